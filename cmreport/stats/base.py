@@ -1,0 +1,133 @@
+"""The small records that every statistic takes and gives."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import nan
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Task = Literal["binary", "multiclass", "multilabel"]
+
+MISSING = -1
+"""The class code of a missing prediction."""
+
+TOLERANCE = 1e-9
+"""Limits and targets are inclusive within this."""
+
+
+def N_(message: str) -> str:
+    """Mark a message for the catalogues. The report translates it."""
+    return message
+
+
+def ratio(numerator: Any, denominator: Any) -> Array:
+    """Divide, giving NaN where the denominator is zero."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        quotient = np.asarray(np.divide(numerator, denominator))
+    if not np.all(denominator):
+        quotient[np.isinf(quotient)] = nan
+    return quotient
+
+
+@dataclass(frozen=True)
+class Setting:
+    """All that a metric needs besides the cases."""
+
+    task: Task = "binary"
+    classes: tuple[str, ...] = ("0", "1")
+    positive: int = 1
+    level: float = 0.95
+    proportion_method: str = "wilson"
+    auc_method: str = "envelope"
+    costs: dict[tuple[int, int], float] | None = field(default=None, hash=False)
+    """By (truth, prediction): class codes in a multiclass task, else 1 for positive and 0 for negative."""
+    target_prevalence: float | None = None
+
+    @cached_property
+    def by_name(self) -> Array:
+        """Class codes sorted by name. Draws follow this order, so that display order changes nothing."""
+        return np.array(sorted(range(len(self.classes)), key=self.classes.__getitem__))
+
+    @property
+    def tables(self) -> int:
+        """How many 2×2 tables a model has."""
+        return 1 if self.task == "binary" else len(self.classes)
+
+    def cost(self, truth: int, prediction: int) -> float:
+        return (self.costs or {}).get((truth, prediction), float(truth != prediction))
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The cells of any number of 2×2 tables: one matrix, a table per class, or thousands of draws."""
+
+    tn: Array
+    fp: Array
+    fn: Array
+    tp: Array
+    setting: Setting = field(default_factory=Setting)
+
+    @cached_property
+    def positives(self) -> Array:
+        return self.tp + self.fn
+
+    @cached_property
+    def negatives(self) -> Array:
+        return self.tn + self.fp
+
+    @cached_property
+    def predicted_positives(self) -> Array:
+        return self.tp + self.fp
+
+    @cached_property
+    def predicted_negatives(self) -> Array:
+        return self.tn + self.fn
+
+    @cached_property
+    def n(self) -> Array:
+        return self.positives + self.negatives
+
+    @cached_property
+    def sensitivity(self) -> Array:
+        return ratio(self.tp, self.positives)
+
+    @cached_property
+    def specificity(self) -> Array:
+        return ratio(self.tn, self.negatives)
+
+
+class Estimate(NamedTuple):
+    """A metric's value and interval. NaN stands for what does not exist, and a code says why."""
+
+    value: float = nan
+    low: float = nan
+    high: float = nan
+    method: str | None = None
+    undefined: str | None = None
+    no_interval: str | None = None
+    numerator: float = nan
+    denominator: float = nan
+    size: float = nan
+    """Cases in a proportion's denominator, before sampling weights."""
+
+
+class Difference(NamedTuple):
+    """Model minus baseline, with the two-sided p-value against the difference that was tested."""
+
+    value: float = nan
+    low: float = nan
+    high: float = nan
+    p_value: float = nan
+    method: str | None = None
+    no_interval: str | None = None
+    gained: float = nan
+    """Cases in a shared denominator that only the model counts in its numerator."""
+    lost: float = nan
+
+    def mirrored(self) -> "Difference":
+        return self._replace(
+            value=0.0 - self.value, low=0.0 - self.high, high=0.0 - self.low, gained=self.lost, lost=self.gained
+        )

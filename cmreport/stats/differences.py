@@ -1,0 +1,69 @@
+"""Intervals and tests for the difference between two models. Each p-value inverts its interval."""
+
+from math import isnan, nan
+from typing import Any
+
+import numpy as np
+
+from cmreport.stats.base import Array, Difference, ratio
+from cmreport.stats.intervals import NEGLIGIBLE_ERROR, bisect, critical, two_sided_p, wilson
+
+_LARGEST_Z = 40.0
+
+
+def _tango_score(gained: Array, lost: Array, n: Array, delta: Any) -> Array:
+    linear = -gained - lost + (2 * n - gained + lost) * delta
+    root = np.sqrt(np.maximum(linear**2 + 8 * n * lost * delta * (1 - delta), 0))
+    variance = np.maximum((root - linear) / 2 + n * delta * (1 - delta), 1e-300)
+    return (gained - lost - n * delta) / np.sqrt(variance)
+
+
+def tango(
+    gained: Array, lost: Array, n: Array, freedom: Array, level: float, null: float
+) -> tuple[Array, Array, Array]:
+    """Tango's score interval for paired proportions, and its test, which at 0 is McNemar's."""
+    z = critical(level, freedom)
+    low, high = bisect(
+        lambda delta: np.abs(_tango_score(gained, lost, n, delta)) > z, ratio(gained - lost, n), [[-1], [1]]
+    )
+    return low, high, two_sided_p(_tango_score(gained, lost, n, null), freedom)
+
+
+def newcombe(
+    shares: Array, sizes: Array, freedom: Array, level: float, null: float
+) -> tuple[Array, Array, Array]:
+    """Newcombe's hybrid interval for independent proportions. Row 0 is the baseline, row 1 the model."""
+    difference = shares[1] - shares[0]
+
+    def bounds(z: Any) -> tuple[Array, Array]:
+        low, high = wilson(shares, sizes, z)
+        down, up = shares - low, high - shares
+        return difference - np.hypot(down[1], up[0]), difference + np.hypot(up[1], down[0])
+
+    def holds_null(z: Array) -> Array:
+        low, high = bounds(z)
+        return (low <= null) & (null <= high)
+
+    touching = bisect(holds_null, np.zeros_like(difference), _LARGEST_Z)
+    return *bounds(critical(level, freedom)), two_sided_p(touching, freedom)
+
+
+def wald(value: float, variance: float, freedom: float, level: float, null: float, method: str) -> Difference:
+    if isnan(variance) or not freedom > 0:
+        return Difference(value, no_interval="too_few_cases")
+    error = variance**0.5
+    if error < NEGLIGIBLE_ERROR:
+        return Difference(value, method=method, no_interval="zero_variance")
+    half = float(critical(level, freedom)) * error
+    p_value = float(two_sided_p((value - null) / error, freedom))
+    return Difference(value, value - half, value + half, p_value, method)
+
+
+def holm(p_values: list[float]) -> list[float]:
+    """Holm's adjustment. NaN is not a test: it stays, and is not counted."""
+    tested = sorted((p, place) for place, p in enumerate(p_values) if not isnan(p))
+    adjusted, highest = [nan] * len(p_values), 0.0
+    for rank, (p, place) in enumerate(tested):
+        highest = max(highest, min(1.0, p * (len(tested) - rank)))
+        adjusted[place] = highest
+    return adjusted

@@ -1,0 +1,97 @@
+"""Confidence intervals in closed form, or by solving one equation."""
+
+from collections.abc import Callable
+from math import inf, isnan, nan, sqrt
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from cmreport.stats.base import Array, Setting, ratio
+
+NEGLIGIBLE_ERROR = 1e-13
+"""A standard error below this is rounding noise, and counts as 0."""
+
+
+def critical(level: float, freedom: Any = inf) -> Any:
+    """The two-sided quantile of Student's t, which is the normal one at infinite freedom."""
+    tail = (1 + level) / 2
+    return np.where(np.isinf(freedom), special.ndtri(tail), special.stdtrit(np.minimum(freedom, 1e18), tail))
+
+
+def two_sided_p(statistic: Any, freedom: Any = inf) -> Any:
+    below = -np.abs(statistic)
+    return 2 * np.where(np.isinf(freedom), special.ndtr(below), special.stdtr(np.minimum(freedom, 1e18), below))
+
+
+def bisect(is_past: Callable[[Array], Array], start: Any, end: Any, steps: int = 48) -> Array:
+    """The point between `start` and `end` at which `is_past` turns true, element by element."""
+    start, end = np.broadcast_arrays(np.asarray(start, float), np.asarray(end, float))
+    step = end - start
+    for _ in range(steps):
+        step = step / 2
+        middle = start + step
+        start = np.where(is_past(middle), start, middle)
+    return start
+
+
+def wilson(share: Array, n: Array, z: Any) -> tuple[Array, Array]:
+    spread = ratio(z * z, n)
+    centre = (share + spread / 2) / (1 + spread)
+    half = np.sqrt(spread * (share * (1 - share) + spread / 4)) / (1 + spread)
+    return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
+
+
+def clopper_pearson(share: Array, n: Array, level: float) -> tuple[Array, Array]:
+    hits, tail = share * n, (1 - level) / 2
+    low = np.where(share == 0, 0.0, special.betaincinv(hits, n - hits + 1, tail))
+    high = np.where(share == 1, 1.0, special.betaincinv(hits + 1, n - hits, 1 - tail))
+    return low, high
+
+
+def proportion_interval(share: Array, n: Array, freedom: Any, setting: Setting) -> tuple[Array, Array]:
+    """The configured interval for a share of `n` effective cases."""
+    z = critical(setting.level, freedom)
+    if setting.proportion_method == "wilson":
+        low, high = wilson(share, n, z)
+    else:
+        # Korn and Graubard's way to bring few degrees of freedom into the exact interval.
+        low, high = clopper_pearson(share, n * (critical(setting.level) / z) ** 2, setting.level)
+    exists = ~np.isnan(z + share)
+    return np.where(exists, np.where(share == 0, 0, low), nan), np.where(exists, np.where(share == 1, 1, high), nan)
+
+
+def logit_interval(value: float, error: float, z: float) -> tuple[float, float]:
+    centre, half = special.logit(value), z * error / (value * (1 - value))
+    return float(special.expit(centre - half)), float(special.expit(centre + half))
+
+
+def newcombe_auc(auc: float, positives: float, negatives: float, z: float) -> tuple[float, float]:
+    mean_size = max((positives + negatives) / 2, 1)
+
+    def is_outside(theta: float) -> bool:
+        shape = (1 - theta) / (2 - theta) + theta / (1 + theta)
+        variance = theta * (1 - theta) * (1 + (mean_size - 1) * shape) / (positives * negatives)
+        return abs(auc - theta) > z * sqrt(max(variance, 0))
+
+    def edge(inside: float, outside: float) -> float:
+        for _ in range(50):
+            middle = (inside + outside) / 2
+            inside, outside = (inside, middle) if is_outside(middle) else (middle, outside)
+        return inside
+
+    return edge(auc, 0.0), edge(auc, 1.0)
+
+
+def auc_envelope(auc: float, error: float, positives: float, negatives: float, z: float) -> tuple[float, float]:
+    low, high = newcombe_auc(auc, positives, negatives, z)
+    if isnan(error) or error < NEGLIGIBLE_ERROR or not 0 < auc < 1:
+        return low, high
+    delong_low, delong_high = logit_interval(auc, error, z)
+    return min(low, delong_low), max(high, delong_high)
+
+
+def average_precision_interval(value: float, positives: float, z: float, level: float) -> tuple[float, float]:
+    if value >= 1 - 1e-12:
+        return ((1 - level) / 2) ** (1 / positives), 1.0
+    return logit_interval(value, sqrt(value * (1 - value) / positives), z)

@@ -1,0 +1,66 @@
+"""How a metric of all classes' predictions gets its interval, and how two models are compared on it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cmreport.stats.base import Array, Difference, Estimate
+from cmreport.stats.draws import percentile_test, shifted_interval
+from cmreport.stats.sample import Pair, Sample, Statistic
+from cmreport.stats.table_estimators import records, share
+
+_HIT_RATE = share(lambda c: c.tp, lambda c: c.positives)
+
+
+@dataclass(frozen=True)
+class Hits:
+    """The share of cases that pass some check: a proportion, whatever the number of classes."""
+
+    check: Callable[[Sample], Array]
+    uses_scores: bool = False
+
+    def estimate(self, sample: Sample) -> Estimate:
+        if self.uses_scores and sample.has_missing_scores:
+            return Estimate(undefined="missing_scores")
+        return _HIT_RATE.estimate_tally(sample.hit_tally(self.check(sample)), sample.setting)[0]
+
+    def compare(self, pair: Pair) -> Difference:
+        baseline, model, level = pair.baseline, pair.model, pair.model.setting.level
+        if self.uses_scores and (baseline.has_missing_scores or model.has_missing_scores):
+            return Difference()
+        before, after = self.check(baseline), self.check(model)
+        if pair.paired:
+            return _HIT_RATE.compare_paired(model.hit_tally(before, after), level, pair.null)[0]
+        return _HIT_RATE.compare_independent(baseline.hit_tally(before), model.hit_tally(after), level, pair.null)[0]
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """A formula of all classes' totals, with an interval from draws of the whole table."""
+
+    statistic: Statistic
+    undefined: str = "one_class_only"
+    equals: Hits | None = None
+    """The proportion that this is when each case has one class and one answer. Its interval then serves."""
+
+    def as_proportion(self, *samples: Sample) -> Hits | None:
+        applies = all(each.setting.task == "multiclass" and not each.has_missing_predictions for each in samples)
+        return self.equals if applies else None
+
+
+def estimate_pooled(estimators: Sequence[Pooled], sample: Sample) -> list[Estimate]:
+    statistics = [estimator.statistic for estimator in estimators]
+    value = np.concatenate([statistic(sample.totals) for statistic in statistics])
+    low, high = shifted_interval(value, sample.draw(statistics), sample.setting.level, sample.design.freedom)
+    reasons = np.where(np.isnan(value), np.array([estimator.undefined for estimator in estimators], object), None)  # type: ignore[call-overload]
+    return records(Estimate, value=value, low=low, high=high, method="dirichlet", undefined=reasons)
+
+
+def compare_pooled(estimators: Sequence[Pooled], pair: Pair) -> list[Difference]:
+    statistics = [estimator.statistic for estimator in estimators]
+    value = np.concatenate([each(pair.model.totals) - each(pair.baseline.totals) for each in statistics])
+    level = pair.model.setting.level
+    low, high, p_value = percentile_test(value, pair.draw(statistics), level, pair.freedom, pair.null)
+    method = "joint_draws" if pair.paired else "independent_draws"
+    return records(Difference, value=value, low=low, high=high, p_value=p_value, method=method)

@@ -1,0 +1,258 @@
+"""How a metric of scores gets its interval, and how two models are compared on it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import isnan, nan, sqrt
+
+import numpy as np
+
+from cmreport.stats.base import Array, Difference, Estimate, Setting
+from cmreport.stats.design import Design
+from cmreport.stats.differences import wald
+from cmreport.stats.intervals import NEGLIGIBLE_ERROR, auc_envelope, average_precision_interval, critical
+from cmreport.stats.ranking import Linear, Ranking
+from cmreport.stats.sample import Block, BlockPair, Pair, Sample
+
+Interval = Callable[[Linear, Ranking, float, Setting], Estimate]
+"""Makes an estimate from a statistic, its ranking and its variance."""
+
+
+def symmetric(value: float, variance: float, freedom: float, level: float, method: str) -> Estimate:
+    difference = wald(value, variance, freedom, level, 0.0, method)
+    return Estimate(value, difference.low, difference.high, method, no_interval=difference.no_interval)
+
+
+def mean_freedom(design: Design) -> float:
+    return min(design.freedom, design.kish - 1)
+
+
+def _design_effect(linear: Linear, ranking: Ranking, variance: float) -> float:
+    """How much of the effective sample dependence takes away."""
+    assert linear.influence is not None
+    independent = ranking.independent_variance(linear.influence)
+    if independent > NEGLIGIBLE_ERROR**2:
+        return max(variance / independent, 1.0)
+    design = ranking.design
+    if design.cluster is None:
+        return 1.0
+    # Perfect results show nothing of the dependence, so each cluster counts as one case.
+    return float((design.sum_by(design.cluster_codes, design.clusters) ** 2).sum() / design.total(2))
+
+
+def auc_interval(linear: Linear, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
+    freedom = ranking.design.freedom
+    if setting.auc_method == "delong" or not freedom:
+        return symmetric(linear.value, variance, freedom, setting.level, "delong")
+    negatives, positives = ranking.sizes / _design_effect(linear, ranking, variance)
+    z = float(critical(setting.level, freedom))
+    return Estimate(linear.value, *auc_envelope(linear.value, sqrt(variance), positives, negatives, z), "envelope")
+
+
+def logit_interval(linear: Linear, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
+    if not ranking.design.freedom:
+        return Estimate(linear.value)
+    positives = float(ranking.sizes[1]) / _design_effect(linear, ranking, variance)
+    z = float(critical(setting.level, ranking.design.freedom))
+    return Estimate(linear.value, *average_precision_interval(linear.value, positives, z, setting.level), "logit")
+
+
+def t_interval(linear: Linear, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
+    return symmetric(linear.value, variance, mean_freedom(ranking.design), setting.level, "t")
+
+
+def wald_interval(linear: Linear, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
+    variance = max(variance, linear.least_variance)
+    return symmetric(linear.value, variance, ranking.design.freedom, setting.level, "wald")
+
+
+@dataclass(frozen=True)
+class Test:
+    """A test of the difference from each case's influence on the two values."""
+
+    paired: str
+    independent: str
+    freedom: Callable[[Sample], float]
+
+    def run(self, value: float, influences: tuple[Array, Array], pair: Pair) -> Difference:
+        """`influences` are by row: the baseline's, then the model's."""
+        baseline, model = pair.baseline, pair.model
+        if pair.paired:
+            variance = model.design.variance(influences[1] - influences[0])
+        else:
+            variance = baseline.design.variance(influences[0]) + model.design.variance(influences[1])
+        freedom = min(self.freedom(baseline), self.freedom(model))
+        method = self.paired if pair.paired else self.independent
+        return wald(value, variance, freedom, model.setting.level, pair.null, method)
+
+
+def _positives_freedom(sample: Sample) -> float:
+    positives = sample.tally.cases[:, 2:].sum()
+    return min(sample.design.freedom, positives - 1)
+
+
+DELONG = Test("paired_delong", "independent_delong", lambda sample: sample.design.freedom)
+T_TEST = Test("paired_t", "independent_t", lambda sample: mean_freedom(sample.design))
+JACKKNIFE = Test("paired_jackknife", "independent_jackknife", _positives_freedom)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A statistic of one class's scores against the rest."""
+
+    statistic: Callable[[Ranking], Linear]
+    interval: Interval | None = None
+    test: Test | None = None
+
+    def estimate(self, block: Block) -> list[Estimate]:
+        return [self.estimate_class(block.sample, table) for table in block.tables]
+
+    def estimate_class(self, sample: Sample, table: int) -> Estimate:
+        linear = sample.linear(self.statistic, table)
+        if linear.undefined:
+            return Estimate(undefined=linear.undefined)
+        if self.interval is None or linear.influence is None:
+            return Estimate(linear.value, no_interval="no_method")
+        ranking = sample.ranking(table)
+        return self.interval(linear, ranking, ranking.variance(linear.influence), sample.setting)
+
+    def influence(self, sample: Sample, table: int) -> Array:
+        influence = sample.linear(self.statistic, table).influence
+        assert influence is not None
+        return sample.ranking(table).by_row(influence)
+
+    def compare(self, pair: BlockPair) -> list[Difference]:
+        samples = Pair(pair.baseline.sample, pair.model.sample, pair.null, pair.joint is not None)
+        return [self._compare_class(samples, table) for table in pair.model.tables]
+
+    def _compare_class(self, pair: Pair, table: int) -> Difference:
+        value = pair.model.linear(self.statistic, table).value - pair.baseline.linear(self.statistic, table).value
+        if isnan(value) or self.test is None:
+            return Difference(value, no_interval="no_method")
+        return self.test.run(value, (self.influence(pair.baseline, table), self.influence(pair.model, table)), pair)
+
+
+@dataclass(frozen=True)
+class ScoreAverage:
+    """The macro or weighted average of a score metric, over the classes that the truth holds."""
+
+    inner: Scored
+    weighted: bool
+
+    def _parts(self, sample: Sample) -> tuple[Array, Array, Array]:
+        """The classes, their shares in the average, and their values."""
+        support = sample.tally.weight[:, 2:].sum(axis=1)
+        tables = np.flatnonzero(support)
+        shares = support[tables] if self.weighted else np.ones(len(tables))
+        values = np.array([sample.linear(self.inner.statistic, table).value for table in tables])
+        return tables, shares / max(shares.sum(), 1e-300), values
+
+    def _value(self, sample: Sample) -> float:
+        tables, shares, values = self._parts(sample)
+        return float(shares @ values) if len(tables) else nan
+
+    def _influence(self, sample: Sample) -> tuple[Array, float]:
+        """Each row's influence, and the variance that the average would have if classes were independent."""
+        tables, shares, values = self._parts(sample)
+        total, apart = np.zeros(sample.design.rows), 0.0
+        for table, share, value in zip(tables, shares, values, strict=True):
+            # A class with one case has no variance to estimate; its own wide interval stands for it.
+            influence = np.nan_to_num(share * self.inner.influence(sample, table))
+            total += influence
+            apart += sample.design.variance(influence)
+            if self.weighted:
+                total += sample.is_class(table) * (value - shares @ values) / sample.tally.weight[:, 2:].sum()
+        return total, apart
+
+    def estimate(self, sample: Sample) -> Estimate:
+        tables, shares, values = self._parts(sample)
+        each = [self.inner.estimate_class(sample, table) for table in tables]
+        reason = next((part.undefined for part in each if part.undefined), None if each else "no_positives")
+        if reason:
+            return Estimate(undefined=reason)
+        # The classes' own intervals are combined, and widened by as much as their errors move together.
+        influence, apart = self._influence(sample)
+        together = sample.design.variance(influence)
+        widening = sqrt(max(together / apart, 1)) if apart > NEGLIGIBLE_ERROR**2 else 1.0
+        arms = np.nan_to_num(np.array([(part.low, part.high) for part in each]).T - values)
+        down, up = widening * np.linalg.norm(arms * shares, axis=1)
+        value = self._value(sample)
+        if isnan(together) or not down + up:
+            return Estimate(value, no_interval="too_few_cases" if isnan(together) else "zero_variance")
+        return Estimate(value, value - down, value + up, "combined")
+
+    def compare(self, pair: Pair) -> Difference:
+        value = self._value(pair.model) - self._value(pair.baseline)
+        if isnan(value) or self.inner.test is None:
+            return Difference(value, no_interval="no_method")
+        return self.inner.test.run(value, (self._influence(pair.baseline)[0], self._influence(pair.model)[0]), pair)
+
+
+@dataclass(frozen=True)
+class MicroScore:
+    """A score metric over every pair of case and class. A case's pairs vary together."""
+
+    inner: Scored
+
+    def _pooled(self, sample: Sample) -> tuple[Linear, Ranking, Array]:
+        assert sample.scores is not None
+        rows, classes = sample.scores.shape
+        ranking = sample.pooled_ranking
+        linear = self.inner.statistic(ranking)
+        if linear.influence is None:
+            return linear, ranking, np.zeros(rows)
+        return linear, ranking, ranking.by_row(linear.influence).reshape(rows, classes).sum(axis=1)
+
+    def estimate(self, sample: Sample) -> Estimate:
+        if sample.has_missing_scores:
+            return Estimate(undefined="missing_scores")
+        linear, ranking, influence = self._pooled(sample)
+        if linear.undefined:
+            return Estimate(undefined=linear.undefined)
+        assert self.inner.interval is not None
+        return self.inner.interval(linear, ranking, sample.design.variance(influence), sample.setting)
+
+    def compare(self, pair: Pair) -> Difference:
+        if pair.baseline.has_missing_scores or pair.model.has_missing_scores:
+            return Difference()
+        (baseline, _, before), (model, _, after) = self._pooled(pair.baseline), self._pooled(pair.model)
+        assert self.inner.test is not None
+        return self.inner.test.run(model.value - baseline.value, (before, after), pair)
+
+
+@dataclass(frozen=True)
+class CaseMean:
+    """The mean of a loss that each case has, from all of its class scores."""
+
+    loss: Callable[[Sample], Array]
+
+    def _linear(self, sample: Sample) -> tuple[float, Array]:
+        design, losses = sample.design, self.loss(sample)
+        value = float(design.weighted(losses).sum() / design.total())
+        return value, (losses - value) * (design.correction(design.kish) / design.total())
+
+    def estimate(self, sample: Sample) -> Estimate:
+        if sample.has_missing_scores:
+            return Estimate(undefined="missing_scores")
+        value, influence = self._linear(sample)
+        design = sample.design
+        return symmetric(value, design.variance(influence), mean_freedom(design), sample.setting.level, "t")
+
+    def compare(self, pair: Pair) -> Difference:
+        (baseline, before), (model, after) = self._linear(pair.baseline), self._linear(pair.model)
+        return T_TEST.run(model - baseline, (before, after), pair)
+
+
+@dataclass(frozen=True)
+class OfTopClass:
+    """A statistic of the highest class probability, against whether that class is right."""
+
+    statistic: Callable[[Ranking], Linear]
+
+    def estimate(self, sample: Sample) -> Estimate:
+        if sample.has_missing_scores:
+            return Estimate(undefined="missing_scores")
+        return Estimate(self.statistic(sample.top_class_ranking).value, no_interval="no_method")
+
+    def compare(self, pair: Pair) -> Difference:
+        value = self.estimate(pair.model).value - self.estimate(pair.baseline).value
+        return Difference(value, no_interval="no_method")

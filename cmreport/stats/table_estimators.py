@@ -1,0 +1,180 @@
+"""How a metric of a 2×2 table gets its interval, and how two models are compared on it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cmreport.stats.base import Array, Counts, Difference, Estimate, Setting, ratio
+from cmreport.stats.differences import newcombe, tango
+from cmreport.stats.draws import percentile_test, shifted_interval
+from cmreport.stats.intervals import critical, proportion_interval
+from cmreport.stats.sample import Block, BlockPair, as_counts
+from cmreport.stats.tally import Tally
+
+Formula = Callable[[Counts], Array]
+
+EMPTY: dict[str, Formula] = {
+    "no_positives": lambda c: c.positives,
+    "no_negatives": lambda c: c.negatives,
+    "no_predicted_positives": lambda c: c.predicted_positives,
+    "no_predicted_negatives": lambda c: c.predicted_negatives,
+    "no_positives_at_all": lambda c: c.positives + c.fp,
+    "one_class_only": lambda c: (c.positives + c.fp) * (c.negatives + c.fn),
+    "no_false_positives": lambda c: c.fp,
+    "no_false_negatives": lambda c: c.fn,
+    "no_true_negatives": lambda c: c.tn,
+}
+"""Why a value can be undefined, and the count that is then zero."""
+
+_BASELINE_CELL, _MODEL_CELL = np.array([0, 0, 1, 1, 2, 2, 3, 3]), np.array([0, 1, 0, 1, 2, 3, 2, 3])
+
+
+def records(kind: Any, **columns: Any) -> list[Any]:
+    """Columns, or values that all rows share, as a list of named tuples."""
+    rows = max(np.size(column) for column in columns.values())
+    fields = [columns.get(name, kind._field_defaults[name]) for name in kind._fields]
+    lists = [field.tolist() if isinstance(field, np.ndarray) else [field] * rows for field in fields]
+    return list(map(kind._make, zip(*lists, strict=True)))
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """Any formula of the four counts, with an interval from Dirichlet draws."""
+
+    formula: Formula
+    undefined_when: tuple[str, ...] = ()
+
+    def reasons(self, counts: Counts) -> Array:
+        reasons = np.full(np.shape(counts.tp), None, object)
+        for reason in reversed(self.undefined_when):
+            reasons[EMPTY[reason](counts) == 0] = reason
+        return reasons
+
+    def estimate(self, block: Block) -> list[Estimate]:
+        value = self.formula(block.counts)
+        low, high, method = self.interval(block, value)
+        return records(Estimate, value=value, low=low, high=high, method=method, undefined=self.reasons(block.counts))
+
+    def interval(self, block: Block, value: Array) -> tuple[Array, Array, Any]:
+        level, freedom = block.sample.setting.level, block.tally.draw_freedom
+        return *shifted_interval(value, self.formula(block.drawn), level, freedom), "dirichlet"
+
+    def compare(self, pair: BlockPair) -> list[Difference]:
+        value = self.formula(pair.model.counts) - self.formula(pair.baseline.counts)
+        baseline, model = pair.drawn
+        drawn = self.formula(model) - self.formula(baseline)
+        level = pair.model.sample.setting.level
+        low, high, p_value = percentile_test(value, drawn, level, pair.draw_freedom, pair.null)
+        method = "independent_draws" if pair.joint is None else "joint_draws"
+        return records(Difference, value=value, low=low, high=high, p_value=p_value, method=method)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogRatio(Drawn):
+    """A likelihood or odds ratio: the log method, or draws with an empty cell, weights or clusters."""
+
+    log_variance: Formula
+
+    def interval(self, block: Block, value: Array) -> tuple[Array, Array, Any]:
+        is_full = block.tally.weight.all(axis=1) & block.tally.is_plain
+        factor = np.exp(critical(block.sample.setting.level) * np.sqrt(self.log_variance(block.counts)))
+        if is_full.all():
+            return value / factor, value * factor, "log"
+        low, high, method = super().interval(block, value)
+        low, high = np.where(is_full, value / factor, low), np.where(is_full, value * factor, high)
+        return low, high, np.where(is_full, "log", method)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Share(Drawn):
+    """A proportion: some cells over others. Build it with `share`."""
+
+    numerator: Formula
+    denominator: Formula
+
+    @cached_property
+    def cells(self) -> tuple[Array, Array]:
+        """Which cells are in the numerator, and which in the denominator."""
+        one_case_each = as_counts(np.eye(4), Setting())
+        return self.numerator(one_case_each), self.denominator(one_case_each)
+
+    def estimate(self, block: Block) -> list[Estimate]:
+        return self.estimate_tally(block.tally, block.sample.setting)
+
+    def estimate_tally(self, tally: Tally, setting: Setting) -> list[Estimate]:
+        hits, within = self.cells
+        value, size = self._share_and_size(tally)
+        low, high = proportion_interval(value, size, tally.freedom(within), setting)
+        return records(
+            Estimate,
+            value=value,
+            low=low,
+            high=high,
+            method=setting.proportion_method,
+            undefined=self.reasons(as_counts(tally.weight.T, setting)),
+            numerator=tally.weight @ hits,
+            denominator=tally.weight @ within,
+            size=tally.cases @ within,
+        )
+
+    def _share_and_size(self, tally: Tally) -> tuple[Array, Array]:
+        hits, within = self.cells
+        return np.minimum(ratio(tally.weight @ hits, tally.weight @ within), 1), tally.proportion_size(hits, within)
+
+    def compare(self, pair: BlockPair) -> list[Difference]:
+        level, within = pair.model.sample.setting.level, self.cells[1]
+        if pair.joint is None:
+            return self.compare_independent(pair.baseline.tally, pair.model.tally, level, pair.null)
+        if np.array_equal(within[_BASELINE_CELL], within[_MODEL_CELL]):
+            return self.compare_paired(pair.joint, level, pair.null)
+        return super().compare(pair)
+
+    def compare_independent(self, baseline: Tally, model: Tally, level: float, null: float) -> list[Difference]:
+        shares, sizes = np.moveaxis([self._share_and_size(baseline), self._share_and_size(model)], 1, 0)
+        freedom = np.minimum(baseline.freedom(self.cells[1]), model.freedom(self.cells[1]))
+        low, high, p_value = newcombe(shares, sizes, freedom, level, null)
+        value = shares[1] - shares[0]
+        return records(Difference, value=value, low=low, high=high, p_value=p_value, method="newcombe")
+
+    def compare_paired(self, joint: Tally, level: float, null: float) -> list[Difference]:
+        hits, within = self.cells[0], self.cells[1][_MODEL_CELL]
+        change = hits[_MODEL_CELL] - hits[_BASELINE_CELL]
+        total = joint.weight @ within
+        gained, lost = (ratio(joint.weight @ (change == sign), total) for sign in (1, -1))
+        value = ratio(joint.weight @ change, total)
+        if not change.any():
+            return records(Difference, value=value, no_interval="same_cases")
+        size = total if joint.is_plain else joint.effective_size(change, within)
+        low, high, p_value = tango(gained * size, lost * size, size, joint.freedom(within), level, null)
+        return records(
+            Difference,
+            value=value,
+            low=low,
+            high=high,
+            p_value=p_value,
+            method="mcnemar_tango",
+            gained=joint.cases @ (change == 1),
+            lost=joint.cases @ (change == -1),
+        )
+
+
+def share(numerator: Formula, denominator: Formula, *undefined_when: str) -> Share:
+    return Share(
+        lambda c: ratio(numerator(c), denominator(c)), undefined_when, numerator=numerator, denominator=denominator
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MappedShare(Drawn):
+    """A rising function of a proportion, whose interval is the proportion's with both ends mapped."""
+
+    inner: Share
+    mapping: Callable[[Array], Array]
+    method: str
+
+    def interval(self, block: Block, value: Array) -> tuple[Array, Array, Any]:
+        low, high = np.array([(each.low, each.high) for each in self.inner.estimate(block)]).T
+        return self.mapping(low), self.mapping(high), f"{block.sample.setting.proportion_method}_{self.method}"

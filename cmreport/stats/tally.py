@@ -1,0 +1,151 @@
+"""Small tables of counts, one per class: 2×2 for a model, 2×2×2 for a pair of models.
+
+A cell's number is its bits: the truth first, then each model's answer. For one model that is TN, FP, FN, TP.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cmreport.stats.base import MISSING, Array, ratio
+from cmreport.stats.design import Design
+from cmreport.stats.draws import DRAWS, cell_gammas, cluster_contents, gammas, generator, merge_units
+
+
+class Clusters(NamedTuple):
+    """What one table needs to know of its clusters."""
+
+    products: Array
+    """Cell by cell, the sum over clusters of the products of their weights."""
+    occupancy: Array
+    """How many clusters fill each set of cells, with the set written as bits."""
+    units: Any
+    repeats: Array
+
+    def touching(self, cells: Array) -> int:
+        bits = int((cells != 0) @ (1 << np.arange(len(cells))))
+        return int(self.occupancy[np.arange(len(self.occupancy)) & bits > 0].sum())
+
+
+@dataclass(frozen=True)
+class Tally:
+    cases: Array
+    weight: Array
+    squares: Array
+    """All three are tables × cells."""
+    clusters: Sequence[Clusters] | None = None
+    stream: int = 0
+    """Independent samples draw from different streams."""
+
+    @classmethod
+    def of_flags(cls, tables: Iterable[Sequence[Array]], design: Design, stream: int = 0) -> "Tally":
+        """Count tables that are each given as boolean columns: the truth, then the answers."""
+        sums, clusters = [], []
+        for flags in tables:
+            cell, size = _cell_numbers(flags), 2 ** len(flags)
+            sums.append(design.sums_by(cell, size))
+            if design.cluster is not None:
+                contents = cluster_contents(cell, size, design)
+                dense = contents.toarray()
+                occupancy = np.bincount((dense > 0) @ (1 << np.arange(size)))
+                clusters.append(Clusters(dense.T @ dense, occupancy, *merge_units(contents)))
+        cases, weight, squares = np.moveaxis(np.array(sums), 1, 0)
+        return cls(cases, weight, squares, clusters or None, stream)
+
+    @classmethod
+    def of_classes(cls, columns: Sequence[Array], classes: int, design: Design, stream: int = 0) -> "Tally":
+        """Count each class against the rest, from columns of class codes: the truth, then the answers."""
+        if design.cluster is not None:
+            return cls.of_flags(([column == code for column in columns] for code in range(classes)), design, stream)
+        size = 2 ** len(columns)
+        sums = np.zeros((3, classes * size + 1))
+        for place, column in enumerate(columns):
+            # A case enters the table of each class that it names, through the first column that names it.
+            flags = [other == column for other in columns]
+            skipped = np.logical_or.reduce([column == MISSING, *flags[:place]])
+            index = np.where(skipped, classes * size, column.astype(np.intp) * size + _cell_numbers(flags))
+            sums += design.sums_by(index, classes * size + 1)
+        tables = sums[:, :-1].reshape(3, classes, size)
+        tables[:, :, 0] = np.array([[design.total(power)] for power in range(3)]) - tables.sum(axis=2)
+        tables[:, tables[0] == 0] = 0
+        return cls(tables[0], tables[1], tables[2], None, stream)
+
+    def part(self, tables: slice) -> "Tally":
+        clusters = None if self.clusters is None else self.clusters[tables]
+        return Tally(self.cases[tables], self.weight[tables], self.squares[tables], clusters, self.stream)
+
+    @property
+    def is_plain(self) -> bool:
+        return self.clusters is None and np.array_equal(self.cases, self.weight)
+
+    def kish(self, within: Array) -> Array:
+        return ratio((self.weight @ within) ** 2, self.squares @ within)
+
+    def freedom(self, within: Array) -> Array:
+        if self.clusters is None:
+            return np.full(len(self.weight), inf)
+        return np.array([max(table.touching(within) - 1.0, 0) for table in self.clusters])
+
+    def effective_size(self, values: Array, within: Array) -> Array:
+        """How many independent cases would fix as well the mean of `values` over the cells `within`."""
+        total = self.weight @ within
+        deviation = np.nan_to_num(values - ratio(self.weight @ values, total)[:, None]) * within
+        spread = ratio((self.weight * deviation**2).sum(axis=1), total)
+        if self.clusters is None:
+            squared_error, flat = (self.squares * deviation**2).sum(axis=1), self.kish(within)
+        else:
+            products = np.array([table.products for table in self.clusters])
+            squared_error = np.einsum("ti,tij,tj->t", deviation, products, deviation)
+            squared_error = squared_error * (1 + np.nan_to_num(ratio(1, self.freedom(within))))
+            flat = ratio(total**2, products @ within @ within)
+        variance = ratio(squared_error, total**2)
+        is_flat = ~(variance > 1e-14 * spread) | (spread < 1e-20)
+        return np.where(is_flat, flat, np.minimum(self.kish(within), ratio(spread, variance)))
+
+    def proportion_size(self, hits: Array, within: Array) -> Array:
+        return self.kish(within) if self.clusters is None else self.effective_size(hits, within)
+
+    @cached_property
+    def _truth_rows(self) -> Array:
+        positive = np.arange(self.weight.shape[1]) >= self.weight.shape[1] // 2
+        return np.array([~positive, positive], float)
+
+    @cached_property
+    def draw_freedom(self) -> Array:
+        """The actual class that fewer clusters hold limits what draws can show."""
+        by_row = [np.where(self.weight @ row > 0, self.freedom(row), inf) for row in self._truth_rows]
+        return np.minimum(*by_row)
+
+    @cached_property
+    def _case_weight(self) -> Array:
+        """For each cell, the weight of one effective case of its actual class."""
+        all_right = np.zeros(self.weight.shape[1])
+        all_right[[0, -1]] = 1
+        by_row = np.array(
+            [ratio(self.weight @ row, self.proportion_size(all_right * row, row)) for row in self._truth_rows]
+        )
+        return np.where(np.isnan(by_row), by_row[::-1], by_row).T @ self._truth_rows
+
+    @cached_property
+    def draws(self) -> Array:
+        """Cells × tables × draws, with a prior of two cases spread evenly over the cells."""
+        tables, size = self.weight.shape
+        unit = np.ones_like(self.weight) if self.is_plain else self._case_weight
+        shapes = 2 / size + (self.weight / unit if self.clusters is None else np.zeros_like(unit))
+        drawn = np.empty((size, tables, DRAWS))
+        for table, cell in np.ndindex(tables, size):
+            np.multiply(cell_gammas(self.stream, cell, shapes[table, cell]), unit[table, cell], drawn[cell, table])
+        for table, clusters in enumerate(self.clusters or ()):
+            drawn[:, table] += clusters.units.T @ gammas(generator(self.stream, size), clusters.repeats, DRAWS)
+        return drawn
+
+
+def _cell_numbers(flags: Sequence[Array]) -> Array:
+    cell = flags[0].astype(np.int8)
+    for flag in flags[1:]:
+        cell = cell * 2 + flag
+    return cell
