@@ -1,0 +1,113 @@
+"""Faults that lie between keys, each of which is valid alone."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from cmreport.config.gate import RELATIVE_RULES
+from cmreport.config.schema import Config
+from cmreport.config.sources import Model, Source
+from cmreport.config.values import as_list
+from cmreport.errors import listed, quoted, suggestion
+
+_ORIGINS = ("file", "counts", "matrix", "from_history")
+_FOR_ANY_MODEL = {"name", "version", "description", *_ORIGINS}
+
+
+def find_faults(config: Config) -> Iterator[str]:
+    names = [model.name for model in config.models]
+    for place, name in enumerate(names):
+        if name in names[:place]:
+            yield f"{config.at('models', place, 'name')}: two models are named {quoted(name)}. Give each its own name."
+    for model in config.models:
+        yield from _model_faults(config, model)
+    if all(model.from_history for model in config.models):
+        yield f"{config.at('models')}: every model is from the history. Add one with a file to evaluate."
+    if config.baseline is not None and config.baseline not in names:
+        yield f"{config.at('baseline')}: no model is named {quoted(config.baseline)}. {suggestion(config.baseline, names)}"
+    yield from _task_faults(config)
+    yield from _unused_keys(config)
+    yield from _gate_faults(config, names)
+
+
+def _model_faults(config: Config, model: Model) -> Iterator[str]:
+    def at(*path: str) -> str:
+        return config.at_model(model.name, *path)
+
+    origins = [key for key in _ORIGINS if getattr(model, key) is not None]
+    if len(origins) != 1:
+        found = f"has {' and '.join(origins)}" if origins else "has nothing to read"
+        yield f"{at()}: the model {quoted(model.name)} {found}. Give it one of {', '.join(_ORIGINS)}."
+        return
+    if not model.reads_cases:
+        for key in sorted(model.model_fields_set - _FOR_ANY_MODEL):
+            fix = "Move it inside `matrix`." if model.matrix and key in Source.model_fields else "Remove it."
+            yield f"{at(key)}: `{key}` does nothing beside `{origins[0]}`. {fix}"
+    if model.counts and not sum(dict(model.counts).values()):
+        yield f"{at('counts')}: all four counts are 0. Give the number of cases in each cell."
+    if model.matrix and (model.matrix.id or model.matrix.records):
+        yield f"{at('matrix')}: a matrix has no `id` or `records`. Remove that key."
+    if model.from_history and config.history is None:
+        yield f"{at('from_history')}: there is no history to read. Add `history: runs.sqlite`."
+    if model.score and model.scores:
+        yield f"{at('scores')}: both `score` and `scores` are set. Keep one."
+    if model.threshold == "min_cost" and config.costs is None:
+        yield f"{at('threshold')}: min_cost needs to know the costs. Add, for example, `costs: {{fn: 5, fp: 1}}`."
+    if model.tune_on and not model.chooses_threshold:
+        yield f"{at('tune_on')}: there is no threshold to choose. Set `threshold` to youden, min_cost or a target."
+    fixed = [value for value in (model.threshold, *model.class_thresholds.values()) if isinstance(value, float)]
+    if model.score_type in ("probability", "confidence") and (outside := [each for each in fixed if not 0 <= each <= 1]):
+        yield (
+            f"{at('threshold' if model.threshold in outside else 'class_thresholds')}: {outside[0]:g} is not a "
+            "probability. Give a threshold from 0 to 1, or set score_type to logit or raw."
+        )
+    if config.task != "multilabel":
+        for key in filter(model.given, ("label_separator", "class_thresholds")):
+            yield f"{at(key)}: `{key}` is for cases with several labels. Add `task: multilabel`."
+    elif model.counts or model.matrix or model.score or model.score_type == "confidence":
+        yield f"{at()}: a multilabel model reads cases from a file, with `scores` and not `score`, counts or a matrix."
+
+
+def _task_faults(config: Config) -> Iterator[str]:
+    if config.positive is not None and config.task in ("multiclass", "multilabel"):
+        yield f"{config.at('positive')}: a {config.task} task has no positive class. Remove `positive` or `task`."
+    kinds = {isinstance(cost, dict) for cost in (config.costs or {}).values()}
+    if len(kinds) == 2 or (kinds == {False} and not (config.costs or {}).keys() <= {"fp", "fn"}):
+        yield (
+            f"{config.at('costs')}: found the keys {listed(config.costs or {})}. "
+            "Give {fp, fn}, or truth → prediction → cost, as in {cat: {dog: 5}}."
+        )
+    column_sets = Counter(frozenset(name.casefold() for name in key) for key in config.groupings)
+    if len(column_sets) < len(config.groups) or any(len(set(key)) < len(key) for key in config.groupings):
+        yield f"{config.at('groups')}: a grouping, or a column within one, is listed twice. Keep one."
+
+
+def _unused_keys(config: Config) -> Iterator[str]:
+    if not any(model.reads_cases for model in config.models):
+        for key in ("test_set", "attributes", "groups", "weight", "cluster"):
+            if getattr(config, key):
+                yield f"{config.at(key)}: `{key}` needs a model that reads cases from a file. Remove it, or add one."
+    if config.attributes and not (config.groups or config.weight or config.cluster):
+        yield f"{config.at('attributes')}: nothing reads it. Add `groups`, `weight` or `cluster`, or remove it."
+
+
+def _gate_faults(config: Config, names: list[str]) -> Iterator[str]:
+    recalled = sum(model.from_history is not None for model in config.models)
+    if config.gates and len(names) > 1 and config.baseline is None and recalled != 1:
+        yield (
+            f"{config.at('gates')}: with gates, the order of the models must not decide which is judged. "
+            f"Add `baseline`, naming one of {listed(names)}."
+        )
+    for place, gate in enumerate(config.gates):
+        for key in ("models", "baseline"):
+            for name in as_list(getattr(gate, key)):
+                if name not in names:
+                    yield f"{config.at('gates', place, key)}: no model is named {quoted(name)}. {suggestion(name, names)}"
+        if gate.by is not None and config.grouping_named(gate.by) is None:
+            known = [", ".join(key) for key in config.groupings]
+            fix = f"Add it to `groups`, which has {listed(known)}." if known else "Add it to `groups`."
+            yield f"{config.at('gates', place, 'by')}: {quoted(', '.join(as_list(gate.by)))} is not a grouping. {fix}"
+        if gate.rule in RELATIVE_RULES and (gate.baseline or config.baseline_name) in config.judged_by(gate):
+            yield (
+                f"{config.at('gates', place)}: {gate.rule} would compare {quoted(gate.baseline or config.baseline_name)} "
+                "with itself. Add a baseline model, from a file or `from_history`, or use min or max."
+            )

@@ -1,0 +1,167 @@
+"""A config as plain nested values, every scalar as the text that was typed, with the line of each."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from cmreport.errors import InputError, printable, quoted
+
+KeyPath = tuple[str | int, ...]
+
+_MOST_BYTES = 1_000_000
+_MOST_DEPTH = 32
+_MOST_VALUES = 100_000
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+@dataclass
+class Origin:
+    """Where a config came from, for messages and for relative paths."""
+
+    name: str = "config"
+    folder: Path = Path()
+    stem: str = "report"
+    places: dict[KeyPath, str] = field(default_factory=dict)
+
+    def at(self, *path: str | int) -> str:
+        """The file, line and key, as a message opens with them."""
+        known = (self.places[path[:end]] for end in range(len(path), 0, -1) if path[:end] in self.places)
+        key = printable(".".join(map(str, path)))
+        return ", ".join(filter(None, [next(known, self.name), key]))
+
+
+def read_file(path: Path) -> tuple[Any, Origin]:
+    origin = Origin(printable(str(path)), path.parent, path.stem)
+    try:
+        with path.open("rb") as file:
+            content = file.read(_MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{origin.name}: {error.strerror}. Give the path of a YAML config.") from error
+    if len(content) > _MOST_BYTES:
+        raise InputError(f"{origin.name} is over 1 MB, too large for a config. Is it a data file? Try `cmreport init`.")
+    return _Converter(origin, origin.name, numbered=True).parse(content, ()), origin
+
+
+def from_mapping(mapping: Mapping[str, Any]) -> tuple[Any, Origin]:
+    origin = Origin()
+    return _Converter(origin, origin.name, numbered=False).from_python(mapping, ()), origin
+
+
+def apply_setting(document: Any, origin: Origin, setting: str) -> None:
+    """Apply one `KEY=VALUE`. An empty value removes the key."""
+    dotted, equals, text = setting.partition("=")
+    where = f"--set {quoted(setting)}"
+    if not equals or not dotted:
+        raise InputError(f"{where} is not KEY=VALUE. For example: --set models.0.file=new.csv")
+    path: list[str | int] = []
+    parts = dotted.split(".")
+    for depth, part in enumerate(parts, 1):
+        if isinstance(document, list):
+            if not part.isdecimal() or int(part) > len(document):
+                raise InputError(f"{where}: {quoted(part)} is not a position in a list of {len(document)}. Count from 0.")
+            if int(part) == len(document):
+                document.append({})
+        elif isinstance(document, dict):
+            document.setdefault(part, {})
+        else:
+            raise InputError(f"{where}: {quoted('.'.join(parts[: depth - 1]))} has no keys. Set it as a whole.")
+        path.append(int(part) if isinstance(document, list) else part)
+        if depth < len(parts):
+            document = document[path[-1]]
+    origin.places = {key: place for key, place in origin.places.items() if list(key[: len(path)]) != path}
+    origin.places[tuple(path)] = "--set"
+    # A colour starts with what YAML takes for a comment.
+    value = text if text.startswith("#") else _Converter(origin, where, numbered=False).parse(text, tuple(path))
+    if value is None:
+        del document[path[-1]]
+    else:
+        document[path[-1]] = value
+
+
+class _Converter:
+    def __init__(self, origin: Origin, name: str, numbered: bool) -> None:
+        self._origin, self._name, self._numbered = origin, name, numbered
+        self._values = 0
+
+    def parse(self, content: bytes | str, path: KeyPath) -> Any:
+        try:
+            depth = 0
+            for event in yaml.parse(content, _Loader):  # Before composing, which recurses.
+                depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+                self._check_depth(depth)
+            node = yaml.compose(content, _Loader)
+        except yaml.MarkedYAMLError as error:
+            line = f", line {error.problem_mark.line + 1}" if error.problem_mark and self._numbered else ""
+            raise InputError(
+                f"{self._name}{line}: not valid YAML: {error.problem} {error.context or ''}".rstrip()
+                + ". Check the indentation, and put quotes around a value that holds any of : # { [ *"
+            ) from error
+        except (yaml.YAMLError, UnicodeError) as error:
+            raise InputError(f"{self._name} is not YAML text. Save it in the UTF-8 encoding.") from error
+        return None if node is None else self._from_node(node, path)
+
+    def _check_depth(self, depth: int) -> None:
+        if depth > _MOST_DEPTH:
+            raise InputError(f"{self._name} is nested deeper than {_MOST_DEPTH} levels. Does an alias hold itself?")
+
+    def _count(self, depth: int) -> None:
+        self._check_depth(depth)
+        self._values += 1
+        if self._values > _MOST_VALUES:
+            raise InputError(f"{self._name} expands to over {_MOST_VALUES:,} values. Use fewer aliases.")
+
+    def _line(self, node: yaml.Node) -> str:
+        return f"{self._name}, line {node.start_mark.line + 1}" if self._numbered else self._name
+
+    def _from_node(self, node: yaml.Node, path: KeyPath) -> Any:
+        self._count(len(path))
+        if isinstance(node, yaml.ScalarNode):
+            return node.value if node.value or node.style else None
+        if isinstance(node, yaml.SequenceNode):
+            return [self._placed(item, item, (*path, place)) for place, item in enumerate(node.value)]
+        return {key: self._placed(*entry, (*path, key)) for key, entry in self._entries(node, len(path)).items()}
+
+    def _placed(self, marker: yaml.Node, node: yaml.Node, path: KeyPath) -> Any:
+        if self._numbered:
+            self._origin.places[path] = self._line(marker)
+        return self._from_node(node, path)
+
+    def _entries(self, node: yaml.Node, depth: int) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+        """A mapping's keys and values, with those that `<<` brings in."""
+        self._count(depth)
+        if not isinstance(node, yaml.MappingNode):
+            raise InputError(f"{self._line(node)}: << must be followed by a mapping, or an alias of one.")
+        merged: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+        own: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise InputError(f"{self._line(key)}: a key must be plain text. Put quotes around it.")
+            if key.tag.endswith(":merge"):
+                for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    merged = self._entries(source, depth + 1) | merged
+            elif key.value in own:
+                first = own[key.value][0].start_mark.line + 1
+                raise InputError(f"{self._line(key)}: the key {quoted(key.value)} is repeated from line {first}. Keep one.")
+            else:
+                own[key.value] = key, value
+        return merged | own
+
+    def from_python(self, value: Any, path: KeyPath) -> Any:
+        self._count(len(path))
+        if is_dataframe(value):
+            return value
+        if isinstance(value, Mapping):
+            return {str(key): self.from_python(item, (*path, key)) for key, item in value.items() if item is not None}
+        if hasattr(value, "tolist"):
+            value = value.tolist()
+        if isinstance(value, list | tuple | range):
+            return [self.from_python(item, (*path, place)) for place, item in enumerate(value)]
+        return str(value)
+
+
+def is_dataframe(value: object) -> bool:
+    return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)

@@ -1,0 +1,125 @@
+"""From a file or a mapping to a valid Config, or to messages that say what to change."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from cmreport.config.checks import find_faults
+from cmreport.config.document import Origin, apply_setting, from_mapping, read_file
+from cmreport.config.schema import Config, Report
+from cmreport.config.values import Section
+from cmreport.errors import InputError, quoted, suggestion
+
+ConfigSource = str | PathLike[str] | Mapping[str, Any]
+S = TypeVar("S", bound=Section)
+
+_EXPECTED = {
+    "string_type": "a single value",
+    "list_type": "a list, such as [a, b]",
+    "dict_type": "keys with values",
+    "model_type": "keys with values",
+    "float_parsing": "a number, with a decimal point and no % sign",
+    "float_type": "a number",
+    "finite_number": "a finite number",
+    "int_parsing": "a whole number",
+    "int_type": "a whole number",
+    "bool_parsing": "true or false",
+    "bool_type": "true or false",
+    "string_too_short": "some text",
+    "too_short": "at least one item",
+    "greater_than": "a number above {gt:g}",
+    "greater_than_equal": "a number of at least {ge:g}",
+    "less_than": "a number below {lt:g}",
+    "less_than_equal": "a number of at most {le:g}",
+    "too_long": "at most {max_length:,}",
+    "string_too_long": "at most {max_length:,} characters",
+    "literal_error": "one of {expected}",
+}
+
+
+def load_config(source: ConfigSource, settings: Sequence[str] = (), stored: bool = False) -> Config:
+    """`stored` marks a config from a results file, whose variables have been expanded and are now text."""
+    document, origin = from_mapping(source) if isinstance(source, Mapping) else read_file(Path(source))
+    if not isinstance(document, dict):
+        raise InputError(f"{origin.name} is not a config: it has no `models` key. `cmreport init FILE` writes one.")
+    for setting in settings:
+        apply_setting(document, origin, setting)
+    config = _validated(Config, document, origin, stored)
+    if config.defaults:
+        defaults = config.defaults
+        models = [model.overlaid(defaults, keep_own=True) if model.reads_cases else model for model in config.models]
+        config = config.model_copy(update={"models": models})
+    config._origin = origin
+    if faults := list(find_faults(config)):
+        raise InputError(*faults)
+    return config
+
+
+class _ReportOnly(Section):
+    report: Report
+
+
+def load_report_options(stored: Mapping[str, Any], settings: Sequence[str]) -> Report:
+    """Stored report options with changes. Only the changes may name files, which others cannot be trusted to."""
+    document, origin = from_mapping({"report": {**stored, "logo": None, "templates": None}})
+    for setting in settings:
+        if not setting.startswith("report."):
+            raise InputError(f"--set {quoted(setting)}: stored results cannot be changed. Set only report.KEY=VALUE.")
+        apply_setting(document, origin, setting)
+    return _validated(_ReportOnly, document, origin, stored=False).report
+
+
+def _validated(kind: type[S], document: Any, origin: Origin, stored: bool) -> S:
+    try:
+        _refuse_empty(document, (), origin)
+        return kind.model_validate(document, context={"stored": stored})
+    except ValidationError as error:
+        raise InputError(*dict.fromkeys(_explain(each, origin) for each in error.errors()[:50])) from None
+
+
+def _refuse_empty(value: Any, path: tuple[str | int, ...], origin: Origin) -> None:
+    if value is None and len(path) > 1 and path[-1] == "class":
+        raise InputError(f'{origin.at(*path[:-1])}: YAML reads {{class}} as a mapping. Put it in quotes: "{{class}}".')
+    if value is None:
+        raise InputError(f"{origin.at(*path)}: there is no value. Give one (in quotes if it starts with #), or remove it.")
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            _refuse_empty(item, (*path, key), origin)
+
+
+def _explain(error: ErrorDetails, origin: Origin) -> str:
+    path = [part for part in error["loc"] if part not in ("<scalar>", "<list>", "<mapping>", "<table>", "[key]")]
+    kind, context, found = error["type"], error.get("ctx", {}), error["input"]
+    if kind == "extra_forbidden":
+        return f"{origin.at(*path)}: unknown key {quoted(path[-1])}. {suggestion(str(path[-1]), section_at(path[:-1]).known_keys())}"
+    if kind == "missing":
+        meaning = section_at(path[:-1]).known_keys()[str(path[-1])].description
+        return f"{origin.at(*path[:-1])}: the key `{path[-1]}` is missing. Add it. {meaning}"
+    if kind == "value_error":
+        return f"{origin.at(*path)}: {context['error']}"
+    if kind == "union_tag_invalid":
+        shapes = {"<scalar>": "a single value", "<list>": "a list", "<mapping>": "keys with values"}
+        expected = " or ".join(words for tag, words in shapes.items() if tag in context["expected_tags"])
+    else:
+        expected = _EXPECTED.get(kind, "another value").format(**context)
+    if isinstance(found, list | dict):
+        return f"{origin.at(*path)}: found {len(found):,} {'items' if isinstance(found, list) else 'keys'}. Give {expected}."
+    return f"{origin.at(*path)}: found {quoted(found)}. Give {expected}."
+
+
+def section_at(path: Sequence[str | int]) -> type[Section]:
+    section: type[Section] = Config
+    for key in path:
+        if isinstance(key, str):
+            section = section_within(section.known_keys()[key].annotation) or section
+    return section
+
+
+def section_within(annotation: Any) -> type[Section] | None:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        return annotation
+    return next(filter(None, map(section_within, get_args(annotation))), None)

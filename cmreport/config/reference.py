@@ -1,0 +1,97 @@
+"""The JSON Schema and the reference pages, made from the records that they describe."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic.fields import FieldInfo
+
+from cmreport.config import schema, sources
+from cmreport.config.gate import Gate
+from cmreport.config.schema import Config
+from cmreport.config.values import Section
+from cmreport.stats.registry import METRICS
+
+SCHEMA_FILE = "cmreport.schema.json"
+
+_TABLES: list[tuple[str, type[Section], type[Section], str]] = [
+    ("Top level", Config, Section, ""),
+    ("Sources", sources.Source, Section, "A model, `test_set`, `attributes`, `matrix` and `tune_on` each take these."),
+    ("`models`", sources.Model, sources.Source, "Each model also takes the keys of a source."),
+    ("`counts`", sources.Counts, Section, ""),
+    ("`matrix`", sources.Matrix, sources.Source, "A source, with one more key."),
+    ("`from_history`", sources.FromHistory, Section, ""),
+    ("`threshold` as a target", sources.Target, Section, "Give one target."),
+    ("`test_set`", sources.TestSet, sources.Source, "A source, with more keys."),
+    ("`intervals`", schema.Intervals, Section, ""),
+    ("`groups`", schema.GroupColumn, Section, ""),
+    ("`weight`", schema.Weight, Section, ""),
+    ("`gates`", Gate, Section, "Each gate has a `metric` and one rule."),
+    ("`about`", schema.About, Section, ""),
+    ("`report`", schema.Report, Section, ""),
+    ("`output`", schema.Output, Section, ""),
+]
+
+_INTRODUCTION = """\
+# Config reference
+
+<!-- Written by `make docs` from cmreport/config. Edit the docstrings there. -->
+
+The smallest config, for a file with the columns `y_true` and `y_pred`:
+
+```yaml
+models:
+  - {name: forest, file: forest.csv}
+```
+
+- Values are read as typed. `yes`, `no`, `010` and `1.10` stay text where a label is meant, and `1e-3` is a
+  number where a number is meant. Anchors and `<<` work.
+- An unknown or repeated key is an error.
+- Paths are relative to the config. `${NAME}` in a path or the title is that environment variable, which must
+  be set and not empty.
+- `cmreport schema` prints the JSON Schema, which is also [committed](cmreport.schema.json).
+"""
+
+
+def json_schema() -> str:
+    described = {"$schema": "https://json-schema.org/draft/2020-12/schema", **Config.model_json_schema()}
+    return json.dumps(described, indent=1, ensure_ascii=False) + "\n"
+
+
+def config_page() -> str:
+    parts = [_INTRODUCTION]
+    for heading, section, inherited, note in _TABLES:
+        own = {key: field for key, field in section.known_keys().items() if key not in inherited.known_keys()}
+        rows = [(f"`{key}`", field.description or "", _default(field)) for key, field in own.items()]
+        parts += [f"## {heading}\n", *filter(None, [note and f"{note}\n"]), _table(("Key", "Meaning", "Default"), rows)]
+    return "\n".join(parts)
+
+
+def metrics_page() -> str:
+    direction = {1: "higher", -1: "lower", 0: "neither"}
+    rows = []
+    for metric in METRICS.values():
+        if not metric.average:
+            names = ", ".join(f"`{name}`" for name in (metric.key, *metric.aliases))
+            overall = [task for task in ("multiclass", "multilabel") if getattr(metric, task)]
+            where = ["binary, by class"] * bool(metric.per_class) + overall + ["averages"] * metric.averaged
+            formula = metric.formula and f"`{metric.formula}`"
+            rows.append((names, metric.meaning, formula, direction[metric.direction], metric.needs, ", ".join(where)))
+    return (
+        "# Metrics\n\n<!-- Written by `make docs` from cmreport/stats/registry.py. Edit the registry. -->\n\n"
+        "The first name is the key in `results.json`; a config may use any. A metric with averages also has the keys\n"
+        "`macro_…`, `weighted_…` and `micro_…` in multiclass and multilabel tasks. [Methods](methods.md) has the\n"
+        "intervals and tests.\n\n" + _table(("Names", "Meaning", "Formula", "Better", "Needs", "Given for"), rows)
+    )
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    default: Any = None if field.default_factory else field.default
+    return "" if default is None else f"`{json.dumps(default).replace(chr(34), '')}`"
+
+
+def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
+    lines = [header, ("---",) * len(header), *rows]
+    return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)

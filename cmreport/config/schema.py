@@ -1,0 +1,246 @@
+"""The Config record. Its docstrings are the JSON Schema's descriptions and the config reference."""
+
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import Field, PrivateAttr, model_validator
+
+from cmreport.config.document import Origin
+from cmreport.config.gate import Gate
+from cmreport.config.sources import Attributes, Defaults, Model, TestSet
+from cmreport.config.values import (
+    MOST_CLASSES,
+    Amount,
+    AnyCase,
+    ByShape,
+    Colour,
+    FilePath,
+    Fraction,
+    Label,
+    Language,
+    Listed,
+    Mapped,
+    MetricKey,
+    Real,
+    Scalar,
+    Section,
+    Spelling,
+    Text,
+    Title,
+    as_list,
+)
+from cmreport.results import NoticeCode
+
+Format = Literal["html", "pdf", "json", "csv", "cases", "markdown", "junit"]
+SectionName = Literal[
+    "summary",
+    "matrices",
+    "metrics",
+    "curves",
+    "comparison",
+    "decision",
+    "calibration",
+    "groups",
+    "history",
+    "glossary",
+    "provenance",
+]
+FORMATS: tuple[str, ...] = get_args(Format)
+SECTIONS: tuple[str, ...] = get_args(SectionName)
+DEFAULT_FORMATS: list[Format] = ["html", "pdf", "json"]
+
+
+class Intervals(Section):
+    """How uncertainty is shown."""
+
+    level: Annotated[Real, Field(ge=0.5, le=0.999)] = 0.95
+    """The confidence level of every interval and test."""
+    proportion: Literal["wilson", "clopper_pearson"] = "wilson"
+    """The interval for proportions: `wilson` or `clopper_pearson`."""
+    auc: Literal["envelope", "delong"] = "envelope"
+    """The interval for AUC: `envelope` or `delong`."""
+
+
+class GroupColumn(Section):
+    """A column to group by."""
+
+    column: Label
+    """Its name."""
+    bins: Annotated[list[Real], Field(min_length=1)] | None = None
+    """Cut points for a column of numbers: `[40, 65]` makes `<40`, `40-65` (40 included) and `>=65`."""
+
+    @model_validator(mode="after")
+    def _bins_rise(self) -> Self:
+        if any(low >= high for low, high in pairwise(self.bins or [])):
+            raise ValueError(f"the bins {self.bins} do not rise. List each cut point once, lowest first.")
+        return self
+
+
+class Weight(Section):
+    """A weight for each row."""
+
+    column: Label
+    """The column that holds it."""
+    kind: Literal["frequency", "sampling"]
+    """`frequency`: the row stands for that many equal cases. `sampling`: one case, drawn with unequal chance."""
+
+
+class About(Section):
+    """Free text for the report."""
+
+    author: Text | None = None
+    """Who made the report."""
+    purpose: Text | None = None
+    """What the models are for."""
+    dataset: Text | None = None
+    """The test data, named on page 1."""
+    limitations: Text | None = None
+    """What the evaluation does not show."""
+    reviewers: list[Text] = Field(default_factory=list)
+    """Each gets a line in the sign-off block."""
+
+
+class Report(Section):
+    """How the documents look."""
+
+    language: Language = "en"
+    """`en`, `it` or `fa`."""
+    matrix_rows: Literal["truth", "prediction"] = "truth"
+    """What the rows of a matrix are: `truth` or `prediction`."""
+    sections: list[SectionName] | None = None
+    """The sections to show, in order. `summary` and `provenance` always stay. Default: all that apply."""
+    paper: Annotated[Literal["a4", "letter", "legal", "a3"], AnyCase] = Field(
+        "a4", json_schema_extra={"enum": ["A4", "Letter", "Legal", "A3", "a4", "letter", "legal", "a3"]}
+    )
+    """`A4`, `Letter`, `Legal` or `A3`."""
+    logo: FilePath | None = None
+    """A PNG, JPEG or SVG file of up to 300 kB, for page 1."""
+    accent: Colour | None = None
+    """The colour of headings and rules: a CSS name, or a quoted code such as `"#0b5fa5"`."""
+    templates: FilePath | None = None
+    """A folder of templates that override blocks or sections."""
+
+
+class Output(Section):
+    """What is written, and where."""
+
+    dir: FilePath | None = None
+    """The output folder. Default: `reports/<config name>`, beside the config."""
+    formats: Annotated[list[Format], Field(min_length=1)] = DEFAULT_FORMATS
+    """Any of `html`, `pdf`, `json`, `csv`, `cases`, `markdown` and `junit`."""
+
+
+_OneColumn = Annotated[Scalar[Label] | Mapped[GroupColumn], ByShape]
+_Grouping = Annotated[Scalar[Label] | Mapped[GroupColumn] | Listed[_OneColumn], ByShape]
+_Classes = Annotated[Listed[Label] | Mapped[dict[Label, Label]], ByShape, Field(max_length=MOST_CLASSES)]
+_Cost = Annotated[Scalar[Amount] | Mapped[dict[Label, Amount]], ByShape]
+
+
+class Config(Section):
+    """A cmreport config."""
+
+    title: Title | None = None
+    """The report's title. Default: Model evaluation."""
+    models: Annotated[list[Model], Field(min_length=1, max_length=100)]
+    """The classifiers to evaluate."""
+    defaults: Defaults | None = None
+    """Model keys, for each model that reads cases from a file and does not set them."""
+    task: Literal["binary", "multiclass", "multilabel"] | None = None
+    """`binary`, `multiclass` or `multilabel`. Default: binary if a positive class is known, else multiclass."""
+    classes: _Classes | None = None
+    """A list in display order, or a mapping from class to display name. Default: the truth's classes in natural order, then those only predicted."""
+    positive: Label | None = None
+    """The class to be detected. Default: the second of 0/1, -1/1, false/true, no/yes or negative/positive."""
+    test_set: TestSet | None = None
+    """A source with the truth, when it is not in the models' files."""
+    attributes: Attributes | None = None
+    """A source with more columns for `groups`, `weight` and `cluster`."""
+    missing_prediction: Literal["error", "drop", "wrong"] = "error"
+    """`error`; `drop`, from every model, so that all keep the same cases; or `wrong`."""
+    missing_truth: Literal["error", "drop"] = "error"
+    """`error` or `drop`."""
+    missing_values: list[Spelling] = Field(default_factory=list)
+    """Spellings that mean missing, besides the empty cell. `NA`, `None` and `null` are labels unless listed."""
+    baseline: Label | None = None
+    """The model that others are compared with. Default: a sole `from_history` model, else the first. With gates and several models it must not depend on their order."""
+    compare: Literal["baseline", "all"] = "baseline"
+    """`baseline`, or `all` for every pair, the earlier model as its baseline."""
+    primary_metric: MetricKey | None = None
+    """Leads the verdict. Default: `accuracy`, or `macro_f1` for multilabel."""
+    metrics: Annotated[list[MetricKey], Field(min_length=1)] | None = None
+    """The headline table's rows. Default: by task. `results.json` always has every metric."""
+    costs: dict[Label, _Cost] | None = None
+    """`{fp, fn}`, or truth → prediction → cost. Unlisted errors cost 1, and correct answers 0."""
+    target_prevalence: Fraction | None = None
+    """Binary: the share of positive cases expected in use."""
+    intervals: Intervals = Field(default_factory=Intervals)
+    """The level and methods of intervals."""
+    groups: list[_Grouping] = Field(default_factory=list)
+    """Each is a column, `{column, bins}`, or a list of those for their intersection."""
+    min_group_size: Annotated[int, Field(ge=1)] = 10
+    """A group's metric with fewer cases than this in its denominator is shown, marked, and left out of gaps."""
+    weight: Weight | None = None
+    """A column of weights."""
+    cluster: Label | None = None
+    """A column that ties dependent cases together, such as a patient's id."""
+    gates: list[Gate] = Field(default_factory=list)
+    """Rules that must hold for exit code 0."""
+    fail_on: list[NoticeCode] | None = None
+    """Notice codes that block. Default: `[cases_removed]` if there are gates."""
+    history: FilePath | None = None
+    """The path of the SQLite run history."""
+    about: About = Field(default_factory=About)
+    """Free text: author, purpose, data set, limitations and reviewers."""
+    report: Report = Field(default_factory=Report)
+    """Language, sections and house style."""
+    output: Output = Field(default_factory=Output)
+    """The output folder and formats."""
+
+    _origin: Origin = PrivateAttr(default_factory=Origin)
+
+    def at(self, *path: str | int) -> str:
+        return self._origin.at(*path)
+
+    def at_model(self, name: str, *path: str | int) -> str:
+        """Where a model's key was set: on the model, or in `defaults`."""
+        own = ("models", [model.name for model in self.models].index(name), *path)
+        places = self._origin.places
+        is_default = path and own[:3] not in places and ("defaults", path[0]) in places
+        return self.at("defaults", *path) if is_default else self.at(*own)
+
+    def path(self, written: str) -> Path:
+        return self._origin.folder / Path(written).expanduser()
+
+    @property
+    def output_folder(self) -> Path:
+        return self.path(self.output.dir or f"reports/{self._origin.stem}")
+
+    @cached_property
+    def groupings(self) -> dict[tuple[str, ...], list[GroupColumn]]:
+        """Each grouping's columns, by their names."""
+        lists = [[GroupColumn(column=each) if isinstance(each, str) else each for each in as_list(entry)] for entry in self.groups]
+        return {tuple(each.column for each in columns): columns for columns in lists}
+
+    def grouping_named(self, by: str | list[str]) -> tuple[str, ...] | None:
+        wanted = sorted(name.casefold() for name in as_list(by))
+        return next((key for key in self.groupings if sorted(name.casefold() for name in key) == wanted), None)
+
+    @property
+    def baseline_name(self) -> str:
+        recalled = [model.name for model in self.models if model.from_history]
+        return self.baseline or (recalled[0] if len(recalled) == 1 else self.models[0].name)
+
+    def judged_by(self, gate: Gate) -> list[str]:
+        current = [model.name for model in self.models if not model.from_history]
+        challengers = [name for name in current if name not in (self.baseline_name, gate.baseline)]
+        return as_list(gate.models) or challengers or current
+
+    @property
+    def blocking_notices(self) -> list[NoticeCode]:
+        return self.fail_on if self.fail_on is not None else ["cases_removed"] if self.gates else []
+
+    def resolved(self) -> dict[str, Any]:
+        """What decides the results, as plain data: defaults merged in, variables expanded, paths as written."""
+        return self.model_dump(by_alias=True, exclude_unset=True, exclude_none=True, exclude={"defaults", "output"})

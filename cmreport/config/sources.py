@@ -1,0 +1,209 @@
+"""The config's sources of cases, and its models."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, AliasChoices, Field, TypeAdapter, WithJsonSchema, model_validator
+
+from cmreport.config.values import (
+    ByShape,
+    CellRange,
+    Count,
+    Delimiter,
+    Encoding,
+    Files,
+    Label,
+    Labels,
+    Mapped,
+    Real,
+    Scalar,
+    Section,
+    Share,
+    Spelling,
+    Text,
+)
+from cmreport.errors import quoted
+from cmreport.stats.thresholds import TARGETS
+
+CLASS_SLOT = "{class}"
+IN_ORDER = "in_order"
+
+
+class Source(Section):
+    file: Files | None = None
+    """A path, a glob or a list of them. Several files are one table. From Python, also a DataFrame."""
+    id: Label | None = None
+    """The column of case ids, or `false` for none. Default: `id`, if there is one."""
+    header: bool = True
+    """`false` for a file without a header. Its columns are then named `1`, `2`, …"""
+    label_map: dict[Spelling, Label] = Field(default_factory=dict)
+    """This file's spelling → class. Several spellings may map to one class."""
+    where: dict[Label, Labels] = Field(default_factory=dict)
+    """Column → a value or a list of values. Other rows are left out."""
+    delimiter: Delimiter | None = None
+    """The separator of a text file. Default: comma, semicolon, tab or bar, whichever finds the columns."""
+    encoding: Encoding = "utf-8"
+    """The encoding of a text file."""
+    sheet: Text | None = None
+    """A spreadsheet's sheet. Default: the only one that holds the columns."""
+    range: CellRange | None = None
+    """The cells to read, such as `A2:F7`."""
+    records: Text | None = None
+    """The key of a JSON file's array of records."""
+
+
+class TestSet(Source):
+    """The truth, when it is not in the models' files."""
+
+    file: Files
+    """As for any source, but required."""
+    truth: Label | None = None
+    """The column of actual classes. Multilabel: also a pattern such as `"{class}"`. Default: `y_true`."""
+    label_separator: Annotated[str, Field(min_length=1)] | None = None
+    """Multilabel: what splits the labels in a cell. Default: that of the models."""
+
+
+class Attributes(Source):
+    """More columns for `groups`, `weight` and `cluster`."""
+
+    file: Files
+    """As for any source, but required."""
+
+
+class Matrix(Source):
+    """A ready-made confusion matrix."""
+
+    file: Files
+    """As for any source, but required."""
+    rows: Literal["truth", "prediction"]
+    """What the matrix's rows are: `truth` or `prediction`."""
+
+
+class Counts(Section):
+    """The four cells of a binary matrix."""
+
+    tp: Count
+    """Positive cases called positive."""
+    fn: Count
+    """Positive cases called negative."""
+    fp: Count
+    """Negative cases called positive."""
+    tn: Count
+    """Negative cases called negative."""
+
+
+class FromHistory(Section):
+    """A model as an earlier run stored it."""
+
+    model: Label
+    """Its name in that run."""
+    run: Label
+    """`previous`, `last_passed`, a pinned name or a run's number."""
+
+
+class Target(Section):
+    """A threshold chosen to reach one target."""
+
+    sensitivity: Share | None = Field(None, validation_alias=AliasChoices("sensitivity", "recall", "tpr"))
+    """Take the highest threshold with at least this sensitivity."""
+    specificity: Share | None = Field(None, validation_alias=AliasChoices("specificity", "tnr"))
+    """Take the lowest threshold with at least this specificity."""
+    precision: Share | None = Field(None, validation_alias=AliasChoices("precision", "ppv"))
+    """Take the lowest threshold with at least this precision."""
+    npv: Share | None = None
+    """Take the highest threshold with at least this negative predictive value."""
+    use: Literal["value", "bound"] = "value"
+    """`bound` holds the interval's lower end to the target."""
+
+    @model_validator(mode="after")
+    def _has_one_target(self) -> Self:
+        if sum(map(self.given, TARGETS)) != 1:
+            raise ValueError(f"give exactly one target: {', '.join(TARGETS)}.")
+        return self
+
+    @property
+    def goal(self) -> tuple[str, float]:
+        return next((key, getattr(self, key)) for key in TARGETS if self.given(key))
+
+
+def _number_or_rule(value: Any) -> float | str:
+    try:
+        return value if value in ("youden", "min_cost") else TypeAdapter(Real).validate_python(value)
+    except ValueError:
+        fix = "Give a number, youden, min_cost, or a target such as {sensitivity: 0.95}."
+        raise ValueError(f"{quoted(value)} is not a threshold. {fix}") from None
+
+
+def _pattern(text: str) -> str:
+    if text != IN_ORDER and text.count(CLASS_SLOT) != 1:
+        fix = 'Give a pattern such as "prob_{class}", a mapping from class to column, or in_order. One column is `score`.'
+        raise ValueError(f"{quoted(text)} does not name a column for each class. {fix}")
+    return text
+
+
+_PlainThreshold = Annotated[
+    Any, AfterValidator(_number_or_rule), WithJsonSchema({"anyOf": [{"type": "number"}, {"enum": ["youden", "min_cost"]}]})
+]
+Threshold = Annotated[Scalar[_PlainThreshold] | Mapped[Target], ByShape]
+ClassColumns = Annotated[Scalar[Annotated[str, AfterValidator(_pattern)]] | Mapped[dict[Label, Label]], ByShape]
+
+
+class Columns(Source):
+    """Source and column keys."""
+
+    truth: Label | None = None
+    """The column of actual classes. Multilabel: also a pattern such as `"{class}"`. Default: `y_true`."""
+    prediction: Label | None = None
+    """The column of predicted classes, or a multilabel pattern. Default: `y_pred`."""
+    score: Label | None = None
+    """Binary: a column where higher means more positive. Default: `y_score`, if there is one."""
+    scores: ClassColumns | None = None
+    """One column per class: a mapping from class to column, a pattern such as `"prob_{class}"`, or `in_order`."""
+    label_separator: Annotated[str, Field(min_length=1)] | None = None
+    """Multilabel: what splits the labels in a cell. An empty cell is no label."""
+
+
+class Defaults(Columns):
+    """Keys for every model that reads cases from a file and does not set them."""
+
+    version: Text | None = None
+    """Shown beside the name."""
+    description: Text | None = None
+    """Shown in the provenance."""
+    score_type: Literal["probability", "logit", "raw", "confidence"] = "probability"
+    """`probability`; `logit`; `raw`, any number, for ranking metrics only; or `confidence`, the probability of the predicted class."""
+    threshold: Threshold | None = None
+    """Positive means score ≥ threshold. A number, `youden`, `min_cost` or a target. It replaces the prediction column. With neither: 0.5 for probabilities, 0 for logits."""
+    class_thresholds: dict[Label, Real] = Field(default_factory=dict)
+    """Multilabel: label → threshold. Other labels use `threshold`."""
+    tune_on: Columns | None = None
+    """Source and column keys that replace the model's own while the threshold is chosen."""
+
+
+class Model(Defaults):
+    """One classifier's results."""
+
+    name: Label
+    """Unique among the models."""
+    counts: Counts | None = None
+    """In place of a file: `{tp, fn, fp, tn}`."""
+    matrix: Matrix | None = None
+    """In place of a file: a source that holds a confusion matrix."""
+    from_history: FromHistory | None = None
+    """In place of a file: a model from an earlier run."""
+
+    @property
+    def reads_cases(self) -> bool:
+        return not (self.counts or self.matrix or self.from_history)
+
+    @property
+    def chooses_threshold(self) -> bool:
+        return isinstance(self.threshold, str | Target)
+
+    def overlaid(self, other: Columns, keep_own: bool) -> "Model":
+        """With the keys that `other` sets. `score` and `scores` count as one key."""
+        keys = set(other.model_fields_set)
+        if keep_own:
+            own = self.model_fields_set
+            keys -= own | ({"score", "scores"} if own & {"score", "scores"} else set())
+        cleared = dict.fromkeys({"score", "scores"} & self.model_fields_set if keys & {"score", "scores"} else ())
+        return self.model_copy(update=cleared | {key: getattr(other, key) for key in keys})

@@ -1,0 +1,152 @@
+"""The kinds of value that config keys take. Each arrives as text, and is converted only here."""
+
+import codecs
+import os
+import re
+import unicodedata
+from importlib.resources import files
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    PlainSerializer,
+    Tag,
+    ValidationInfo,
+    WithJsonSchema,
+)
+from pydantic.fields import FieldInfo
+
+from cmreport.config.document import is_dataframe
+from cmreport.errors import quoted, suggestion
+from cmreport.stats.registry import CASES, NAMES
+
+LONGEST_LABEL = 1000
+MOST_CLASSES = 25_000
+DATAFRAME = "<DataFrame>"
+LANGUAGES = sorted(
+    ["en", *(each.name[:-3] for each in (files("cmreport") / "templates/locale").iterdir() if each.name.endswith(".po"))]
+)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+
+    @classmethod
+    def known_keys(cls) -> dict[str, FieldInfo]:
+        return {field.alias or name: field for name, field in cls.model_fields.items()}
+
+    def given(self, key: str) -> bool:
+        return key in self.model_fields_set
+
+
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def _expand_variables(text: str, info: ValidationInfo) -> str:
+    def value_of(match: re.Match[str]) -> str:
+        if not os.environ.get(match[1]):
+            raise ValueError(f"the environment variable {match[1]} is unset or empty. Set it before the run.")
+        return os.environ[match[1]]
+
+    is_stored = info.context and info.context.get("stored")
+    return text if is_stored else re.sub(r"\$\{(\w+)\}", value_of, text)
+
+
+def _path(text: str) -> str:
+    if "\0" in text:
+        raise ValueError(f"{quoted(text)} cannot be a path. Remove the control character.")
+    return text
+
+
+def _metric_key(name: str) -> str:
+    folded = re.sub(r"[ .-]", "_", name.casefold())
+    if folded not in NAMES:
+        raise ValueError(f"{quoted(name)} is not a metric. {suggestion(name, NAMES)}")
+    return NAMES[folded]
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(f"{quoted(name)} is not an encoding. Try utf-8, utf-16, cp1252 or latin-1.") from None
+    return codecs.lookup(name).name
+
+
+def _delimiter(text: str) -> str:
+    character = {"\\t": "\t", "tab": "\t", "space": " "}.get(text.casefold(), text)
+    if len(character) != 1 or not character.isascii() or character in '"\r\n\0':
+        raise ValueError(f"{quoted(text)} cannot separate fields. Give one ASCII character, or `tab`.")
+    return character
+
+
+def _cell_range(text: str) -> str:
+    if not re.fullmatch(r"[A-Z]{1,3}[1-9]\d*:[A-Z]{1,3}[1-9]\d*", cells := text.upper().replace("$", "")):
+        raise ValueError(f"{quoted(text)} is not a range of cells. Write it like A2:F7.")
+    return cells
+
+
+def _colour(text: str) -> str:
+    from tinycss2.color3 import parse_color
+
+    colour = parse_color(text)
+    if colour is None or isinstance(colour, str) or colour.alpha != 1:
+        raise ValueError(f'{quoted(text)} is not a colour. Give a CSS name, or a quoted code such as "#0b5fa5".')
+    return "#" + "".join(f"{round(255 * min(max(part, 0), 1)):02x}" for part in colour[:3])
+
+
+def _language(code: str) -> str:
+    if code not in LANGUAGES:
+        raise ValueError(f"there is no catalogue for {quoted(code)}. Choose from {', '.join(LANGUAGES)}.")
+    return code
+
+
+def _shape(value: Any) -> str:
+    if is_dataframe(value):
+        return "<table>"
+    return "<list>" if isinstance(value, list) else "<mapping>" if isinstance(value, dict | BaseModel) else "<scalar>"
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+T = TypeVar("T")
+# A union of these, marked ByShape, picks its member by the value's shape, so that one message results.
+Scalar = Annotated[T, Tag("<scalar>")]
+Listed = Annotated[list[T], Tag("<list>"), Field(min_length=1)]
+Mapped = Annotated[T, Tag("<mapping>")]
+ByShape = Discriminator(_shape)
+
+_AS_TYPED = WithJsonSchema({"type": ["string", "number", "boolean"]})
+Text = Annotated[str, _AS_TYPED]
+Spelling = Annotated[str, AfterValidator(_tidy), Field(max_length=LONGEST_LABEL), _AS_TYPED]
+Label = Annotated[Spelling, Field(min_length=1)]
+Title = Annotated[Text, AfterValidator(_expand_variables)]
+FilePath = Annotated[str, Field(min_length=1), AfterValidator(_expand_variables), AfterValidator(_path)]
+Frame = Annotated[Any, PlainSerializer(lambda _: DATAFRAME), WithJsonSchema({"not": {}}), Tag("<table>")]
+Files = Annotated[Scalar[FilePath] | Listed[FilePath] | Frame, ByShape]
+Labels = Annotated[Scalar[Spelling] | Listed[Spelling], ByShape]
+Real = Annotated[float, Field(allow_inf_nan=False)]
+Amount = Annotated[Real, Field(ge=0)]
+Fraction = Annotated[Real, Field(gt=0, lt=1)]
+Share = Annotated[Real, Field(gt=0, le=1)]
+Count = Annotated[int, Field(ge=0, le=2**50)]
+MetricKey = Annotated[str, AfterValidator(_metric_key), WithJsonSchema({"enum": list(NAMES)})]
+GatedKey = Annotated[
+    str,
+    AfterValidator(lambda name: name if name == CASES.key else _metric_key(name)),
+    WithJsonSchema({"enum": [*NAMES, CASES.key]}),
+]
+Encoding = Annotated[str, AfterValidator(_encoding)]
+Delimiter = Annotated[str, AfterValidator(_delimiter)]
+CellRange = Annotated[str, AfterValidator(_cell_range)]
+Colour = Annotated[str, AfterValidator(_colour)]
+Language = Annotated[str, AfterValidator(_language), WithJsonSchema({"enum": LANGUAGES})]
+AnyCase = BeforeValidator(lambda value: value.casefold() if isinstance(value, str) else value)
