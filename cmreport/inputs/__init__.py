@@ -1,0 +1,1 @@
+"""Files to Cases: readers, labels, joins and ready-made matrices."""

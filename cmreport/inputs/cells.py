@@ -1,0 +1,143 @@
+"""Arrow columns as labels, numbers or ids. No library guesses a type: what is not a number stays text.
+
+Arrow imports pandas to convert any Python value, which costs more than a small report's whole analysis,
+so the usual path converts none.
+"""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cmreport.stats.base import Array
+
+LIST_SEPARATOR = "\x1f"
+"""Joins the items of a cell that holds a real list, as in JSON or Parquet."""
+
+_WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))(?:\.0+|,00?)", re.ASCII)
+_EXPONENT = re.compile(r"-?\d\.\d+e\+\d\d", re.ASCII)
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+
+
+class Text(NamedTuple):
+    """A column as codes into its distinct spellings. An empty cell is the spelling ''."""
+
+    codes: Array
+    spellings: list[str]
+
+    def among(self, wanted: Collection[str]) -> Array:
+        return np.array([spelling in wanted for spelling in self.spellings], bool)[self.codes]
+
+    def seen(self, rows: Array | None = None) -> list[str]:
+        used = np.zeros(len(self.spellings), bool)
+        used[self.codes if rows is None else self.codes[rows]] = True
+        return [self.spellings[code] for code in np.flatnonzero(used)]
+
+
+def tidy(spelling: str) -> str:
+    return unicodedata.normalize("NFC", spelling.strip())
+
+
+def canonical(spelling: str) -> str:
+    """A label without what never matters: surrounding space, composition, and zeros after a whole number."""
+    label = tidy(spelling)
+    if whole := _WHOLE.fullmatch(label):
+        return "0" if whole[1] == "-0" else whole[1]
+    if _EXPONENT.fullmatch(label) and float(label).is_integer() and abs(float(label)) < 1e15:
+        return str(int(float(label)))
+    return label
+
+
+def folded(name: str) -> str:
+    """What is left of a name when letter case is ignored too."""
+    label = canonical(name).casefold()
+    return "1" if label == "+1" else label
+
+
+def code_type(size: int) -> Any:
+    return np.int8 if size < 2**7 else np.int16 if size < 2**15 else np.int32
+
+
+def to_numpy(array: Any) -> Array:
+    """For numbers or booleans without nulls."""
+    if pa.types.is_boolean(array.type):
+        return to_numpy(array.cast(pa.uint8())).view(bool)
+    return np.from_dlpack(array) if len(array) else np.zeros(0, array.type.to_pandas_dtype())
+
+
+def as_strings(array: Any) -> Any:
+    kind = array.type
+    if pa.types.is_dictionary(kind):
+        return as_strings(array.dictionary_decode())
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+        array = pc.binary_join(array.cast(pa.list_(pa.string())), LIST_SEPARATOR)
+    elif pa.types.is_floating(kind):
+        array = pc.if_else(pc.is_nan(array.cast(pa.float64())), None, array)
+    array = array.cast(pa.string())
+    return array.fill_null("") if array.null_count else array
+
+
+def as_text(array: Any) -> Text:
+    if pa.types.is_list(array.type) or pa.types.is_large_list(array.type) or pa.types.is_null(array.type):
+        array = as_strings(array)
+    encoded = array if pa.types.is_dictionary(array.type) else array.dictionary_encode()
+    spellings, indices = as_strings(encoded.dictionary).to_pylist(), encoded.indices
+    if indices.null_count:
+        spellings, indices = [*spellings, ""], indices.cast(pa.int32()).fill_null(len(spellings))
+    return Text(to_numpy(indices).astype(code_type(len(spellings))), spellings)
+
+
+def as_ids(array: Any) -> Any:
+    ids = pc.utf8_trim_whitespace(as_strings(array))
+    if pc.any(pc.ends_with(ids, ".0")).as_py():
+        ids = pc.replace_substring_regex(ids, r"^(-?\d+)\.0$", r"\1")
+    return ids.cast(pa.large_string())
+
+
+def as_numbers(array: Any, missing: Collection[str] = (), is_score: bool = True) -> Array:
+    """NaN for a missing value, and infinity for anything that is not a finite number."""
+    kind = array.type
+    if pa.types.is_integer(kind) or pa.types.is_float64(kind) or pa.types.is_boolean(kind):
+        doubles = array.cast(pa.float64(), safe=False)
+        numbers = to_numpy(doubles.fill_null(np.nan) if doubles.null_count else doubles)
+    else:
+        # Single precision comes this way too, so that its 0.7 is the 0.7 of a threshold.
+        numbers = _parsed(as_strings(array), missing, is_score)
+    codes = [float(spelling) for spelling in missing if re.match(_NUMBER, spelling)]
+    return np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers
+
+
+def _parsed(strings: Any, missing: Collection[str], is_score: bool) -> Array:
+    try:
+        numbers = to_numpy(strings.cast(pa.float64()))
+        if np.isfinite(numbers).all():
+            return numbers
+    except pa.ArrowInvalid:
+        pass
+    strings = pc.utf8_trim_whitespace(strings)
+    is_missing = to_numpy(pc.is_in(strings, pa.array(["", *missing])))
+    plain = pc.replace_substring(pc.replace_substring(strings, ",", "."), "−", "-")
+    if is_score:
+        plain = pc.replace_substring_regex(plain, r"\s*%$", "e-2")
+    is_number = pc.match_substring_regex(plain, _NUMBER)
+    if not is_score:
+        is_number = pc.and_not(is_number, pc.match_substring_regex(strings, _MAYBE_THOUSANDS))
+    return np.where(is_missing, np.nan, to_numpy(pc.if_else(is_number, plain, "inf").cast(pa.float64())))
+
+
+def blank_cells(array: Any) -> Array | None:
+    """Which cells are empty, or None when none is."""
+    if pa.types.is_dictionary(array.type):
+        if not array.null_count and blank_cells(array.dictionary) is None:
+            return None
+        array = array.dictionary_decode()
+    if pa.types.is_string(array.type) or pa.types.is_large_string(array.type):
+        blank = to_numpy(pc.binary_length(pc.utf8_trim_whitespace(as_strings(array)))) == 0
+    else:
+        blank = to_numpy(pc.is_null(array, nan_is_null=True))
+    return blank if blank.any() else None

@@ -1,0 +1,88 @@
+"""From a source's `file` key to its files and their columns."""
+
+import glob
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cmreport.config import Config
+from cmreport.config.document import is_dataframe
+from cmreport.config.sources import Source
+from cmreport.config.values import DATAFRAME, as_list
+from cmreport.errors import InputError, quoted
+from cmreport.inputs.cells import folded
+from cmreport.inputs.readers import READING_KEYS, open_reader
+from cmreport.inputs.readers.base import Accepts, Reader
+from cmreport.inputs.readers.typed import FrameReader
+
+
+def natural_key(text: str) -> tuple[Any, ...]:
+    """Sorts 2 before 10, numbers by value, and letters without regard to case."""
+    if re.fullmatch(r"[+-]?\d{1,300}(\.\d+)?", text, re.ASCII):
+        return 0, float(text), text
+    pieces = re.split(r"([0-9]{1,300})", text.casefold())
+    return 1, [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)], text
+
+
+def expand(config: Config, file: Any) -> list[tuple[str, Path]]:
+    """Each file as the config would write it, and where it is."""
+    found: list[str] = []
+    for written in as_list(file):
+        if config.path(written).exists() or not glob.has_magic(written):
+            found.append(written)
+            continue
+        matches = glob.glob(str(Path(written).expanduser()), root_dir=config.path("."), recursive=True)  # noqa: PTH207
+        if written.startswith("~/"):
+            matches = [f"~/{Path(match).relative_to(Path.home())}" for match in matches]
+        if not (matches := [match for match in matches if not config.path(match).is_dir()]):
+            raise InputError(f"no file matches {quoted(written)}. Paths are relative to the config.")
+        found += sorted(matches, key=natural_key)
+    paths = [config.path(written) for written in found]
+    times = Counter(path.resolve() for path in paths)
+    for written, path in zip(found, paths, strict=True):
+        if times[path.resolve()] > 1:
+            raise InputError(f"{quoted(written)} is listed twice, so its cases would count twice. List it once.")
+    return list(zip(found, paths, strict=True))
+
+
+def reading_key(config: Config, source: Source) -> tuple[Any, ...]:
+    """Equal for sources that read the same rows in the same way."""
+    files = id(source.file) if is_dataframe(source.file) else tuple(path.resolve() for _, path in expand(config, source.file))
+    return files, *(getattr(source, key) for key in READING_KEYS)
+
+
+@dataclass(frozen=True, eq=False)
+class FileSet:
+    """Files that are read as one table."""
+
+    readers: Sequence[Reader]
+    paths: list[str]
+    columns: dict[str, str]
+    """Each column's name by its folded name, in the files' order."""
+
+    @classmethod
+    def open(cls, config: Config, source: Source, accepts: Accepts | None) -> "FileSet":
+        if is_dataframe(source.file):
+            return cls.of([FrameReader(source.file)], [DATAFRAME])
+        files = expand(config, source.file)
+        return cls.of([open_reader(path, name, source, accepts) for name, path in files], [name for name, _ in files])
+
+    @classmethod
+    def of(cls, readers: Sequence[Reader], paths: list[str]) -> "FileSet":
+        columns: dict[str, str] = {}
+        for reader in readers:
+            for name in reader.columns:
+                columns.setdefault(folded(name), name)
+        return cls(readers, paths, columns)
+
+    @property
+    def name(self) -> str:
+        others = len(self.readers) - 1
+        return self.readers[0].name + (f" (and {others:,} more)" if others else "")
+
+    @property
+    def has_header(self) -> bool:
+        return self.readers[0].has_header

@@ -1,0 +1,228 @@
+"""From spellings to classes: which classes there are, in what order, and which is the positive one."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from cmreport.config import Config
+from cmreport.config.values import LONGEST_LABEL, MOST_CLASSES
+from cmreport.errors import Faults, InputError, listed, quoted, suggestion
+from cmreport.inputs.cells import LIST_SEPARATOR, canonical, folded, tidy
+from cmreport.inputs.files import natural_key
+from cmreport.results import Notice, notice
+from cmreport.stats.base import Task
+
+PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("negative", "positive"))
+"""Pairs of labels whose second is the positive class."""
+
+
+class Vocabulary:
+    """Finds a label by its exact spelling or, if that leaves one choice, whatever its letter case."""
+
+    def __init__(self, labels: Iterable[str] = ()) -> None:
+        self.labels: dict[str, int] = {}
+        self._by_case: dict[str, list[str]] = {}
+        for label in labels:
+            self.add(label)
+
+    def add(self, label: str) -> None:
+        if label not in self.labels:
+            self.labels[label] = len(self.labels)
+            self._by_case.setdefault(folded(label), []).append(label)
+
+    def find(self, label: str) -> str | None:
+        variants = self._by_case.get(folded(label), [])
+        return label if label in self.labels else variants[0] if len(variants) == 1 else None
+
+    def include(self, labels: Iterable[str]) -> None:
+        for label in sorted(labels, key=natural_key):
+            self.add(self.find(label) or label)
+
+    def clash(self) -> list[str] | None:
+        return next((variants for variants in self._by_case.values() if len(variants) > 1), None)
+
+
+@dataclass(frozen=True)
+class Spellings:
+    """The spellings in one column of labels, and how its file means them."""
+
+    source: str
+    seen: Collection[str]
+    label_map: dict[str, str]
+    missing_values: Collection[str]
+    fault: Callable[[Collection[str], str], InputError]
+    """Makes the message, with lines, for some spellings and what is wrong with them."""
+    is_list: bool = False
+    separator: str | None = None
+
+    @cached_property
+    def _mapped(self) -> tuple[Vocabulary, dict[str, str]]:
+        targets = {canonical(spelling): canonical(label) for spelling, label in self.label_map.items()}
+        return Vocabulary(targets), targets
+
+    def pieces(self, spelling: str) -> list[str] | None:
+        """A cell's labels as written, or None if it is missing."""
+        cell = tidy(spelling)
+        if not self.is_list:
+            return None if (not cell or cell in self.missing_values) and cell not in self.label_map else [cell]
+        if cell and cell in self.missing_values:
+            return None
+        is_printed_list = cell.startswith("[") and cell.endswith("]")
+        cell = cell[1:-1] if is_printed_list else cell
+        pieces = cell.replace(self.separator or LIST_SEPARATOR, LIST_SEPARATOR).split(LIST_SEPARATOR)
+        return [piece for each in pieces if (piece := tidy(each).strip("'\"" * is_printed_list))]
+
+    def label(self, piece: str) -> str:
+        keys, targets = self._mapped
+        key = keys.find(canonical(piece))
+        return canonical(piece) if key is None else targets[key]
+
+    @cached_property
+    def meanings(self) -> dict[str, list[str] | None]:
+        cells = {spelling: self.pieces(spelling) for spelling in self.seen}
+        return {spelling: None if pieces is None else list(map(self.label, pieces)) for spelling, pieces in cells.items()}
+
+    @cached_property
+    def labels(self) -> set[str]:
+        return {label for labels in self.meanings.values() for label in labels or ()}
+
+    def fault_for(self, labels: Collection[str], problem: str) -> InputError:
+        return self.fault({cell for cell, found in self.meanings.items() if set(found or ()) & set(labels)}, problem)
+
+
+@dataclass(frozen=True)
+class Classes:
+    task: Task
+    vocabulary: Vocabulary
+    positive: str | None
+    notices: list[Notice]
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.vocabulary.labels)
+
+    def code(self, label: str) -> int | None:
+        found = self.vocabulary.find(canonical(label))
+        return None if found is None else self.vocabulary.labels[found]
+
+    def named_in_config(self, label: str, where: str) -> int:
+        if (code := self.code(label)) is None:
+            raise InputError(f"{where}: {quoted(label)} is not a class. {suggestion(label, self.names)}")
+        return code
+
+
+def resolve_classes(
+    config: Config, truths: Sequence[Spellings], answers: Sequence[Spellings], others: Iterable[str]
+) -> Classes:
+    """`others` are classes known without a case: from score columns, or from a stored run."""
+    for column in [*truths, *answers]:
+        _check_limits(column)
+    declared = Vocabulary(map(canonical, config.classes or ()))
+    if len(declared.labels) < len(config.classes or ()):
+        raise InputError(f"{config.at('classes')}: a class is listed twice. List each once.")
+    known = declared if config.classes else _truth_classes(truths)
+    actual = {known.find(label) for column in truths for label in column.labels}
+    faults = Faults()
+    if config.classes:
+        for column in [*truths, *answers]:
+            if strays := {label for label in column.labels if known.find(label) is None}:
+                problem = f"is not among the classes {listed(known.labels)}. Add it to `classes`, `label_map` or `missing_values`."
+                faults.add(*column.fault_for(strays, problem).args)
+    else:
+        known.include({label for column in answers for label in column.labels})
+        known.include(others)
+    faults.raise_any()
+    if len(known.labels) > MOST_CLASSES:
+        raise InputError(f"the files hold over {MOST_CLASSES:,} classes between them. One of the columns is probably an id or a score.")
+
+    known, positive = _with_positive(config, known)
+    is_pair = positive is not None and any(set(map(folded, known.labels)) == set(pair) for pair in PAIRS)
+    for column in [] if config.classes or is_pair else answers:
+        found = {known.find(label) for label in column.labels}
+        if found and not found & actual and found != {positive}:
+            raise InputError(
+                f"{column.source}: none of the predictions ({listed(sorted(column.labels, key=natural_key), 6)}) is in the truth "
+                f"({listed(sorted(filter(None, actual), key=natural_key), 6)}). Add a `label_map` from this file's "
+                "spellings to the classes or, if they are scores, name the column as `score`."
+            )
+    task: Task = config.task or ("multiclass" if positive is None else "binary")
+    if task == "binary" and len(known.labels) > 2:
+        raise _third_class(config, known, positive, truths, answers)
+    if task == "binary" and positive is None:
+        raise InputError(f"{config.at('task')}: a binary task needs `positive`, the class to detect: one of {listed(known.labels)}.")
+    if not known.labels and task == "multilabel":
+        raise InputError("no case has a label. Check `truth` and `label_separator`.")
+    return Classes(task, known, positive, _merge_notices(known, [*truths, *answers]))
+
+
+def _check_limits(column: Spellings) -> None:
+    if len(column.labels) > MOST_CLASSES:
+        raise InputError(
+            f"{column.source} has {len(column.labels):,} distinct labels, over the limit of {MOST_CLASSES:,} classes. "
+            "It is probably an id or a score. Name a column of labels."
+        )
+    if overlong := [label for label in column.labels if len(label) > LONGEST_LABEL]:
+        raise column.fault_for(overlong, f"holds a label of over {LONGEST_LABEL:,} characters. Is this the right column?")
+    for spelling, labels in column.meanings.items():
+        if labels and len(labels) > 1 and not column.is_list:
+            raise column.fault({spelling}, "holds several labels. Add `task: multilabel`.")
+        if labels and len(labels) > 2 and set(labels) <= {"0", "1"}:
+            raise column.fault({spelling}, "is a row of 0s and 1s, not a list of labels. Give each label its own column.")
+
+
+def _truth_classes(truths: Sequence[Spellings]) -> Vocabulary:
+    known = Vocabulary()
+    for column in truths:
+        if clash := Vocabulary(sorted(column.labels)).clash():
+            raise InputError(
+                f"{column.source} holds {listed(clash)}, which differ only in letter case. "
+                "List `classes`: with one of them if they are the same class, or with each if they are not."
+            )
+        known.include(column.labels)
+    return Vocabulary(sorted(known.labels, key=natural_key))
+
+
+def _with_positive(config: Config, known: Vocabulary) -> tuple[Vocabulary, str | None]:
+    """The classes with the other half of a binary pair added, and the positive class if one is known."""
+    if config.task in ("multiclass", "multilabel"):
+        return known if known.labels or config.task == "multilabel" else Vocabulary(PAIRS[-1]), None
+    named = None if config.positive is None else canonical(config.positive)
+    if not known.labels:  # There are only counts.
+        known = Vocabulary([named or "positive"])
+    found = {*map(folded, known.labels), *map(folded, filter(None, [named]))}
+    for pair in PAIRS:
+        if found <= set(pair) and not known.clash():
+            both = [known.find(label) or (named if named and folded(named) == label else label) for label in pair]
+            known = Vocabulary([*(known.labels if config.classes else ()), *both])
+            return known, known.find(named or pair[1])
+    if named is None:
+        return known, None
+    if (positive := known.find(named)) is None:
+        raise InputError(f"{config.at('positive')}: {quoted(named)} is not a class. {suggestion(named, known.labels)}")
+    return (known if len(known.labels) > 1 else Vocabulary(["negative", positive])), positive
+
+
+def _third_class(
+    config: Config, known: Vocabulary, positive: str | None, truths: Sequence[Spellings], answers: Sequence[Spellings]
+) -> InputError:
+    two = list(dict.fromkeys([*filter(None, [positive]), *known.labels]))[:2]
+    fix = "Merge classes with `label_map`, list it under `missing_values`, or remove `positive` for a multiclass task."
+    for column in [] if config.classes else [*truths, *answers]:
+        if strays := {label for label in column.labels if known.find(label) not in two}:
+            return column.fault_for(strays, f"is a third class in a binary task, among {listed(known.labels)}. {fix}")
+    return InputError(f"{config.at('classes')}: a binary task has two classes, not {listed(known.labels)}. {fix}")
+
+
+def _merge_notices(known: Vocabulary, columns: Sequence[Spellings]) -> list[Notice]:
+    merged = {
+        piece: found
+        for column in columns
+        for spelling in column.seen
+        for piece in column.pieces(spelling) or ()
+        if (found := known.find(column.label(piece))) not in (None, piece) and folded(found or "") == folded(piece)
+    }
+    return [merge_notice(merged)] if merged else []
+
+
+def merge_notice(merged: dict[str, str | None]) -> Notice:
+    return notice("labels_merged", count=len(merged), examples=[[old, merged[old]] for old in sorted(merged)[:5]])

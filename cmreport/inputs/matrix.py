@@ -1,0 +1,156 @@
+"""A ready-made confusion matrix, as labelled counts."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from hashlib import file_digest
+
+import numpy as np
+
+from cmreport.config import Config
+from cmreport.config.document import is_dataframe
+from cmreport.config.sources import Matrix
+from cmreport.config.values import DATAFRAME, as_list
+from cmreport.errors import InputError, listed, printable, quoted
+from cmreport.inputs.cells import canonical, folded
+from cmreport.inputs.files import expand
+from cmreport.inputs.labels import Spellings
+from cmreport.inputs.readers import format_of, grid_of, open_grid
+from cmreport.inputs.readers.base import filled
+from cmreport.inputs.readers.grid import Grid
+from cmreport.inputs.readers.typed import FrameReader
+from cmreport.stats.base import Array
+
+_TOTALS = {"total", "totals", "sum", "all", "grand total"}
+_COUNT = re.compile(r"\+?\d+([.,]\d*)?([eE][+-]?\d+)?", re.ASCII)
+_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+
+@dataclass(frozen=True)
+class ReadMatrix:
+    path: str
+    digest: str
+    counts: Array
+    """Truth by prediction."""
+    truth: Spellings | None
+    """None for bare numbers, which are in class order."""
+    prediction: Spellings | None
+    rows: int
+
+
+def read_matrices(config: Config, source: Matrix) -> list[ReadMatrix]:
+    """A matrix for each file. Several, such as one for each fold, add up."""
+    if is_dataframe(source.file):
+        reader = FrameReader(source.file)
+        grid = grid_of(reader) if source.header else Grid(source.file.to_numpy().tolist(), range(1, len(source.file) + 1))
+        return [parse_matrix(grid, DATAFRAME, reader.digest(), source, config.missing_values)]
+    matrices = []
+    for written, path in expand(config, source.file):
+        grid = open_grid(path, written, source)
+        with path.open("rb") as file:
+            digest = file_digest(file, "sha256").hexdigest()
+        options = source.model_copy(update={"header": False}) if format_of(path) == "NumPy" else source
+        matrices.append(parse_matrix(grid, written, digest, options, config.missing_values))
+    return matrices
+
+
+def parse_matrix(grid: Grid, path: str, digest: str, source: Matrix, missing_values: Collection[str]) -> ReadMatrix:
+    name, text = printable(path), grid.text()
+    rows = [place for place, row in enumerate(text) if filled(row)]
+    if not rows:
+        raise InputError(f"{name} holds no matrix. Check the file and `range`.")
+    if not source.header:
+        # numpy.savetxt separates by spaces.
+        text = [row[0].split() if len(row) == 1 else row for row in text]
+    width = max(len(text[row]) for row in rows)
+    columns = [column for column in range(width) if any(text[row][column : column + 1] not in ([], [""]) for row in rows)]
+    if not source.header:
+        counts = _counts(grid, text, name, rows, columns)
+        return ReadMatrix(path, digest, counts if source.rows == "truth" else counts.T, None, None, len(rows))
+
+    header, rows, columns = _layout(text, rows, columns, source, name)
+    labels, columns = columns[0], columns[1:]
+    counts = _counts(grid, text, name, rows, columns)
+    places = [[(row, labels) for row in rows], [(header, column) for column in columns]]
+    for axis in (0, 1):
+        last = places[axis][-1]
+        if folded(text[last[0]][last[1]]) in _TOTALS and len(places[axis]) > 1:
+            body, total = np.split(counts, [-1], axis)
+            if np.array_equal(body.sum(axis, keepdims=True), total):
+                counts, places[axis] = body, places[axis][:-1]
+            elif not _is_class(text, places, source):
+                raise InputError(
+                    f"{name}, {grid.place(*last)}: {quoted(text[last[0]][last[1]])} is not the sum of the cells before it. "
+                    "Correct it, leave it out with `range` or, if it is a class, name it in `label_map`."
+                )
+    down, across = (_axis(grid, text, name, each, source, missing_values) for each in places)
+    if source.rows == "truth":
+        return ReadMatrix(path, digest, counts, down, across, len(rows))
+    return ReadMatrix(path, digest, counts.T, across, down, len(rows))
+
+
+def _is_class(text: list[list[str]], places: list[list[tuple[int, int]]], source: Matrix) -> bool:
+    """Whether a last label such as ALL, which does not add up, is a class: mapped, or named elsewhere too."""
+    down, across = ([folded(text[row][column]) for row, column in axis] for axis in places)
+    return "all" in set(down[:-1]) | set(across[:-1]) or bool(set(map(folded, source.label_map)) & _TOTALS)
+
+
+def _layout(text: list[list[str]], rows: list[int], columns: list[int], source: Matrix, name: str) -> tuple[int, list[int], list[int]]:
+    """The header row, the rows of counts, and the columns from that of the labels on."""
+    width = columns[-1] + 1
+    header = next((row for row in rows if filled(text[row]) >= max(len(columns) - 1 - len(source.where), 2)), rows[0])
+    if len(text[header]) == width - 1 and text[header][0].strip():
+        text[header].insert(0, "")  # R's write.table leaves out the corner.
+    for row in rows:
+        text[row] += [""] * (width - len(text[row])) * (row == header)
+    # pandas writes the name of the index on a row of its own.
+    rows = [row for row in rows if row > header and not (row == header + 1 and filled(text[row]) == 1 and text[row][columns[0]].strip() and not text[header][columns[0]].strip())]
+    for column_name, values in source.where.items():
+        column = next((each for each in columns if folded(text[header][each]) == folded(column_name)), None)
+        if column is None:
+            raise InputError(f"{name} has no column {quoted(column_name)}. It has {listed(text[header])}. Correct `where`.")
+        rows = [row for row in rows if folded("".join(text[row][column : column + 1])) in map(folded, as_list(values))]
+        columns = [each for each in columns if each != column]
+    columns = [each for each in columns if any("".join(text[row][each : each + 1]).strip() for row in (header, *rows))]
+    if not rows or len(columns) < 2:
+        raise InputError(f"{name} holds no matrix: a row of class names, then a row of counts for each class. For bare numbers, set `header: false`.")
+    return header, rows, columns
+
+
+def _counts(grid: Grid, text: list[list[str]], name: str, rows: list[int], columns: list[int]) -> Array:
+    counts = np.zeros((len(rows), len(columns)), np.int64)
+    for down, row in enumerate(rows):
+        if len(text[row]) <= columns[-1]:
+            raise InputError(f"{name}, {grid.place(row, 0)}: the row is short of counts. Fill it in, or set `range` to the matrix alone.")
+        for across, column in enumerate(columns):
+            cell = text[row][column].strip() or "0"  # Pivot tables leave zeros empty.
+            value = float(cell.replace(",", ".")) if _COUNT.fullmatch(cell) else np.nan
+            is_ambiguous = _MAYBE_THOUSANDS.fullmatch(cell) and grid.sheet is None
+            if is_ambiguous or not value.is_integer() or value > 2**50:
+                raise InputError(
+                    f"{name}, {grid.place(row, column)}: {quoted(cell)} is not a count of cases. Give whole numbers, without "
+                    "thousands separators: rates do not say how many cases there were. Set `range` to leave out other cells."
+                )
+            counts[down, across] = value
+    if not counts.any():
+        raise InputError(f"{name}: every count is 0. Check the file.")
+    return counts
+
+
+def _axis(
+    grid: Grid, text: list[list[str]], name: str, places: list[tuple[int, int]], source: Matrix, missing_values: Collection[str]
+) -> Spellings:
+    labels = [text[row][column] for row, column in places]
+
+    def fault(spellings: Collection[str], problem: str) -> InputError:
+        place, label = next((place, label) for place, label in zip(places, labels, strict=True) if label in spellings)
+        return InputError(f"{name}, {grid.place(*place)}: {quoted(label)} {problem}")
+
+    seen: set[str] = set()
+    for label in labels:
+        if not label.strip():
+            raise fault({label}, "stands where a class's name should. Name it, or set `range` to the matrix alone.")
+        if canonical(label) in seen:
+            raise fault({label}, "names two rows or two columns. For bare numbers, set `header: false`.")
+        seen.add(canonical(label))
+    return Spellings(name, labels, source.label_map, missing_values, fault)

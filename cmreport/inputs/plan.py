@@ -1,0 +1,315 @@
+"""Which columns of which files each model needs."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from cmreport.config import Config
+from cmreport.config.sources import CLASS_SLOT, IN_ORDER, Model, Source, TestSet
+from cmreport.config.values import as_list
+from cmreport.errors import Faults, InputError, listed, printable, quoted
+from cmreport.inputs.cells import folded
+from cmreport.inputs.files import FileSet, reading_key
+from cmreport.inputs.part import Part
+from cmreport.inputs.table import ColumnKey
+
+TRUTH, PREDICTION, SCORE, ID = "y_true", "y_pred", "y_score", "id"
+
+
+class Column(NamedTuple):
+    part: Part
+    name: str
+
+    @property
+    def key(self) -> ColumnKey:
+        return self.part.number, self.name
+
+    @property
+    def heading(self) -> str:
+        return self.part.files.columns[self.name]
+
+
+class PerClass(NamedTuple):
+    """A column for each class. Which of them are classes is settled once the labels are known."""
+
+    part: Part
+    columns: dict[str, Column]
+    """By the class that the column's name or mapping gives."""
+    spec: str | None
+    """The pattern or `in_order`; None for a mapping."""
+
+    @property
+    def is_in_order(self) -> bool:
+        return self.spec == IN_ORDER
+
+
+class Labels(NamedTuple):
+    """Where a truth or a prediction is, and how its file spells it."""
+
+    columns: Column | PerClass
+    label_map: dict[str, str]
+    separator: str | None
+
+    @property
+    def part(self) -> Part:
+        return self.columns.part
+
+
+@dataclass(eq=False)
+class Subject:
+    """Cases to be read: a model's, or those that its threshold is tuned on."""
+
+    model: Model
+    is_tuning: bool
+    part: Part
+    truth: Labels
+    own_truth: Labels | None = None
+    """A truth column that a model names although there is a test set. The two must agree."""
+    prediction: Labels | None = None
+    score: Column | None = None
+    scores: PerClass | None = None
+    extras: dict[str, Column] = field(default_factory=dict)
+    """The columns of groups, weights and clusters, by their names in the config."""
+
+
+@dataclass
+class Plan:
+    parts: list[Part] = field(default_factory=list)
+    subjects: list[Subject] = field(default_factory=list)
+    test_set: Part | None = None
+    attributes: Part | None = None
+    collapse: bool = False
+    """Whether rows may be counted as they are read, since nothing needs their order or ids."""
+
+
+def make_plan(config: Config, keep_rows: bool) -> Plan:
+    return _Planner(config).plan(keep_rows)
+
+
+def _is_per_class(spec: str | None) -> bool:
+    return spec is not None and (CLASS_SLOT in spec or spec == IN_ORDER)
+
+
+class _Planner:
+    def __init__(self, config: Config) -> None:
+        self._config, self._plan, self._faults = config, Plan(), Faults()
+        self._needs: dict[Any, list[set[str]]] = {}
+        self._file_sets: dict[Any, FileSet] = {}
+        self._parts: dict[Any, Part] = {}
+        self._test_truth: Labels | None = None
+        self._extra_names = [column for key in config.groupings for column in key]
+        self._design_names = [*as_list(config.weight and config.weight.column), *as_list(config.cluster)]
+
+    def plan(self, keep_rows: bool) -> Plan:
+        config, plan = self._config, self._plan
+        models = [(model, False) for model in config.models if model.reads_cases]
+        models += [(self._tuning(model), True) for model, _ in models if model.tune_on]
+        for source, is_tuning in [(config.test_set, False), (config.attributes, False), *models]:
+            if source is not None:
+                with self._faults.collect():
+                    self._needs.setdefault(reading_key(config, source), []).extend(self._header_needs(source, is_tuning))
+        self._faults.raise_any()
+        with self._faults.collect():
+            if config.attributes:
+                plan.attributes = self._part(config.attributes, "attributes")
+        with self._faults.collect():
+            if config.test_set:
+                self._plan_test_set(config.test_set)
+        self._faults.raise_any()
+        for model, is_tuning in models:
+            with self._faults.collect():
+                plan.subjects.append(self._subject(model, is_tuning))
+        self._faults.raise_any()
+        plan.collapse = len(plan.parts) == 1 and not keep_rows
+        if plan.collapse:
+            plan.parts[0].id_column = None
+        return plan
+
+    def _tuning(self, model: Model) -> Model:
+        assert model.tune_on is not None
+        tuning = model.overlaid(model.tune_on, keep_own=False)
+        test_set = self._config.test_set
+        return tuning.model_copy(update={"truth": test_set.truth}) if test_set and not tuning.truth else tuning
+
+    def _has_own_truth(self, model: Model, is_tuning: bool) -> bool:
+        return is_tuning or self._config.test_set is None or (model.truth is not None and not model.tune_on)
+
+    def _header_needs(self, source: Source, is_tuning: bool) -> list[set[str]]:
+        """What marks the header row: one name from each of these sets."""
+        names: list[str | None] = [*source.where, None if _no_id(source) else source.id]
+        needs = []
+        if isinstance(source, TestSet) or (isinstance(source, Model) and self._has_own_truth(source, is_tuning)):
+            names.append(source.truth or TRUTH)
+        if isinstance(source, Model):
+            names += [source.score, *(source.scores.values() if isinstance(source.scores, dict) else ())]
+            if not (source.score or source.scores or source.prediction):
+                needs.append({PREDICTION, SCORE})
+            elif source.threshold is None:
+                names.append(source.prediction)
+        elif not isinstance(source, TestSet):
+            needs.append(set(map(folded, self._extra_names + self._design_names)))
+        return needs + [{folded(name)} for name in names if name and not _is_per_class(name)]
+
+    def _part(self, source: Source, role: str) -> Part:
+        key = reading_key(self._config, source)
+        if key not in self._file_sets:
+            self._file_sets[key] = FileSet.open(self._config, source, _accepts(self._needs[key]))
+        files = self._file_sets[key]
+        where = {_find(files, column, "where"): as_list(values) for column, values in source.where.items()}
+        id_column = None if _no_id(source) else _find(files, source.id, "id") if source.id else ID if ID in files.columns else None
+        identity = key, repr(sorted(where.items())), id_column, role
+        if identity not in self._parts:
+            part = Part(len(self._parts), files, where, id_column, self._config.missing_values)
+            part.keeps_left_out = self._config.test_set is not None and role in ("model", "test_set")
+            self._parts[identity] = part
+            self._plan.parts.append(part)
+        return self._parts[identity]
+
+    def _plan_test_set(self, source: TestSet) -> None:
+        part = self._plan.test_set = self._part(source, "test_set")
+        separator = source.label_separator or next((model.label_separator for model in self._config.models if model.label_separator), None)
+        spec = source.truth or _lone_column(part) or TRUTH
+        self._test_truth = self._labels(part, spec, "truth", source.label_map, separator, [])
+
+    def _subject(self, model: Model, is_tuning: bool) -> Subject:
+        part = self._part(model, "tune_on" if is_tuning else "model")
+        columns, lone = part.files.columns, None if is_tuning else _lone_column(part)
+        needs_score = model.threshold is not None or bool(model.class_thresholds) or model.given("score_type")
+        is_multilabel = self._config.task == "multilabel"
+        score = model.score
+        if not (score or model.scores or is_multilabel):
+            score = SCORE if SCORE in columns else lone if needs_score and not model.prediction else None
+        prediction = model.prediction or (PREDICTION if PREDICTION in columns else None)
+        if (model.threshold is not None or model.class_thresholds) and model.score_type != "confidence":
+            prediction = None
+        elif not prediction and (model.score_type == "confidence" or not (score or model.scores)):
+            prediction = lone or PREDICTION
+
+        faults, named = Faults(), [model.truth or TRUTH, model.prediction or PREDICTION, score, model.scores]
+        own_truth = answers = score_column = scores = None
+        with faults.collect():
+            if self._has_own_truth(model, is_tuning):
+                own_truth = self._labels(part, model.truth or TRUTH, "truth", model.label_map, model.label_separator, named)
+        with faults.collect():
+            if prediction:
+                answers = self._labels(part, prediction, "prediction", model.label_map, model.label_separator, named)
+        with faults.collect():
+            if needs_score and not (score or model.scores):
+                raise _absent(part.files, SCORE, "scores" if is_multilabel else "score")
+            score_column = Column(part, _find(part.files, score, "score")) if score else None
+            scores = self._per_class(part, model.scores, "scores", named) if model.scores else None
+            for column in [*as_list(score_column), *(scores.columns.values() if scores else ())]:
+                part.numbers[column.name] = True
+        with faults.collect():
+            extras = self._extras(part, is_tuning)
+        faults.raise_any()
+        truth = own_truth if is_tuning or self._test_truth is None else self._test_truth
+        assert truth is not None
+        return Subject(model, is_tuning, part, truth, None if own_truth is truth else own_truth, answers, score_column, scores, extras)
+
+    def _labels(
+        self, part: Part, spec: str, key: str, label_map: dict[str, str], separator: str | None, named: Sequence[Any]
+    ) -> Labels:
+        is_multilabel = self._config.task == "multilabel"
+        if _is_per_class(spec):
+            if not is_multilabel:
+                raise InputError(f"{part.name}: `{key}: {printable(spec)}` names a column for each label. Add `task: multilabel`.")
+            per_class = self._per_class(part, spec, key, named)
+            part.texts |= {column.name for column in per_class.columns.values()}
+            return Labels(per_class, label_map, None)
+        column = Column(part, _find(part.files, spec, key))
+        part.texts.add(column.name)
+        if not is_multilabel:
+            part.labels.add(column.name)
+        elif separator is None and not part.files.readers[0].has_lists:
+            raise InputError(
+                f"{part.name}: it is not said how the column {quoted(spec)} lists several labels. Set `label_separator`, "
+                f'or for 0/1 columns give `{key}` a pattern such as "{{class}}".'
+            )
+        part.empty_is_a_case |= is_multilabel
+        return Labels(column, label_map, separator)
+
+    def _per_class(self, part: Part, spec: str | dict[str, str], key: str, named: Sequence[Any]) -> PerClass:
+        files = part.files
+        if isinstance(spec, dict):
+            return PerClass(part, {label: Column(part, _find(files, name, key)) for label, name in spec.items()}, None)
+        others = [name for name in (*named, *self._extra_names, *self._design_names, ID) if isinstance(name, str)]
+        taken = {"", "unnamed: 0", part.id_column, *part.where, *map(folded, others)}
+        # A more specific pattern of the same model, such as pred_{class} beside {class}, has first claim.
+        rivals = [_matcher(name) for name in others if CLASS_SLOT in name and len(name) > len(spec)]
+        free = {name: heading for name, heading in files.columns.items() if name not in taken and not any(rival(heading) for rival in rivals)}
+        matches = _matcher(CLASS_SLOT if spec == IN_ORDER else spec)
+        columns = {match[1]: Column(part, name) for name, heading in free.items() if (match := matches(heading))}
+        if self._config.classes and spec != IN_ORDER:
+            # Spellings that label_map turns into classes are known only to the model, so all numbers stay.
+            classes = set(map(folded, self._config.classes))
+            columns = {label: each for label, each in columns.items() if folded(label) in classes or self._is_mapped(label)}
+        if not columns:
+            raise InputError(
+                f"{part.name} has no column like {quoted(spec)}. Its columns are {listed(files.columns.values(), 40)}. Correct `{key}`."
+            )
+        return PerClass(part, columns, spec)
+
+    def _is_mapped(self, label: str) -> bool:
+        sources = [*self._config.models, *as_list(self._config.test_set)]
+        return any(folded(label) == folded(spelling) for source in sources for spelling in source.label_map)
+
+    def _extras(self, part: Part, is_tuning: bool) -> dict[str, Column]:
+        config = self._config
+        homes = [each for each in (part, None if is_tuning else self._plan.test_set, self._plan.attributes) if each]
+        extras = {}
+        for name in self._design_names + ([] if is_tuning else self._extra_names):
+            home = next((each for each in homes if folded(name) in each.files.columns), None)
+            if home is None:
+                held = "; ".join(f"{each.name} has {listed(each.files.columns.values(), 40)}" for each in homes)
+                raise InputError(f"no file has the column {quoted(name)}: {held}. Correct the name, or add `attributes`.")
+            extras[name] = Column(home, folded(name))
+        for spec in [] if is_tuning else [each for grouping in config.groupings.values() for each in grouping]:
+            home, column = extras[spec.column]
+            if spec.bins:
+                home.numbers.setdefault(column, False)
+            else:
+                home.texts.add(column)
+                home.labels.add(column)
+        if config.weight:
+            home, column = extras[config.weight.column]
+            home.numbers.setdefault(column, False)
+        if config.cluster:
+            home, column = extras[config.cluster]
+            home.texts.add(column)
+        return extras
+
+
+def _no_id(source: Source) -> bool:
+    return source.id is not None and source.id.casefold() == "false"
+
+
+def _lone_column(part: Part) -> str | None:
+    return "1" if not part.files.has_header and len(part.files.columns) == 1 else None
+
+
+def _accepts(needs: list[set[str]]) -> Callable[[Sequence[str]], bool] | None:
+    def accepts(row: Sequence[str]) -> bool:
+        names = set(map(folded, row))
+        return all(need & names for need in needs)
+
+    return accepts if needs else None
+
+
+def _matcher(pattern: str) -> Callable[[str], re.Match[str] | None]:
+    before, _, after = pattern.partition(CLASS_SLOT)
+    return re.compile(f"{re.escape(before)}(.+){re.escape(after)}", re.IGNORECASE | re.DOTALL).fullmatch
+
+
+def _find(files: FileSet, name: str, key: str) -> str:
+    if folded(name) not in files.columns:
+        raise _absent(files, name, key)
+    return folded(name)
+
+
+def _absent(files: FileSet, name: str, key: str) -> InputError:
+    fix = f"Set `{key}` to one of them" if key != "where" else "Correct `where`"
+    if files.has_header and name in (TRUTH, PREDICTION, SCORE):
+        fix += ", or let `cmreport init` write the config"
+    return InputError(f"{files.name} has no column {quoted(name)}. Its columns are {listed(files.columns.values(), 40)}. {fix}.")

@@ -1,0 +1,149 @@
+"""Columns as they were read, before their spellings mean anything. Two tables merge by adding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cmreport.inputs.cells import Text, code_type
+from cmreport.stats.base import Array
+
+ColumnKey = tuple[int, str]
+"""The number of the part that was read, and the column's folded name."""
+
+_FEW_PATTERNS = 64
+_ROWS_PER_SORT = 2**22
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: int
+    texts: dict[ColumnKey, Text] = field(default_factory=dict)
+    numbers: dict[ColumnKey, Array] = field(default_factory=dict)
+    ids: Any = None
+    count: Array | None = None
+    """How many equal rows each stands for, once collapsed. The id is then that of one of them."""
+    records: Array | None = None
+    """Each row's number in its source, where rows were left out and their order still matters."""
+
+    def take(self, rows: Array) -> "Table":
+        return Table(
+            len(rows),
+            {key: Text(text.codes[rows], text.spellings) for key, text in self.texts.items()},
+            {key: numbers[rows] for key, numbers in self.numbers.items()},
+            None if self.ids is None else self.ids.take(rows),
+            None if self.count is None else self.count[rows],
+            None if self.records is None else self.records[rows],
+        )
+
+    def spread(self, places: Array, size: int) -> "Table":
+        """A longer table with these rows at `places`, and empty cells elsewhere."""
+        texts, numbers = {}, {}
+        for key, (codes, spellings) in self.texts.items():
+            texts[key] = Text(np.full(size, len(spellings), code_type(len(spellings) + 1)), [*spellings, ""])
+            texts[key].codes[places] = codes
+        for key, values in self.numbers.items():
+            numbers[key] = np.full(size, np.nan)
+            numbers[key][places] = values
+        return Table(size, texts, numbers)
+
+    def beside(self, other: "Table") -> "Table":
+        ids = other.ids if self.ids is None else self.ids
+        return replace(self, texts=self.texts | other.texts, numbers=self.numbers | other.numbers, ids=ids)
+
+    def collapsed(self) -> "Table":
+        """Each distinct row once, with its count. Rows of several numbers seldom repeat, and are left alone."""
+        if len(self.numbers) > 1 or not self.rows:
+            return self
+        pattern, size = self._patterns()
+        counts = np.bincount(pattern, self.count, size).astype(np.int64)
+        example = np.zeros(size, np.intp)
+        example[pattern] = np.arange(self.rows)
+        seen = np.flatnonzero(counts)
+        if not self.numbers:
+            return replace(self.take(example[seen]), count=counts[seen], records=None)
+        ((key, values),) = self.numbers.items()
+        if self.count is not None or self.ids is not None or len(seen) > _FEW_PATTERNS:
+            order = np.argsort(values, kind="stable")
+            order = order[np.argsort(pattern[order].astype(code_type(size)), kind="stable")]
+            starts = _run_starts(values[order], pattern[order])
+            count = np.add.reduceat(np.ones(self.rows, np.int64) if self.count is None else self.count[order], starts)
+            return replace(self.take(order[starts]), count=count, records=None)
+        # Sorting values is several times faster than finding their order.
+        runs = [np.unique(values[pattern == each], return_counts=True) for each in seen]
+        examples = replace(self, numbers={}, records=None).take(np.repeat(example[seen], [len(run[0]) for run in runs]))
+        distinct, count = map(np.concatenate, zip(*runs, strict=True))
+        return replace(examples, numbers={key: distinct}, count=count)
+
+    def _patterns(self) -> tuple[Array, int]:
+        pattern, size = np.zeros(self.rows, np.int64), 1
+        for codes, spellings in self.texts.values():
+            if len(spellings) > 1:
+                pattern *= len(spellings)
+                pattern += codes
+                size *= len(spellings)
+            if size > 4 * self.rows:
+                distinct, pattern = np.unique(pattern, return_inverse=True)
+                size = len(distinct)
+        return pattern, size
+
+
+def _run_starts(values: Array, pattern: Array) -> Array:
+    bits = values.view(np.int64)
+    return np.flatnonzero(np.append(True, (bits[1:] != bits[:-1]) | (pattern[1:] != pattern[:-1])))
+
+
+def stack(tables: Sequence[Table]) -> Table:
+    """The rows of all the tables, which have the same columns."""
+    first = tables[0]
+    if len(tables) == 1:
+        return first
+    count = None
+    if any(table.count is not None for table in tables):
+        count = np.concatenate([np.ones(each.rows, np.int64) if each.count is None else each.count for each in tables])
+    return Table(
+        sum(table.rows for table in tables),
+        {key: _stack_texts([table.texts[key] for table in tables]) for key in first.texts},
+        {key: np.concatenate([table.numbers[key] for table in tables]) for key in first.numbers},
+        None if first.ids is None else pa.concat_arrays([table.ids for table in tables]),
+        count,
+        None if first.records is None else np.concatenate([each.records for each in tables if each.records is not None]),
+    )
+
+
+def _stack_texts(texts: Sequence[Text]) -> Text:
+    code_of: dict[str, int] = {}
+    recodings = [[code_of.setdefault(spelling, len(code_of)) for spelling in text.spellings] for text in texts]
+    kind = code_type(len(code_of))
+    recoded = [np.array(recoding, kind)[text.codes] for recoding, text in zip(recodings, texts, strict=True)]
+    return Text(np.concatenate(recoded), list(code_of))
+
+
+class Accumulator:
+    """Adds up batches. When it may collapse them, its memory follows the distinct rows and not the rows."""
+
+    def __init__(self, collapse: bool) -> None:
+        self._collapse = collapse
+        self._fresh: list[Table] = []
+        self._merged: list[Table] = []
+
+    def add(self, batch: Table) -> None:
+        self._fresh.append(batch)
+        worth_sorting = sum(table.rows for table in self._fresh) >= _ROWS_PER_SORT
+        if self._collapse and (not batch.numbers or (len(batch.numbers) == 1 and worth_sorting)):
+            self._flush()
+            if sum(table.rows for table in self._merged) > 4 * self._merged[0].rows:
+                self._merged = [stack(self._merged).collapsed()]
+
+    def _flush(self) -> None:
+        if self._fresh:
+            table, self._fresh = stack(self._fresh), []
+            self._merged.append(table.collapsed() if self._collapse else table)
+
+    def total(self) -> Table:
+        self._flush()
+        if len(self._merged) > 1:
+            self._merged = [stack(self._merged).collapsed()]
+        return self._merged[0]
