@@ -21,7 +21,11 @@ class Grouping(NamedTuple):
         """Each group's rows, from one pass over the cases. Empty groups are left out."""
         order = np.argsort(self.codes, kind="stable")
         ends = np.cumsum(np.bincount(self.codes, minlength=len(self.labels)))
-        return {label: rows for label, rows in zip(self.labels, np.split(order, ends[:-1]), strict=True) if len(rows)}
+        return {
+            label: rows
+            for label, rows in zip(self.labels, np.split(order, ends[:-1]), strict=True)
+            if len(rows)
+        }
 
 
 @dataclass(frozen=True)

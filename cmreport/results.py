@@ -185,7 +185,9 @@ class Flow(TypedDict):
 
 
 class Curve(_OfClass):
-    kind: Literal["roc", "precision_recall", "reliability", "net_benefit", "negative_scores", "positive_scores"]
+    kind: Literal[
+        "roc", "precision_recall", "reliability", "net_benefit", "negative_scores", "positive_scores"
+    ]
     x: list[float]
     y: list[float]
     low: list[float | None] | None
@@ -310,7 +312,9 @@ class Results:
         if not isinstance(version, int):
             raise InputError(f"{source} has no schema_version. {fix}")
         if version > SCHEMA_VERSION:
-            raise InputError(f"{source} has schema_version {version}, from a later cmreport. Upgrade cmreport.")
+            raise InputError(
+                f"{source} has schema_version {version}, from a later cmreport. Upgrade cmreport."
+            )
         try:
             return _validator().validate_python(stored)
         except ValidationError as error:

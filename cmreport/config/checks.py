@@ -54,8 +54,12 @@ def _model_faults(config: Config, model: Model) -> Iterator[str]:
         yield f"{at('threshold')}: min_cost needs to know the costs. Add, for example, `costs: {{fn: 5, fp: 1}}`."
     if model.tune_on and not model.chooses_threshold:
         yield f"{at('tune_on')}: there is no threshold to choose. Set `threshold` to youden, min_cost or a target."
-    fixed = [value for value in (model.threshold, *model.class_thresholds.values()) if isinstance(value, float)]
-    if model.score_type in ("probability", "confidence") and (outside := [each for each in fixed if not 0 <= each <= 1]):
+    fixed = [
+        value for value in (model.threshold, *model.class_thresholds.values()) if isinstance(value, float)
+    ]
+    if model.score_type in ("probability", "confidence") and (
+        outside := [each for each in fixed if not 0 <= each <= 1]
+    ):
         yield (
             f"{at('threshold' if model.threshold in outside else 'class_thresholds')}: {outside[0]:g} is not a "
             "probability. Give a threshold from 0 to 1, or set score_type to logit or raw."

@@ -42,7 +42,9 @@ def read_file(path: Path) -> tuple[Any, Origin]:
     except OSError as error:
         raise InputError(f"{origin.name}: {error.strerror}. Give the path of a YAML config.") from error
     if len(content) > _MOST_BYTES:
-        raise InputError(f"{origin.name} is over 1 MB, too large for a config. Is it a data file? Try `cmreport init`.")
+        raise InputError(
+            f"{origin.name} is over 1 MB, too large for a config. Is it a data file? Try `cmreport init`."
+        )
     return _Converter(origin, origin.name, numbered=True).parse(content, ()), origin
 
 
@@ -62,20 +64,26 @@ def apply_setting(document: Any, origin: Origin, setting: str) -> None:
     for depth, part in enumerate(parts, 1):
         if isinstance(document, list):
             if not part.isdecimal() or int(part) > len(document):
-                raise InputError(f"{where}: {quoted(part)} is not a position in a list of {len(document)}. Count from 0.")
+                raise InputError(
+                    f"{where}: {quoted(part)} is not a position in a list of {len(document)}. Count from 0."
+                )
             if int(part) == len(document):
                 document.append({})
         elif isinstance(document, dict):
             document.setdefault(part, {})
         else:
-            raise InputError(f"{where}: {quoted('.'.join(parts[: depth - 1]))} has no keys. Set it as a whole.")
+            raise InputError(
+                f"{where}: {quoted('.'.join(parts[: depth - 1]))} has no keys. Set it as a whole."
+            )
         path.append(int(part) if isinstance(document, list) else part)
         if depth < len(parts):
             document = document[path[-1]]
     origin.places = {key: place for key, place in origin.places.items() if list(key[: len(path)]) != path}
     origin.places[tuple(path)] = "--set"
     # A colour starts with what YAML takes for a comment.
-    value = text if text.startswith("#") else _Converter(origin, where, numbered=False).parse(text, tuple(path))
+    value = (
+        text if text.startswith("#") else _Converter(origin, where, numbered=False).parse(text, tuple(path))
+    )
     if value is None:
         del document[path[-1]]
     else:
@@ -91,7 +99,9 @@ class _Converter:
         try:
             depth = 0
             for event in yaml.parse(content, _Loader):  # Before composing, which recurses.
-                depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+                depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(
+                    event, yaml.CollectionEndEvent
+                )
                 self._check_depth(depth)
             node = yaml.compose(content, _Loader)
         except yaml.MarkedYAMLError as error:
@@ -106,7 +116,9 @@ class _Converter:
 
     def _check_depth(self, depth: int) -> None:
         if depth > _MOST_DEPTH:
-            raise InputError(f"{self._name} is nested deeper than {_MOST_DEPTH} levels. Does an alias hold itself?")
+            raise InputError(
+                f"{self._name} is nested deeper than {_MOST_DEPTH} levels. Does an alias hold itself?"
+            )
 
     def _count(self, depth: int) -> None:
         self._check_depth(depth)
@@ -123,7 +135,9 @@ class _Converter:
             return node.value if node.value or node.style else None
         if isinstance(node, yaml.SequenceNode):
             return [self._placed(item, item, (*path, place)) for place, item in enumerate(node.value)]
-        return {key: self._placed(*entry, (*path, key)) for key, entry in self._entries(node, len(path)).items()}
+        return {
+            key: self._placed(*entry, (*path, key)) for key, entry in self._entries(node, len(path)).items()
+        }
 
     def _placed(self, marker: yaml.Node, node: yaml.Node, path: KeyPath) -> Any:
         if self._numbered:
@@ -145,7 +159,9 @@ class _Converter:
                     merged = self._entries(source, depth + 1) | merged
             elif key.value in own:
                 first = own[key.value][0].start_mark.line + 1
-                raise InputError(f"{self._line(key)}: the key {quoted(key.value)} is repeated from line {first}. Keep one.")
+                raise InputError(
+                    f"{self._line(key)}: the key {quoted(key.value)} is repeated from line {first}. Keep one."
+                )
             else:
                 own[key.value] = key, value
         return merged | own
@@ -155,7 +171,11 @@ class _Converter:
         if is_dataframe(value):
             return value
         if isinstance(value, Mapping):
-            return {str(key): self.from_python(item, (*path, key)) for key, item in value.items() if item is not None}
+            return {
+                str(key): self.from_python(item, (*path, key))
+                for key, item in value.items()
+                if item is not None
+            }
         if hasattr(value, "tolist"):
             value = value.tolist()
         if isinstance(value, list | tuple | range):

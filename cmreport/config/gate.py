@@ -64,21 +64,33 @@ class Gate(Section):
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
         if sum(map(self.given, RULES)) != 1:
-            raise ValueError(f"a gate has exactly one rule: {', '.join(RULES)}. For two rules, write two gates.")
+            raise ValueError(
+                f"a gate has exactly one rule: {', '.join(RULES)}. For two rules, write two gates."
+            )
         rule, metric = self.rule, self.subject
         floor, ceiling = metric.bounds if rule in LEVEL_RULES else (0, metric.bounds[1] - metric.bounds[0])
         if rule != "min_ratio" and not floor <= self.limit <= ceiling:
             is_percent = floor <= self.limit / 100 <= ceiling
-            fix = f"For {self.limit:g}%, write {self.limit / 100:g}." if is_percent else "Give a limit in that range."
-            raise ValueError(f"{rule}: {self.limit:g} is outside the range of {metric.key}, {floor:g} to {ceiling:g}. {fix}")
+            fix = (
+                f"For {self.limit:g}%, write {self.limit / 100:g}."
+                if is_percent
+                else "Give a limit in that range."
+            )
+            raise ValueError(
+                f"{rule}: {self.limit:g} is outside the range of {metric.key}, {floor:g} to {ceiling:g}. {fix}"
+            )
         if rule in GAP_RULES and self.by is None:
             raise ValueError(f"{rule} compares groups. Add `by`, with a grouping from `groups`.")
         if rule in RELATIVE_RULES and not metric.direction:
-            raise ValueError(f"{metric.key} is neither better high nor low, so it cannot drop. Use min or max.")
+            raise ValueError(
+                f"{metric.key} is neither better high nor low, so it cannot drop. Use min or max."
+            )
         if self.use == "bound" and rule not in (*LEVEL_RULES, "max_gap"):
             raise ValueError(f"`use: bound` goes with min, max or max_gap, not with {rule}. Remove it.")
         if self.baseline is not None and rule not in RELATIVE_RULES:
             raise ValueError(f"{rule} does not compare with a baseline. Remove `baseline`.")
         if metric is CASES and (rule in (*TESTED_RULES, *GAP_RULES) or self.use == "bound"):
-            raise ValueError("the number of cases has no interval, test or gap. Use plain min, max or max_drop.")
+            raise ValueError(
+                "the number of cases has no interval, test or gap. Use plain min, max or max_drop."
+            )
         return self

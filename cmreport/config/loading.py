@@ -45,13 +45,17 @@ def load_config(source: ConfigSource, settings: Sequence[str] = (), stored: bool
     """`stored` marks a config from a results file, whose variables have been expanded and are now text."""
     document, origin = from_mapping(source) if isinstance(source, Mapping) else read_file(Path(source))
     if not isinstance(document, dict):
-        raise InputError(f"{origin.name} is not a config: it has no `models` key. `cmreport init FILE` writes one.")
+        raise InputError(
+            f"{origin.name} is not a config: it has no `models` key. `cmreport init FILE` writes one."
+        )
     for setting in settings:
         apply_setting(document, origin, setting)
     config = _validated(Config, document, origin, stored)
     if config.defaults:
         defaults = config.defaults
-        models = [model.overlaid(defaults, keep_own=True) if model.reads_cases else model for model in config.models]
+        models = [
+            model.overlaid(defaults, keep_own=True) if model.reads_cases else model for model in config.models
+        ]
         config = config.model_copy(update={"models": models})
     config._origin = origin
     if faults := list(find_faults(config)):
@@ -68,7 +72,9 @@ def load_report_options(stored: Mapping[str, Any], settings: Sequence[str]) -> R
     document, origin = from_mapping({"report": {**stored, "logo": None, "templates": None}})
     for setting in settings:
         if not setting.startswith("report."):
-            raise InputError(f"--set {quoted(setting)}: stored results cannot be changed. Set only report.KEY=VALUE.")
+            raise InputError(
+                f"--set {quoted(setting)}: stored results cannot be changed. Set only report.KEY=VALUE."
+            )
         apply_setting(document, origin, setting)
     return _validated(_ReportOnly, document, origin, stored=False).report
 
@@ -83,16 +89,22 @@ def _validated(kind: type[S], document: Any, origin: Origin, stored: bool) -> S:
 
 def _refuse_empty(value: Any, path: tuple[str | int, ...], origin: Origin) -> None:
     if value is None and len(path) > 1 and path[-1] == "class":
-        raise InputError(f'{origin.at(*path[:-1])}: YAML reads {{class}} as a mapping. Put it in quotes: "{{class}}".')
+        raise InputError(
+            f'{origin.at(*path[:-1])}: YAML reads {{class}} as a mapping. Put it in quotes: "{{class}}".'
+        )
     if value is None:
-        raise InputError(f"{origin.at(*path)}: there is no value. Give one (in quotes if it starts with #), or remove it.")
+        raise InputError(
+            f"{origin.at(*path)}: there is no value. Give one (in quotes if it starts with #), or remove it."
+        )
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             _refuse_empty(item, (*path, key), origin)
 
 
 def _explain(error: ErrorDetails, origin: Origin) -> str:
-    path = [part for part in error["loc"] if part not in ("<scalar>", "<list>", "<mapping>", "<table>", "[key]")]
+    path = [
+        part for part in error["loc"] if part not in ("<scalar>", "<list>", "<mapping>", "<table>", "[key]")
+    ]
     kind, context, found = error["type"], error.get("ctx", {}), error["input"]
     if kind == "extra_forbidden":
         return f"{origin.at(*path)}: unknown key {quoted(path[-1])}. {suggestion(str(path[-1]), section_at(path[:-1]).known_keys())}"

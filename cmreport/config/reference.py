@@ -16,7 +16,12 @@ SCHEMA_FILE = "cmreport.schema.json"
 
 _TABLES: list[tuple[str, type[Section], type[Section], str]] = [
     ("Top level", Config, Section, ""),
-    ("Sources", sources.Source, Section, "A model, `test_set`, `attributes`, `matrix` and `tune_on` each take these."),
+    (
+        "Sources",
+        sources.Source,
+        Section,
+        "A model, `test_set`, `attributes`, `matrix` and `tune_on` each take these.",
+    ),
     ("`models`", sources.Model, sources.Source, "Each model also takes the keys of a source."),
     ("`counts`", sources.Counts, Section, ""),
     ("`matrix`", sources.Matrix, sources.Source, "A source, with one more key."),
@@ -63,7 +68,11 @@ def config_page() -> str:
     for heading, section, inherited, note in _TABLES:
         own = {key: field for key, field in section.known_keys().items() if key not in inherited.known_keys()}
         rows = [(f"`{key}`", field.description or "", _default(field)) for key, field in own.items()]
-        parts += [f"## {heading}\n", *filter(None, [note and f"{note}\n"]), _table(("Key", "Meaning", "Default"), rows)]
+        parts += [
+            f"## {heading}\n",
+            *filter(None, [note and f"{note}\n"]),
+            _table(("Key", "Meaning", "Default"), rows),
+        ]
     return "\n".join(parts)
 
 
@@ -76,12 +85,15 @@ def metrics_page() -> str:
             overall = [task for task in ("multiclass", "multilabel") if getattr(metric, task)]
             where = ["binary, by class"] * bool(metric.per_class) + overall + ["averages"] * metric.averaged
             formula = metric.formula and f"`{metric.formula}`"
-            rows.append((names, metric.meaning, formula, direction[metric.direction], metric.needs, ", ".join(where)))
+            rows.append(
+                (names, metric.meaning, formula, direction[metric.direction], metric.needs, ", ".join(where))
+            )
     return (
         "# Metrics\n\n<!-- Written by `make docs` from cmreport/stats/registry.py. Edit the registry. -->\n\n"
         "The first name is the key in `results.json`; a config may use any. A metric with averages also has the keys\n"
         "`macro_…`, `weighted_…` and `micro_…` in multiclass and multilabel tasks. [Methods](methods.md) has the\n"
-        "intervals and tests.\n\n" + _table(("Names", "Meaning", "Formula", "Better", "Needs", "Given for"), rows)
+        "intervals and tests.\n\n"
+        + _table(("Names", "Meaning", "Formula", "Better", "Needs", "Given for"), rows)
     )
 
 

@@ -220,12 +220,17 @@ class Config(Section):
     @cached_property
     def groupings(self) -> dict[tuple[str, ...], list[GroupColumn]]:
         """Each grouping's columns, by their names."""
-        lists = [[GroupColumn(column=each) if isinstance(each, str) else each for each in as_list(entry)] for entry in self.groups]
+        lists = [
+            [GroupColumn(column=each) if isinstance(each, str) else each for each in as_list(entry)]
+            for entry in self.groups
+        ]
         return {tuple(each.column for each in columns): columns for columns in lists}
 
     def grouping_named(self, by: str | list[str]) -> tuple[str, ...] | None:
         wanted = sorted(name.casefold() for name in as_list(by))
-        return next((key for key in self.groupings if sorted(name.casefold() for name in key) == wanted), None)
+        return next(
+            (key for key in self.groupings if sorted(name.casefold() for name in key) == wanted), None
+        )
 
     @property
     def baseline_name(self) -> str:
@@ -243,4 +248,6 @@ class Config(Section):
 
     def resolved(self) -> dict[str, Any]:
         """What decides the results, as plain data: defaults merged in, variables expanded, paths as written."""
-        return self.model_dump(by_alias=True, exclude_unset=True, exclude_none=True, exclude={"defaults", "output"})
+        return self.model_dump(
+            by_alias=True, exclude_unset=True, exclude_none=True, exclude={"defaults", "output"}
+        )

@@ -141,10 +141,14 @@ def _pattern(text: str) -> str:
 
 
 _PlainThreshold = Annotated[
-    Any, AfterValidator(_number_or_rule), WithJsonSchema({"anyOf": [{"type": "number"}, {"enum": ["youden", "min_cost"]}]})
+    Any,
+    AfterValidator(_number_or_rule),
+    WithJsonSchema({"anyOf": [{"type": "number"}, {"enum": ["youden", "min_cost"]}]}),
 ]
 Threshold = Annotated[Scalar[_PlainThreshold] | Mapped[Target], ByShape]
-ClassColumns = Annotated[Scalar[Annotated[str, AfterValidator(_pattern)]] | Mapped[dict[Label, Label]], ByShape]
+ClassColumns = Annotated[
+    Scalar[Annotated[str, AfterValidator(_pattern)]] | Mapped[dict[Label, Label]], ByShape
+]
 
 
 class Columns(Source):
@@ -205,5 +209,7 @@ class Model(Defaults):
         if keep_own:
             own = self.model_fields_set
             keys -= own | ({"score", "scores"} if own & {"score", "scores"} else set())
-        cleared = dict.fromkeys({"score", "scores"} & self.model_fields_set if keys & {"score", "scores"} else ())
+        cleared = dict.fromkeys(
+            {"score", "scores"} & self.model_fields_set if keys & {"score", "scores"} else ()
+        )
         return self.model_copy(update=cleared | {key: getattr(other, key) for key in keys})

@@ -29,7 +29,14 @@ LONGEST_LABEL = 1000
 MOST_CLASSES = 25_000
 DATAFRAME = "<DataFrame>"
 LANGUAGES = sorted(
-    ["en", *(each.name[:-3] for each in (files("cmreport") / "templates/locale").iterdir() if each.name.endswith(".po"))]
+    [
+        "en",
+        *(
+            each.name[:-3]
+            for each in (files("cmreport") / "templates/locale").iterdir()
+            if each.name.endswith(".po")
+        ),
+    ]
 )
 
 
@@ -75,7 +82,9 @@ def _encoding(name: str) -> str:
     try:
         "".encode(name)
     except LookupError:
-        raise ValueError(f"{quoted(name)} is not an encoding. Try utf-8, utf-16, cp1252 or latin-1.") from None
+        raise ValueError(
+            f"{quoted(name)} is not an encoding. Try utf-8, utf-16, cp1252 or latin-1."
+        ) from None
     return codecs.lookup(name).name
 
 
@@ -97,7 +106,9 @@ def _colour(text: str) -> str:
 
     colour = parse_color(text)
     if colour is None or isinstance(colour, str) or colour.alpha != 1:
-        raise ValueError(f'{quoted(text)} is not a colour. Give a CSS name, or a quoted code such as "#0b5fa5".')
+        raise ValueError(
+            f'{quoted(text)} is not a colour. Give a CSS name, or a quoted code such as "#0b5fa5".'
+        )
     return "#" + "".join(f"{round(255 * min(max(part, 0), 1)):02x}" for part in colour[:3])
 
 
@@ -110,7 +121,13 @@ def _language(code: str) -> str:
 def _shape(value: Any) -> str:
     if is_dataframe(value):
         return "<table>"
-    return "<list>" if isinstance(value, list) else "<mapping>" if isinstance(value, dict | BaseModel) else "<scalar>"
+    return (
+        "<list>"
+        if isinstance(value, list)
+        else "<mapping>"
+        if isinstance(value, dict | BaseModel)
+        else "<scalar>"
+    )
 
 
 def as_list(value: Any) -> list[Any]:

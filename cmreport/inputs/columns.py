@@ -17,7 +17,9 @@ _SLACK = 1e-4
 _FLAGS = {label: flag for pair in (PAIRS[0], *PAIRS[2:]) for flag, label in enumerate(pair)}
 
 
-def cell_spellings(config: Config, table: Table, labels: Labels, column: Column, rows: Array, is_list: bool) -> Spellings:
+def cell_spellings(
+    config: Config, table: Table, labels: Labels, column: Column, rows: Array, is_list: bool
+) -> Spellings:
     source = f"{column.part.name}: the column {quoted(column.heading)}"
     seen, fault = table.texts[column.key].seen(rows), partial(column.part.text_fault, column.name)
     return Spellings(source, seen, labels.label_map, config.missing_values, fault, is_list, labels.separator)
@@ -75,11 +77,18 @@ def label_codes(config: Config, table: Table, labels: Labels, rows: Array, class
     if isinstance(labels.columns, PerClass):
         found = in_class_order(labels.columns, labels.label_map, classes)
         _require_all(labels.columns, found, classes)
-        merged = [np.array([_flags(config, table, labels, column, rows) for column in columns]) for columns in found]
-        return np.column_stack([np.where((each == MISSING).any(axis=0), MISSING, each.max(axis=0)) for each in merged])
+        merged = [
+            np.array([_flags(config, table, labels, column, rows) for column in columns]) for columns in found
+        ]
+        return np.column_stack(
+            [np.where((each == MISSING).any(axis=0), MISSING, each.max(axis=0)) for each in merged]
+        )
     text, meanings = table.texts[labels.columns.key], spellings(config, table, labels, rows).meanings
     if classes.task != "multilabel":
-        codes = [classes.code(found[0]) if (found := meanings.get(spelling)) else MISSING for spelling in text.spellings]
+        codes = [
+            classes.code(found[0]) if (found := meanings.get(spelling)) else MISSING
+            for spelling in text.spellings
+        ]
         return np.array(codes, code_type(len(classes.names)))[text.codes]
     flags = np.zeros((len(text.spellings), len(classes.names)), np.int8)
     for row, spelling in zip(flags, text.spellings, strict=True):
@@ -93,8 +102,14 @@ def label_codes(config: Config, table: Table, labels: Labels, rows: Array, class
 def _flags(config: Config, table: Table, labels: Labels, column: Column, rows: Array) -> Array:
     cells, text = cell_spellings(config, table, labels, column, rows, is_list=False), table.texts[column.key]
     if strays := {label for label in cells.labels if folded(label) not in _FLAGS}:
-        raise cells.fault_for(strays, "is not 0 or 1. If it is a score, use `scores`; if the column is no label, list `classes`.")
-    flags = [_FLAGS[folded(found[0])] if (found := cells.meanings.get(spelling)) else MISSING for spelling in text.spellings]
+        raise cells.fault_for(
+            strays,
+            "is not 0 or 1. If it is a score, use `scores`; if the column is no label, list `classes`.",
+        )
+    flags = [
+        _FLAGS[folded(found[0])] if (found := cells.meanings.get(spelling)) else MISSING
+        for spelling in text.spellings
+    ]
     return np.array(flags, np.int8)[text.codes]
 
 
@@ -109,20 +124,39 @@ def classes_only_scored(table: Table, subject: Subject, rows: Array, known: Voca
     headings = heading_spellings(per_class, subject.model.label_map)
     if per_class.spec is None:
         return headings.labels
-    columns = [(headings.label(spelling), table.numbers[column.key][rows][:1000]) for spelling, column in per_class.columns.items()]
-    extra = [(label, values) for label, values in columns if known.find(label) is None and not np.isinf(values).any()]
+    columns = [
+        (headings.label(spelling), table.numbers[column.key][rows][:1000])
+        for spelling, column in per_class.columns.items()
+    ]
+    extra = [
+        (label, values)
+        for label, values in columns
+        if known.find(label) is None and not np.isinf(values).any()
+    ]
     if subject.model.score_type != "probability":
         return {label for label, _ in extra if per_class.spec != "{class}"}
-    total = sum((np.nan_to_num(values, posinf=0) for label, values in columns if known.find(label)), np.zeros(1))
-    candidates = [(label, np.nan_to_num(values)) for label, values in extra if (np.nan_to_num(total + values) <= 1.02).all()]
+    total = sum(
+        (np.nan_to_num(values, posinf=0) for label, values in columns if known.find(label)), np.zeros(1)
+    )
+    candidates = [
+        (label, np.nan_to_num(values))
+        for label, values in extra
+        if (np.nan_to_num(total + values) <= 1.02).all()
+    ]
     with_extra = total + sum(values for _, values in candidates)
-    return {label for label, _ in candidates} if np.abs(with_extra - 1).mean() < np.abs(total - 1).mean() else set()
+    return (
+        {label for label, _ in candidates}
+        if np.abs(with_extra - 1).mean() < np.abs(total - 1).mean()
+        else set()
+    )
 
 
 def checked_numbers(table: Table, column: Column, rows: Array, is_probability: bool) -> Array:
     values = table.numbers[column.key]
     if np.isinf(values)[rows].any():
-        raise column.part.number_fault(column.name, np.isinf, "is not a finite number. Correct it, or list it under `missing_values`.")
+        raise column.part.number_fault(
+            column.name, np.isinf, "is not a finite number. Correct it, or list it under `missing_values`."
+        )
     if not is_probability:
         return values
 
@@ -130,7 +164,11 @@ def checked_numbers(table: Table, column: Column, rows: Array, is_probability: b
         return (numbers < -_SLACK - 1e-12) | (numbers > 1 + _SLACK + 1e-12)
 
     if is_outside(values)[rows].any():
-        raise column.part.number_fault(column.name, is_outside, "is not a probability, from 0 to 1. For other scores, set score_type to logit or raw.")
+        raise column.part.number_fault(
+            column.name,
+            is_outside,
+            "is not a probability, from 0 to 1. For other scores, set score_type to logit or raw.",
+        )
     return np.clip(values, 0, 1)
 
 
@@ -144,8 +182,12 @@ def class_scores(table: Table, subject: Subject, rows: Array, classes: Classes) 
     scores = np.empty((table.rows, len(found)), order="F")
     with np.errstate(invalid="ignore"):
         for code, columns in enumerate(found):
-            scores[:, code] = merge.reduce([checked_numbers(table, column, rows, kind == "probability") for column in columns])
-    return np.minimum(scores, 1) if kind == "probability" else scores, [column for columns in found for column in columns]
+            scores[:, code] = merge.reduce(
+                [checked_numbers(table, column, rows, kind == "probability") for column in columns]
+            )
+    return np.minimum(scores, 1) if kind == "probability" else scores, [
+        column for columns in found for column in columns
+    ]
 
 
 def for_task(scores: Array, score_type: str, classes: Classes) -> tuple[Array, str]:
@@ -153,7 +195,9 @@ def for_task(scores: Array, score_type: str, classes: Classes) -> tuple[Array, s
     with np.errstate(invalid="ignore"):
         if classes.positive is not None:
             positive = classes.names.index(classes.positive)
-            return scores[:, positive] - (0 if score_type == "probability" else scores[:, 1 - positive]), score_type
+            return scores[:, positive] - (
+                0 if score_type == "probability" else scores[:, 1 - positive]
+            ), score_type
         if classes.task == "multiclass" and score_type == "logit":
             return special.softmax(scores, axis=1), "probability"
     return scores, score_type

@@ -29,21 +29,37 @@ class GroupSpellings:
         plain = {spec.column for specs in config.groupings.values() for spec in specs if not spec.bins}
         tallies: dict[tuple[str, str], dict[str, float]] = {}
         for frame in frames:
-            for column in {each for subject in frame.subjects for name, each in subject.extras.items() if name in plain and not subject.is_tuning}:
+            for column in {
+                each
+                for subject in frame.subjects
+                for name, each in subject.extras.items()
+                if name in plain and not subject.is_tuning
+            }:
                 codes, spellings = frame.table.texts[column.key]
-                for spelling, rows in zip(spellings, np.bincount(codes, frame.table.count, len(spellings)), strict=True):
+                for spelling, rows in zip(
+                    spellings, np.bincount(codes, frame.table.count, len(spellings)), strict=True
+                ):
                     if rows and tidy(spelling) not in self._missing:
                         variants = tallies.setdefault((column.name, folded(spelling)), {})
                         variants[canonical(spelling)] = variants.get(canonical(spelling), 0) + rows
-        self._chosen = {key: max(sorted(variants), key=variants.__getitem__) for key, variants in tallies.items()}
-        merged: dict[str, str | None] = {each: self._chosen[key] for key, variants in tallies.items() for each in variants if each != self._chosen[key]}
+        self._chosen = {
+            key: max(sorted(variants), key=variants.__getitem__) for key, variants in tallies.items()
+        }
+        merged: dict[str, str | None] = {
+            each: self._chosen[key]
+            for key, variants in tallies.items()
+            for each in variants
+            if each != self._chosen[key]
+        }
         self.notices: list[Notice] = [merge_notice(merged)] if merged else []
 
     def label(self, column: Column, spelling: str) -> str | None:
         return None if tidy(spelling) in self._missing else self._chosen.get((column.name, folded(spelling)))
 
 
-def groupings(config: Config, table: Table, subject: Subject, rows: Array, names: GroupSpellings) -> dict[tuple[str, ...], Grouping]:
+def groupings(
+    config: Config, table: Table, subject: Subject, rows: Array, names: GroupSpellings
+) -> dict[tuple[str, ...], Grouping]:
     """Each grouping's codes for the rows that are used."""
     found = {}
     for key, specs in config.groupings.items():
@@ -51,18 +67,27 @@ def groupings(config: Config, table: Table, subject: Subject, rows: Array, names
         codes, labels = np.zeros(len(columns[0][0]), np.intp), [()]  # type: tuple[Array, list[tuple[str | None, ...]]]
         for column_codes, values in columns:
             combined = codes * len(values) + column_codes
-            used = np.flatnonzero(np.bincount(combined)) if len(labels) * len(values) < 10**7 else np.unique(combined)
+            used = (
+                np.flatnonzero(np.bincount(combined))
+                if len(labels) * len(values) < 10**7
+                else np.unique(combined)
+            )
             if len(used) > MOST_GROUPS:
                 raise InputError(
                     f"{config.at('groups')}: {listed(key)} makes {len(used):,} groups, over the limit of {MOST_GROUPS:,}. "
                     "Give a column of numbers `bins`, or group by a column with fewer values."
                 )
-            codes, labels = used.searchsorted(combined), [(*labels[each // len(values)], values[each % len(values)]) for each in used]
+            codes, labels = (
+                used.searchsorted(combined),
+                [(*labels[each // len(values)], values[each % len(values)]) for each in used],
+            )
         found[key] = Grouping(labels, codes.astype(code_type(len(labels))))
     return found
 
 
-def _group_column(table: Table, column: Column, spec: GroupColumn, rows: Array, names: GroupSpellings) -> tuple[Array, list[str | None]]:
+def _group_column(
+    table: Table, column: Column, spec: GroupColumn, rows: Array, names: GroupSpellings
+) -> tuple[Array, list[str | None]]:
     """Codes into the column's groups, which are in display order with the missing value last."""
     if spec.bins:
         numbers = table.numbers[column.key][rows]
@@ -70,7 +95,10 @@ def _group_column(table: Table, column: Column, spec: GroupColumn, rows: Array, 
             raise column.part.number_fault(column.name, np.isinf, f"{_NOT_A_NUMBER} `bins` needs numbers.")
         cuts = [f"{cut:.15g}" for cut in spec.bins]
         bins = [f"<{cuts[0]}", *(f"{low}-{high}" for low, high in pairwise(cuts)), f">={cuts[-1]}"]
-        return np.where(np.isnan(numbers), len(bins), np.searchsorted(spec.bins, numbers, "right")), [*bins, None]
+        return np.where(np.isnan(numbers), len(bins), np.searchsorted(spec.bins, numbers, "right")), [
+            *bins,
+            None,
+        ]
     codes, spellings = table.texts[column.key]
     labels = [names.label(column, spelling) for spelling in spellings]
     values = [*sorted(set(filter(None, labels)), key=natural_key), None]
@@ -82,7 +110,9 @@ def _require_rows(table: Table, column: Column, rows: Array) -> None:
     absent = np.flatnonzero(rows & ~column.part.presence(table))
     if len(absent):
         ids = table.ids.take(absent[:5]).to_pylist()
-        raise InputError(f"{column.part.name} has no row for {len(absent):,} cases, such as {listed(ids)}, which need their {column.heading}. Add them.")
+        raise InputError(
+            f"{column.part.name} has no row for {len(absent):,} cases, such as {listed(ids)}, which need their {column.heading}. Add them."
+        )
 
 
 def weights(config: Config, table: Table, subject: Subject, rows: Array) -> Array | None:
@@ -98,7 +128,12 @@ def weights(config: Config, table: Table, subject: Subject, rows: Array) -> Arra
         (lambda numbers: numbers > 1e15, "is too large for a weight. Scale the weights down."),
     ]
     if config.weight.kind == "frequency":
-        checks.append((lambda numbers: numbers != np.round(numbers), "is not a whole number of cases. For survey weights, set `kind: sampling`."))
+        checks.append(
+            (
+                lambda numbers: numbers != np.round(numbers),
+                "is not a whole number of cases. For survey weights, set `kind: sampling`.",
+            )
+        )
     for is_wrong, problem in checks:
         if is_wrong(values[rows]).any():
             raise column.part.number_fault(column.name, is_wrong, problem)
@@ -111,7 +146,13 @@ def clusters(config: Config, table: Table, subject: Subject, rows: Array) -> Arr
     column = subject.extras[config.cluster]
     _require_rows(table, column, rows)
     text = table.texts[column.key]
-    if missing := {spelling for spelling in text.seen(rows) if tidy(spelling) in ("", *config.missing_values)}:
-        raise column.part.text_fault(column.name, missing, "is a missing cluster. Give every case one; a case alone is its own.")
+    if missing := {
+        spelling for spelling in text.seen(rows) if tidy(spelling) in ("", *config.missing_values)
+    }:
+        raise column.part.text_fault(
+            column.name, missing, "is a missing cluster. Give every case one; a case alone is its own."
+        )
     code_of: dict[str, int] = {}
-    return np.array([code_of.setdefault(canonical(spelling), len(code_of)) for spelling in text.spellings], np.int32)[text.codes]
+    return np.array(
+        [code_of.setdefault(canonical(spelling), len(code_of)) for spelling in text.spellings], np.int32
+    )[text.codes]

@@ -65,7 +65,11 @@ def load_dataset(
         frames, read, notices = gather(plan, progress) if plan.parts else ([], Read(), [])
     faults.raise_any()
 
-    drafts = [Draft(config, frame.table, subject, number) for number, frame in enumerate(frames) for subject in frame.subjects]
+    drafts = [
+        Draft(config, frame.table, subject, number)
+        for number, frame in enumerate(frames)
+        for subject in frame.subjects
+    ]
     classes = _find_classes(config, drafts, matrices, stored)
     for draft in drafts:
         with faults.collect():
@@ -73,7 +77,9 @@ def load_dataset(
     faults.raise_any()
     names = covariates.GroupSpellings(config, frames)
     dataset = Dataset(classes, plan, notices=[*classes.notices, *names.notices, *notices])
-    dataset.inputs = [{"path": path, "sha256": digest, "rows": rows} for path, (digest, rows) in read.files.items()]
+    dataset.inputs = [
+        {"path": path, "sha256": digest, "rows": rows} for path, (digest, rows) in read.files.items()
+    ]
     _check_tuning_is_no_copy(plan, read)
     _match_truths(drafts, dataset)
     fates = {draft: _fates(config, draft, drafts) for draft in drafts}
@@ -90,14 +96,23 @@ def load_dataset(
 
 
 def _find_classes(
-    config: Config, drafts: Sequence[Draft], matrices: Mapping[str, list[ReadMatrix]], stored: Mapping[str, StoredCases]
+    config: Config,
+    drafts: Sequence[Draft],
+    matrices: Mapping[str, list[ReadMatrix]],
+    stored: Mapping[str, StoredCases],
 ) -> Classes:
     found = [draft.spellings() for draft in drafts]
     labelled = [matrix for each in matrices.values() for matrix in each]
-    truths = [column for truth, _ in found for column in truth] + [each.truth for each in labelled if each.truth]
-    answers = [column for _, answer in found for column in answer] + [each.prediction for each in labelled if each.prediction]
+    truths = [column for truth, _ in found for column in truth] + [
+        each.truth for each in labelled if each.truth
+    ]
+    answers = [column for _, answer in found for column in answer] + [
+        each.prediction for each in labelled if each.prediction
+    ]
     if not (config.classes or truths) and labelled:
-        raise InputError(f"{labelled[0].path}: a matrix of bare numbers does not name its classes. List `classes`, in its order.")
+        raise InputError(
+            f"{labelled[0].path}: a matrix of bare numbers does not name its classes. List `classes`, in its order."
+        )
     others = {label for each in stored.values() for label in each.classes}
     if not config.classes and config.task != "multilabel":
         known = Vocabulary()
@@ -113,7 +128,9 @@ def _match_truths(drafts: Sequence[Draft], dataset: Dataset) -> None:
     for place, draft in enumerate(evaluated):
         for earlier in evaluated[:place]:
             if earlier.table is draft.table and earlier.subject.truth != draft.subject.truth:
-                draft.check_same_truth(earlier.truth, earlier.is_case, earlier.subject.part.name, draft.subject.part.name)
+                draft.check_same_truth(
+                    earlier.truth, earlier.is_case, earlier.subject.part.name, draft.subject.part.name
+                )
         for earlier in evaluated[:place]:
             lacks_ids = any(each.subject.part.id_column is None for each in (earlier, draft))
             if earlier.frame != draft.frame and lacks_ids and np.array_equal(earlier.truth, draft.truth):
@@ -128,8 +145,12 @@ def _check_tuning_is_no_copy(plan: Plan, read: Read) -> None:
     tested = {subject.model.name: subject for subject in plan.subjects if not subject.is_tuning}
     for tuning in (subject for subject in plan.subjects if subject.is_tuning):
         both = tuning, tested[tuning.model.name]
-        contents = [{read.files[path] for path in each.part.files.paths if path != DATAFRAME} for each in both]
-        selections = [[getattr(each.model, key) for key in ("where", "sheet", "range", "records")] for each in both]
+        contents = [
+            {read.files[path] for path in each.part.files.paths if path != DATAFRAME} for each in both
+        ]
+        selections = [
+            [getattr(each.model, key) for key in ("where", "sheet", "range", "records")] for each in both
+        ]
         if contents[0] & contents[1] and selections[0] == selections[1]:
             raise InputError(
                 f"{tuning.part.name} holds the same rows as {both[1].part.name}, which is evaluated. Give `tune_on` other cases."
@@ -152,24 +173,42 @@ def _fates(config: Config, draft: Draft, drafts: Sequence[Draft]) -> Array:
 
 
 def _tally_fates(fates: Array, count: Array | None) -> dict[str, int]:
-    return {fate: int(rows) for fate, rows in zip(_FATES, np.bincount(fates, count, len(_FATES)), strict=True) if rows}
+    return {
+        fate: int(rows)
+        for fate, rows in zip(_FATES, np.bincount(fates, count, len(_FATES)), strict=True)
+        if rows
+    }
 
 
-def _add_cases(config: Config, dataset: Dataset, draft: Draft, fates: Array, names: covariates.GroupSpellings) -> None:
+def _add_cases(
+    config: Config, dataset: Dataset, draft: Draft, fates: Array, names: covariates.GroupSpellings
+) -> None:
     table, subject, used = draft.table, draft.subject, fates == 0
     if not used.any():
         reasons = ", ".join(f"{rows:,} by {fate}" for fate, rows in _tally_fates(fates, table.count).items())
-        raise InputError(f"{subject.part.name}: none of {draft.title} is left; they were excluded ({reasons}). Check the file.")
+        raise InputError(
+            f"{subject.part.name}: none of {draft.title} is left; they were excluded ({reasons}). Check the file."
+        )
     count, weight = table.count, draft.weights
     if weight is not None and config.weight and config.weight.kind == "frequency":
         count, weight = np.where(used, weight, 0).astype(np.int64) * (1 if count is None else count), None
     design = Design(table.rows, count, weight, covariates.clusters(config, table, subject, used))
-    cases = Cases(draft.truth, draft.prediction, design, draft.scores, draft.score_type, ids=table.ids, frame=draft.frame)
+    cases = Cases(
+        draft.truth,
+        draft.prediction,
+        design,
+        draft.scores,
+        draft.score_type,
+        ids=table.ids,
+        frame=draft.frame,
+    )
     cases = cases if used.all() else cases.take(np.flatnonzero(used))
     if subject.is_tuning:
         dataset.tuning[subject.model.name] = cases
         return
-    dataset.cases[subject.model.name] = replace(cases, groups=covariates.groupings(config, table, subject, used, names))
+    dataset.cases[subject.model.name] = replace(
+        cases, groups=covariates.groupings(config, table, subject, used, names)
+    )
     excluded = _tally_fates(fates[draft.is_case], None if table.count is None else table.count[draft.is_case])
     dataset.excluded[subject.model.name] = {fate: rows for fate, rows in excluded.items() if fate != "used"}
     dataset.notices += draft.notices
@@ -177,7 +216,9 @@ def _add_cases(config: Config, dataset: Dataset, draft: Draft, fates: Array, nam
 
 def _add_ready_made(config: Config, dataset: Dataset, name: str, matrices: list[ReadMatrix]) -> None:
     model = next(each for each in config.models if each.name == name)
-    dataset.cases[name], dataset.excluded[name] = ready_made.as_cases(config, model, matrices, dataset.classes)
+    dataset.cases[name], dataset.excluded[name] = ready_made.as_cases(
+        config, model, matrices, dataset.classes
+    )
     for matrix in matrices:
         if all(matrix.path != each["path"] for each in dataset.inputs):
             dataset.inputs.append({"path": matrix.path, "sha256": matrix.digest, "rows": matrix.rows})
@@ -191,11 +232,21 @@ def _flows(plan: Plan, read: Read, fates: Mapping[Draft, Array]) -> list[Flow]:
         best = np.minimum.reduce([fates[draft][rows] for draft in drafts if draft.table is table])
         counted = _tally_fates(best, None if table.count is None else table.count[rows])
         if part is plan.attributes:
-            counted = {"used": counted.get("used", 0), "spare": read.rows[part.number] - counted.get("used", 0)}
+            counted = {
+                "used": counted.get("used", 0),
+                "spare": read.rows[part.number] - counted.get("used", 0),
+            }
         counted["where"] = counted.get("where", 0) + read.rows[part.number] - sum(counted.values())
         used = counted.pop("used", 0)
         excluded = {fate: count for fate, count in counted.items() if count}
-        return {"role": role, "model": model, "paths": part.files.paths, "read": read.rows[part.number], "excluded": excluded, "used": used}  # type: ignore[typeddict-item]
+        return {
+            "role": role,
+            "model": model,
+            "paths": part.files.paths,
+            "read": read.rows[part.number],
+            "excluded": excluded,
+            "used": used,
+        }  # type: ignore[typeddict-item]
 
     flows = []
     for role, part in (("test_set", plan.test_set), ("attributes", plan.attributes)):
@@ -203,5 +254,7 @@ def _flows(plan: Plan, read: Read, fates: Mapping[Draft, Array]) -> list[Flow]:
         flows += [flow(role, None, part, users)] if part and users else []
     for draft in fates:
         subject = draft.subject
-        flows.append(flow("tune_on" if subject.is_tuning else "model", subject.model.name, subject.part, [draft]))
+        flows.append(
+            flow("tune_on" if subject.is_tuning else "model", subject.model.name, subject.part, [draft])
+        )
     return flows

@@ -15,7 +15,9 @@ from cmreport.inputs.table import Table
 from cmreport.results import Notice, notice
 from cmreport.stats.base import MISSING, Array
 
-_MISSING_PREDICTION = "Set `missing_prediction` to `drop` to leave such cases out, or to `wrong` to count them as errors."
+_MISSING_PREDICTION = (
+    "Set `missing_prediction` to `drop` to leave such cases out, or to `wrong` to count them as errors."
+)
 
 
 def any_missing(codes: Array) -> Array:
@@ -32,7 +34,9 @@ class Draft:
 
     def __init__(self, config: Config, table: Table, subject: Subject, frame: int) -> None:
         self.config, self.table, self.subject, self.frame = config, table, subject, frame
-        self.score_type = "probability" if subject.model.score_type == "confidence" else subject.model.score_type
+        self.score_type = (
+            "probability" if subject.model.score_type == "confidence" else subject.model.score_type
+        )
         self.notices: list[Notice] = []
         self._score_columns: list[Column] = []
         self.has_row = subject.part.presence(table)
@@ -42,8 +46,15 @@ class Draft:
     def spellings(self) -> tuple[list[Spellings], list[Spellings]]:
         """Of the truth, and of the predictions."""
         subject = self.subject
-        sources = ((subject.truth, self.is_case), (subject.own_truth, self.is_answered), (subject.prediction, self.is_answered))
-        truth, own, prediction = ([columns.spellings(self.config, self.table, labels, rows)] if labels else [] for labels, rows in sources)
+        sources = (
+            (subject.truth, self.is_case),
+            (subject.own_truth, self.is_answered),
+            (subject.prediction, self.is_answered),
+        )
+        truth, own, prediction = (
+            [columns.spellings(self.config, self.table, labels, rows)] if labels else []
+            for labels, rows in sources
+        )
         is_flags = subject.prediction and isinstance(subject.prediction.columns, PerClass)
         return truth + own, [] if is_flags else prediction
 
@@ -60,7 +71,14 @@ class Draft:
             self._read_scores(classes)
             self._check_answers()
         with faults.collect():
-            self.weights = covariates.weights(self.config, self.table, subject, self.is_case & ~any_missing(self.truth) & (self.has_row | (self.config.missing_prediction != "drop")))
+            self.weights = covariates.weights(
+                self.config,
+                self.table,
+                subject,
+                self.is_case
+                & ~any_missing(self.truth)
+                & (self.has_row | (self.config.missing_prediction != "drop")),
+            )
         faults.raise_any()
 
     def _codes(self, labels: Labels, rows: Array, classes: Classes) -> Array:
@@ -80,7 +98,11 @@ class Draft:
 
     def _check_truth(self, classes: Classes) -> None:
         if self.config.missing_truth == "error" and (self.is_case & any_missing(self.truth)).any():
-            raise self._missing_label(self.subject.truth, self.is_case, "is a missing truth. Fill it in, or set `missing_truth: drop`.")
+            raise self._missing_label(
+                self.subject.truth,
+                self.is_case,
+                "is a missing truth. Fill it in, or set `missing_truth: drop`.",
+            )
         if self.subject.own_truth:
             own = self._codes(self.subject.own_truth, self.is_answered, classes)
             self.check_same_truth(own, self.is_answered, self.subject.part.name, self.subject.truth.part.name)
@@ -92,7 +114,9 @@ class Draft:
             return
         problem = f"has one truth in {name} and another in {other_name}. Correct one, or keep the truth in a `test_set`."
         if self.table.ids is not None:
-            raise self.subject.part.id_fault(self.ids_at(differs), f"{problem} If the ids only number the rows, set `id: false`.")
+            raise self.subject.part.id_fault(
+                self.ids_at(differs), f"{problem} If the ids only number the rows, set `id: false`."
+            )
         raise InputError(f"the case in row {np.flatnonzero(differs)[0] + 1:,} {problem}")
 
     def _missing_label(self, labels: Labels, rows: Array, problem: str) -> InputError:
@@ -100,7 +124,9 @@ class Draft:
         is_list = self.config.task == "multilabel" and isinstance(labels.columns, Column)
         missing = {*self.config.missing_values, *([] if is_list else [""])}
         for column in each:
-            if found := {spelling for spelling in self.table.texts[column.key].seen(rows) if tidy(spelling) in missing}:
+            if found := {
+                spelling for spelling in self.table.texts[column.key].seen(rows) if tidy(spelling) in missing
+            }:
                 return column.part.text_fault(column.name, found, problem)
         return InputError(f"{labels.part.name}: a cell {problem}")
 
@@ -108,7 +134,12 @@ class Draft:
         subject, model = self.subject, self.subject.model
         where = self.config.at_model(model.name)
         is_thresholded = model.threshold is not None or bool(model.class_thresholds)
-        if classes.task == "multiclass" and (is_thresholded or model.score_type == "confidence" or model.score or not (subject.prediction or subject.scores)):
+        if classes.task == "multiclass" and (
+            is_thresholded
+            or model.score_type == "confidence"
+            or model.score
+            or not (subject.prediction or subject.scores)
+        ):
             raise InputError(
                 f"{where}: a `score` or `threshold` needs a positive class. For a binary task, set `positive` to one of "
                 f"{listed(classes.names)}; for more classes, give `scores`, a column for each."
@@ -117,24 +148,36 @@ class Draft:
             scores, self._score_columns = columns.class_scores(self.table, subject, self.is_answered, classes)
             self._note_sums(scores, classes)
             if self.prediction is None and not is_thresholded and classes.task != "multilabel":
-                self.prediction = np.where(np.isnan(scores).any(axis=1), MISSING, scores.argmax(axis=1)).astype(self.truth.dtype)
+                self.prediction = np.where(
+                    np.isnan(scores).any(axis=1), MISSING, scores.argmax(axis=1)
+                ).astype(self.truth.dtype)
             self.scores, self.score_type = columns.for_task(scores, self.score_type, classes)
         elif subject.score and classes.positive is not None:
             self._score_columns = [subject.score]
-            self.scores = columns.checked_numbers(self.table, subject.score, self.is_answered, self.score_type == "probability")
+            self.scores = columns.checked_numbers(
+                self.table, subject.score, self.is_answered, self.score_type == "probability"
+            )
             if model.score_type == "confidence":
                 assert self.prediction is not None
                 # Rounded, so that 1 − 0.7 is the 0.3 that a threshold or another score would be.
-                of_positive = np.where(self.prediction == classes.code(classes.positive), self.scores, np.round(1 - self.scores, 15))
+                of_positive = np.where(
+                    self.prediction == classes.code(classes.positive),
+                    self.scores,
+                    np.round(1 - self.scores, 15),
+                )
                 self.scores = np.where(self.prediction == MISSING, np.nan, of_positive)
                 self.prediction = None if is_thresholded else self.prediction
         has_all = model.threshold is not None or len(model.class_thresholds) == len(classes.names)
         if self.prediction is None and self.score_type == "raw" and not has_all:
-            raise InputError(f"{where}: raw scores have no natural cut-off. Set `threshold`, or name a `prediction` column.")
+            raise InputError(
+                f"{where}: raw scores have no natural cut-off. Set `threshold`, or name a `prediction` column."
+            )
 
     def _note_sums(self, scores: Array, classes: Classes) -> None:
         if self.score_type == "probability" and classes.task != "multilabel":
-            off = np.abs(scores.sum(axis=1) - 1)[self.is_answered] > min(0.011 + 0.005 * len(classes.names), 0.1)
+            off = np.abs(scores.sum(axis=1) - 1)[self.is_answered] > min(
+                0.011 + 0.005 * len(classes.names), 0.1
+            )
             if off.any():
                 self.notices.append(notice("scores_not_normalised", models=[self.subject.model.name]))
 
@@ -154,9 +197,13 @@ class Draft:
             raise subject.truth.part.id_fault(self.ids_at(absent), problem)
         for column in self._score_columns:
             if np.isnan(self.table.numbers[column.key][self.lacks_answer]).any():
-                raise column.part.number_fault(column.name, np.isnan, f"is a missing score. {_MISSING_PREDICTION}")
+                raise column.part.number_fault(
+                    column.name, np.isnan, f"is a missing score. {_MISSING_PREDICTION}"
+                )
         assert subject.prediction is not None
-        raise self._missing_label(subject.prediction, self.is_answered, f"is a missing prediction. {_MISSING_PREDICTION}")
+        raise self._missing_label(
+            subject.prediction, self.is_answered, f"is a missing prediction. {_MISSING_PREDICTION}"
+        )
 
     @property
     def title(self) -> str:

@@ -44,13 +44,19 @@ def expand(config: Config, file: Any) -> list[tuple[str, Path]]:
     times = Counter(path.resolve() for path in paths)
     for written, path in zip(found, paths, strict=True):
         if times[path.resolve()] > 1:
-            raise InputError(f"{quoted(written)} is listed twice, so its cases would count twice. List it once.")
+            raise InputError(
+                f"{quoted(written)} is listed twice, so its cases would count twice. List it once."
+            )
     return list(zip(found, paths, strict=True))
 
 
 def reading_key(config: Config, source: Source) -> tuple[Any, ...]:
     """Equal for sources that read the same rows in the same way."""
-    files = id(source.file) if is_dataframe(source.file) else tuple(path.resolve() for _, path in expand(config, source.file))
+    files = (
+        id(source.file)
+        if is_dataframe(source.file)
+        else tuple(path.resolve() for _, path in expand(config, source.file))
+    )
     return files, *(getattr(source, key) for key in READING_KEYS)
 
 
@@ -68,7 +74,9 @@ class FileSet:
         if is_dataframe(source.file):
             return cls.of([FrameReader(source.file)], [DATAFRAME])
         files = expand(config, source.file)
-        return cls.of([open_reader(path, name, source, accepts) for name, path in files], [name for name, _ in files])
+        return cls.of(
+            [open_reader(path, name, source, accepts) for name, path in files], [name for name, _ in files]
+        )
 
     @classmethod
     def of(cls, readers: Sequence[Reader], paths: list[str]) -> "FileSet":

@@ -35,7 +35,9 @@ class Joiner:
         evaluated = [subject for subject in self._plan.subjects if not subject.is_tuning]
         tuning = [[subject] for subject in self._plan.subjects if subject.is_tuning]
         for (subject,) in tuning:
-            self._check_apart(subject, next(each for each in evaluated if each.model.name == subject.model.name))
+            self._check_apart(
+                subject, next(each for each in evaluated if each.model.name == subject.model.name)
+            )
         faults, frames = Faults(), []
         for subjects in [*self._sharing_cases(evaluated), *tuning]:
             with faults.collect():
@@ -53,16 +55,27 @@ class Joiner:
         sets: dict[object, list[Subject]] = {}
         for subject in subjects:
             has_ids = self._table(subject.part).ids is not None
-            sets.setdefault(("ids", subject.part.id_column is None and id(subject.part.files)) if has_ids else subject.part, []).append(subject)
+            sets.setdefault(
+                ("ids", subject.part.id_column is None and id(subject.part.files))
+                if has_ids
+                else subject.part,
+                [],
+            ).append(subject)
         return list(sets.values())
 
     def _number_shared_rows(self, parts: list[Part]) -> None:
         """Where parts without ids overlap in one file, its row numbers serve as ids."""
         for part in parts:
-            others = [each for each in parts if each is not part and each.files is part.files and each.id_column is None]
+            others = [
+                each
+                for each in parts
+                if each is not part and each.files is part.files and each.id_column is None
+            ]
             if part.id_column is None and any(self._share_rows(part, other) for other in others):
                 table = self._table(part)
-                self._tables[part.number] = replace(table, ids=pa.array(_records(table) + 1).cast(pa.large_string()))
+                self._tables[part.number] = replace(
+                    table, ids=pa.array(_records(table) + 1).cast(pa.large_string())
+                )
 
     def _share_rows(self, first: Part, second: Part) -> int:
         rows = [_records(self._table(part))[part.presence(self._table(part))] for part in (first, second)]
@@ -71,29 +84,50 @@ class Joiner:
     def _check_apart(self, tuning: Subject, evaluated: Subject) -> None:
         first, second = tuning.part, evaluated.part
         fix = "Give `tune_on` other cases than those evaluated."
-        if first.files.paths == second.files.paths and first.files is second.files and (shared := self._share_rows(first, second)):
-            raise InputError(f"{first.name}: {shared:,} rows are both tuned on and evaluated. {fix} For one file, use `where` on both.")
+        if (
+            first.files.paths == second.files.paths
+            and first.files is second.files
+            and (shared := self._share_rows(first, second))
+        ):
+            raise InputError(
+                f"{first.name}: {shared:,} rows are both tuned on and evaluated. {fix} For one file, use `where` on both."
+            )
         if first.id_column is not None and second.id_column is not None:
             ids = [self._table(part).ids.filter(part.presence(self._table(part))) for part in (first, second)]
             if len(both := ids[0].filter(pc.is_in(ids[0], ids[1]))):
-                raise first.id_fault(both, f"is both tuned on and evaluated. {fix} If its ids only number the rows, give it `id: false`.")
+                raise first.id_fault(
+                    both,
+                    f"is both tuned on and evaluated. {fix} If its ids only number the rows, give it `id: false`.",
+                )
 
     def _join(self, subjects: list[Subject]) -> Table:
         test_set = None if subjects[0].is_tuning else self._plan.test_set
         parts = list(dict.fromkeys([*filter(None, [test_set]), *(subject.part for subject in subjects)]))
         attributes = self._plan.attributes
-        if attributes and any(column.part is attributes for subject in subjects for column in subject.extras.values()):
+        if attributes and any(
+            column.part is attributes for subject in subjects for column in subject.extras.values()
+        ):
             parts.append(attributes)
         anchor, table = parts[0], self._table(parts[0])
         keyed: list[Keyed] = []
         for part in parts[1:]:
             other = self._table(part)
-            anchor_has_ids = self._table(anchor).ids is not None if part is not attributes else table.ids is not None
-            if anchor_has_ids and other.ids is not None and (part is not attributes or any(each.id_column for each in parts[:-1])):
+            anchor_has_ids = (
+                self._table(anchor).ids is not None if part is not attributes else table.ids is not None
+            )
+            if (
+                anchor_has_ids
+                and other.ids is not None
+                and (part is not attributes or any(each.id_column for each in parts[:-1]))
+            ):
                 keyed.append((part, other))
             else:
                 table = self._by_position((anchor, table), (part, other))
-        return join_by_id([(anchor, table), *keyed], is_strict=bool(test_set or attributes in parts)) if keyed else table
+        return (
+            join_by_id([(anchor, table), *keyed], is_strict=bool(test_set or attributes in parts))
+            if keyed
+            else table
+        )
 
     def _by_position(self, left: Keyed, right: Keyed) -> Table:
         (anchor, table), (part, other) = left, right
@@ -111,7 +145,9 @@ class Joiner:
                 f"{part.name} has its ids in another order than an earlier model's file, and {anchor.name} has no ids to "
                 "match them by. Give it an `id` column."
             )
-        self.notices.append(notice("joined_by_position", files=[part.files.paths[0]], other=anchor.files.paths[0]))
+        self.notices.append(
+            notice("joined_by_position", files=[part.files.paths[0]], other=anchor.files.paths[0])
+        )
         return first.beside(second)
 
 
@@ -130,12 +166,18 @@ def join_by_id(keyed: Sequence[Keyed], is_strict: bool) -> Table:
     is_aligned = all(table.ids.equals(tables[0].ids) for table in tables[1:])
     if is_aligned and not is_strict:
         return _side_by_side(tables)
-    encoded = pa.chunked_array([table.ids for table in (tables[:1] if is_aligned else tables)]).dictionary_encode()
+    encoded = pa.chunked_array(
+        [table.ids for table in (tables[:1] if is_aligned else tables)]
+    ).dictionary_encode()
     if not encoded.num_chunks:
         return _side_by_side(tables)
     ids = encoded.chunk(0).dictionary
     codes = np.concatenate([to_numpy(chunk.indices) for chunk in encoded.chunks])
-    places = [codes] * len(tables) if is_aligned else np.split(codes, np.cumsum([table.rows for table in tables[:-1]]))
+    places = (
+        [codes] * len(tables)
+        if is_aligned
+        else np.split(codes, np.cumsum([table.rows for table in tables[:-1]]))
+    )
     faults, spread = Faults(), []
     for (part, table), place in zip(keyed, places, strict=True):
         with faults.collect():
@@ -160,7 +202,10 @@ def _check_ids(part: Part, ids: pa.Array, places: Array) -> None:
     times = np.bincount(places, minlength=len(ids))
     empty = np.flatnonzero(to_numpy(pc.binary_length(ids)) == 0)
     if times[empty].any():
-        raise part.id_fault(ids.take(empty), "is a missing id. Give every case an id, or set `id: false` to match by position.")
+        raise part.id_fault(
+            ids.take(empty),
+            "is a missing id. Give every case an id, or set `id: false` to match by position.",
+        )
     if len(repeated := np.flatnonzero(times > 1)):
         fix = "Remove the copies, pick one model's rows with `where`, or set `id` to a column that is unique."
         raise part.id_fault(ids.take(repeated), f"is a repeated id, so cases cannot be matched. {fix}")

@@ -64,7 +64,9 @@ class Spellings:
         """A cell's labels as written, or None if it is missing."""
         cell = tidy(spelling)
         if not self.is_list:
-            return None if (not cell or cell in self.missing_values) and cell not in self.label_map else [cell]
+            return (
+                None if (not cell or cell in self.missing_values) and cell not in self.label_map else [cell]
+            )
         if cell and cell in self.missing_values:
             return None
         is_printed_list = cell.startswith("[") and cell.endswith("]")
@@ -80,14 +82,19 @@ class Spellings:
     @cached_property
     def meanings(self) -> dict[str, list[str] | None]:
         cells = {spelling: self.pieces(spelling) for spelling in self.seen}
-        return {spelling: None if pieces is None else list(map(self.label, pieces)) for spelling, pieces in cells.items()}
+        return {
+            spelling: None if pieces is None else list(map(self.label, pieces))
+            for spelling, pieces in cells.items()
+        }
 
     @cached_property
     def labels(self) -> set[str]:
         return {label for labels in self.meanings.values() for label in labels or ()}
 
     def fault_for(self, labels: Collection[str], problem: str) -> InputError:
-        return self.fault({cell for cell, found in self.meanings.items() if set(found or ()) & set(labels)}, problem)
+        return self.fault(
+            {cell for cell, found in self.meanings.items() if set(found or ()) & set(labels)}, problem
+        )
 
 
 @dataclass(frozen=True)
@@ -133,7 +140,9 @@ def resolve_classes(
         known.include(others)
     faults.raise_any()
     if len(known.labels) > MOST_CLASSES:
-        raise InputError(f"the files hold over {MOST_CLASSES:,} classes between them. One of the columns is probably an id or a score.")
+        raise InputError(
+            f"the files hold over {MOST_CLASSES:,} classes between them. One of the columns is probably an id or a score."
+        )
 
     known, positive = _with_positive(config, known)
     is_pair = positive is not None and any(set(map(folded, known.labels)) == set(pair) for pair in PAIRS)
@@ -149,7 +158,9 @@ def resolve_classes(
     if task == "binary" and len(known.labels) > 2:
         raise _third_class(config, known, positive, truths, answers)
     if task == "binary" and positive is None:
-        raise InputError(f"{config.at('task')}: a binary task needs `positive`, the class to detect: one of {listed(known.labels)}.")
+        raise InputError(
+            f"{config.at('task')}: a binary task needs `positive`, the class to detect: one of {listed(known.labels)}."
+        )
     if not known.labels and task == "multilabel":
         raise InputError("no case has a label. Check `truth` and `label_separator`.")
     return Classes(task, known, positive, _merge_notices(known, [*truths, *answers]))
@@ -162,12 +173,16 @@ def _check_limits(column: Spellings) -> None:
             "It is probably an id or a score. Name a column of labels."
         )
     if overlong := [label for label in column.labels if len(label) > LONGEST_LABEL]:
-        raise column.fault_for(overlong, f"holds a label of over {LONGEST_LABEL:,} characters. Is this the right column?")
+        raise column.fault_for(
+            overlong, f"holds a label of over {LONGEST_LABEL:,} characters. Is this the right column?"
+        )
     for spelling, labels in column.meanings.items():
         if labels and len(labels) > 1 and not column.is_list:
             raise column.fault({spelling}, "holds several labels. Add `task: multilabel`.")
         if labels and len(labels) > 2 and set(labels) <= {"0", "1"}:
-            raise column.fault({spelling}, "is a row of 0s and 1s, not a list of labels. Give each label its own column.")
+            raise column.fault(
+                {spelling}, "is a row of 0s and 1s, not a list of labels. Give each label its own column."
+            )
 
 
 def _truth_classes(truths: Sequence[Spellings]) -> Vocabulary:
@@ -192,25 +207,37 @@ def _with_positive(config: Config, known: Vocabulary) -> tuple[Vocabulary, str |
     found = {*map(folded, known.labels), *map(folded, filter(None, [named]))}
     for pair in PAIRS:
         if found <= set(pair) and not known.clash():
-            both = [known.find(label) or (named if named and folded(named) == label else label) for label in pair]
+            both = [
+                known.find(label) or (named if named and folded(named) == label else label) for label in pair
+            ]
             known = Vocabulary([*(known.labels if config.classes else ()), *both])
             return known, known.find(named or pair[1])
     if named is None:
         return known, None
     if (positive := known.find(named)) is None:
-        raise InputError(f"{config.at('positive')}: {quoted(named)} is not a class. {suggestion(named, known.labels)}")
+        raise InputError(
+            f"{config.at('positive')}: {quoted(named)} is not a class. {suggestion(named, known.labels)}"
+        )
     return (known if len(known.labels) > 1 else Vocabulary(["negative", positive])), positive
 
 
 def _third_class(
-    config: Config, known: Vocabulary, positive: str | None, truths: Sequence[Spellings], answers: Sequence[Spellings]
+    config: Config,
+    known: Vocabulary,
+    positive: str | None,
+    truths: Sequence[Spellings],
+    answers: Sequence[Spellings],
 ) -> InputError:
     two = list(dict.fromkeys([*filter(None, [positive]), *known.labels]))[:2]
     fix = "Merge classes with `label_map`, list it under `missing_values`, or remove `positive` for a multiclass task."
     for column in [] if config.classes else [*truths, *answers]:
         if strays := {label for label in column.labels if known.find(label) not in two}:
-            return column.fault_for(strays, f"is a third class in a binary task, among {listed(known.labels)}. {fix}")
-    return InputError(f"{config.at('classes')}: a binary task has two classes, not {listed(known.labels)}. {fix}")
+            return column.fault_for(
+                strays, f"is a third class in a binary task, among {listed(known.labels)}. {fix}"
+            )
+    return InputError(
+        f"{config.at('classes')}: a binary task has two classes, not {listed(known.labels)}. {fix}"
+    )
 
 
 def _merge_notices(known: Vocabulary, columns: Sequence[Spellings]) -> list[Notice]:
@@ -219,10 +246,13 @@ def _merge_notices(known: Vocabulary, columns: Sequence[Spellings]) -> list[Noti
         for column in columns
         for spelling in column.seen
         for piece in column.pieces(spelling) or ()
-        if (found := known.find(column.label(piece))) not in (None, piece) and folded(found or "") == folded(piece)
+        if (found := known.find(column.label(piece))) not in (None, piece)
+        and folded(found or "") == folded(piece)
     }
     return [merge_notice(merged)] if merged else []
 
 
 def merge_notice(merged: dict[str, str | None]) -> Notice:
-    return notice("labels_merged", count=len(merged), examples=[[old, merged[old]] for old in sorted(merged)[:5]])
+    return notice(
+        "labels_merged", count=len(merged), examples=[[old, merged[old]] for old in sorted(merged)[:5]]
+    )

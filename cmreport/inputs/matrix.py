@@ -42,7 +42,11 @@ def read_matrices(config: Config, source: Matrix) -> list[ReadMatrix]:
     """A matrix for each file. Several, such as one for each fold, add up."""
     if is_dataframe(source.file):
         reader = FrameReader(source.file)
-        grid = grid_of(reader) if source.header else Grid(source.file.to_numpy().tolist(), range(1, len(source.file) + 1))
+        grid = (
+            grid_of(reader)
+            if source.header
+            else Grid(source.file.to_numpy().tolist(), range(1, len(source.file) + 1))
+        )
         return [parse_matrix(grid, DATAFRAME, reader.digest(), source, config.missing_values)]
     matrices = []
     for written, path in expand(config, source.file):
@@ -54,7 +58,9 @@ def read_matrices(config: Config, source: Matrix) -> list[ReadMatrix]:
     return matrices
 
 
-def parse_matrix(grid: Grid, path: str, digest: str, source: Matrix, missing_values: Collection[str]) -> ReadMatrix:
+def parse_matrix(
+    grid: Grid, path: str, digest: str, source: Matrix, missing_values: Collection[str]
+) -> ReadMatrix:
     name, text = printable(path), grid.text()
     rows = [place for place, row in enumerate(text) if filled(row)]
     if not rows:
@@ -63,7 +69,11 @@ def parse_matrix(grid: Grid, path: str, digest: str, source: Matrix, missing_val
         # numpy.savetxt separates by spaces.
         text = [row[0].split() if len(row) == 1 else row for row in text]
     width = max(len(text[row]) for row in rows)
-    columns = [column for column in range(width) if any(text[row][column : column + 1] not in ([], [""]) for row in rows)]
+    columns = [
+        column
+        for column in range(width)
+        if any(text[row][column : column + 1] not in ([], [""]) for row in rows)
+    ]
     if not source.header:
         counts = _counts(grid, text, name, rows, columns)
         return ReadMatrix(path, digest, counts if source.rows == "truth" else counts.T, None, None, len(rows))
@@ -95,25 +105,51 @@ def _is_class(text: list[list[str]], places: list[list[tuple[int, int]]], source
     return "all" in set(down[:-1]) | set(across[:-1]) or bool(set(map(folded, source.label_map)) & _TOTALS)
 
 
-def _layout(text: list[list[str]], rows: list[int], columns: list[int], source: Matrix, name: str) -> tuple[int, list[int], list[int]]:
+def _layout(
+    text: list[list[str]], rows: list[int], columns: list[int], source: Matrix, name: str
+) -> tuple[int, list[int], list[int]]:
     """The header row, the rows of counts, and the columns from that of the labels on."""
     width = columns[-1] + 1
-    header = next((row for row in rows if filled(text[row]) >= max(len(columns) - 1 - len(source.where), 2)), rows[0])
+    header = next(
+        (row for row in rows if filled(text[row]) >= max(len(columns) - 1 - len(source.where), 2)), rows[0]
+    )
     if len(text[header]) == width - 1 and text[header][0].strip():
         text[header].insert(0, "")  # R's write.table leaves out the corner.
     for row in rows:
         text[row] += [""] * (width - len(text[row])) * (row == header)
     # pandas writes the name of the index on a row of its own.
-    rows = [row for row in rows if row > header and not (row == header + 1 and filled(text[row]) == 1 and text[row][columns[0]].strip() and not text[header][columns[0]].strip())]
+    rows = [
+        row
+        for row in rows
+        if row > header
+        and not (
+            row == header + 1
+            and filled(text[row]) == 1
+            and text[row][columns[0]].strip()
+            and not text[header][columns[0]].strip()
+        )
+    ]
     for column_name, values in source.where.items():
         column = next((each for each in columns if folded(text[header][each]) == folded(column_name)), None)
         if column is None:
-            raise InputError(f"{name} has no column {quoted(column_name)}. It has {listed(text[header])}. Correct `where`.")
-        rows = [row for row in rows if folded("".join(text[row][column : column + 1])) in map(folded, as_list(values))]
+            raise InputError(
+                f"{name} has no column {quoted(column_name)}. It has {listed(text[header])}. Correct `where`."
+            )
+        rows = [
+            row
+            for row in rows
+            if folded("".join(text[row][column : column + 1])) in map(folded, as_list(values))
+        ]
         columns = [each for each in columns if each != column]
-    columns = [each for each in columns if any("".join(text[row][each : each + 1]).strip() for row in (header, *rows))]
+    columns = [
+        each
+        for each in columns
+        if any("".join(text[row][each : each + 1]).strip() for row in (header, *rows))
+    ]
     if not rows or len(columns) < 2:
-        raise InputError(f"{name} holds no matrix: a row of class names, then a row of counts for each class. For bare numbers, set `header: false`.")
+        raise InputError(
+            f"{name} holds no matrix: a row of class names, then a row of counts for each class. For bare numbers, set `header: false`."
+        )
     return header, rows, columns
 
 
@@ -121,7 +157,9 @@ def _counts(grid: Grid, text: list[list[str]], name: str, rows: list[int], colum
     counts = np.zeros((len(rows), len(columns)), np.int64)
     for down, row in enumerate(rows):
         if len(text[row]) <= columns[-1]:
-            raise InputError(f"{name}, {grid.place(row, 0)}: the row is short of counts. Fill it in, or set `range` to the matrix alone.")
+            raise InputError(
+                f"{name}, {grid.place(row, 0)}: the row is short of counts. Fill it in, or set `range` to the matrix alone."
+            )
         for across, column in enumerate(columns):
             cell = text[row][column].strip() or "0"  # Pivot tables leave zeros empty.
             value = float(cell.replace(",", ".")) if _COUNT.fullmatch(cell) else np.nan
@@ -138,18 +176,27 @@ def _counts(grid: Grid, text: list[list[str]], name: str, rows: list[int], colum
 
 
 def _axis(
-    grid: Grid, text: list[list[str]], name: str, places: list[tuple[int, int]], source: Matrix, missing_values: Collection[str]
+    grid: Grid,
+    text: list[list[str]],
+    name: str,
+    places: list[tuple[int, int]],
+    source: Matrix,
+    missing_values: Collection[str],
 ) -> Spellings:
     labels = [text[row][column] for row, column in places]
 
     def fault(spellings: Collection[str], problem: str) -> InputError:
-        place, label = next((place, label) for place, label in zip(places, labels, strict=True) if label in spellings)
+        place, label = next(
+            (place, label) for place, label in zip(places, labels, strict=True) if label in spellings
+        )
         return InputError(f"{name}, {grid.place(*place)}: {quoted(label)} {problem}")
 
     seen: set[str] = set()
     for label in labels:
         if not label.strip():
-            raise fault({label}, "stands where a class's name should. Name it, or set `range` to the matrix alone.")
+            raise fault(
+                {label}, "stands where a class's name should. Name it, or set `range` to the matrix alone."
+            )
         if canonical(label) in seen:
             raise fault({label}, "names two rows or two columns. For bare numbers, set `header: false`.")
         seen.add(canonical(label))

@@ -70,8 +70,14 @@ class Part:
 
     def table(self, rows: Rows, first_row: int) -> Table:
         size, passes = len(rows.records), self.selected(rows)
-        texts = {(self.number, column): as_text(rows.arrays[column]) for column in sorted({*self.texts, *self.where})}
-        texts[self.number, PRESENCE] = Text(np.zeros(size, np.int8) if passes is None else (~passes).astype(np.int8), [IN, OUT][: 1 + bool(self.where)])
+        texts = {
+            (self.number, column): as_text(rows.arrays[column])
+            for column in sorted({*self.texts, *self.where})
+        }
+        texts[self.number, PRESENCE] = Text(
+            np.zeros(size, np.int8) if passes is None else (~passes).astype(np.int8),
+            [IN, OUT][: 1 + bool(self.where)],
+        )
         table = Table(
             size,
             texts,
@@ -112,7 +118,8 @@ class Part:
         message = f"{name}, {place}: {subject} in the column {heading} {problem}"
         if others and count_all:
             more = (
-                f"{'' if file == name else f'{file}, '}{where}" + (f" ({quoted(text.strip())})" if text.strip() else "")
+                f"{'' if file == name else f'{file}, '}{where}"
+                + (f" ({quoted(text.strip())})" if text.strip() else "")
                 for file, where, text in others
             )
             message += f" {count:,} rows are like this; next: {', '.join(more)}."
@@ -122,7 +129,9 @@ class Part:
         return self.fault(column, lambda array: as_text(array).among(spellings), problem)
 
     def number_fault(self, column: str, test: Callable[[Array], Array], problem: str) -> InputError:
-        return self.fault(column, lambda array: test(as_numbers(array, self.missing_values, self.numbers[column])), problem)
+        return self.fault(
+            column, lambda array: test(as_numbers(array, self.missing_values, self.numbers[column])), problem
+        )
 
     def id_fault(self, ids: Any, problem: str) -> InputError:
         if self.id_column is None:
@@ -131,7 +140,9 @@ class Part:
 
     def overlong_label(self, column: str) -> InputError:
         problem = f"is over {LONGEST_LABEL:,} characters, too long for a label. Is this the right column?"
-        return self.fault(column, lambda array: to_numpy(pc.utf8_length(as_strings(array))) > LONGEST_LABEL, problem, False)
+        return self.fault(
+            column, lambda array: to_numpy(pc.utf8_length(as_strings(array))) > LONGEST_LABEL, problem, False
+        )
 
     def check_where(self, table: Table) -> None:
         """`where` ignores letter case, which is safe only while the rows have one spelling for each value."""
@@ -164,7 +175,9 @@ def scan(reader: Reader, wanted: dict[str, bool], empty_is_a_case: bool) -> Iter
     for place, name in enumerate(reader.columns):
         places.setdefault(folded(name), []).append(place)
     if absent := [column for column in wanted if column not in places]:
-        raise InputError(f"{reader.name} has no column {listed(absent)}, as the other files do. It has {listed(reader.columns, 40)}.")
+        raise InputError(
+            f"{reader.name} has no column {listed(absent)}, as the other files do. It has {listed(reader.columns, 40)}."
+        )
     columns = {place: is_coded for column, is_coded in wanted.items() for place in places[column]}
     for arrays, records in reader.batches(columns, empty_is_a_case):
         for column in wanted:
@@ -176,6 +189,10 @@ def scan(reader: Reader, wanted: dict[str, bool], empty_is_a_case: bool) -> Iter
 def _check_column(reader: Reader, copies: Sequence[Any], column: str) -> None:
     kind = copies[0].type
     if pa.types.is_nested(kind) and pa.types.is_nested(getattr(kind, "value_type", kind)):
-        raise InputError(f"{reader.name}: the column {quoted(column)} holds {kind}, not labels or numbers. Name another.")
+        raise InputError(
+            f"{reader.name}: the column {quoted(column)} holds {kind}, not labels or numbers. Name another."
+        )
     if any(not as_strings(copy).equals(as_strings(copies[0])) for copy in copies[1:]):
-        raise InputError(f"{reader.name} has {len(copies)} different columns named {quoted(column)}. Rename all but one.")
+        raise InputError(
+            f"{reader.name} has {len(copies)} different columns named {quoted(column)}. Rename all but one."
+        )

@@ -108,7 +108,9 @@ class _Planner:
         for source, is_tuning in [(config.test_set, False), (config.attributes, False), *models]:
             if source is not None:
                 with self._faults.collect():
-                    self._needs.setdefault(reading_key(config, source), []).extend(self._header_needs(source, is_tuning))
+                    self._needs.setdefault(reading_key(config, source), []).extend(
+                        self._header_needs(source, is_tuning)
+                    )
         self._faults.raise_any()
         with self._faults.collect():
             if config.attributes:
@@ -130,7 +132,9 @@ class _Planner:
         assert model.tune_on is not None
         tuning = model.overlaid(model.tune_on, keep_own=False)
         test_set = self._config.test_set
-        return tuning.model_copy(update={"truth": test_set.truth}) if test_set and not tuning.truth else tuning
+        return (
+            tuning.model_copy(update={"truth": test_set.truth}) if test_set and not tuning.truth else tuning
+        )
 
     def _has_own_truth(self, model: Model, is_tuning: bool) -> bool:
         return is_tuning or self._config.test_set is None or (model.truth is not None and not model.tune_on)
@@ -139,7 +143,9 @@ class _Planner:
         """What marks the header row: one name from each of these sets."""
         names: list[str | None] = [*source.where, None if _no_id(source) else source.id]
         needs = []
-        if isinstance(source, TestSet) or (isinstance(source, Model) and self._has_own_truth(source, is_tuning)):
+        if isinstance(source, TestSet) or (
+            isinstance(source, Model) and self._has_own_truth(source, is_tuning)
+        ):
             names.append(source.truth or TRUTH)
         if isinstance(source, Model):
             names += [source.score, *(source.scores.values() if isinstance(source.scores, dict) else ())]
@@ -157,7 +163,15 @@ class _Planner:
             self._file_sets[key] = FileSet.open(self._config, source, _accepts(self._needs[key]))
         files = self._file_sets[key]
         where = {_find(files, column, "where"): as_list(values) for column, values in source.where.items()}
-        id_column = None if _no_id(source) else _find(files, source.id, "id") if source.id else ID if ID in files.columns else None
+        id_column = (
+            None
+            if _no_id(source)
+            else _find(files, source.id, "id")
+            if source.id
+            else ID
+            if ID in files.columns
+            else None
+        )
         identity = key, repr(sorted(where.items())), id_column, role
         if identity not in self._parts:
             part = Part(len(self._parts), files, where, id_column, self._config.missing_values)
@@ -168,7 +182,9 @@ class _Planner:
 
     def _plan_test_set(self, source: TestSet) -> None:
         part = self._plan.test_set = self._part(source, "test_set")
-        separator = source.label_separator or next((model.label_separator for model in self._config.models if model.label_separator), None)
+        separator = source.label_separator or next(
+            (model.label_separator for model in self._config.models if model.label_separator), None
+        )
         spec = source.truth or _lone_column(part) or TRUTH
         self._test_truth = self._labels(part, spec, "truth", source.label_map, separator, [])
 
@@ -190,10 +206,14 @@ class _Planner:
         own_truth = answers = score_column = scores = None
         with faults.collect():
             if self._has_own_truth(model, is_tuning):
-                own_truth = self._labels(part, model.truth or TRUTH, "truth", model.label_map, model.label_separator, named)
+                own_truth = self._labels(
+                    part, model.truth or TRUTH, "truth", model.label_map, model.label_separator, named
+                )
         with faults.collect():
             if prediction:
-                answers = self._labels(part, prediction, "prediction", model.label_map, model.label_separator, named)
+                answers = self._labels(
+                    part, prediction, "prediction", model.label_map, model.label_separator, named
+                )
         with faults.collect():
             if needs_score and not (score or model.scores):
                 raise _absent(part.files, SCORE, "scores" if is_multilabel else "score")
@@ -206,15 +226,33 @@ class _Planner:
         faults.raise_any()
         truth = own_truth if is_tuning or self._test_truth is None else self._test_truth
         assert truth is not None
-        return Subject(model, is_tuning, part, truth, None if own_truth is truth else own_truth, answers, score_column, scores, extras)
+        return Subject(
+            model,
+            is_tuning,
+            part,
+            truth,
+            None if own_truth is truth else own_truth,
+            answers,
+            score_column,
+            scores,
+            extras,
+        )
 
     def _labels(
-        self, part: Part, spec: str, key: str, label_map: dict[str, str], separator: str | None, named: Sequence[Any]
+        self,
+        part: Part,
+        spec: str,
+        key: str,
+        label_map: dict[str, str],
+        separator: str | None,
+        named: Sequence[Any],
     ) -> Labels:
         is_multilabel = self._config.task == "multilabel"
         if _is_per_class(spec):
             if not is_multilabel:
-                raise InputError(f"{part.name}: `{key}: {printable(spec)}` names a column for each label. Add `task: multilabel`.")
+                raise InputError(
+                    f"{part.name}: `{key}: {printable(spec)}` names a column for each label. Add `task: multilabel`."
+                )
             per_class = self._per_class(part, spec, key, named)
             part.texts |= {column.name for column in per_class.columns.values()}
             return Labels(per_class, label_map, None)
@@ -233,18 +271,32 @@ class _Planner:
     def _per_class(self, part: Part, spec: str | dict[str, str], key: str, named: Sequence[Any]) -> PerClass:
         files = part.files
         if isinstance(spec, dict):
-            return PerClass(part, {label: Column(part, _find(files, name, key)) for label, name in spec.items()}, None)
-        others = [name for name in (*named, *self._extra_names, *self._design_names, ID) if isinstance(name, str)]
+            return PerClass(
+                part, {label: Column(part, _find(files, name, key)) for label, name in spec.items()}, None
+            )
+        others = [
+            name for name in (*named, *self._extra_names, *self._design_names, ID) if isinstance(name, str)
+        ]
         taken = {"", "unnamed: 0", part.id_column, *part.where, *map(folded, others)}
         # A more specific pattern of the same model, such as pred_{class} beside {class}, has first claim.
         rivals = [_matcher(name) for name in others if CLASS_SLOT in name and len(name) > len(spec)]
-        free = {name: heading for name, heading in files.columns.items() if name not in taken and not any(rival(heading) for rival in rivals)}
+        free = {
+            name: heading
+            for name, heading in files.columns.items()
+            if name not in taken and not any(rival(heading) for rival in rivals)
+        }
         matches = _matcher(CLASS_SLOT if spec == IN_ORDER else spec)
-        columns = {match[1]: Column(part, name) for name, heading in free.items() if (match := matches(heading))}
+        columns = {
+            match[1]: Column(part, name) for name, heading in free.items() if (match := matches(heading))
+        }
         if self._config.classes and spec != IN_ORDER:
             # Spellings that label_map turns into classes are known only to the model, so all numbers stay.
             classes = set(map(folded, self._config.classes))
-            columns = {label: each for label, each in columns.items() if folded(label) in classes or self._is_mapped(label)}
+            columns = {
+                label: each
+                for label, each in columns.items()
+                if folded(label) in classes or self._is_mapped(label)
+            }
         if not columns:
             raise InputError(
                 f"{part.name} has no column like {quoted(spec)}. Its columns are {listed(files.columns.values(), 40)}. Correct `{key}`."
@@ -257,15 +309,23 @@ class _Planner:
 
     def _extras(self, part: Part, is_tuning: bool) -> dict[str, Column]:
         config = self._config
-        homes = [each for each in (part, None if is_tuning else self._plan.test_set, self._plan.attributes) if each]
+        homes = [
+            each for each in (part, None if is_tuning else self._plan.test_set, self._plan.attributes) if each
+        ]
         extras = {}
         for name in self._design_names + ([] if is_tuning else self._extra_names):
             home = next((each for each in homes if folded(name) in each.files.columns), None)
             if home is None:
-                held = "; ".join(f"{each.name} has {listed(each.files.columns.values(), 40)}" for each in homes)
-                raise InputError(f"no file has the column {quoted(name)}: {held}. Correct the name, or add `attributes`.")
+                held = "; ".join(
+                    f"{each.name} has {listed(each.files.columns.values(), 40)}" for each in homes
+                )
+                raise InputError(
+                    f"no file has the column {quoted(name)}: {held}. Correct the name, or add `attributes`."
+                )
             extras[name] = Column(home, folded(name))
-        for spec in [] if is_tuning else [each for grouping in config.groupings.values() for each in grouping]:
+        for spec in (
+            [] if is_tuning else [each for grouping in config.groupings.values() for each in grouping]
+        ):
             home, column = extras[spec.column]
             if spec.bins:
                 home.numbers.setdefault(column, False)
@@ -312,4 +372,6 @@ def _absent(files: FileSet, name: str, key: str) -> InputError:
     fix = f"Set `{key}` to one of them" if key != "where" else "Correct `where`"
     if files.has_header and name in (TRUTH, PREDICTION, SCORE):
         fix += ", or let `cmreport init` write the config"
-    return InputError(f"{files.name} has no column {quoted(name)}. Its columns are {listed(files.columns.values(), 40)}. {fix}.")
+    return InputError(
+        f"{files.name} has no column {quoted(name)}. Its columns are {listed(files.columns.values(), 40)}. {fix}."
+    )

@@ -69,7 +69,9 @@ class FileReading:
     def batches(self) -> Iterator[list[Table]]:
         reader, wanted = self._reader, {}
         for part in self._parts:
-            wanted |= {column: is_coded and wanted.get(column, True) for column, is_coded in part.wanted().items()}
+            wanted |= {
+                column: is_coded and wanted.get(column, True) for column, is_coded in part.wanted().items()
+            }
         before = _stamp(reader)
         pool = ThreadPoolExecutor(1)
         hashing = pool.submit(reader.digest)
@@ -95,7 +97,9 @@ class FileReading:
                 raise too_many_classes(part, column)
             if any(len(spelling.strip()) > LONGEST_LABEL for spelling in fresh):
                 raise part.overlong_label(column)
-            if repeats := {spelling for spelling in fresh if folded(spelling) == column and self._reader.has_header}:
+            if repeats := {
+                spelling for spelling in fresh if folded(spelling) == column and self._reader.has_header
+            }:
                 self._refuse_repeated_header(part, table, column, repeats)
         return table
 
@@ -105,7 +109,9 @@ class FileReading:
             if name in part.texts:
                 is_header &= text.among({spelling for spelling in text.spellings if folded(spelling) == name})
         if is_header.any() and len(part.wanted()) > 1:
-            raise part.text_fault(column, repeats, "repeats the header. Remove that row, or list the files that were joined.")
+            raise part.text_fault(
+                column, repeats, "repeats the header. Remove that row, or list the files that were joined."
+            )
 
 
 def too_many_classes(part: Part, column: str) -> InputError:

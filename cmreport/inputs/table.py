@@ -69,11 +69,15 @@ class Table:
             order = np.argsort(values, kind="stable")
             order = order[np.argsort(pattern[order].astype(code_type(size)), kind="stable")]
             starts = _run_starts(values[order], pattern[order])
-            count = np.add.reduceat(np.ones(self.rows, np.int64) if self.count is None else self.count[order], starts)
+            count = np.add.reduceat(
+                np.ones(self.rows, np.int64) if self.count is None else self.count[order], starts
+            )
             return replace(self.take(order[starts]), count=count, records=None)
         # Sorting values is several times faster than finding their order.
         runs = [np.unique(values[pattern == each], return_counts=True) for each in seen]
-        examples = replace(self, numbers={}, records=None).take(np.repeat(example[seen], [len(run[0]) for run in runs]))
+        examples = replace(self, numbers={}, records=None).take(
+            np.repeat(example[seen], [len(run[0]) for run in runs])
+        )
         distinct, count = map(np.concatenate, zip(*runs, strict=True))
         return replace(examples, numbers={key: distinct}, count=count)
 
@@ -102,20 +106,26 @@ def stack(tables: Sequence[Table]) -> Table:
         return first
     count = None
     if any(table.count is not None for table in tables):
-        count = np.concatenate([np.ones(each.rows, np.int64) if each.count is None else each.count for each in tables])
+        count = np.concatenate(
+            [np.ones(each.rows, np.int64) if each.count is None else each.count for each in tables]
+        )
     return Table(
         sum(table.rows for table in tables),
         {key: _stack_texts([table.texts[key] for table in tables]) for key in first.texts},
         {key: np.concatenate([table.numbers[key] for table in tables]) for key in first.numbers},
         None if first.ids is None else pa.concat_arrays([table.ids for table in tables]),
         count,
-        None if first.records is None else np.concatenate([each.records for each in tables if each.records is not None]),
+        None
+        if first.records is None
+        else np.concatenate([each.records for each in tables if each.records is not None]),
     )
 
 
 def _stack_texts(texts: Sequence[Text]) -> Text:
     code_of: dict[str, int] = {}
-    recodings = [[code_of.setdefault(spelling, len(code_of)) for spelling in text.spellings] for text in texts]
+    recodings = [
+        [code_of.setdefault(spelling, len(code_of)) for spelling in text.spellings] for text in texts
+    ]
     kind = code_type(len(code_of))
     recoded = [np.array(recoding, kind)[text.codes] for recoding, text in zip(recodings, texts, strict=True)]
     return Text(np.concatenate(recoded), list(code_of))

@@ -129,5 +129,9 @@ class Difference(NamedTuple):
 
     def mirrored(self) -> "Difference":
         return self._replace(
-            value=0.0 - self.value, low=0.0 - self.high, high=0.0 - self.low, gained=self.lost, lost=self.gained
+            value=0.0 - self.value,
+            low=0.0 - self.high,
+            high=0.0 - self.low,
+            gained=self.lost,
+            lost=self.gained,
         )

@@ -60,7 +60,9 @@ def reliability(ranking: Ranking, setting: Setting) -> tuple[Array, list[Estimat
     stated = np.bincount(bins, mass * ranking.probabilities) / np.bincount(bins, mass)
     if ranking.design.cluster is not None:
         truth, rank = np.divmod(ranking.place, len(bins))
-        tally = Tally.of_flags(([truth > 0, bins[rank] == each] for each in range(len(stated))), ranking.design)
+        tally = Tally.of_flags(
+            ([truth > 0, bins[rank] == each] for each in range(len(stated))), ranking.design
+        )
     else:
         weight, squares = np.zeros((2, len(stated), 4))
         for truth_row, cell in enumerate((1, 3)):

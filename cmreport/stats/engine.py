@@ -22,16 +22,22 @@ def applicable(*samples: Sample) -> list[Metric]:
     return [
         metric
         for metric in METRICS.values()
-        if all(metric.applies(each.setting, None if each.scores is None else each.score_type) for each in samples)
+        if all(
+            metric.applies(each.setting, None if each.scores is None else each.score_type) for each in samples
+        )
     ]
 
 
 def measure(sample: Sample, metrics: Sequence[Metric], by_class: bool = True) -> dict[Key, Estimate]:
     found = _run(sample, [sample], metrics, by_class, "estimate", estimate_pooled)
-    return {(metric.key, code): _tidy_estimate(each, metric, sample.design.known) for metric, code, each in found}
+    return {
+        (metric.key, code): _tidy_estimate(each, metric, sample.design.known) for metric, code, each in found
+    }
 
 
-def compare(pair: Pair, metrics: Sequence[Metric], by_class: bool = True, tie_break: bool = False) -> dict[Key, Difference]:
+def compare(
+    pair: Pair, metrics: Sequence[Metric], by_class: bool = True, tie_break: bool = False
+) -> dict[Key, Difference]:
     """Differences for the values that both models have.
 
     The two are always drawn in an order that follows from their counts, so that swapping them mirrors
@@ -88,7 +94,10 @@ def _run(
     for block in subject.blocks() if per_class else ():
         columns = [getattr(metric.per_class, step)(block) for metric in per_class]
         for code, row in enumerate(zip(*columns, strict=True), start):
-            yield from ((metric, None if is_binary else code, each) for metric, each in zip(per_class, row, strict=True))
+            yield from (
+                (metric, None if is_binary else code, each)
+                for metric, each in zip(per_class, row, strict=True)
+            )
         start += len(columns[0])
 
 
@@ -102,15 +111,27 @@ def _tidy_estimate(estimate: Estimate, metric: Metric, design_is_known: bool) ->
     low, high = min(max(low, floor), value), max(min(high, ceiling), value)
     if design_is_known and high > low:
         return Estimate(value, low, high, method, None, None, *counts)
-    return Estimate(value, nan, nan, None, None, _why_no_interval(no_interval, low == high, design_is_known), *counts)
+    return Estimate(
+        value, nan, nan, None, None, _why_no_interval(no_interval, low == high, design_is_known), *counts
+    )
 
 
 def _tidy_difference(difference: Difference, metric: Metric, design_is_known: bool) -> Difference:
     value, low, high, p_value, method, no_interval, *counts = difference
     widest = metric.bounds[1] - metric.bounds[0]
     if design_is_known and high > low and not isnan(p_value):
-        return Difference(value, max(low, min(-widest, value)), min(high, max(widest, value)), p_value, method, None, *counts)
-    return Difference(value, nan, nan, nan, None, _why_no_interval(no_interval, low == high, design_is_known), *counts)
+        return Difference(
+            value,
+            max(low, min(-widest, value)),
+            min(high, max(widest, value)),
+            p_value,
+            method,
+            None,
+            *counts,
+        )
+    return Difference(
+        value, nan, nan, nan, None, _why_no_interval(no_interval, low == high, design_is_known), *counts
+    )
 
 
 def _why_no_interval(reason: str | None, is_flat: bool, design_is_known: bool) -> str:

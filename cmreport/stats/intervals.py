@@ -21,7 +21,9 @@ def critical(level: float, freedom: Any = inf) -> Any:
 
 def two_sided_p(statistic: Any, freedom: Any = inf) -> Any:
     below = -np.abs(statistic)
-    return 2 * np.where(np.isinf(freedom), special.ndtr(below), special.stdtr(np.minimum(freedom, 1e18), below))
+    return 2 * np.where(
+        np.isinf(freedom), special.ndtr(below), special.stdtr(np.minimum(freedom, 1e18), below)
+    )
 
 
 def bisect(is_past: Callable[[Array], Array], start: Any, end: Any, steps: int = 48) -> Array:
@@ -58,7 +60,9 @@ def proportion_interval(share: Array, n: Array, freedom: Any, setting: Setting) 
         # Korn and Graubard's way to bring few degrees of freedom into the exact interval.
         low, high = clopper_pearson(share, n * (critical(setting.level) / z) ** 2, setting.level)
     exists = ~np.isnan(z + share)
-    return np.where(exists, np.where(share == 0, 0, low), nan), np.where(exists, np.where(share == 1, 1, high), nan)
+    return np.where(exists, np.where(share == 0, 0, low), nan), np.where(
+        exists, np.where(share == 1, 1, high), nan
+    )
 
 
 def logit_interval(value: float, error: float, z: float) -> tuple[float, float]:
@@ -83,7 +87,9 @@ def newcombe_auc(auc: float, positives: float, negatives: float, z: float) -> tu
     return edge(auc, 0.0), edge(auc, 1.0)
 
 
-def auc_envelope(auc: float, error: float, positives: float, negatives: float, z: float) -> tuple[float, float]:
+def auc_envelope(
+    auc: float, error: float, positives: float, negatives: float, z: float
+) -> tuple[float, float]:
     low, high = newcombe_auc(auc, positives, negatives, z)
     if isnan(error) or error < NEGLIGIBLE_ERROR or not 0 < auc < 1:
         return low, high

@@ -19,8 +19,14 @@ HIGHER, LOWER, NEITHER = 1, -1, 0
 CORRECT = Hits(lambda sample: sample.correct)
 
 AVERAGES = {
-    "macro": (N_("mean over the classes"), N_("The plain mean over the classes, so a rare class counts as much as a common one.")),
-    "weighted": (N_("mean by class size"), N_("The mean over the classes, each weighted by its number of cases.")),
+    "macro": (
+        N_("mean over the classes"),
+        N_("The plain mean over the classes, so a rare class counts as much as a common one."),
+    ),
+    "weighted": (
+        N_("mean by class size"),
+        N_("The mean over the classes, each weighted by its number of cases."),
+    ),
     "micro": (N_("all classes pooled"), N_("Worked out once, from all classes' cases pooled.")),
 }
 """Each kind of average, with a short and a full explanation."""

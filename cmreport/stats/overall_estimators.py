@@ -32,7 +32,9 @@ class Hits:
         before, after = self.check(baseline), self.check(model)
         if pair.paired:
             return _HIT_RATE.compare_paired(model.hit_tally(before, after), level, pair.null)[0]
-        return _HIT_RATE.compare_independent(baseline.hit_tally(before), model.hit_tally(after), level, pair.null)[0]
+        return _HIT_RATE.compare_independent(
+            baseline.hit_tally(before), model.hit_tally(after), level, pair.null
+        )[0]
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,9 @@ class Pooled:
     """The proportion that this is when each case has one class and one answer. Its interval then serves."""
 
     def as_proportion(self, *samples: Sample) -> Hits | None:
-        applies = all(each.setting.task == "multiclass" and not each.has_missing_predictions for each in samples)
+        applies = all(
+            each.setting.task == "multiclass" and not each.has_missing_predictions for each in samples
+        )
         return self.equals if applies else None
 
 
@@ -53,7 +57,9 @@ def estimate_pooled(estimators: Sequence[Pooled], sample: Sample) -> list[Estima
     statistics = [estimator.statistic for estimator in estimators]
     value = np.concatenate([statistic(sample.totals) for statistic in statistics])
     low, high = shifted_interval(value, sample.draw(statistics), sample.setting.level, sample.design.freedom)
-    reasons = np.where(np.isnan(value), np.array([estimator.undefined for estimator in estimators], object), None)  # type: ignore[call-overload]
+    reasons = np.where(
+        np.isnan(value), np.array([estimator.undefined for estimator in estimators], object), None
+    )  # type: ignore[call-overload]
     return records(Estimate, value=value, low=low, high=high, method="dirichlet", undefined=reasons)
 
 

@@ -28,7 +28,9 @@ _DECLARED = [
         key="accuracy",
         name=N_("Accuracy"),
         hint=N_("cases classified correctly"),
-        meaning=N_("The share of all cases that the model gets right. It flatters a model when one class dominates."),
+        meaning=N_(
+            "The share of all cases that the model gets right. It flatters a model when one class dominates."
+        ),
         formula="(TP + TN) / N",
         per_class=share(lambda c: c.tp + c.tn, lambda c: c.n),
         multiclass=CORRECT,
@@ -73,7 +75,9 @@ _DECLARED = [
         key="precision",
         name=N_("Precision"),
         hint=N_("positive answers that are right"),
-        meaning=N_("Of the cases that the model calls positive, the share that really are. It depends on prevalence."),
+        meaning=N_(
+            "Of the cases that the model calls positive, the share that really are. It depends on prevalence."
+        ),
         formula="TP / (TP + FP)",
         aliases=("ppv",),
         also_called=N_("positive predictive value, PPV"),
@@ -87,7 +91,9 @@ _DECLARED = [
         key="npv",
         name=N_("Negative predictive value"),
         hint=N_("negative answers that are right"),
-        meaning=N_("Of the cases that the model calls negative, the share that really are. It depends on prevalence."),
+        meaning=N_(
+            "Of the cases that the model calls negative, the share that really are. It depends on prevalence."
+        ),
         formula="TN / (TN + FN)",
         also_called=N_("NPV"),
         per_class=share(lambda c: c.tn, lambda c: c.predicted_negatives, "no_predicted_negatives"),
@@ -182,7 +188,9 @@ _DECLARED = [
         key="mcc",
         name=N_("Matthews correlation"),
         hint=N_("0 is chance, 1 is perfect"),
-        meaning=N_("The correlation between answers and truth. It is high only when every class is handled well."),
+        meaning=N_(
+            "The correlation between answers and truth. It is high only when every class is handled well."
+        ),
         formula="(TP × TN − FP × FN) / √((TP + FP) × (TP + FN) × (TN + FP) × (TN + FN))",
         also_called=N_("MCC, phi coefficient"),
         bounds=(-1, 1),
@@ -194,7 +202,9 @@ _DECLARED = [
         key="kappa",
         name=N_("Cohen’s kappa"),
         hint=N_("agreement beyond chance"),
-        meaning=N_("How far accuracy exceeds what guessing at the same rates would reach: 0 is chance, 1 is perfect."),
+        meaning=N_(
+            "How far accuracy exceeds what guessing at the same rates would reach: 0 is chance, 1 is perfect."
+        ),
         formula="2 × (TP × TN − FP × FN) / ((TP + FP) × (FP + TN) + (TP + FN) × (FN + TN))",
         bounds=(-1, 1),
         style="decimal",
@@ -247,7 +257,9 @@ _DECLARED = [
         key="dor",
         name=N_("Diagnostic odds ratio"),
         hint=N_("1 is chance"),
-        meaning=N_("The odds of a positive answer for a positive case, over the same odds for a negative case."),
+        meaning=N_(
+            "The odds of a positive answer for a positive case, over the same odds for a negative case."
+        ),
         formula="(TP × TN) / (FP × FN)",
         bounds=(0, inf),
         style="ratio",
@@ -299,7 +311,9 @@ _DECLARED = [
         key="expected_cost",
         name=N_("Expected cost"),
         hint=N_("mean cost per case"),
-        meaning=N_("The mean cost of a case, with the configured costs, at the target prevalence if one is set."),
+        meaning=N_(
+            "The mean cost of a case, with the configured costs, at the target prevalence if one is set."
+        ),
         formula="Σ P(y, ŷ) × cost(y, ŷ)",
         direction=LOWER,
         bounds=(0, inf),
@@ -431,7 +445,9 @@ _DECLARED = [
     ),
 ]
 
-METRICS = {metric.key: metric for metric in _DECLARED + [each for base in _DECLARED for each in averages_of(base)]}
+METRICS = {
+    metric.key: metric for metric in _DECLARED + [each for base in _DECLARED for each in averages_of(base)]
+}
 NAMES = {name: metric.key for metric in METRICS.values() for name in (metric.key, *metric.aliases)}
 """Every name that a config may use, and the key that it stands for."""
 

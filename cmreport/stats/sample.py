@@ -34,7 +34,9 @@ class Sample:
     def take(self, rows: Array) -> "Sample":
         scores = None if self.scores is None else self.scores[rows]
         design = self.design.take(rows)
-        return replace(self, truth=self.truth[rows], prediction=self.prediction[rows], scores=scores, design=design)
+        return replace(
+            self, truth=self.truth[rows], prediction=self.prediction[rows], scores=scores, design=design
+        )
 
     @cached_property
     def has_missing_scores(self) -> bool:
@@ -66,7 +68,9 @@ class Sample:
         assert self.scores is not None
         if table not in self._cache:
             scores = self.scores if self.scores.ndim == 1 else self.scores[:, table]
-            self._cache[table] = Ranking.of(self.is_class(table), scores, self.design, self.score_type == "logit")
+            self._cache[table] = Ranking.of(
+                self.is_class(table), scores, self.design, self.score_type == "logit"
+            )
         ranking = self._cache[table]
         assert isinstance(ranking, Ranking)
         return ranking
@@ -84,7 +88,11 @@ class Sample:
         """The highest score, against whether its class is right. Among equals, the first by name."""
         assert self.scores is not None
         by_name = self.setting.by_name
-        return Ranking.of(by_name[self.scores[:, by_name].argmax(axis=1)] == self.truth, self.scores.max(axis=1), self.design)
+        return Ranking.of(
+            by_name[self.scores[:, by_name].argmax(axis=1)] == self.truth,
+            self.scores.max(axis=1),
+            self.design,
+        )
 
     def linear(self, statistic: Callable[[Ranking], Linear], table: int) -> Linear:
         if self.has_missing_scores:
@@ -187,7 +195,9 @@ class Pair(Two[Sample]):
             return self.model.draw(statistics) - self.baseline.draw(statistics)
         table = JointTable(self._columns, self.model.design, self.model.setting)
         chunks = table.drawn(0, max(self.baseline.case_weight, self.model.case_weight))
-        return np.hstack([[each(model) - each(baseline) for each in statistics] for baseline, model in chunks])
+        return np.hstack(
+            [[each(model) - each(baseline) for each in statistics] for baseline, model in chunks]
+        )
 
     def blocks(self) -> Iterator[BlockPair]:
         joint = _count(self._columns, self.model) if self.paired else None

@@ -45,7 +45,9 @@ def auc_interval(linear: Linear, ranking: Ranking, variance: float, setting: Set
         return symmetric(linear.value, variance, freedom, setting.level, "delong")
     negatives, positives = ranking.sizes / _design_effect(linear, ranking, variance)
     z = float(critical(setting.level, freedom))
-    return Estimate(linear.value, *auc_envelope(linear.value, sqrt(variance), positives, negatives, z), "envelope")
+    return Estimate(
+        linear.value, *auc_envelope(linear.value, sqrt(variance), positives, negatives, z), "envelope"
+    )
 
 
 def logit_interval(linear: Linear, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
@@ -53,7 +55,9 @@ def logit_interval(linear: Linear, ranking: Ranking, variance: float, setting: S
         return Estimate(linear.value)
     positives = float(ranking.sizes[1]) / _design_effect(linear, ranking, variance)
     z = float(critical(setting.level, ranking.design.freedom))
-    return Estimate(linear.value, *average_precision_interval(linear.value, positives, z, setting.level), "logit")
+    return Estimate(
+        linear.value, *average_precision_interval(linear.value, positives, z, setting.level), "logit"
+    )
 
 
 def t_interval(linear: Linear, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
@@ -125,10 +129,14 @@ class Scored:
         return [self._compare_class(samples, table) for table in pair.model.tables]
 
     def _compare_class(self, pair: Pair, table: int) -> Difference:
-        value = pair.model.linear(self.statistic, table).value - pair.baseline.linear(self.statistic, table).value
+        value = (
+            pair.model.linear(self.statistic, table).value - pair.baseline.linear(self.statistic, table).value
+        )
         if isnan(value) or self.test is None:
             return Difference(value, no_interval="no_method")
-        return self.test.run(value, (self.influence(pair.baseline, table), self.influence(pair.model, table)), pair)
+        return self.test.run(
+            value, (self.influence(pair.baseline, table), self.influence(pair.model, table)), pair
+        )
 
 
 @dataclass(frozen=True)
@@ -184,7 +192,9 @@ class ScoreAverage:
         value = self._value(pair.model) - self._value(pair.baseline)
         if isnan(value) or self.inner.test is None:
             return Difference(value, no_interval="no_method")
-        return self.inner.test.run(value, (self._influence(pair.baseline)[0], self._influence(pair.model)[0]), pair)
+        return self.inner.test.run(
+            value, (self._influence(pair.baseline)[0], self._influence(pair.model)[0]), pair
+        )
 
 
 @dataclass(frozen=True)

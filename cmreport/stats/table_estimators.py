@@ -56,7 +56,9 @@ class Drawn:
     def estimate(self, block: Block) -> list[Estimate]:
         value = self.formula(block.counts)
         low, high, method = self.interval(block, value)
-        return records(Estimate, value=value, low=low, high=high, method=method, undefined=self.reasons(block.counts))
+        return records(
+            Estimate, value=value, low=low, high=high, method=method, undefined=self.reasons(block.counts)
+        )
 
     def interval(self, block: Block, value: Array) -> tuple[Array, Array, Any]:
         level, freedom = block.sample.setting.level, block.tally.draw_freedom
@@ -122,7 +124,9 @@ class Share(Drawn):
 
     def _share_and_size(self, tally: Tally) -> tuple[Array, Array]:
         hits, within = self.cells
-        return np.minimum(ratio(tally.weight @ hits, tally.weight @ within), 1), tally.proportion_size(hits, within)
+        return np.minimum(ratio(tally.weight @ hits, tally.weight @ within), 1), tally.proportion_size(
+            hits, within
+        )
 
     def compare(self, pair: BlockPair) -> list[Difference]:
         level, within = pair.model.sample.setting.level, self.cells[1]
@@ -132,7 +136,9 @@ class Share(Drawn):
             return self.compare_paired(pair.joint, level, pair.null)
         return super().compare(pair)
 
-    def compare_independent(self, baseline: Tally, model: Tally, level: float, null: float) -> list[Difference]:
+    def compare_independent(
+        self, baseline: Tally, model: Tally, level: float, null: float
+    ) -> list[Difference]:
         shares, sizes = np.moveaxis([self._share_and_size(baseline), self._share_and_size(model)], 1, 0)
         freedom = np.minimum(baseline.freedom(self.cells[1]), model.freedom(self.cells[1]))
         low, high, p_value = newcombe(shares, sizes, freedom, level, null)
@@ -163,7 +169,10 @@ class Share(Drawn):
 
 def share(numerator: Formula, denominator: Formula, *undefined_when: str) -> Share:
     return Share(
-        lambda c: ratio(numerator(c), denominator(c)), undefined_when, numerator=numerator, denominator=denominator
+        lambda c: ratio(numerator(c), denominator(c)),
+        undefined_when,
+        numerator=numerator,
+        denominator=denominator,
     )
 
 
@@ -177,4 +186,8 @@ class MappedShare(Drawn):
 
     def interval(self, block: Block, value: Array) -> tuple[Array, Array, Any]:
         low, high = np.array([(each.low, each.high) for each in self.inner.estimate(block)]).T
-        return self.mapping(low), self.mapping(high), f"{block.sample.setting.proportion_method}_{self.method}"
+        return (
+            self.mapping(low),
+            self.mapping(high),
+            f"{block.sample.setting.proportion_method}_{self.method}",
+        )

@@ -60,7 +60,9 @@ class Tally:
     def of_classes(cls, columns: Sequence[Array], classes: int, design: Design, stream: int = 0) -> "Tally":
         """Count each class against the rest, from columns of class codes: the truth, then the answers."""
         if design.cluster is not None:
-            return cls.of_flags(([column == code for column in columns] for code in range(classes)), design, stream)
+            return cls.of_flags(
+                ([column == code for column in columns] for code in range(classes)), design, stream
+            )
         size = 2 ** len(columns)
         sums = np.zeros((3, classes * size + 1))
         for place, column in enumerate(columns):
@@ -138,9 +140,13 @@ class Tally:
         shapes = 2 / size + (self.weight / unit if self.clusters is None else np.zeros_like(unit))
         drawn = np.empty((size, tables, DRAWS))
         for table, cell in np.ndindex(tables, size):
-            np.multiply(cell_gammas(self.stream, cell, shapes[table, cell]), unit[table, cell], drawn[cell, table])
+            np.multiply(
+                cell_gammas(self.stream, cell, shapes[table, cell]), unit[table, cell], drawn[cell, table]
+            )
         for table, clusters in enumerate(self.clusters or ()):
-            drawn[:, table] += clusters.units.T @ gammas(generator(self.stream, size), clusters.repeats, DRAWS)
+            drawn[:, table] += clusters.units.T @ gammas(
+                generator(self.stream, size), clusters.repeats, DRAWS
+            )
         return drawn
 
 

@@ -25,7 +25,9 @@ class Choice(NamedTuple):
     """The best value that any threshold gives; NaN if the metric is undefined at all of them."""
 
 
-def counts_at(ranking: Ranking, setting: Setting, thresholds: Array | None = None, weight: Array | None = None) -> Counts:
+def counts_at(
+    ranking: Ranking, setting: Setting, thresholds: Array | None = None, weight: Array | None = None
+) -> Counts:
     """The 2×2 table at each threshold; by default, at each observed score."""
     weight = ranking.weight if weight is None else weight
     zero = np.zeros((2, 1))
@@ -43,10 +45,14 @@ def optimum(ranking: Ranking, setting: Setting, key: str) -> Choice:
     if np.isnan(values).all():
         return Choice(None, np.nan)
     best = np.nanmax(values)
-    return Choice(float(ranking.scores[values >= best - 1e-12 * abs(best) - 1e-15][-1]), float(best * metric.direction))
+    return Choice(
+        float(ranking.scores[values >= best - 1e-12 * abs(best) - 1e-15][-1]), float(best * metric.direction)
+    )
 
 
-def meet_target(ranking: Ranking, setting: Setting, key: str, target: float, on_bound: bool = False) -> Choice:
+def meet_target(
+    ranking: Ranking, setting: Setting, key: str, target: float, on_bound: bool = False
+) -> Choice:
     share = METRICS[key].per_class
     assert isinstance(share, Share)
     counts = counts_at(ranking, setting)
@@ -59,7 +65,9 @@ def meet_target(ranking: Ranking, setting: Setting, key: str, target: float, on_
     if on_bound and ranking.design.cluster is not None and not np.isnan(values).all():
         # Clusters only widen an interval, so only thresholds that pass without them need the slow check.
         places = places[values[places] >= min(target, np.nanmax(values)) - TOLERANCE]
-        places = places[np.unique(np.geomspace(1, len(places), _MOST_CLUSTERED_TRIES).round().astype(int)) - 1]
+        places = places[
+            np.unique(np.geomspace(1, len(places), _MOST_CLUSTERED_TRIES).round().astype(int)) - 1
+        ]
         values[places] = [_clustered_bound(ranking, setting, share, place) for place in places]
     met = places[values[places] >= target - TOLERANCE]
     return Choice(float(ranking.scores[met[0]]) if len(met) else None, float(np.fmax.reduce(values[places])))

@@ -123,7 +123,9 @@ def _class_rows(columns: Sequence[Array], setting: Setting) -> tuple[Array, Arra
     truth, *wrong = np.indices((classes, *[2] * (len(columns) - 1))).reshape(len(columns), -1)
     prior_rows = [truth, *((truth + step) % classes for step in wrong)]
     shape = (classes + 1,) * len(columns)
-    keys = [np.ravel_multi_index(rows, shape) for rows in ([rank_of[column] for column in columns], prior_rows)]
+    keys = [
+        np.ravel_multi_index(rows, shape) for rows in ([rank_of[column] for column in columns], prior_rows)
+    ]
     distinct = np.union1d(*keys)
     prior = np.bincount(distinct.searchsorted(keys[1]), minlength=len(distinct)) * 2 / len(truth)
 
@@ -159,5 +161,7 @@ def _label_rows(columns: Sequence[Array], setting: Setting) -> tuple[Array, Arra
         for column, bits in zip(columns, cells, strict=True)
     ]
     share = 2 / 2 ** len(columns)
-    prior = np.concatenate([np.zeros(len(first)), np.full(cells.shape[1] * labels, share / labels**0.5), [share]])
+    prior = np.concatenate(
+        [np.zeros(len(first)), np.full(cells.shape[1] * labels, share / labels**0.5), [share]]
+    )
     return pattern, prior, indicators, [np.zeros(len(prior))] * (len(columns) - 1)

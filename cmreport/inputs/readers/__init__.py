@@ -32,9 +32,13 @@ def format_of(path: Path) -> str:
 
 def _checked_format(path: Path, name: str, source: Source) -> str:
     if path.is_dir():
-        raise InputError(f'{name} is a folder. Name a file, or use a glob such as "{name.rstrip("/")}/*.csv".')
+        raise InputError(
+            f'{name} is a folder. Name a file, or use a glob such as "{name.rstrip("/")}/*.csv".'
+        )
     if not path.exists():
-        raise InputError(f"{name}: no such file in {printable(str(path.parent))}/. Paths are relative to the config.")
+        raise InputError(
+            f"{name}: no such file in {printable(str(path.parent))}/. Paths are relative to the config."
+        )
     if not path.is_file():
         raise InputError(f"{name} is not a regular file. Save its content to one first.")
     kind = format_of(path)

@@ -51,7 +51,11 @@ class Reader(ABC):
     def rows_of_text(self) -> list[list[str]]:
         """All of a small table, with its header."""
         batches = self.read(dict.fromkeys(range(len(self.columns)), False))
-        rows = [row for arrays in batches for row in zip(*(as_strings(each).to_pylist() for each in arrays.values()), strict=True)]
+        rows = [
+            row
+            for arrays in batches
+            for row in zip(*(as_strings(each).to_pylist() for each in arrays.values()), strict=True)
+        ]
         return [self.columns] * self.has_header + [list(row) for row in rows]
 
     def digest(self) -> str:

@@ -13,7 +13,15 @@ import pyarrow.csv
 
 from cmreport.config.sources import Source
 from cmreport.errors import InputError, quoted
-from cmreport.inputs.readers.base import HEAD_ROWS, Accepts, Reader, accepted_header, filled, likely_header, numbered
+from cmreport.inputs.readers.base import (
+    HEAD_ROWS,
+    Accepts,
+    Reader,
+    accepted_header,
+    filled,
+    likely_header,
+    numbered,
+)
 from cmreport.inputs.readers.text import is_gzipped, open_text
 
 BLOCK_BYTES = 2**22
@@ -30,7 +38,10 @@ class Record(NamedTuple):
 
 def parse_records(lines: Iterable[str], separator: str, skip_spaces: bool = False) -> Iterator[Record]:
     csv.field_size_limit(2**30)
-    reader, last = csv.reader(lines, delimiter=separator, skipinitialspace=skip_spaces and separator != " "), 0
+    reader, last = (
+        csv.reader(lines, delimiter=separator, skipinitialspace=skip_spaces and separator != " "),
+        0,
+    )
     for fields in reader:
         yield Record(last + 1, reader.line_num, fields)
         last = reader.line_num
@@ -39,7 +50,11 @@ def parse_records(lines: Iterable[str], separator: str, skip_spaces: bool = Fals
 def read_head(path: Path, name: str, encoding: str) -> list[str]:
     lines: list[str] = []
     with open_text(path, name, encoding) as file:
-        while len(lines) < HEAD_ROWS and sum(map(len, lines)) < BLOCK_BYTES and (line := file.readline(BLOCK_BYTES)):
+        while (
+            len(lines) < HEAD_ROWS
+            and sum(map(len, lines)) < BLOCK_BYTES
+            and (line := file.readline(BLOCK_BYTES))
+        ):
             lines.append(line)
     if any("\0" in line for line in lines):
         fix = "Give it the extension of its format or, if it is UTF-16 text, set `encoding`."
@@ -53,7 +68,9 @@ def likely_separator(lines: list[str]) -> str:
     """Without known names: the separator that gives most rows one width."""
 
     def regularity(separator: str) -> int:
-        widths = Counter(len(record.fields) for record in parse_records(lines, separator) if len(record.fields) > 1)
+        widths = Counter(
+            len(record.fields) for record in parse_records(lines, separator) if len(record.fields) > 1
+        )
         return max(widths.values(), default=0)
 
     best = max(SEPARATORS, key=regularity)
@@ -73,10 +90,15 @@ class DelimitedReader(Reader):
             first = next(line for line in lines if line.strip())
             is_csv = ".csv" in path.name.lower()
             self.separator = source.delimiter or ("\t" if "\t" in first else "," if is_csv else _NO_SEPARATOR)
-            self.columns, self._skipped = numbered(len(next(parse_records([first], self.separator)).fields)), 0
+            self.columns, self._skipped = (
+                numbered(len(next(parse_records([first], self.separator)).fields)),
+                0,
+            )
         self._pads_quotes = any(f'{self.separator} "' in line for line in lines)
 
-    def _find_header(self, lines: list[str], delimiter: str | None, accepts: Accepts | None) -> tuple[str, Record]:
+    def _find_header(
+        self, lines: list[str], delimiter: str | None, accepts: Accepts | None
+    ) -> tuple[str, Record]:
         found = []
         for separator in delimiter or SEPARATORS:
             records = list(parse_records(lines, separator, skip_spaces=True))
@@ -95,19 +117,27 @@ class DelimitedReader(Reader):
         types = {str(column): coded if is_coded else pa.string() for column, is_coded in columns.items()}
         names = [str(column) for column in range(len(self.columns))]
         reading = pyarrow.csv.ReadOptions(
-            use_threads=False, block_size=BLOCK_BYTES, skip_rows=self._skipped, column_names=names, encoding=self._encoding
+            use_threads=False,
+            block_size=BLOCK_BYTES,
+            skip_rows=self._skipped,
+            column_names=names,
+            encoding=self._encoding,
         )
         parsing = pyarrow.csv.ParseOptions(
             delimiter=self.separator,
             newlines_in_values=True,
             ignore_empty_lines=len(names) > 1,
-            invalid_row_handler=lambda row: "error" if row.text.strip(f'{self.separator}" \t\xa0') else "skip",
+            invalid_row_handler=lambda row: (
+                "error" if row.text.strip(f'{self.separator}" \t\xa0') else "skip"
+            ),
         )
         converting = pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types))
         rows, size = 0, self.path.stat().st_size
         try:
             file = pa.OSFile(str(self.path))
-            for number, batch in enumerate(pyarrow.csv.open_csv(self._bytes(file), reading, parsing, converting), 1):
+            for number, batch in enumerate(
+                pyarrow.csv.open_csv(self._bytes(file), reading, parsing, converting), 1
+            ):
                 rows += batch.num_rows
                 self.share_read = min(file.tell(), number * BLOCK_BYTES) / size
                 yield {column: self._unquoted(batch[str(column)]) for column in columns}
@@ -175,7 +205,9 @@ class DelimitedReader(Reader):
             self._check_quotes()
         if not ragged:
             reason = "a row is over 4 MB long" if "straddl" in str(error) else quoted(error, 200)
-            return InputError(f"{self.name} cannot be read: {reason}. If it is damaged or cut short, export it again.")
+            return InputError(
+                f"{self.name} cannot be read: {reason}. If it is damaged or cut short, export it again."
+            )
         line, _, fields = ragged[0]
         others = ", ".join(f"line {record.first_line}" for record in ragged[1:])
         return InputError(

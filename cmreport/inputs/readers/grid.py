@@ -31,12 +31,16 @@ class Grid:
     def place(self, row: int, column: int) -> str:
         if self.sheet is None:
             return f"line {self.lines[row]}"
-        return f"sheet {quoted(self.sheet)}, cell {column_letters(column + self.first_column)}{self.lines[row]}"
+        return (
+            f"sheet {quoted(self.sheet)}, cell {column_letters(column + self.first_column)}{self.lines[row]}"
+        )
 
     def within(self, cells: str | None) -> "Grid":
         if cells is None:
             return self
-        (left, top), (right, bottom) = ((_column_number(a), int(b)) for a, b in re.findall(r"([A-Z]+)(\d+)", cells))
+        (left, top), (right, bottom) = (
+            (_column_number(a), int(b)) for a, b in re.findall(r"([A-Z]+)(\d+)", cells)
+        )
         kept = [place for place, line in enumerate(self.lines) if top <= line <= bottom]
         rows = [self.rows[place][left : right + 1] for place in kept]
         return replace(self, rows=rows, lines=[self.lines[place] for place in kept], first_column=left)
@@ -62,7 +66,9 @@ def text_grid(path: Path, name: str, source: Source) -> Grid:
     separator = source.delimiter or likely_separator(read_head(path, name, source.encoding))
     with open_text(path, name, source.encoding) as file:
         records = list(parse_records(file, separator, skip_spaces=True))
-    return Grid([record.fields for record in records], [record.first_line for record in records]).within(source.range)
+    return Grid([record.fields for record in records], [record.first_line for record in records]).within(
+        source.range
+    )
 
 
 def sheet_grids(path: Path, name: str, source: Source) -> list[Grid]:
@@ -81,23 +87,33 @@ def sheet_grids(path: Path, name: str, source: Source) -> list[Grid]:
         raise InputError(f"{name} cannot be read as a spreadsheet: {quoted(error, 200)}. {fix}") from error
     if source.sheet is not None and not sheets:
         raise InputError(f"{name} has no sheet {quoted(source.sheet)}. {suggestion(source.sheet, names)}")
-    grids = [Grid(rows, range(1, len(rows) + 1), sheet).within(source.range) for sheet, rows in sheets.items()]
+    grids = [
+        Grid(rows, range(1, len(rows) + 1), sheet).within(source.range) for sheet, rows in sheets.items()
+    ]
     if not (grids := [grid for grid in grids if any(cell != "" for row in grid.rows for cell in row)]):
-        raise InputError(f"{name} is empty{f' in the range {source.range}' if source.range else ''}. Check the file.")
+        raise InputError(
+            f"{name} is empty{f' in the range {source.range}' if source.range else ''}. Check the file."
+        )
     return grids
 
 
 def only_grid(grids: list[Grid], name: str) -> Grid:
     if len(grids) > 1:
-        raise InputError(f"{name}: the sheets {listed(grid.sheet for grid in grids)} could each be meant. Set `sheet`.")
+        raise InputError(
+            f"{name}: the sheets {listed(grid.sheet for grid in grids)} could each be meant. Set `sheet`."
+        )
     return grids[0]
 
 
 class GridReader(Reader):
-    def __init__(self, path: Path, name: str, grids: list[Grid], has_header: bool, accepts: Accepts | None) -> None:
+    def __init__(
+        self, path: Path, name: str, grids: list[Grid], has_header: bool, accepts: Accepts | None
+    ) -> None:
         self.path, self.name, self.has_header = path, name, has_header
         if has_header and accepts:
-            grids = [grid for grid in grids if accepted_header(grid.text(HEAD_ROWS), accepts) is not None] or grids[:1]
+            grids = [
+                grid for grid in grids if accepted_header(grid.text(HEAD_ROWS), accepts) is not None
+            ] or grids[:1]
         self._grid = only_grid(grids, name)
         head = self._grid.text(HEAD_ROWS)
         if not any(map(any, head)):
@@ -113,7 +129,9 @@ class GridReader(Reader):
         rows = self._grid.rows[self._start :]
         self.share_read = 1.0
         yield {
-            column: pa.array([cell_text(row[column]) if column < len(row) else "" for row in rows], pa.string())
+            column: pa.array(
+                [cell_text(row[column]) if column < len(row) else "" for row in rows], pa.string()
+            )
             for column in columns
         }
 

@@ -21,7 +21,9 @@ _LONGEST_LIST = 25_000
 _Steps = tuple[str | int, ...]
 
 # Python's json module writes a missing number as NaN.
-_parse = partial(json.loads, parse_int=str, parse_float=str, parse_constant=lambda name: None if name == "NaN" else name)
+_parse = partial(
+    json.loads, parse_int=str, parse_float=str, parse_constant=lambda name: None if name == "NaN" else name
+)
 
 
 class JsonReader(Reader):
@@ -47,20 +49,32 @@ class JsonReader(Reader):
             if getattr(error, "msg", "") == "Extra data" or not text.strip():
                 return None
             raise self._invalid(error, getattr(error, "lineno", 1)) from error
-        if key is not None and (found := _follow(document, (key,)) or _follow(document, tuple(key.split(".")))):
+        if key is not None and (
+            found := _follow(document, (key,)) or _follow(document, tuple(key.split(".")))
+        ):
             document = found
         elif isinstance(document, dict):
             arrays = {name: value for name, value in document.items() if isinstance(value, list)}
-            if key is None and len(arrays) == len(document) > 1 and len({len(each) for each in arrays.values()}) == 1:
+            if (
+                key is None
+                and len(arrays) == len(document) > 1
+                and len({len(each) for each in arrays.values()}) == 1
+            ):
                 return [dict(zip(arrays, row, strict=True)) for row in zip(*arrays.values(), strict=True)]
-            raise InputError(f"{self.name} has the keys {listed(document)}. Set `records` to the one that holds the cases.")
+            raise InputError(
+                f"{self.name} has the keys {listed(document)}. Set `records` to the one that holds the cases."
+            )
         if not isinstance(document, list) or not all(isinstance(record, dict) for record in document):
-            raise InputError(f'{self.name} is not an array of records, such as [{{"y_true": 1, "y_pred": 0}}]. Check `records`.')
+            raise InputError(
+                f'{self.name} is not an array of records, such as [{{"y_true": 1, "y_pred": 0}}]. Check `records`.'
+            )
         return document
 
     def _invalid(self, error: Exception, line: int) -> InputError:
         reason = getattr(error, "msg", "nested too deeply")
-        return InputError(f"{self.name}, line {line}: not valid JSON ({reason}). If it is cut short, export it again.")
+        return InputError(
+            f"{self.name}, line {line}: not valid JSON ({reason}). If it is cut short, export it again."
+        )
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         with open_text(self.path, self.name, self._encoding) as file:
@@ -88,16 +102,23 @@ class JsonReader(Reader):
         except (json.JSONDecodeError, RecursionError) as error:
             raise self._invalid(error, number) from error
         if not isinstance(record, dict):
-            raise InputError(f"{self.name}, line {number}: {quoted(line.strip())} is not a record. Give one object a line.")
+            raise InputError(
+                f"{self.name}, line {number}: {quoted(line.strip())} is not a record. Give one object a line."
+            )
         return record
 
     def read(self, columns: Mapping[int, bool]) -> Iterator[dict[int, Any]]:
         for records in self._batches(_BATCH):
-            cells = {column: [_text(_follow(record, self._fields[column])) for record in records] for column in columns}
+            cells = {
+                column: [_text(_follow(record, self._fields[column])) for record in records]
+                for column in columns
+            }
             try:
                 yield {column: pa.array(texts, pa.string()) for column, texts in cells.items()}
             except UnicodeError as error:
-                raise InputError(f"{self.name} has an escape that is half a character. Export it again.") from error
+                raise InputError(
+                    f"{self.name} has an escape that is half a character. Export it again."
+                ) from error
 
     def places(self, records: Sequence[int], column: int) -> list[str]:
         if self._array is not None:

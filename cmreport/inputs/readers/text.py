@@ -16,7 +16,9 @@ def is_gzipped(path: Path) -> bool:
 
 def _open(path: Path, encoding: str, errors: str) -> IO[str]:
     opener: Any = gzip.open if is_gzipped(path) else open
-    return opener(path, "rt", encoding="utf-8-sig" if encoding == "utf-8" else encoding, errors=errors, newline="")
+    return opener(
+        path, "rt", encoding="utf-8-sig" if encoding == "utf-8" else encoding, errors=errors, newline=""
+    )
 
 
 @contextmanager
@@ -30,7 +32,9 @@ def open_text(path: Path, name: str, encoding: str) -> Iterator[IO[str]]:
             "Set `encoding` to the file's own, such as cp1252 or utf-16, or save it as UTF-8."
         ) from error
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{name} cannot be read: {error}. If it is damaged or cut short, export it again.") from error
+        raise InputError(
+            f"{name} cannot be read: {error}. If it is damaged or cut short, export it again."
+        ) from error
 
 
 def _undecodable_line(path: Path, encoding: str) -> str:

@@ -15,7 +15,9 @@ from cmreport.inputs.readers.base import BATCH_ROWS, Reader, numbered
 
 
 @contextmanager
-def _reading(name: str, kind: str, fix: str = "If it is damaged or cut short, export it again.") -> Iterator[None]:
+def _reading(
+    name: str, kind: str, fix: str = "If it is damaged or cut short, export it again."
+) -> Iterator[None]:
     try:
         yield
     except MemoryError:
@@ -63,12 +65,16 @@ class ArrayReader(Reader):
         self.path, self.name = path, name
         array = self._load()
         if array.ndim not in (1, 2) or not array.size:
-            raise InputError(f"{name} has the shape {array.shape}. Save a row for each case, in one or two dimensions.")
+            raise InputError(
+                f"{name} has the shape {array.shape}. Save a row for each case, in one or two dimensions."
+            )
         self.has_header = array.dtype.names is not None
         self.columns = list(array.dtype.names or numbered(1 if array.ndim == 1 else array.shape[1]))
 
     def _load(self) -> Any:
-        with _reading(self.name, "a NumPy array", "Save numbers or text with numpy.save, and not Python objects."):
+        with _reading(
+            self.name, "a NumPy array", "Save numbers or text with numpy.save, and not Python objects."
+        ):
             return np.lib.format.open_memmap(self.path, mode="r")
 
     def read(self, columns: Mapping[int, bool]) -> Iterator[dict[int, Any]]:
@@ -114,7 +120,9 @@ class FrameReader(Reader):
         from pandas.util import hash_pandas_object
 
         frame = self._frame.apply(lambda column: column.astype(str) if column.dtype == object else column)
-        return sha256(repr(self.columns).encode() + hash_pandas_object(frame, index=False).values.tobytes()).hexdigest()
+        return sha256(
+            repr(self.columns).encode() + hash_pandas_object(frame, index=False).values.tobytes()
+        ).hexdigest()
 
 
 def _from_series(series: Any) -> Any:
