@@ -1,0 +1,22 @@
+"""Confusion matrices, metrics and model comparisons as HTML and PDF reports."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cmreport.errors import CmreportError, InputError, RunError
+from cmreport.version import __version__
+
+if TYPE_CHECKING:
+    from cmreport.pipeline import evaluate, run
+    from cmreport.results import Results
+
+__all__ = ["CmreportError", "InputError", "Results", "RunError", "__version__", "evaluate", "run"]
+
+_HOMES = {"run": "pipeline", "evaluate": "pipeline", "Results": "results"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `cmreport --help` loads no heavy library.
+    if name in _HOMES:
+        return getattr(import_module(f"cmreport.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'cmreport' has no attribute {name!r}")

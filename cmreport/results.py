@@ -11,8 +11,10 @@ from typing import Any, Literal
 from typing_extensions import TypedDict
 
 from cmreport.errors import InputError, printable
+from cmreport.stats.base import N_
 
 SCHEMA_VERSION = 1
+DEFAULT_TITLE = N_("Model evaluation")
 
 Group = dict[str, str | None]
 Number = int | float

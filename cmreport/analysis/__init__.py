@@ -1,0 +1,1 @@
+"""Cases to Results: models, comparisons, groups, gates and notices."""

@@ -1,0 +1,159 @@
+"""Runs every analysis, and puts what they find into one Results."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from cmreport.analysis import plots, rows
+from cmreport.analysis.comparisons import comparison_rows
+from cmreport.analysis.evaluated import Evaluated
+from cmreport.analysis.gaps import gap_rows
+from cmreport.analysis.gates import blocking_notices, gate_rows
+from cmreport.analysis.models import prepare_models
+from cmreport.analysis.notices import model_notices
+from cmreport.analysis.pairing import Matches
+from cmreport.analysis.recalled import Past
+from cmreport.analysis.setting import choose_metrics, make_setting
+from cmreport.config import Config
+from cmreport.inputs.dataset import Dataset
+from cmreport.inputs.labels import Classes
+from cmreport.results import BLOCKING, DEFAULT_TITLE, SCHEMA_VERSION, Notice, Results, Run, TrendRun
+
+
+class Analysis(NamedTuple):
+    results: Results
+    models: dict[str, Evaluated]
+
+
+def analyse(config: Config, dataset: Dataset, past: Past, run: Run, libraries: dict[str, str]) -> Analysis:
+    classes, least_size = dataset.classes, config.min_group_size
+    by_name, past_notices = prepare_models(config, dataset, past, make_setting(config, classes))
+    models = list(by_name.values())
+    primary, headline = choose_metrics(config, models)
+    baseline = by_name.get(config.baseline_name, models[0])
+    matches = Matches()
+    gates = gate_rows(config, by_name, classes, matches)
+    if config.compare == "all":
+        compared = [matches.of(earlier, later) for earlier, later in combinations(models, 2)]
+    else:
+        compared = [matches.of(baseline, model) for model in models if model is not baseline]
+    first_today = next(model for model in models if not model.is_recalled)
+    results = Results(
+        schema_version=SCHEMA_VERSION,
+        run=run,
+        title=config.title or DEFAULT_TITLE,
+        task=classes.task,
+        classes=classes.names,
+        class_names=_display_names(config, classes),
+        positive=classes.positive,
+        baseline=baseline.name,
+        primary_metric=primary,
+        headline=headline,
+        level=config.intervals.level,
+        models=[model.record for model in models],
+        cells=[row for model in models for row in rows.cell_rows(model)],
+        metrics=[row for model in models for row in rows.metric_rows(model, least_size)],
+        comparisons=comparison_rows(compared),
+        pairs=[match.row() for match in compared],
+        groups=[row for model in models for row in rows.group_sizes(model)],
+        gaps=[row for model in models for row in gap_rows(model, least_size)],
+        gates=gates,
+        notices=[],
+        inputs=dataset.inputs,
+        flow=dataset.flow,
+        curves=[row for model in models for row in plots.curve_rows(model)],
+        sweeps=[row for model in models for row in plots.sweep_rows(model)],
+        operating_points=[row for model in models for row in plots.operating_points(model)],
+        test_set=_fingerprint(first_today, with_ids=config.history is not None),
+        config=config.resolved(),
+        libraries=libraries,
+    )
+    if config.history is not None:
+        results = replace(results, history=_trend(results, past.trend))
+    notices = [
+        *past_notices,
+        *(each for match in matches.made.values() for each in match.notices()),
+        *model_notices(models, headline, least_size),
+        *dataset.notices,
+    ]
+    return Analysis(with_notices(config, results, notices), by_name)
+
+
+def with_notices(config: Config, results: Results, notices: Sequence[Notice]) -> Results:
+    """Add notices, block on those that `fail_on` names, and settle whether the run passed."""
+    gates = results.gates + blocking_notices(config, notices)
+    passed = not any(gate["status"] in BLOCKING for gate in gates)
+    history = [run if run["number"] is not None else {**run, "passed": passed} for run in results.history]
+    return replace(
+        results,
+        run={**results.run, "passed": passed},
+        gates=gates,
+        notices=[*results.notices, *notices],
+        history=history,  # type: ignore[arg-type]
+    )
+
+
+def _display_names(config: Config, classes: Classes) -> dict[str, str]:
+    if not isinstance(config.classes, dict):
+        return {}
+    return {
+        classes.names[classes.named_in_config(label, config.at("classes"))]: name
+        for label, name in config.classes.items()
+    }
+
+
+def _fingerprint(model: Evaluated, with_ids: bool) -> str:
+    """Changes with the size of any class and, given ids, with any case or its truth. Order does not matter."""
+    sample, setting = model.sample, model.setting
+    labels = [setting.classes[setting.positive]] if setting.task == "binary" else setting.classes
+    ids = model.hashed_ids if with_ids else None
+    sizes = sample.tally.cases[:, 2:].sum(axis=1)
+    parts = {
+        label: [
+            int(sizes[table]),
+            0 if ids is None else int(ids[sample.is_class(table)].sum(dtype=np.uint64)),
+        ]
+        for table, label in enumerate(labels)
+        if sizes[table]
+    }
+    whole = [model.size(None), 0 if ids is None else int(ids.sum(dtype=np.uint64))]
+    return hashlib.sha256(json.dumps([whole, parts], sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _trend(results: Results, earlier: Sequence[TrendRun]) -> list[TrendRun]:
+    sizes = {model["name"]: model["cases"] for model in results.models if model["source"] != "history"}
+    tonight: TrendRun = {
+        "number": None,
+        "time": results.run["time"],
+        "label": results.run["label"],
+        "passed": True,
+        "cases": max(sizes.values()),
+        "test_set": results.test_set,
+        "points": [
+            {
+                "model": row["model"],
+                "metric": row["metric"],
+                "value": row["value"],
+                "low": row["low"],
+                "high": row["high"],
+            }
+            for row in results.metrics
+            if row["class"] is None and row["group"] is None
+        ],
+    }
+    return [
+        {
+            **run,
+            "points": [
+                each
+                for each in run["points"]
+                if each["metric"] in results.headline and each["model"] in sizes
+            ],
+        }
+        for run in [*earlier, tonight]
+    ]

@@ -1,0 +1,66 @@
+"""Differences between models, with Holm's adjustment and a verdict."""
+
+from collections.abc import Sequence
+from math import isnan
+from typing import Literal
+
+from cmreport.analysis.evaluated import GroupKey, as_group
+from cmreport.analysis.pairing import Match
+from cmreport.analysis.rows import class_name, finite
+from cmreport.results import Comparison
+from cmreport.stats.base import Difference
+from cmreport.stats.differences import holm
+from cmreport.stats.engine import Key, applicable, compare
+from cmreport.stats.registry import METRICS
+
+
+def comparison_rows(matches: Sequence[Match]) -> list[Comparison]:
+    families: dict[tuple[GroupKey | None, Key], list[tuple[Match, Difference]]] = {}
+    for match in matches:
+        metrics = applicable(*match.samples[None])
+        for group in match.samples:
+            found = compare(match.pair(group), metrics, match.model.has_classes(group), match.tie_break)
+            for key, difference in found.items():
+                families.setdefault((group, key), []).append((match, difference))
+    rows = []
+    for (group, key), family in families.items():
+        adjusted = holm([difference.p_value for _, difference in family])
+        rows += [_row(*member, p, group, key) for member, p in zip(family, adjusted, strict=True)]
+    return rows
+
+
+def _row(
+    match: Match, difference: Difference, adjusted: float, group: GroupKey | None, key: Key
+) -> Comparison:
+    setting, direction = match.model.setting, METRICS[key[0]].direction
+    fixed = broken = None
+    if direction and not isnan(difference.gained):
+        fixed, broken = (round(difference.gained), round(difference.lost))[::direction]
+    return {
+        "model": match.model.name,
+        "baseline": match.baseline.name,
+        "metric": key[0],
+        "class": class_name(setting, key[1]),
+        "group": as_group(group),
+        "difference": float(difference.value),
+        "low": finite(difference.low),
+        "high": finite(difference.high),
+        "p_value": finite(difference.p_value),
+        "p_adjusted": finite(adjusted),
+        "method": difference.method,
+        "no_interval": difference.no_interval,
+        "paired": match.paired,
+        "verdict": _verdict(difference, adjusted, direction, setting.level),
+        "fixed": fixed,
+        "broken": broken,
+    }
+
+
+def _verdict(
+    difference: Difference, adjusted: float, direction: int, level: float
+) -> Literal["better", "worse", "inconclusive"] | None:
+    if not direction or difference.no_interval in ("no_method", "design_unknown"):
+        return None
+    if not adjusted < round(1 - level, 12):
+        return "inconclusive"
+    return "better" if difference.value * direction > 0 else "worse"

@@ -1,0 +1,87 @@
+"""A model with its cases, measured overall and in each group."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import isnan
+from typing import NamedTuple
+
+from cmreport.cases import Cases, GroupLabel, hash_ids
+from cmreport.results import Group, Model
+from cmreport.stats.base import Array, Estimate, Setting
+from cmreport.stats.engine import Key, applicable, measure
+from cmreport.stats.metric import Metric
+from cmreport.stats.sample import Sample
+
+
+class GroupKey(NamedTuple):
+    by: tuple[str, ...]
+    label: GroupLabel
+
+
+def as_group(key: GroupKey | None) -> Group | None:
+    return None if key is None else dict(zip(key.by, key.label, strict=True))
+
+
+def members(cases: Cases) -> dict[GroupKey, Array]:
+    return {
+        GroupKey(by, label): rows
+        for by, grouping in cases.groups.items()
+        for label, rows in grouping.members().items()
+    }
+
+
+@dataclass(eq=False)
+class Evaluated:
+    record: Model
+    cases: Cases
+    setting: Setting
+    by_class_within: frozenset[tuple[str, ...]]
+    """The groupings whose groups also get a value for each class."""
+    is_whole: bool = True
+    """False where there are only counts, and so nothing to pair on."""
+    stored_ids: Array | None = None
+    _estimates: dict[GroupKey | None, dict[Key, Estimate]] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.record["name"]
+
+    @property
+    def is_recalled(self) -> bool:
+        return self.record["source"] == "history"
+
+    @cached_property
+    def hashed_ids(self) -> Array | None:
+        return self.stored_ids if self.cases.ids is None else hash_ids(self.cases.ids)
+
+    @cached_property
+    def sample(self) -> Sample:
+        return self.cases.sample(self.setting)
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        return applicable(self.sample)
+
+    @cached_property
+    def members(self) -> dict[GroupKey, Array]:
+        return members(self.cases)
+
+    @cached_property
+    def samples(self) -> dict[GroupKey | None, Sample]:
+        """All of the cases under None, then each group's."""
+        return {None: self.sample} | {key: self.sample.take(rows) for key, rows in self.members.items()}
+
+    def has_classes(self, group: GroupKey | None) -> bool:
+        return group is None or group.by in self.by_class_within
+
+    def size(self, group: GroupKey | None) -> int:
+        return round(self.samples[group].design.total(0)) if group in self.samples else 0
+
+    def estimates(self, group: GroupKey | None) -> dict[Key, Estimate]:
+        if group not in self._estimates:
+            self._estimates[group] = measure(self.samples[group], self.metrics, self.has_classes(group))
+        return self._estimates[group]
+
+    def is_small(self, group: GroupKey | None, estimate: Estimate, least: int) -> bool:
+        """Whether a group's value rests on too few cases: those of its denominator, if it has one."""
+        return group is not None and (self.size(group) if isnan(estimate.size) else estimate.size) < least

@@ -1,0 +1,118 @@
+"""What a reader should know before trusting a model's numbers."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from cmreport.analysis.evaluated import Evaluated, as_group
+from cmreport.results import Notice, NoticeCode, notice
+from cmreport.stats.base import MISSING, Array
+from cmreport.stats.formulas import score_of_truth
+from cmreport.stats.ranking import EPSILON
+
+SMALL_CLASS = 10
+FEW_CLUSTERS = 20
+FEW_ERRORS = 10
+_EXAMPLES = 5
+
+
+def model_notices(models: Sequence[Evaluated], headline: Sequence[str], least_size: int) -> Iterator[Notice]:
+    current = [model for model in models if not model.is_recalled]
+    yield from _dropped(current)
+    for model in current:
+        yield from _of_one_model(model)
+    flags: dict[NoticeCode, list[bool]] = {
+        "threshold_tuned_on_test": [model.record["tuned_on"] == "test" for model in models],
+        "no_intervals": [not model.cases.design.known for model in models],
+        "few_errors": [_has_few_errors(model) for model in models],
+    }
+    for code, applies in flags.items():
+        if any(applies):
+            yield notice(
+                code, models=[model.name for model, flag in zip(models, applies, strict=True) if flag]
+            )
+    yield from _of_classes(current)
+    yield from _small_groups(current, headline, least_size)
+    clusters = [model.cases.design.clusters for model in current if model.cases.design.cluster is not None]
+    if clusters and min(clusters) < FEW_CLUSTERS:
+        yield notice("few_clusters", count=min(clusters))
+
+
+def _dropped(models: Sequence[Evaluated]) -> Iterator[Notice]:
+    alike: dict[tuple[str, int], list[str]] = {}
+    for model in models:
+        for reason, count in model.record["excluded"].items():
+            if reason in ("missing_prediction", "missing_truth"):
+                alike.setdefault((reason, count), []).append(model.name)
+    for (reason, count), names in alike.items():
+        yield notice("cases_dropped", models=names, reason=reason, count=count)
+
+
+def _cases_where(model: Evaluated, flags: Array) -> int:
+    by_case = flags.reshape(len(flags), -1).any(axis=1)
+    return round(float(model.cases.design.weighted(by_case, 0).sum()))
+
+
+def _some_classes(code: NoticeCode, model: Evaluated, flags: Array, /, **values: object) -> Iterator[Notice]:
+    if labels := [model.setting.classes[place] for place in np.flatnonzero(flags)]:
+        yield notice(code, classes=labels[:_EXAMPLES], count=len(labels), **values)
+
+
+def _of_one_model(model: Evaluated) -> Iterator[Notice]:
+    sample, task = model.sample, model.setting.task
+    if count := _cases_where(model, np.asarray(model.cases.prediction == MISSING)):
+        yield notice("missing_as_wrong", model=model.name, count=count)
+    auc = model.estimates(None).get(("auc" if task == "binary" else "macro_auc", None))
+    if auc is not None and auc.value < 0.5:
+        yield notice("auc_below_chance", model=model.name, auc=float(auc.value))
+    if task != "binary":
+        _, false_positives, false_negatives, hits = sample.tally.cases.T
+        abandoned = (hits + false_positives == 0) & (false_negatives > 0)
+        yield from _some_classes("never_predicted", model, abandoned, model=model.name)
+    if sample.scores is not None and sample.score_type != "raw" and not sample.has_missing_scores:
+        if count := _cases_where(model, _is_clipped(model)):
+            yield notice("probabilities_clipped", model=model.name, count=count)
+
+
+def _is_clipped(model: Evaluated) -> Array:
+    """Where the truth was given no chance at all, so that its log loss is set by the clipping."""
+    sample = model.sample
+    assert sample.scores is not None
+    if model.setting.task == "multiclass":
+        return score_of_truth(sample) < EPSILON
+    low, high = (
+        (np.log(EPSILON), -np.log(EPSILON)) if sample.score_type == "logit" else (EPSILON, 1 - EPSILON)
+    )
+    return np.where(sample.truth, sample.scores < low, sample.scores > high)
+
+
+def _has_few_errors(model: Evaluated) -> bool:
+    """Losses are so skewed that their t intervals are too narrow until some errors have been seen."""
+    has_losses = model.cases.scores is not None and model.cases.score_type != "raw"
+    return has_losses and _cases_where(model, ~model.sample.correct) < FEW_ERRORS
+
+
+def _of_classes(models: Sequence[Evaluated]) -> Iterator[Notice]:
+    first = models[0]
+    if first.setting.task == "binary":
+        sizes = np.max([model.sample.tally.cases[0].reshape(2, 2).sum(axis=1) for model in models], axis=0)
+        sizes = sizes if first.setting.positive else sizes[::-1]
+    else:
+        sizes = np.max([model.sample.tally.cases[:, 2:].sum(axis=1) for model in models], axis=0)
+        answers = np.max([model.sample.tally.cases[:, 1] for model in models], axis=0)
+        yield from _some_classes("prediction_only_class", first, (sizes == 0) & (answers > 0))
+    yield from _some_classes("small_classes", first, (sizes > 0) & (sizes <= SMALL_CLASS), size=SMALL_CLASS)
+
+
+def _small_groups(models: Sequence[Evaluated], headline: Sequence[str], least_size: int) -> Iterator[Notice]:
+    small = {
+        group: None
+        for model in models
+        for group in model.members
+        for key in headline
+        if (estimate := model.estimates(group).get((key, None)))
+        and model.is_small(group, estimate, least_size)
+    }
+    if small:
+        examples = [as_group(group) for group in list(small)[:_EXAMPLES]]
+        yield notice("small_group", groups=examples, count=len(small), size=least_size)

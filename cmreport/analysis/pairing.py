@@ -1,0 +1,213 @@
+"""Matches two models' cases, or finds that there is nothing to match them on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from cmreport.analysis.evaluated import Evaluated, GroupKey, members
+from cmreport.cases import Cases
+from cmreport.errors import InputError, quoted
+from cmreport.results import Notice, PairRow, notice
+from cmreport.stats.base import Array
+from cmreport.stats.sample import Pair, Sample
+
+Rows = tuple[Array, Array]
+"""The places of the shared cases: in the baseline, and in the model."""
+
+
+@dataclass(eq=False)
+class Match:
+    baseline: Evaluated
+    model: Evaluated
+
+    @cached_property
+    def _rows(self) -> Rows | None:
+        baseline, model = self.baseline, self.model
+        if not (baseline.is_whole and model.is_whole):
+            return None
+        if not (baseline.is_recalled or model.is_recalled):
+            rows = (
+                _rows_by_place(baseline.cases, model.cases)
+                if baseline.cases.frame == model.cases.frame
+                else None
+            )
+        elif self._has_ids:
+            rows = rows_by_id(baseline, model)
+        else:
+            rows = _rows_by_position(baseline.cases, model.cases)
+        return rows if rows and len(rows[0]) else None
+
+    @property
+    def _has_ids(self) -> bool:
+        return self.baseline.hashed_ids is not None and self.model.hashed_ids is not None
+
+    @property
+    def paired(self) -> bool:
+        return self._rows is not None
+
+    @cached_property
+    def samples(self) -> dict[GroupKey | None, tuple[Sample, Sample]]:
+        """What is compared: all shared cases under None, then those of each group."""
+        baseline, model = self.baseline, self.model
+        if self._rows is None:
+            return {
+                key: (baseline.samples[key], each)
+                for key, each in model.samples.items()
+                if key in baseline.samples
+            }
+        if self._is_side_by_side:
+            return {key: (baseline.samples[key], each) for key, each in model.samples.items()}
+        before, after = baseline.cases.take(self._rows[0]), model.cases.take(self._rows[1])
+        if not (baseline.is_recalled or model.is_recalled):
+            self._require_equal_weights(before, after)
+        # One account of each case's truth, weight and groups must serve both models, and today's stands.
+        today = before if model.is_recalled and not baseline.is_recalled else after
+        first, second = (
+            replace(cases, truth=today.truth, design=today.design).sample(model.setting)
+            for cases in (before, after)
+        )
+        groups = {key: (first.take(rows), second.take(rows)) for key, rows in members(today).items()}
+        return {None: (first, second), **groups}
+
+    @property
+    def _is_side_by_side(self) -> bool:
+        """Whether the models' own samples, with all that has been worked out for them, can be used as they are."""
+        assert self._rows is not None
+        before, after = self.baseline.cases, self.model.cases
+        return (
+            before.design.rows == after.design.rows == len(self._rows[0])
+            and np.array_equal(*self._rows)
+            and _is_same(before.truth, after.truth)
+            and all(
+                _is_same(getattr(before.design, name), getattr(after.design, name))
+                for name in ("count", "weight", "cluster")
+            )
+            and before.groups.keys() == after.groups.keys()
+            and all(
+                each.labels == after.groups[by].labels and _is_same(each.codes, after.groups[by].codes)
+                for by, each in before.groups.items()
+            )
+        )
+
+    def _require_equal_weights(self, before: Cases, after: Cases) -> None:
+        if not _is_same(before.design.powered(1), after.design.powered(1)):
+            raise InputError(
+                f"{quoted(self.baseline.name)} and {quoted(self.model.name)} give the same cases different weights. "
+                "Correct one file, or keep the weights in `attributes` alone."
+            )
+
+    def pair(self, group: GroupKey | None, null: float = 0.0) -> Pair:
+        return Pair(*self.samples[group], null, self.paired)
+
+    @property
+    def tie_break(self) -> bool:
+        return self.model.name < self.baseline.name
+
+    @cached_property
+    def shared(self) -> int:
+        return round(self.samples[None][1].design.total(0)) if self.paired else 0
+
+    def is_identical(self, group: GroupKey | None = None, in_scores: bool = False) -> bool:
+        before, after = self.samples[group]
+        return self.paired and (
+            _is_same(before.scores, after.scores)
+            if in_scores
+            else _is_same(before.prediction, after.prediction)
+        )
+
+    def row(self) -> PairRow:
+        cells: list[int | None] = [None] * 4
+        if self.paired:
+            before, after = self.samples[None]
+            cells = [round(each) for each in after.design.sum_by(2 * before.correct + after.correct, 4, 0)]
+        both_wrong, fixed, broken, both_right = cells
+        return {
+            "model": self.model.name,
+            "baseline": self.baseline.name,
+            "paired": self.paired,
+            "shared": self.shared,
+            "identical": self.is_identical(),
+            "both_right": both_right,
+            "fixed": fixed,
+            "broken": broken,
+            "both_wrong": both_wrong,
+        }
+
+    def notices(self) -> list[Notice]:
+        baseline, model = self.baseline, self.model
+        names = {"model": model.name, "baseline": baseline.name}
+        if self._rows is None:
+            removed, added = baseline.size(None) - model.size(None), 0
+            if any(each.record["source"] in ("counts", "matrix") for each in (baseline, model)):
+                removed = 0
+        else:
+            removed, added = (
+                _left_over(each.cases, rows) for each, rows in zip((baseline, model), self._rows, strict=True)
+            )
+        found = [] if self.paired else [notice("unpaired", **names)]
+        if self.paired and (baseline.is_recalled or model.is_recalled) and not self._has_ids:
+            found.append(notice("joined_by_position", files=[model.name], other=baseline.name))
+        if added:
+            found.append(notice("cases_added", **names, count=added))
+        if removed > 0:
+            found.append(notice("cases_removed", **names, count=removed))
+        if self.is_identical():
+            found.append(notice("identical_predictions", **names))
+        return found
+
+
+def _left_over(cases: Cases, shared: Array) -> int:
+    count = cases.design.count
+    return cases.size - (len(shared) if count is None else int(count[shared].sum()))
+
+
+def _is_same(first: Array | None, second: Array | None) -> bool:
+    if first is None or second is None or first is second:
+        return first is second
+    return np.array_equal(first, second, equal_nan=first.dtype.kind == "f")
+
+
+def _all_rows(cases: Cases) -> Rows:
+    rows = np.arange(cases.design.rows)
+    return rows, rows
+
+
+def _rows_by_place(before: Cases, after: Cases) -> Rows:
+    if _is_same(before.places, after.places):
+        return _all_rows(after)
+    first, second = (
+        np.arange(each.design.rows) if each.places is None else each.places for each in (before, after)
+    )
+    _, in_first, in_second = np.intersect1d(first, second, assume_unique=True, return_indices=True)
+    return in_first, in_second
+
+
+def _rows_by_position(before: Cases, after: Cases) -> Rows | None:
+    is_aligned = _is_same(before.places, after.places) and _is_same(before.truth, after.truth)
+    return _all_rows(after) if is_aligned else None
+
+
+def rows_by_id(baseline: Evaluated, model: Evaluated) -> Rows:
+    first, second = baseline.hashed_ids, model.hashed_ids
+    assert first is not None and second is not None
+    if np.array_equal(first, second):
+        return _all_rows(model.cases)
+    for each, ids in ((baseline, first), (model, second)):
+        if not np.diff(np.sort(ids)).all():
+            raise InputError(
+                f"the ids of {quoted(each.name)} repeat, so its cases cannot be matched with those of another run. "
+                "Set `id` to a column that is unique, or to `false`."
+            )
+    _, in_first, in_second = np.intersect1d(first, second, assume_unique=True, return_indices=True)
+    return in_first, in_second
+
+
+class Matches:
+    """Each pair of models, matched once for its comparisons and its gates."""
+
+    def __init__(self) -> None:
+        self.made: dict[tuple[str, str], Match] = {}
+
+    def of(self, baseline: Evaluated, model: Evaluated) -> Match:
+        return self.made.setdefault((baseline.name, model.name), Match(baseline, model))

@@ -1,0 +1,85 @@
+"""Models from the history, restated in today's classes and against today's truth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from cmreport.analysis.evaluated import Evaluated
+from cmreport.analysis.pairing import rows_by_id
+from cmreport.cases import Cases, StoredCases
+from cmreport.config import Config
+from cmreport.errors import InputError, listed, quoted
+from cmreport.inputs.labels import Classes
+from cmreport.results import Model, RunReference, TrendRun
+from cmreport.stats.base import MISSING, Array
+
+
+@dataclass(frozen=True)
+class Recalled:
+    stored: StoredCases
+    model: Model
+    run: RunReference
+
+
+@dataclass(frozen=True)
+class Past:
+    models: dict[str, Recalled] = field(default_factory=dict)
+    absent: list[str] = field(default_factory=list)
+    """The `from_history` models that a first run leaves out."""
+    trend: list[TrendRun] = field(default_factory=list)
+
+
+def restated(config: Config, name: str, recalled: Recalled, classes: Classes) -> Cases:
+    """The stored cases with today's class codes, and only today's groupings."""
+    stored, cases = recalled.stored, recalled.stored.cases
+    where = f"{config.at_model(name, 'from_history')}: run {recalled.run['number']}"
+    positive = None if stored.positive is None else classes.code(stored.positive)
+    if stored.task != classes.task:
+        raise InputError(
+            f"{where} was a {stored.task} task, and this one is {classes.task}. Set `task`, or start a new history."
+        )
+    if classes.positive is not None and positive != classes.code(classes.positive):
+        raise InputError(
+            f"{where} had the positive class {quoted(stored.positive)}, and this one has "
+            f"{quoted(classes.positive)}. Set `positive`, or start a new history."
+        )
+    codes = [classes.code(label) for label in stored.classes]
+    cases = replace(cases, groups={by: each for by, each in cases.groups.items() if by in config.groupings})
+    assert cases.prediction is not None
+    size = len(classes.names)
+    scores = cases.scores
+    if scores is not None and scores.ndim == 2:
+        # A class that the stored model never knew had no probability. Other scores have no such zero.
+        is_complete = cases.score_type == "probability" or len(set(codes) - {None}) == size
+        scores = _moved_columns(scores, codes, size) if is_complete else None
+    if classes.task == "multilabel":
+        truth, prediction = (_moved_columns(each, codes, size) for each in (cases.truth, cases.prediction))
+        return replace(cases, truth=truth, prediction=prediction, scores=scores)
+    used = set(np.union1d(cases.truth, cases.prediction).tolist())
+    if lost := [label for old, label in enumerate(stored.classes) if codes[old] is None and old in used]:
+        raise InputError(
+            f"{where} has the classes {listed(lost)}, which this run lacks. Add them to `classes`."
+        )
+    recode = np.array([*(MISSING if code is None else code for code in codes), MISSING], np.int16)
+    return replace(cases, truth=recode[cases.truth], prediction=recode[cases.prediction], scores=scores)
+
+
+def _moved_columns(columns: Array, codes: Sequence[int | None], size: int) -> Array:
+    moved = np.zeros((len(columns), size), columns.dtype)
+    for old, new in enumerate(codes):
+        if new is not None:
+            moved[:, new] = columns[:, old]
+    return moved
+
+
+def with_todays_truth(past: Evaluated, today: Sequence[Evaluated]) -> tuple[Evaluated, int]:
+    """The stored model judged by today's truth, and the number of cases whose truth has changed."""
+    truth = past.cases.truth.copy()
+    for model in today:
+        if past.hashed_ids is not None and model.hashed_ids is not None:
+            past_rows, rows = rows_by_id(past, model)
+            truth[past_rows] = model.cases.truth[rows]
+    changed = (truth != past.cases.truth).reshape(len(truth), -1).any(axis=1)
+    count = round(float(past.cases.design.weighted(changed, 0).sum()))
+    return (replace(past, cases=replace(past.cases, truth=truth)) if count else past), count

@@ -1,0 +1,88 @@
+"""One model's cells and metrics as rows of Results."""
+
+from collections.abc import Iterator
+from math import isfinite
+
+import numpy as np
+
+from cmreport.analysis.evaluated import Evaluated, as_group
+from cmreport.results import Cell, GroupSize, MetricRow, Number
+from cmreport.stats.base import MISSING, Array, Setting
+from cmreport.stats.design import Design
+
+
+def finite(value: float) -> float | None:
+    return float(value) if isfinite(value) else None
+
+
+def amount(value: float) -> Number:
+    """A number of cases, which is whole unless they have sampling weights."""
+    return int(value) if float(value).is_integer() else float(value)
+
+
+def class_name(setting: Setting, code: int | None) -> str | None:
+    return None if code is None else setting.classes[code]
+
+
+def metric_rows(model: Evaluated, least_size: int) -> Iterator[MetricRow]:
+    for key in model.samples:
+        group = as_group(key)
+        for (metric, code), estimate in model.estimates(key).items():
+            is_share = isfinite(estimate.denominator)
+            yield {
+                "model": model.name,
+                "metric": metric,
+                "class": class_name(model.setting, code),
+                "group": group,
+                "value": finite(estimate.value),
+                "low": finite(estimate.low),
+                "high": finite(estimate.high),
+                "numerator": amount(estimate.numerator) if is_share else None,
+                "denominator": amount(estimate.denominator) if is_share else None,
+                "method": estimate.method,
+                "undefined": estimate.undefined,
+                "no_interval": estimate.no_interval,
+                "small": model.is_small(key, estimate, least_size),
+            }
+
+
+def group_sizes(model: Evaluated) -> Iterator[GroupSize]:
+    for key in model.members:
+        yield {"model": model.name, "group": as_group(key) or {}, "cases": model.size(key)}
+
+
+def cell_rows(model: Evaluated) -> Iterator[Cell]:
+    cases, setting = model.cases, model.setting
+    assert cases.prediction is not None
+    for key, sample in model.samples.items():
+        rows = slice(None) if key is None else model.members[key]
+        truth, prediction, group = cases.truth[rows], cases.prediction[rows], as_group(key)
+        if setting.task == "multilabel":
+            labels = setting.classes if model.has_classes(key) else ()
+            tables = [(label, truth[:, code], prediction[:, code]) for code, label in enumerate(labels)]
+        else:
+            tables = [(None, truth, prediction)]  # type: ignore[list-item]
+        names = ("0", "1") if setting.task == "multilabel" else setting.classes
+        for label, actual, answers in tables:
+            for row, column, count in _cells(actual, answers, sample.design, len(names)):
+                yield {
+                    "model": model.name,
+                    "class": label,
+                    "group": group,
+                    "truth": names[row],
+                    "prediction": None if column == len(names) else names[column],
+                    "count": amount(count),
+                }
+
+
+def _cells(truth: Array, prediction: Array, design: Design, classes: int) -> Iterator[tuple[int, int, float]]:
+    """Row, column and count of the cells that are not zero. The last column holds missing predictions."""
+    width = classes + 1
+    cell = truth.astype(np.int64) * width + np.where(prediction == MISSING, classes, prediction)
+    if classes * width > 4 * len(cell):
+        numbers, cell = np.unique(cell, return_inverse=True)
+    else:
+        numbers = np.arange(classes * width)
+    counts = design.sum_by(cell, len(numbers))
+    rows, columns = np.divmod(numbers[counts > 0], width)
+    return zip(rows.tolist(), columns.tolist(), counts[counts > 0].tolist(), strict=True)

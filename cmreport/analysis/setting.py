@@ -1,0 +1,126 @@
+"""The config's choices that can be checked only once the task and the classes are known."""
+
+from collections.abc import Sequence
+
+from cmreport.analysis.evaluated import Evaluated
+from cmreport.config import Config
+from cmreport.errors import Faults, InputError, listed, quoted
+from cmreport.inputs.labels import Classes
+from cmreport.stats.base import Setting
+from cmreport.stats.metric import Metric
+from cmreport.stats.registry import METRICS
+
+_HEADLINES = {
+    "binary": ["accuracy", "sensitivity", "specificity", "precision", "f1", "auc", "expected_cost"],
+    "multiclass": [
+        "accuracy",
+        "balanced_accuracy",
+        "macro_f1",
+        "mcc",
+        "top_5_accuracy",
+        "macro_auc",
+        "expected_cost",
+    ],
+    "multilabel": ["macro_f1", "micro_f1", "subset_accuracy", "hamming_loss", "macro_auc", "expected_cost"],
+}
+_NEEDS = {
+    "scores": "Give `score` or `scores`",
+    "probabilities": "Give `score` or `scores` that are probabilities",
+    "costs": "Add `costs`",
+    "target_prevalence": "Add `target_prevalence`",
+}
+
+
+def make_setting(config: Config, classes: Classes) -> Setting:
+    if config.target_prevalence is not None and classes.task != "binary":
+        raise InputError(
+            f"{config.at('target_prevalence')}: this needs a binary task, and the task is {classes.task}. "
+            "Set `positive`, or remove it."
+        )
+    return Setting(
+        classes.task,
+        tuple(classes.names),
+        1 if classes.positive is None else classes.names.index(classes.positive),
+        config.intervals.level,
+        config.intervals.proportion,
+        config.intervals.auc,
+        _costs(config, classes),
+        config.target_prevalence,
+    )
+
+
+def _costs(config: Config, classes: Classes) -> dict[tuple[int, int], float] | None:
+    if config.costs is None:
+        return None
+    costs = {}
+    for key, entry in config.costs.items():
+        where = config.at("costs", key)
+        if not isinstance(entry, dict):
+            if classes.task == "multiclass":
+                raise InputError(
+                    f"{where}: a multiclass task has no {key}. Set `positive`, or give truth → prediction → cost, "
+                    "as in {cat: {dog: 5}}."
+                )
+            costs[(1, 0) if key == "fn" else (0, 1)] = entry
+            continue
+        if classes.task == "multilabel":
+            raise InputError(f"{where}: a multilabel task has no pairs of classes. Give {{fp, fn}}.")
+        for answer, cost in entry.items():
+            codes = [classes.named_in_config(label, where) for label in (key, answer)]
+            if classes.task == "binary":
+                codes = [int(classes.names[code] == classes.positive) for code in codes]
+            costs[codes[0], codes[1]] = cost
+    return costs
+
+
+def require_metric(
+    metric: Metric, models: Sequence[Evaluated], where: str, of_class: bool = False, class_fix: str = ""
+) -> None:
+    """Refuse a metric that none of these models has, as an overall value or for one class."""
+    setting = models[0].setting
+    if of_class and metric.by_class(setting) is None:
+        fix = f"Use {metric.averages.key}, or remove `class`." if metric.averages else "Remove `class`."
+        raise InputError(f"{where}: {metric.key} has no value for one class. {fix}")
+    if not of_class and not metric.has_overall_value(setting):
+        related = [
+            other.key
+            for other in METRICS.values()
+            if (other.averages is metric or other is metric.averages) and other.has_overall_value(setting)
+        ]
+        fix = f"Use {' or '.join(related)}" if related else "Choose another metric"
+        extra = class_fix if metric.by_class(setting) else ""
+        raise InputError(f"{where}: {metric.key} has no single value in a {setting.task} task. {fix}{extra}.")
+    if len(setting.classes) < metric.least_classes:
+        raise InputError(
+            f"{where}: {metric.key} needs {metric.least_classes} classes or more. Choose another metric."
+        )
+    if not any(metric in model.metrics for model in models):
+        names = listed(model.name for model in models)
+        raise InputError(
+            f"{where}: there is no {metric.key} for {names}. {_NEEDS[metric.needs]}, or choose another metric."
+        )
+
+
+def choose_metrics(config: Config, models: Sequence[Evaluated]) -> tuple[str, list[str]]:
+    """The primary metric, and the headline metrics."""
+    setting, faults = models[0].setting, Faults()
+    primary = config.primary_metric or ("macro_f1" if setting.task == "multilabel" else "accuracy")
+    with faults.collect():
+        require_metric(METRICS[primary], models, config.at("primary_metric"))
+    if not METRICS[primary].direction:
+        faults.add(
+            f"{config.at('primary_metric')}: {quoted(primary)} is neither better high nor low, so it cannot lead "
+            "a verdict. Choose another metric."
+        )
+    for place, key in enumerate(config.metrics or []):
+        with faults.collect():
+            require_metric(METRICS[key], models, config.at("metrics", place))
+    faults.raise_any()
+    if config.metrics:
+        leading = [primary] if config.primary_metric and primary not in config.metrics else []
+        return primary, list(dict.fromkeys([*leading, *config.metrics]))
+    usual = _HEADLINES[setting.task]
+    if setting.target_prevalence is not None:
+        usual = ["precision_at_prevalence" if key == "f1" else key for key in usual]
+    usual = [key for key in usual if any(METRICS[key] in model.metrics for model in models)]
+    return primary, list(dict.fromkeys([primary, *usual]))

@@ -1,0 +1,59 @@
+"""The program: its commands, and what becomes of their failures."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from cmreport.cli import history, run, start, verify
+from cmreport.cli.terminal import say, warn
+from cmreport.errors import CmreportError
+from cmreport.version import __version__
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (start.init, start.check, run.run, run.render, verify.verify, history.history, start.schema):
+    app.command()(command)
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        say(f"cmreport {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Turn classifiers' result files into HTML and PDF comparison reports.
+
+    Exit codes: 0 done, 1 a gate blocks, 2 wrong input, 3 could not finish.
+    """
+
+
+def main() -> None:
+    # The arrays are too small for BLAS threads to help, and starting them slows every run.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="cmreport")
+    except CmreportError as error:
+        for message in error.args:
+            warn(f"error: {message}")
+        sys.exit(error.exit_code)
+    except MemoryError:
+        warn("error: out of memory. Free some, or leave out scores, ids or groups that are not needed.")
+        sys.exit(CmreportError.exit_code)
+    except Exception:
+        # Python's own exit code for this is 1, which would read as a failed gate.
+        import traceback
+
+        traceback.print_exc()
+        warn("error: this is a bug in cmreport. Earlier outputs are unchanged.")
+        sys.exit(CmreportError.exit_code)

@@ -1,0 +1,100 @@
+"""`cmreport run` and `cmreport render`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cmreport.cli import terminal
+from cmreport.cli.terminal import say, table, warn
+
+if TYPE_CHECKING:
+    from cmreport.results import Results
+
+_Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="The output folder.")]
+_Formats = Annotated[
+    str | None,
+    typer.Option(
+        "--format",
+        metavar="LIST",
+        help="Any of html, pdf, json, csv, cases, markdown and junit, with commas.",
+    ),
+]
+_Quiet = Annotated[bool, typer.Option("--quiet", help="Print only errors.")]
+
+
+def run(
+    config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")],
+    out: _Out = None,
+    formats: _Formats = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a config key, as in models.0.file=new.csv."),
+    ] = None,
+    quiet: _Quiet = False,
+    label: Annotated[str | None, typer.Option("--label", metavar="TEXT", help="Name this run.")] = None,
+    first_run: Annotated[
+        bool, typer.Option("--first-run", help="Allow a history with no run to compare with.")
+    ] = False,
+    no_record: Annotated[
+        bool, typer.Option("--no-record", help="Do not store this run in the history.")
+    ] = False,
+    dask: Annotated[
+        str | None,
+        typer.Option("--dask", metavar="ADDRESS", help="Count on a Dask cluster: local, or a scheduler."),
+    ] = None,
+) -> None:
+    """Evaluate the models and write the report."""
+    with terminal.progress(quiet) as progress:
+        from cmreport import pipeline
+        from cmreport.config import load_config
+
+        request = pipeline.Request(out, _split(formats), label, first_run, not no_record, dask, progress)
+        results, written = pipeline.execute(load_config(config, settings or []), request)
+    if not quiet:
+        _print_summary(results)
+        _print_outcome(results, written)
+    if not results.passed:
+        raise typer.Exit(1)
+
+
+def render(
+    results_json: Annotated[Path, typer.Argument(metavar="RESULTS_JSON", help="A results.json.")],
+    out: _Out = None,
+    formats: _Formats = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="report.KEY=VALUE", help="Change the style, as in report.language=it."),
+    ] = None,
+    quiet: _Quiet = False,
+) -> None:
+    """Make the documents again from stored results, without the inputs."""
+    from cmreport import pipeline
+
+    results, written = pipeline.render(results_json, out, _split(formats), settings or [])
+    if not quiet:
+        _print_outcome(results, written)
+
+
+def _split(formats: str | None) -> list[str] | None:
+    return None if formats is None else formats.split(",")
+
+
+def _print_summary(results: "Results") -> None:
+    from cmreport.report.brief import brief
+
+    summary = brief(results)
+    for sentence in summary.verdict:
+        say(sentence)
+    for header, *rows in summary.tables:
+        say()
+        table(header, rows)
+    say()
+
+
+def _print_outcome(results: "Results", written: Sequence[Path]) -> None:
+    for notice in results.notices:
+        warn(f"notice: {notice['message']}")
+    for path in written:
+        say(f"Wrote {path}")

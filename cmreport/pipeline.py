@@ -1,0 +1,214 @@
+"""Read, analyse, write: the only orchestrator."""
+
+import os
+import platform
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+from cmreport import history, outputs, report
+from cmreport.analysis import assembly
+from cmreport.analysis.assembly import Analysis
+from cmreport.analysis.mistakes import list_mistakes
+from cmreport.analysis.recalled import Past
+from cmreport.cases import StoredCases
+from cmreport.config import Config, ConfigSource, load_config, load_report_options
+from cmreport.config.schema import DEFAULT_FORMATS, FORMATS
+from cmreport.errors import InputError, printable, quoted, suggestion
+from cmreport.inputs.dataset import Dataset, Gather, gather_locally, load_dataset
+from cmreport.results import Results, Run
+from cmreport.version import __version__
+
+_LIBRARIES = ("numpy", "scipy", "pyarrow", "matplotlib", "weasyprint")
+
+Progress = Callable[[str, float, float], None]
+"""Told the stage (`reading`, `analysing` or `writing`), how much of it is done, and of how much."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a caller asks for beside the config."""
+
+    out: str | os.PathLike[str] | None = None
+    formats: Sequence[str] | None = None
+    label: str | None = None
+    first_run: bool = False
+    record: bool = True
+    dask: str | None = None
+    progress: Progress = lambda stage, done, total: None
+
+
+def run(
+    config: ConfigSource,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    formats: Sequence[str] | None = None,
+    settings: Sequence[str] = (),
+    label: str | None = None,
+    first_run: bool = False,
+    record: bool = True,
+    dask: str | None = None,
+) -> Results:
+    """Do what `cmreport run` does: evaluate, write the outputs, and record the run if there is a history.
+
+    `config` is a path or a mapping, in which any `file` may be a pandas DataFrame. The other arguments are
+    the command's flags; `settings` is a list of `KEY=VALUE`. A gate that blocks raises nothing: see
+    `Results.passed`. Wrong input raises `InputError`, and a run that cannot finish raises `RunError`.
+    """
+    return execute(load_config(config, settings), Request(out, formats, label, first_run, record, dask))[0]
+
+
+def evaluate(
+    config: ConfigSource,
+    *,
+    settings: Sequence[str] = (),
+    label: str | None = None,
+    first_run: bool = False,
+    dask: str | None = None,
+) -> Results:
+    """Like `run`, but write nothing."""
+    loaded = load_config(config, settings)
+    request = Request(label=label, first_run=first_run, dask=dask)
+    return analyse(loaded, _recall(loaded, request), request)[1].results
+
+
+def check(source: ConfigSource, settings: Sequence[str] = ()) -> tuple[Config, Dataset, Results]:
+    """Find whatever `run` would refuse, and write nothing. An empty history is no fault."""
+    config = load_config(source, settings)
+    style, request = report.load_style(config.report, config.path), Request(first_run=True)
+    dataset, analysis = analyse(config, _recall(config, request), request)
+    if style.templates:
+        report.make_documents(analysis.results, style, ["html"])
+    return config, dataset, analysis.results
+
+
+def execute(config: Config, request: Request) -> tuple[Results, list[Path]]:
+    """The results, and the files that were written."""
+    formats = _checked_formats(request.formats or config.output.formats)
+    style = report.load_style(config.report, config.path)
+    report.warm_up(formats)
+    _, (results, models) = analyse(config, _recall(config, request), request, "cases" in formats)
+
+    request.progress("writing", 0, 0)
+    results = replace(results, logo=style.logo)
+    files, notices = report.make_documents(results, style, formats)
+    if notices:  # Missing glyphs come to light only when the pages are set.
+        results = report.worded(assembly.with_notices(config, results, notices), config.report.language)
+        files, _ = report.make_documents(results, style, formats)
+    if "cases" in formats:
+        files |= report.mistakes_file(list_mistakes(list(models.values())))
+
+    folder = config.output_folder if request.out is None else Path(request.out)
+    sources = [
+        config.path(each) for each in [*(row["path"] for row in results.inputs), config.history] if each
+    ]
+    _refuse_to_overwrite(sources, [folder / name for name in files])
+    with outputs.staged(folder, files):
+        if config.history is not None and request.record:
+            history.record(config, results, _to_store(Analysis(results, models)))
+    return results, [folder / name for name in files]
+
+
+def analyse(
+    config: Config, past: Past, request: Request | None = None, keep_rows: bool = False
+) -> tuple[Dataset, Analysis]:
+    request = request or Request()
+    stored = {name: recalled.stored for name, recalled in past.models.items()}
+    this_run: Run = {"time": _now(), "label": _label(request), "version": __version__, "passed": True}
+    with _gathering(request.dask) as gather:
+        dataset = load_dataset(
+            config,
+            stored,
+            keep_rows or config.history is not None,
+            lambda done, total: request.progress("reading", done, total),
+            gather,
+        )
+    request.progress("analysing", 0, 0)
+    libraries = {"python": platform.python_version()} | {name: metadata.version(name) for name in _LIBRARIES}
+    results, models = assembly.analyse(config, dataset, past, this_run, libraries)
+    return dataset, Analysis(report.worded(results, config.report.language), models)
+
+
+def render(
+    source: Path, out: Path | None, formats: Sequence[str] | None, settings: Sequence[str]
+) -> tuple[Results, list[Path]]:
+    """Make the documents again from stored results. They go beside those unless `out` is given."""
+    formats = _checked_formats(formats or [each for each in DEFAULT_FORMATS if each != "json"])
+    if "cases" in formats:
+        raise InputError(
+            "--format cases: stored results hold no single case. Use `cmreport run` for that format."
+        )
+    try:
+        results = Results.from_json(source.read_bytes(), printable(str(source)))
+    except OSError as error:
+        raise InputError(
+            f"cannot read {printable(str(source))}: {error.strerror}. Give a results.json."
+        ) from error
+    options = load_report_options(results.config.get("report", {}), settings)
+    style = report.load_style(options, Path)
+    if style.logo is None and "report.logo=" not in settings:
+        style = replace(style, logo=report.checked_logo(results.logo))
+    files, notices = report.make_documents(results, style, formats)
+    folder = source.parent if out is None else out
+    with outputs.staged(folder, files):
+        pass
+    return report.worded(replace(results, notices=notices), "en"), [folder / name for name in files]
+
+
+def _recall(config: Config, request: Request) -> Past:
+    return history.recall(config, _label(request), request.first_run)
+
+
+def _label(request: Request) -> str | None:
+    return printable((request.label or "").strip()) or None
+
+
+def _now() -> str:
+    epoch = os.environ.get("SOURCE_DATE_EPOCH")
+    try:
+        moment = datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC)
+    except (ValueError, OverflowError, OSError):
+        raise InputError(
+            f"SOURCE_DATE_EPOCH is {quoted(epoch)}. Give whole seconds since 1970, or unset it."
+        ) from None
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _gathering(dask: str | None) -> AbstractContextManager[Gather]:
+    if dask is None:
+        return nullcontext(gather_locally)
+    from cmreport.inputs.cluster import cluster_gather
+
+    return cluster_gather(dask)
+
+
+def _checked_formats(formats: Sequence[str]) -> list[str]:
+    names = formats.split(",") if isinstance(formats, str) else formats
+    wanted = list(dict.fromkeys(name.strip().casefold() for name in names))
+    for name in wanted:
+        if name not in FORMATS:
+            raise InputError(f"--format: {quoted(name)} is not a format. {suggestion(name, FORMATS)}")
+    return wanted
+
+
+def _refuse_to_overwrite(sources: Sequence[Path], targets: Sequence[Path]) -> None:
+    read = {path.resolve() for path in sources}
+    for target in targets:
+        if target.resolve() in read:
+            raise InputError(
+                f"{printable(str(target))} is an input, and an output would replace it. Give another --out."
+            )
+
+
+def _to_store(analysis: Analysis) -> dict[str, StoredCases]:
+    results = analysis.results
+    return {
+        name: StoredCases(
+            model.cases, results.task, results.classes, results.positive, model.is_whole, model.hashed_ids
+        )
+        for name, model in analysis.models.items()
+        if not model.is_recalled
+    }
