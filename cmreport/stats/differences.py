@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cmreport.stats.base import Array, Difference, ratio
-from cmreport.stats.intervals import NEGLIGIBLE_ERROR, bisect, critical, two_sided_p, wilson
+from cmreport.stats.intervals import NEGLIGIBLE_ERROR, critical, find_edge, two_sided_p, wilson
 
 _LARGEST_Z = 40.0
 
@@ -23,7 +23,7 @@ def tango(
 ) -> tuple[Array, Array, Array]:
     """Tango's score interval for paired proportions, and its test, which at 0 is McNemar's."""
     z = critical(level, freedom)
-    low, high = bisect(
+    low, high = find_edge(
         lambda delta: np.abs(_tango_score(gained, lost, n, delta)) > z, ratio(gained - lost, n), [[-1], [1]]
     )
     return low, high, two_sided_p(_tango_score(gained, lost, n, null), freedom)
@@ -33,18 +33,21 @@ def newcombe(
     shares: Array, sizes: Array, freedom: Array, level: float, null: float
 ) -> tuple[Array, Array, Array]:
     """Newcombe's hybrid interval for independent proportions. Row 0 is the baseline, row 1 the model."""
-    difference = shares[1] - shares[0]
+    baseline, model = shares
+    difference = model - baseline
 
     def bounds(z: Any) -> tuple[Array, Array]:
-        low, high = wilson(shares, sizes, z)
-        down, up = shares - low, high - shares
-        return difference - np.hypot(down[1], up[0]), difference + np.hypot(up[1], down[0])
+        baseline_low, baseline_high = wilson(baseline, sizes[0], z)
+        model_low, model_high = wilson(model, sizes[1], z)
+        down = np.hypot(model - model_low, baseline_high - baseline)
+        up = np.hypot(model_high - model, baseline - baseline_low)
+        return difference - down, difference + up
 
     def holds_null(z: Array) -> Array:
         low, high = bounds(z)
         return (low <= null) & (null <= high)
 
-    touching = bisect(holds_null, np.zeros_like(difference), _LARGEST_Z)
+    touching = find_edge(holds_null, np.zeros_like(difference), _LARGEST_Z)
     return *bounds(critical(level, freedom)), two_sided_p(touching, freedom)
 
 

@@ -1,19 +1,19 @@
-"""Seeded gamma draws, and the intervals and p-values read off them."""
+"""Seeded gamma draws."""
 
 from functools import lru_cache
-from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cmreport.stats.base import Array, ratio
+from cmreport.stats.base import Array
 from cmreport.stats.design import Design
-from cmreport.stats.intervals import critical
 
 DRAWS = 4000
 _SEED = 20_240_229
-_MOST_UNITS = 1000
+_MOST_POOLS = 2000
 _FREQUENT = 32
+_TINY_SHAPE = 0.03
+_NEGLIGIBLE_CASES = 1e-9
 
 
 def generator(*stream: int) -> np.random.Generator:
@@ -27,11 +27,44 @@ def cell_gammas(stream: int, cell: int, shape: float) -> Array:
 
 
 def gammas(rng: np.random.Generator, shapes: Array, draws: int) -> Array:
-    """A row of draws for each shape. Most cells of a large matrix hold one case, and those are cheap."""
-    drawn = rng.standard_exponential((len(shapes), draws))
-    others = np.flatnonzero(shapes != 1)
-    drawn[others] = rng.standard_gamma(shapes[others, None], (len(others), draws))
+    """A row of draws for each shape. Most cells of a large matrix hold one case, or only the prior."""
+    drawn = np.empty((len(shapes), draws))
+    single, tiny = shapes == 1, shapes < _TINY_SHAPE
+    others = ~single & ~tiny
+    drawn[single] = rng.standard_exponential((single.sum(), draws))
+    drawn[others] = rng.standard_gamma(shapes[others, None], (others.sum(), draws))
+    if tiny.any():
+        drawn[tiny] = _tiny_gammas(rng, shapes[tiny], draws)
     return drawn
+
+
+def _tiny_gammas(rng: np.random.Generator, shapes: Array, draws: int) -> Array:
+    """Gamma(a) is Gamma(a + 1) × U^(1/a), and for a tiny a most of those powers are as good as 0."""
+    uniform = rng.random((len(shapes), draws))
+    places = np.flatnonzero(uniform > _NEGLIGIBLE_CASES ** shapes[:, None])
+    shapes = shapes[places // draws]
+    drawn = np.zeros_like(uniform)
+    drawn.put(places, rng.standard_gamma(shapes + 1) * uniform.take(places) ** (1 / shapes))
+    return drawn
+
+
+class Units(NamedTuple):
+    """What is drawn independently: cells, clusters, or distinct rows of labels."""
+
+    contents: Any
+    """A sparse matrix of each unit's weight (rows) in each cell (columns)."""
+    shapes: Array
+    pools: int = 0
+    """The first so many units are pools of `pool_size` rare ones."""
+    pool_size: int = 0
+
+    def weights(self, rng: np.random.Generator, draws: int) -> Array:
+        drawn = gammas(rng, self.shapes, draws)
+        if self.pools:
+            # Pools only share out their members' total, which is drawn as if each member were apart.
+            total = rng.standard_gamma(self.pools * self.pool_size, draws)
+            drawn[: self.pools] *= total / self.pool_size / drawn[: self.pools].sum(axis=0)
+        return drawn
 
 
 def cluster_contents(pattern: Array, patterns: int, design: Design) -> Any:
@@ -42,7 +75,7 @@ def cluster_contents(pattern: Array, patterns: int, design: Design) -> Any:
     return sparse.csr_array((weight, (design.cluster_codes, pattern)), (design.clusters, patterns))
 
 
-def merge_units(contents: Any) -> tuple[Any, Array]:
+def merge_units(contents: Any) -> Units:
     """Distinct rows of `contents` and how often each occurs, in an order that the data's order cannot change.
 
     The sum of k Exp(1) weights is Gamma(k), so equal clusters need one draw between them.
@@ -53,53 +86,22 @@ def merge_units(contents: Any) -> tuple[Any, Array]:
     return pool_rare_units(contents[first], repeats.astype(float))
 
 
-def pool_rare_units(units: Any, repeats: Array) -> tuple[Any, Array]:
-    """Deal rare units at random into a fixed number of pools, so that cost stops growing with the cases.
+def pool_rare_units(contents: Any, shapes: Array) -> Units:
+    """Deal rare units at random into pools of equal size, so that cost stops growing with the cases.
 
-    A pool drawn as one unit has, on average, the variance of its members drawn apart.
+    A unit whose shape is a whole number k is k members. Pools have, on average, their members' variance.
     """
     from scipy import sparse
 
-    rare = repeats <= _FREQUENT
-    if rare.sum() <= 2 * _MOST_UNITS:
-        return units, repeats
-    members = generator(1).permutation(np.repeat(np.flatnonzero(rare), repeats[rare].astype(int)))
-    pool = np.arange(len(members)) % _MOST_UNITS
-    pools = sparse.csr_array((np.ones(len(members)), (pool, members)), (_MOST_UNITS, len(repeats))) @ units
-    kept = np.flatnonzero(~rare)
-    return sparse.vstack([units[kept], pools], "csr"), np.concatenate([repeats[kept], np.ones(_MOST_UNITS)])
-
-
-def widening(level: float, freedom: Any) -> Any:
-    """Draws over few clusters are too narrow. This factor gives them the spread of Student's t."""
-    return critical(level, freedom) / critical(level) * np.sqrt(1 + ratio(2, freedom))
-
-
-def _ends(drawn: Array, level: float, freedom: Any) -> tuple[Array, Array, Array, Array]:
-    """Sort each row of draws. Return them with the lower quantile, the median and the upper quantile."""
-    drawn = np.sort(drawn, axis=-1)
-    median = (drawn[:, DRAWS // 2 - 1] + drawn[:, DRAWS // 2]) / 2
-    if not np.isinf(freedom).all():
-        drawn = median[:, None] + (drawn - median[:, None]) * np.reshape(widening(level, freedom), (-1, 1))
-    # Order statistics, not interpolation, so that tail shares and the interval never disagree.
-    tail = max(ceil(round(DRAWS * (1 - level) / 2, 6)), 1)
-    return drawn, drawn[:, tail - 1], median, drawn[:, -tail]
-
-
-def shifted_interval(value: Array, drawn: Array, level: float, freedom: Any) -> tuple[Array, Array]:
-    """Percentiles, stretched by as much as the prior pulled the draws away from the estimate."""
-    _, low, median, high = _ends(drawn, level, freedom)
-    shift = value - median
-    return low + np.minimum(shift, 0), high + np.maximum(shift, 0)
-
-
-def percentile_test(
-    value: Array, drawn: Array, level: float, freedom: Any, null: float
-) -> tuple[Array, Array, Array]:
-    """Plain percentiles that hold the estimate, and twice the smaller tail's share beyond `null`."""
-    drawn, low, _, high = _ends(drawn, level, freedom)
-    tails = [min(row.searchsorted(null, "right"), DRAWS - row.searchsorted(null)) for row in drawn]
-    p_value = np.minimum(2 * np.array(tails) / DRAWS, 1)
-    low, high = np.minimum(low, value), np.maximum(high, value)
-    p_value = np.where((low <= null) & (null <= high), np.maximum(p_value, round(1 - level, 12)), p_value)
-    return low, high, np.where(np.isnan(low + high), np.nan, p_value)
+    rare = (shapes <= _FREQUENT) & (shapes % 1 == 0)
+    if rare.sum() <= _MOST_POOLS:
+        return Units(contents, shapes)
+    members = generator(1).permutation(np.repeat(np.flatnonzero(rare), shapes[rare].astype(int)))
+    pool_size = -(-len(members) // _MOST_POOLS)
+    pools = len(members) // pool_size
+    members, left_over = np.split(members, [pools * pool_size])
+    pool = np.arange(len(members)) // pool_size
+    pooled = sparse.csr_array((np.ones(len(members)), (pool, members)), (pools, len(shapes))) @ contents
+    contents = sparse.vstack([pooled, contents[left_over], contents[np.flatnonzero(~rare)]], "csr")
+    shapes = np.concatenate([np.ones(pools + len(left_over)), shapes[~rare]])
+    return Units(contents, shapes, pools, pool_size)

@@ -14,7 +14,7 @@ from cmreport.stats.registry import METRICS
 from cmreport.stats.sample import Pair, Sample
 
 Key = tuple[str, int | None]
-"""A metric and a class code. The code is None for an overall value, and for a binary task's positive class."""
+"""A metric and a class code, which is None for an overall value and for a binary task's positive class."""
 
 
 def applicable(*samples: Sample) -> list[Metric]:

@@ -26,14 +26,17 @@ def two_sided_p(statistic: Any, freedom: Any = inf) -> Any:
     )
 
 
-def bisect(is_past: Callable[[Array], Array], start: Any, end: Any, steps: int = 48) -> Array:
-    """The point between `start` and `end` at which `is_past` turns true, element by element."""
+def find_edge(is_past: Callable[[Array], Array], start: Any, end: Any) -> Array:
+    """The point between `start` and `end` at which `is_past` turns true, element by element.
+
+    Each round tries 15 points at once, along a new first axis, which narrows the range 16 times.
+    """
     start, end = np.broadcast_arrays(np.asarray(start, float), np.asarray(end, float))
     step = end - start
-    for _ in range(steps):
-        step = step / 2
-        middle = start + step
-        start = np.where(is_past(middle), start, middle)
+    multiples = np.arange(1.0, 16).reshape(-1, *[1] * start.ndim)
+    for _ in range(12):
+        step = step / 16
+        start = start + step * (~is_past(start + step * multiples)).sum(axis=0)
     return start
 
 

@@ -55,7 +55,7 @@ class Metric:
     multilabel: Overall | None = None
     averaged: bool = False
     zero_in_average: bool = False
-    """An undefined value counts as 0 inside an average, so that a model gains nothing by abandoning a class."""
+    """An undefined value counts as 0 inside an average, so that abandoning a class gains nothing."""
     is_accuracy_when: tuple[str, ...] = ()
     """The averages that equal accuracy in a multiclass task."""
     fairness: str = ""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cmreport.stats.base import Array, Difference, Estimate
-from cmreport.stats.draws import percentile_test, shifted_interval
+from cmreport.stats.percentiles import percentile_test, shifted_interval
 from cmreport.stats.sample import Pair, Sample, Statistic
 from cmreport.stats.table_estimators import records, share
 
@@ -57,9 +57,7 @@ def estimate_pooled(estimators: Sequence[Pooled], sample: Sample) -> list[Estima
     statistics = [estimator.statistic for estimator in estimators]
     value = np.concatenate([statistic(sample.totals) for statistic in statistics])
     low, high = shifted_interval(value, sample.draw(statistics), sample.setting.level, sample.design.freedom)
-    reasons = np.where(
-        np.isnan(value), np.array([estimator.undefined for estimator in estimators], object), None
-    )  # type: ignore[call-overload]
+    reasons = np.array([estimator.undefined for estimator in estimators], object)
     return records(Estimate, value=value, low=low, high=high, method="dirichlet", undefined=reasons)
 
 

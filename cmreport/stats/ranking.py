@@ -21,6 +21,8 @@ class Linear(NamedTuple):
     influence: Array | None = None
     undefined: str | None = None
     least_variance: float = 0.0
+    losses: Array | None = None
+    """For a mean, what is averaged, laid out like `influence`."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,8 @@ def average_precision(ranking: Ranking) -> Linear:
 def _mean(ranking: Ranking, losses: Array) -> Linear:
     total = ranking.totals.sum()
     value = float(np.vdot(losses, ranking.weight) / total)
-    return Linear(value, (losses - value) * (ranking.design.correction(ranking.design.kish) / total))
+    scale = ranking.design.correction(ranking.design.kish) / total
+    return Linear(value, (losses - value) * scale, losses=losses)
 
 
 def brier(ranking: Ranking) -> Linear:

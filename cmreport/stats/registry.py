@@ -4,6 +4,7 @@ from math import inf
 
 from cmreport.stats import calibration, formulas, ranking
 from cmreport.stats.base import N_, ratio
+from cmreport.stats.losses import LOGARITHMIC, SQUARED
 from cmreport.stats.metric import CORRECT, LOWER, NEITHER, Metric, averages_of
 from cmreport.stats.overall_estimators import Hits, Pooled
 from cmreport.stats.score_estimators import (
@@ -15,7 +16,7 @@ from cmreport.stats.score_estimators import (
     Scored,
     auc_interval,
     logit_interval,
-    t_interval,
+    loss_interval,
     wald_interval,
 )
 from cmreport.stats.table_estimators import Drawn, LogRatio, MappedShare, share
@@ -386,9 +387,9 @@ _DECLARED = [
         bounds=(0, 2),
         style="decimal",
         needs="probabilities",
-        per_class=Scored(ranking.brier, t_interval, T_TEST),
-        multiclass=CaseMean(formulas.multiclass_brier),
-        multilabel=CaseMean(formulas.multilabel_brier),
+        per_class=Scored(ranking.brier, loss_interval(SQUARED), T_TEST),
+        multiclass=CaseMean(formulas.multiclass_brier, SQUARED),
+        multilabel=CaseMean(formulas.multilabel_brier, SQUARED),
     ),
     Metric(
         key="log_loss",
@@ -401,9 +402,9 @@ _DECLARED = [
         bounds=(0, inf),
         style="decimal",
         needs="probabilities",
-        per_class=Scored(ranking.log_loss, t_interval, T_TEST),
-        multiclass=CaseMean(formulas.multiclass_log_loss),
-        multilabel=CaseMean(formulas.multilabel_log_loss),
+        per_class=Scored(ranking.log_loss, loss_interval(LOGARITHMIC), T_TEST),
+        multiclass=CaseMean(formulas.multiclass_log_loss, LOGARITHMIC),
+        multilabel=CaseMean(formulas.multilabel_log_loss, LOGARITHMIC),
     ),
     Metric(
         key="ece",

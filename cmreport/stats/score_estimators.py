@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import isnan, nan, sqrt
+from math import inf, isnan, nan, sqrt
 
 import numpy as np
 
 from cmreport.stats.base import Array, Difference, Estimate, Setting
-from cmreport.stats.design import Design
 from cmreport.stats.differences import wald
 from cmreport.stats.intervals import NEGLIGIBLE_ERROR, auc_envelope, average_precision_interval, critical
+from cmreport.stats.losses import Loss, mean_freedom
 from cmreport.stats.ranking import Linear, Ranking
 from cmreport.stats.sample import Block, BlockPair, Pair, Sample
 
@@ -20,10 +20,6 @@ Interval = Callable[[Linear, Ranking, float, Setting], Estimate]
 def symmetric(value: float, variance: float, freedom: float, level: float, method: str) -> Estimate:
     difference = wald(value, variance, freedom, level, 0.0, method)
     return Estimate(value, difference.low, difference.high, method, no_interval=difference.no_interval)
-
-
-def mean_freedom(design: Design) -> float:
-    return min(design.freedom, design.kish - 1)
 
 
 def _design_effect(linear: Linear, ranking: Ranking, variance: float) -> float:
@@ -60,8 +56,12 @@ def logit_interval(linear: Linear, ranking: Ranking, variance: float, setting: S
     )
 
 
-def t_interval(linear: Linear, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
-    return symmetric(linear.value, variance, mean_freedom(ranking.design), setting.level, "t")
+def loss_interval(loss: Loss) -> Interval:
+    def interval(linear: Linear, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
+        assert linear.losses is not None
+        return loss.estimate(linear.losses, ranking.weight, variance, ranking.design, setting, whole=False)
+
+    return interval
 
 
 def wald_interval(linear: Linear, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
@@ -77,16 +77,23 @@ class Test:
     independent: str
     freedom: Callable[[Sample], float]
 
-    def run(self, value: float, influences: tuple[Array, Array], pair: Pair) -> Difference:
+    def run(
+        self,
+        value: float,
+        influences: tuple[Array, Array],
+        pair: Pair,
+        more_variance: float = 0.0,
+        most_freedom: float = inf,
+    ) -> Difference:
         """`influences` are by row: the baseline's, then the model's."""
         baseline, model = pair.baseline, pair.model
         if pair.paired:
             variance = model.design.variance(influences[1] - influences[0])
         else:
             variance = baseline.design.variance(influences[0]) + model.design.variance(influences[1])
-        freedom = min(self.freedom(baseline), self.freedom(model))
+        freedom = min(self.freedom(baseline), self.freedom(model), most_freedom)
         method = self.paired if pair.paired else self.independent
-        return wald(value, variance, freedom, model.setting.level, pair.null, method)
+        return wald(value, variance + more_variance, freedom, model.setting.level, pair.null, method)
 
 
 def _positives_freedom(sample: Sample) -> float:
@@ -186,15 +193,34 @@ class ScoreAverage:
         value = self._value(sample)
         if isnan(together) or not down + up:
             return Estimate(value, no_interval="too_few_cases" if isnan(together) else "zero_variance")
-        return Estimate(value, value - down, value + up, "combined")
+        # Near 1 each class's upper arm is short, but their sum is no longer so skewed.
+        least = float(critical(sample.setting.level, sample.design.freedom)) * sqrt(together)
+        return Estimate(value, value - max(down, least), value + max(up, least), "combined")
+
+    def _freedom(self, sample: Sample) -> float:
+        """Welch's degrees of freedom, taking each class's variance to fall with its size."""
+        tables, shares, _ = self._parts(sample)
+        sizes = sample.tally.cases[tables, 2:].sum(axis=1)
+        parts = shares**2 / sizes
+        return float(parts.sum() ** 2 / (parts**2 / np.maximum(sizes - 1, 1)).sum())
+
+    def _variance_of_lone_cases(self, pair: Pair) -> float:
+        """A class with one case shows no spread, so its whole difference counts as error."""
+        tables, shares, _ = self._parts(pair.model)
+        variance = 0.0
+        for table, share in zip(tables, shares, strict=True):
+            both = [each.linear(self.inner.statistic, table) for each in (pair.baseline, pair.model)]
+            if any(each.influence is not None and np.isnan(each.influence).any() for each in both):
+                variance += np.nan_to_num(share * (both[1].value - both[0].value)) ** 2
+        return variance
 
     def compare(self, pair: Pair) -> Difference:
         value = self._value(pair.model) - self._value(pair.baseline)
         if isnan(value) or self.inner.test is None:
             return Difference(value, no_interval="no_method")
-        return self.inner.test.run(
-            value, (self._influence(pair.baseline)[0], self._influence(pair.model)[0]), pair
-        )
+        influences = self._influence(pair.baseline)[0], self._influence(pair.model)[0]
+        freedom = min(self._freedom(pair.baseline), self._freedom(pair.model))
+        return self.inner.test.run(value, influences, pair, self._variance_of_lone_cases(pair), freedom)
 
 
 @dataclass(frozen=True)
@@ -233,22 +259,25 @@ class MicroScore:
 class CaseMean:
     """The mean of a loss that each case has, from all of its class scores."""
 
-    loss: Callable[[Sample], Array]
+    losses: Callable[[Sample], Array]
+    scale: Loss
 
-    def _linear(self, sample: Sample) -> tuple[float, Array]:
-        design, losses = sample.design, self.loss(sample)
+    def _linear(self, sample: Sample, losses: Array) -> tuple[float, Array]:
+        design = sample.design
         value = float(design.weighted(losses).sum() / design.total())
         return value, (losses - value) * (design.correction(design.kish) / design.total())
 
     def estimate(self, sample: Sample) -> Estimate:
         if sample.has_missing_scores:
             return Estimate(undefined="missing_scores")
-        value, influence = self._linear(sample)
-        design = sample.design
-        return symmetric(value, design.variance(influence), mean_freedom(design), sample.setting.level, "t")
+        design, losses = sample.design, self.losses(sample)
+        variance = design.variance(self._linear(sample, losses)[1])
+        weight = design.weighted(np.ones(design.rows))
+        return self.scale.estimate(losses, weight, variance, design, sample.setting, whole=True)
 
     def compare(self, pair: Pair) -> Difference:
-        (baseline, before), (model, after) = self._linear(pair.baseline), self._linear(pair.model)
+        baseline, before = self._linear(pair.baseline, self.losses(pair.baseline))
+        model, after = self._linear(pair.model, self.losses(pair.model))
         return T_TEST.run(model - baseline, (before, after), pair)
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from cmreport.stats.base import Array, Counts, Difference, Estimate, Setting, ratio
 from cmreport.stats.differences import newcombe, tango
-from cmreport.stats.draws import percentile_test, shifted_interval
 from cmreport.stats.intervals import critical, proportion_interval
+from cmreport.stats.percentiles import percentile_test, shifted_interval
 from cmreport.stats.sample import Block, BlockPair, as_counts
 from cmreport.stats.tally import Tally
 

@@ -7,13 +7,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cmreport.stats.base import MISSING, Array, ratio
 from cmreport.stats.design import Design
-from cmreport.stats.draws import DRAWS, cell_gammas, cluster_contents, gammas, generator, merge_units
+from cmreport.stats.draws import DRAWS, Units, cell_gammas, cluster_contents, generator, merge_units
+
+_PRIOR_CASES = {4: np.full(4, 0.5), 8: np.array([0.25, 0.5, 0.5, 0.25] * 2)}
+"""By the number of cells. Where two models disagree, less than half a case gives too many verdicts."""
+_HEAVY_SIDE_INFLATION = 1.2
+_FEWEST_TO_SHOW_A_HEAVY_SIDE = 5
 
 
 class Clusters(NamedTuple):
@@ -23,8 +28,7 @@ class Clusters(NamedTuple):
     """Cell by cell, the sum over clusters of the products of their weights."""
     occupancy: Array
     """How many clusters fill each set of cells, with the set written as bits."""
-    units: Any
-    repeats: Array
+    units: Units
 
     def touching(self, cells: Array) -> int:
         bits = int((cells != 0) @ (1 << np.arange(len(cells))))
@@ -52,7 +56,7 @@ class Tally:
                 contents = cluster_contents(cell, size, design)
                 dense = contents.toarray()
                 occupancy = np.bincount((dense > 0) @ (1 << np.arange(size)))
-                clusters.append(Clusters(dense.T @ dense, occupancy, *merge_units(contents)))
+                clusters.append(Clusters(dense.T @ dense, occupancy, merge_units(contents)))
         cases, weight, squares = np.moveaxis(np.array(sums), 1, 0)
         return cls(cases, weight, squares, clusters or None, stream)
 
@@ -80,9 +84,11 @@ class Tally:
         clusters = None if self.clusters is None else self.clusters[tables]
         return Tally(self.cases[tables], self.weight[tables], self.squares[tables], clusters, self.stream)
 
-    @property
+    @cached_property
     def is_plain(self) -> bool:
-        return self.clusters is None and np.array_equal(self.cases, self.weight)
+        """Whether every case is independent and weighs 1."""
+        is_unweighted = np.array_equal(self.cases, self.weight) and np.array_equal(self.cases, self.squares)
+        return self.clusters is None and is_unweighted
 
     def kish(self, within: Array) -> Array:
         return ratio((self.weight @ within) ** 2, self.squares @ within)
@@ -109,7 +115,15 @@ class Tally:
         return np.where(is_flat, flat, np.minimum(self.kish(within), ratio(spread, variance)))
 
     def proportion_size(self, hits: Array, within: Array) -> Array:
-        return self.kish(within) if self.clusters is None else self.effective_size(hits, within)
+        """Kish's size, unless clusters, or weights that are heavier on the rarer outcome, leave less."""
+        if self.is_plain:
+            return self.cases @ within
+        size = self.effective_size(hits, within)
+        if self.clusters is not None:
+            return size
+        kish, rarer = self.kish(within), np.minimum(self.cases @ hits, self.cases @ (within - hits))
+        is_lopsided = (kish > size * _HEAVY_SIDE_INFLATION) & (rarer >= _FEWEST_TO_SHOW_A_HEAVY_SIDE)
+        return np.where(is_lopsided, size, kish)
 
     @cached_property
     def _truth_rows(self) -> Array:
@@ -134,19 +148,22 @@ class Tally:
 
     @cached_property
     def draws(self) -> Array:
-        """Cells × tables × draws, with a prior of two cases spread evenly over the cells."""
+        """Cells × tables × draws, with the prior."""
         tables, size = self.weight.shape
         unit = np.ones_like(self.weight) if self.is_plain else self._case_weight
-        shapes = 2 / size + (self.weight / unit if self.clusters is None else np.zeros_like(unit))
+        if self.clusters is not None:
+            shapes = np.broadcast_to(_PRIOR_CASES[size], unit.shape)
+        else:
+            # A cell whose cases are heavier than the rest of their class varies more.
+            unit = np.fmax(unit, ratio(self.squares, self.weight))
+            shapes = np.round(_PRIOR_CASES[size] + self.weight / unit, 9)
         drawn = np.empty((size, tables, DRAWS))
         for table, cell in np.ndindex(tables, size):
-            np.multiply(
-                cell_gammas(self.stream, cell, shapes[table, cell]), unit[table, cell], drawn[cell, table]
-            )
+            gammas = cell_gammas(self.stream, cell, shapes[table, cell])
+            np.multiply(gammas, unit[table, cell], out=drawn[cell, table])
         for table, clusters in enumerate(self.clusters or ()):
-            drawn[:, table] += clusters.units.T @ gammas(
-                generator(self.stream, size), clusters.repeats, DRAWS
-            )
+            units = clusters.units
+            drawn[:, table] += units.contents.T @ units.weights(generator(self.stream, size), DRAWS)
         return drawn
 
 

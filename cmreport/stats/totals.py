@@ -9,7 +9,7 @@ import numpy as np
 
 from cmreport.stats.base import MISSING, Array, Counts, Setting
 from cmreport.stats.design import Design
-from cmreport.stats.draws import DRAWS, cluster_contents, gammas, generator, merge_units, pool_rare_units
+from cmreport.stats.draws import DRAWS, Units, cluster_contents, generator, merge_units, pool_rare_units
 
 _NUMBERS_PER_CHUNK = 100_000
 
@@ -59,16 +59,15 @@ class JointTable:
 
     def drawn(self, stream: int, case_weight: float) -> Iterator[list[Totals]]:
         """Each model's totals for a chunk of draws at a time. The prior's cases weigh `case_weight`."""
-        units, shapes = self._units(case_weight)
-        sums = [(matrix @ units.T).tocsr() for matrix in self._sums]
+        units = self._units(case_weight)
+        sums = [(matrix @ units.contents.T).tocsr() for matrix in self._sums]
         rng = generator(stream)
         chunk = int(np.clip(_NUMBERS_PER_CHUNK // len(self._present), 16, 500))
         for start in range(0, DRAWS, chunk):
-            drawn = gammas(rng, shapes, min(chunk, DRAWS - start))
+            drawn = units.weights(rng, min(chunk, DRAWS - start))
             yield [self._totals(matrix @ drawn) for matrix in sums]
 
-    def _units(self, case_weight: float) -> tuple[Any, Array]:
-        """What is drawn independently, as a sparse matrix of units × rows, and each unit's gamma shape."""
+    def _units(self, case_weight: float) -> Units:
         from scipy import sparse
 
         design, rows = self._design, len(self._prior)
@@ -76,18 +75,21 @@ class JointTable:
             # A gamma with the mean and variance of the cell's weights: with none, its count plus the prior.
             mean = self._weight + self._prior * case_weight
             variance = self._squares + self._prior * case_weight**2
-            return sparse.diags_array(variance / mean, format="csr"), mean**2 / variance
+            shapes = np.round(mean**2 / variance, 9)
+            return pool_rare_units(sparse.diags_array(mean / shapes, format="csr"), shapes)
         identity = sparse.eye_array(rows, format="csr")
         if design.cluster is not None:
-            units, shapes = merge_units(cluster_contents(self._pattern, rows, design))
+            units = merge_units(cluster_contents(self._pattern, rows, design))
         else:
             seen = np.flatnonzero(self._cases)
             weight, squares = self._weight[seen], self._squares[seen]
             repeats = np.maximum(np.round(weight**2 / squares), 1)
-            units, shapes = pool_rare_units(sparse.diags_array(weight / repeats) @ identity[seen], repeats)
+            units = pool_rare_units(sparse.diags_array(weight / repeats) @ identity[seen], repeats)
         in_prior = np.flatnonzero(self._prior)
-        units = sparse.vstack([units, identity[in_prior] * case_weight], "csr")
-        return units, np.concatenate([shapes, self._prior[in_prior]])
+        return units._replace(
+            contents=sparse.vstack([units.contents, identity[in_prior] * case_weight], "csr"),
+            shapes=np.concatenate([units.shapes, self._prior[in_prior]]),
+        )
 
     def _totals(self, sums: Array) -> Totals:
         tp, fn, fp = np.split(sums[:-2], 3)
@@ -97,7 +99,7 @@ class JointTable:
 
 
 def _summing_matrix(truth: Any, answer: Any, cost: Array) -> Any:
-    """The sparse matrix that turns rows' weights into TP, FN and FP by class, then all cases and their cost."""
+    """The matrix that turns rows' weights into TP, FN and FP by class, then all cases and their cost."""
     from scipy import sparse
 
     hit = truth.multiply(answer)

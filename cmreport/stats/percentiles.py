@@ -1,0 +1,75 @@
+"""The intervals and p-values that are read off draws."""
+
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from cmreport.stats.base import Array, ratio
+from cmreport.stats.intervals import critical
+
+_BINS = 512
+_DRAWS_THAT_SET_THE_BINS = 128
+
+
+def order_statistics(drawn: Array, ranks: list[int]) -> Array:
+    """`np.sort(drawn)[:, ranks].T`, several times as fast: only the bins that hold a rank are sorted."""
+    rows, draws = drawn.shape
+    first = drawn[:, :_DRAWS_THAT_SET_THE_BINS]
+    lowest = first.min(axis=1, keepdims=True)
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        position = drawn - lowest
+        position *= _BINS / (first.max(axis=1, keepdims=True) - lowest)
+    if rows < 2 or np.isnan(position).any():
+        return np.sort(drawn)[:, ranks].T
+    bins = position.clip(0, _BINS - 1, out=position).astype(np.intp)
+    bins += np.arange(rows)[:, None] * _BINS
+    sizes = np.bincount(bins.ravel(), minlength=rows * _BINS)
+    places = np.array(ranks)[:, None] + np.arange(rows) * draws
+    holders = sizes.cumsum().searchsorted(places, "right")
+    is_holder = np.zeros(len(sizes), bool)
+    is_holder[holders] = True
+    kept = np.flatnonzero(is_holder.take(bins))
+    values = drawn.take(kept)
+    left_out_before = (sizes * ~is_holder).cumsum()[holders]
+    return values[np.lexsort((values, kept // draws))][places - left_out_before]
+
+
+def widening(level: float, freedom: Any) -> Any:
+    """Draws over few clusters are too narrow. This factor gives them the spread of Student's t."""
+    return critical(level, freedom) / critical(level) * np.sqrt(1 + ratio(2, freedom))
+
+
+def _ends(drawn: Array, level: float, freedom: Any) -> tuple[Array, Array, Array, Array]:
+    """The draws, widened for few clusters, with their lower quantile, median and upper quantile."""
+    draws = drawn.shape[1]
+    # Order statistics, not interpolation, so that tail shares and the interval never disagree.
+    tail = max(ceil(round(draws * (1 - level) / 2, 6)), 1)
+    low, below, above, high = order_statistics(drawn, [tail - 1, draws // 2 - 1, draws // 2, draws - tail])
+    median = (below + above) / 2
+    if np.isinf(freedom).all():
+        return drawn, low, median, high
+    factor = widening(level, freedom)
+    drawn = median[:, None] + (drawn - median[:, None]) * np.reshape(factor, (-1, 1))
+    return drawn, median + (low - median) * factor, median, median + (high - median) * factor
+
+
+def shifted_interval(value: Array, drawn: Array, level: float, freedom: Any) -> tuple[Array, Array]:
+    """Percentiles, stretched by as much as the prior pulled the draws away from the estimate."""
+    _, low, median, high = _ends(drawn, level, freedom)
+    shift = value - median
+    return low + np.minimum(shift, 0), high + np.maximum(shift, 0)
+
+
+def percentile_test(
+    value: Array, drawn: Array, level: float, freedom: Any, null: float
+) -> tuple[Array, Array, Array]:
+    """Plain percentiles that hold the estimate, and twice the smaller tail's share beyond `null`."""
+    drawn, low, _, high = _ends(drawn, level, freedom)
+    tails = np.minimum(np.count_nonzero(drawn <= null, axis=1), np.count_nonzero(drawn >= null, axis=1))
+    p_value = np.minimum(2 * tails / drawn.shape[1], 1)
+    low, high = np.minimum(low, value), np.maximum(high, value)
+    # An interval that holds the null is not significant, however the reader rounds 1 − level.
+    least = max(1 - level, round(1 - level, 12))
+    p_value = np.where((low <= null) & (null <= high), np.maximum(p_value, least), p_value)
+    return low, high, np.where(np.isnan(low + high), np.nan, p_value)

@@ -1,0 +1,91 @@
+"""Samples for the tests of the statistics."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from cmreport.stats import engine
+from cmreport.stats.base import Setting
+from cmreport.stats.design import Design
+from cmreport.stats.registry import METRICS
+from cmreport.stats.sample import Pair, Sample
+
+COSTS = {(1, 0): 5.0, (0, 1): 2.0}
+SETTINGS = {
+    "binary": Setting(costs=COSTS, target_prevalence=0.1),
+    "multiclass": Setting("multiclass", tuple("abcdef"), costs=COSTS),
+    "multilabel": Setting("multilabel", tuple("abc"), costs=COSTS),
+}
+
+
+def binary(truth, prediction=None, scores=None, setting=None, score_type="probability", **design):
+    scores = None if scores is None else np.asarray(scores, float)
+    prediction = scores >= 0.5 if prediction is None else prediction
+    design = Design(len(truth), **{name: np.asarray(column) for name, column in design.items()})
+    return Sample(
+        np.asarray(truth, bool),
+        np.asarray(prediction, bool),
+        scores,
+        score_type,
+        design,
+        setting or Setting(),
+    )
+
+
+def from_counts(tp, fn, fp, tn, setting=None):
+    counts = np.array([tp, fn, fp, tn], float)
+    return binary([1, 1, 0, 0], [1, 0, 1, 0], setting=setting, count=counts).take(np.flatnonzero(counts))
+
+
+def multiclass(truth, prediction, classes, scores=None, **design):
+    design = Design(len(truth), **{name: np.asarray(column) for name, column in design.items()})
+    setting = Setting("multiclass", tuple(classes))
+    return Sample(np.asarray(truth), np.asarray(prediction), scores, "probability", design, setting)
+
+
+def random_models(task, cases=120, seed=0, design="plain"):
+    """Two models on the same cases, with tied scores. The second is the better."""
+    rng = np.random.default_rng(seed)
+    setting = SETTINGS[task]
+    classes = len(setting.classes)
+    if task == "multiclass":
+        truth = rng.integers(classes, size=cases)
+        signal = truth[:, None] == np.arange(classes)
+    else:
+        signal = truth = rng.random(cases if task == "binary" else (cases, classes)) < 0.4
+    columns = {
+        "weight": rng.integers(1, 9, cases) / 4 if "weights" in design else None,
+        "cluster": rng.integers(cases // 3, size=cases) if "clusters" in design else None,
+    }
+    models = []
+    for skill in (1.2, 2.0):
+        evidence = skill * (signal - 0.5) + rng.standard_normal(signal.shape)
+        if task == "multiclass":
+            scores = special.softmax(np.round(evidence, 1), axis=1)
+            prediction = evidence.argmax(axis=1)
+        else:
+            scores = special.expit(np.round(evidence, 1))
+            prediction = scores >= 0.5
+        models.append(Sample(truth, prediction, scores, "probability", Design(cases, **columns), setting))
+    return models
+
+
+def redesigned(sample, **columns):
+    return replace(sample, design=replace(sample.design, **columns))
+
+
+def measure_all(sample):
+    return engine.measure(sample, engine.applicable(sample))
+
+
+def compare_all(baseline, model, paired=True, null=0.0):
+    return engine.compare(Pair(baseline, model, null, paired), engine.applicable(baseline, model))
+
+
+def measure(sample, key, code=None):
+    return engine.measure(sample, [METRICS[key]], by_class=code is not None)[key, code]
+
+
+def compare(baseline, model, key, paired=True, null=0.0):
+    return engine.compare(Pair(baseline, model, null, paired), [METRICS[key]], by_class=False)[key, None]
