@@ -1,0 +1,38 @@
+"""`cmreport verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cmreport.cli.terminal import say, warn
+
+_MOST_SHOWN = 40
+
+
+def verify(
+    document: Annotated[Path, typer.Argument(metavar="PDF_OR_JSON", help="A report.pdf or a results.json.")],
+    config: Annotated[
+        Path | None,
+        typer.Option("--config", metavar="CONFIG", help="Recompute with this config, not the embedded one."),
+    ] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a config key.")
+    ] = None,
+) -> None:
+    """Check that a report's results follow from its input files. Writes nothing."""
+    from cmreport import verification
+
+    outcome = verification.verify(document, config, settings or [], announce=warn)
+    for line in [*outcome.remarks, *outcome.differences[:_MOST_SHOWN]]:
+        say(line)
+    count = len(outcome.differences)
+    if count > _MOST_SHOWN:
+        say(f"... and {count - _MOST_SHOWN:,} more.")
+    if count:
+        say(f"Not verified: {count:,} {'difference' if count == 1 else 'differences'}.")
+    else:
+        say("Verified: the input files have the recorded hashes, and recomputing gives the same results.")
+    say("This checks the embedded results, not the visible pages.")
+    if count:
+        raise typer.Exit(1)

@@ -1,0 +1,129 @@
+"""StoredCases as named, compressed columns, and their reduction to counts."""
+
+import json
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from cmreport.cases import Cases, Grouping, StoredCases
+from cmreport.history.database import Damaged
+from cmreport.stats.base import Array
+from cmreport.stats.design import Design
+
+Part = tuple[str, int, bytes]
+"""A column's name, the part's number and its compressed bytes."""
+
+_LAYOUT = "layout"
+_PART_BYTES = 1 << 24  # SQLite refuses a value over 1 GB.
+
+
+def encode(stored: StoredCases) -> Iterator[Part]:
+    cases, design = stored.cases, stored.cases.design
+    named = {
+        "id": stored.hashed_ids,
+        "place": cases.places,
+        "truth": cases.truth,
+        "prediction": cases.prediction,
+        "scores": cases.scores,
+        "count": design.count,
+        "weight": design.weight,
+        "cluster": design.cluster,
+        **{f"group{place}": grouping.codes for place, grouping in enumerate(cases.groups.values())},
+    }
+    arrays = {
+        name: np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+        for name, array in named.items()
+        if array is not None
+    }
+    layout = {
+        "task": stored.task,
+        "classes": stored.classes,
+        "positive": stored.positive,
+        "score_type": cases.score_type,
+        "design_known": design.known,
+        "groups": [{"by": by, "labels": grouping.labels} for by, grouping in cases.groups.items()],
+        "columns": {name: {"type": array.dtype.str, "shape": array.shape} for name, array in arrays.items()},
+    }
+    yield _LAYOUT, 0, zlib.compress(json.dumps(layout).encode())
+    for name, array in arrays.items():
+        content = array.reshape(-1).view(np.uint8).data
+        # Hashes do not shrink, and trying is slow. Level 0 still adds the checksum.
+        level = 0 if name == "id" else 1
+        for part, start in enumerate(range(0, len(content), _PART_BYTES)):
+            yield name, part, zlib.compress(content[start : start + _PART_BYTES], level)
+
+
+def decode(parts: Iterable[Part], is_whole: bool) -> StoredCases:
+    """`parts` come in order within each column."""
+    try:
+        contents: dict[str, bytearray] = {}
+        for name, _, data in parts:
+            contents.setdefault(name, bytearray()).extend(zlib.decompress(data))
+        layout = json.loads(contents[_LAYOUT])
+        arrays = {
+            name: np.frombuffer(contents[name], column["type"]).reshape(column["shape"])
+            for name, column in layout["columns"].items()
+        }
+        groups = {
+            tuple(group["by"]): Grouping([tuple(label) for label in group["labels"]], arrays[f"group{place}"])
+            for place, group in enumerate(layout["groups"])
+        }
+        design = Design(
+            len(arrays["truth"]),
+            arrays.get("count"),
+            arrays.get("weight"),
+            arrays.get("cluster"),
+            layout["design_known"],
+        )
+        cases = Cases(
+            arrays["truth"],
+            arrays.get("prediction"),
+            design,
+            arrays.get("scores"),
+            layout["score_type"],
+            groups,
+            places=arrays.get("place"),
+        )
+        return StoredCases(
+            cases, layout["task"], layout["classes"], layout["positive"], is_whole, arrays.get("id")
+        )
+    except (KeyError, TypeError, ValueError) as error:
+        raise Damaged(f"a model's columns cannot be read ({error})") from error
+
+
+def as_counts(stored: StoredCases) -> StoredCases:
+    """One row for each combination of truth, answer and groups. Every matrix metric keeps its value."""
+    cases, design = stored.cases, stored.cases.design
+    keys = [cases.truth, cases.prediction, *(grouping.codes for grouping in cases.groups.values())]
+    cell = _number_rows([key for key in keys if key is not None])
+    cells = int(cell.max()) + 1
+    example = np.empty(cells, np.intp)
+    example[cell] = np.arange(design.rows)
+    count = design.sum_by(cell, cells, power=0)
+    mean_weight = None if design.weight is None else design.sum_by(cell, cells) / count
+    # The spread of the weights and the clusters are gone, and an interval without them would be too narrow.
+    known = design.known and design.weight is None and design.cluster is None
+    counted = replace(
+        replace(cases, scores=None, ids=None).take(example),
+        design=Design(cells, count.round().astype(np.int64), mean_weight, known=known),
+        places=None,
+    )
+    return replace(stored, cases=counted, is_whole=False, hashed_ids=None)
+
+
+def _number_rows(keys: list[Array]) -> Array:
+    """Number the distinct rows of these integer columns from 0, sorting only when they cannot be tallied."""
+    rows = len(keys[0])
+    code, size = np.zeros(rows, np.int64), 1
+    for column in (column for key in keys for column in key.reshape(rows, -1).T):
+        lowest = int(column.min())
+        span = int(column.max()) - lowest + 1
+        if size * span > 2**62:
+            distinct, code = np.unique(code, return_inverse=True)
+            size = len(distinct)
+        code, size = code * span + column - lowest, size * span
+    if size > 4 * rows:
+        return np.unique(code, return_inverse=True)[1]
+    return (np.cumsum(np.bincount(code) > 0) - 1)[code]
