@@ -17,13 +17,19 @@ def find_faults(config: Config) -> Iterator[str]:
     names = [model.name for model in config.models]
     for place, name in enumerate(names):
         if name in names[:place]:
-            yield f"{config.at('models', place, 'name')}: two models are named {quoted(name)}. Give each its own name."
+            yield (
+                f"{config.at('models', place, 'name')}: two models are named {quoted(name)}. "
+                "Give each its own name."
+            )
     for model in config.models:
         yield from _model_faults(config, model)
     if all(model.from_history for model in config.models):
         yield f"{config.at('models')}: every model is from the history. Add one with a file to evaluate."
     if config.baseline is not None and config.baseline not in names:
-        yield f"{config.at('baseline')}: no model is named {quoted(config.baseline)}. {suggestion(config.baseline, names)}"
+        yield (
+            f"{config.at('baseline')}: no model is named {quoted(config.baseline)}. "
+            f"{suggestion(config.baseline, names)}"
+        )
     yield from _task_faults(config)
     yield from _unused_keys(config)
     yield from _gate_faults(config, names)
@@ -51,29 +57,39 @@ def _model_faults(config: Config, model: Model) -> Iterator[str]:
     if model.score and model.scores:
         yield f"{at('scores')}: both `score` and `scores` are set. Keep one."
     if model.threshold == "min_cost" and config.costs is None:
-        yield f"{at('threshold')}: min_cost needs to know the costs. Add, for example, `costs: {{fn: 5, fp: 1}}`."
-    if model.tune_on and not model.chooses_threshold:
-        yield f"{at('tune_on')}: there is no threshold to choose. Set `threshold` to youden, min_cost or a target."
-    fixed = [
-        value for value in (model.threshold, *model.class_thresholds.values()) if isinstance(value, float)
-    ]
-    if model.score_type in ("probability", "confidence") and (
-        outside := [each for each in fixed if not 0 <= each <= 1]
-    ):
         yield (
-            f"{at('threshold' if model.threshold in outside else 'class_thresholds')}: {outside[0]:g} is not a "
+            f"{at('threshold')}: min_cost needs to know the costs. "
+            f"Add, for example, `costs: {{fn: 5, fp: 1}}`."
+        )
+    if model.tune_on and not model.chooses_threshold:
+        yield (
+            f"{at('tune_on')}: there is no threshold to choose. "
+            "Set `threshold` to youden, min_cost or a target."
+        )
+    thresholds = (model.threshold, *model.class_thresholds.values())
+    outside = [each for each in thresholds if isinstance(each, float) and not 0 <= each <= 1]
+    if outside and model.score_type in ("probability", "confidence"):
+        yield (
+            f"{at('threshold' if model.threshold in outside else 'class_thresholds')}: "
+            f"{outside[0]:g} is not a "
             "probability. Give a threshold from 0 to 1, or set score_type to logit or raw."
         )
     if config.task != "multilabel":
         for key in filter(model.given, ("label_separator", "class_thresholds")):
             yield f"{at(key)}: `{key}` is for cases with several labels. Add `task: multilabel`."
     elif model.counts or model.matrix or model.score or model.score_type == "confidence":
-        yield f"{at()}: a multilabel model reads cases from a file, with `scores` and not `score`, counts or a matrix."
+        yield (
+            f"{at()}: a multilabel model reads cases from a file, with `scores` and not `score`, "
+            "counts or a matrix."
+        )
 
 
 def _task_faults(config: Config) -> Iterator[str]:
     if config.positive is not None and config.task in ("multiclass", "multilabel"):
-        yield f"{config.at('positive')}: a {config.task} task has no positive class. Remove `positive` or `task`."
+        yield (
+            f"{config.at('positive')}: a {config.task} task has no positive class. "
+            "Remove `positive` or `task`."
+        )
     kinds = {isinstance(cost, dict) for cost in (config.costs or {}).values()}
     if len(kinds) == 2 or (kinds == {False} and not (config.costs or {}).keys() <= {"fp", "fn"}):
         yield (
@@ -89,9 +105,14 @@ def _unused_keys(config: Config) -> Iterator[str]:
     if not any(model.reads_cases for model in config.models):
         for key in ("test_set", "attributes", "groups", "weight", "cluster"):
             if getattr(config, key):
-                yield f"{config.at(key)}: `{key}` needs a model that reads cases from a file. Remove it, or add one."
+                yield (
+                    f"{config.at(key)}: `{key}` needs a model that reads cases from a file. "
+                    "Remove it, or add one."
+                )
     if config.attributes and not (config.groups or config.weight or config.cluster):
-        yield f"{config.at('attributes')}: nothing reads it. Add `groups`, `weight` or `cluster`, or remove it."
+        yield (
+            f"{config.at('attributes')}: nothing reads it. Add `groups`, `weight` or `cluster`, or remove it."
+        )
 
 
 def _gate_faults(config: Config, names: list[str]) -> Iterator[str]:
@@ -105,13 +126,20 @@ def _gate_faults(config: Config, names: list[str]) -> Iterator[str]:
         for key in ("models", "baseline"):
             for name in as_list(getattr(gate, key)):
                 if name not in names:
-                    yield f"{config.at('gates', place, key)}: no model is named {quoted(name)}. {suggestion(name, names)}"
+                    yield (
+                        f"{config.at('gates', place, key)}: no model is named {quoted(name)}. "
+                        f"{suggestion(name, names)}"
+                    )
         if gate.by is not None and config.grouping_named(gate.by) is None:
             known = [", ".join(key) for key in config.groupings]
             fix = f"Add it to `groups`, which has {listed(known)}." if known else "Add it to `groups`."
-            yield f"{config.at('gates', place, 'by')}: {quoted(', '.join(as_list(gate.by)))} is not a grouping. {fix}"
+            yield (
+                f"{config.at('gates', place, 'by')}: "
+                f"{quoted(', '.join(as_list(gate.by)))} is not a grouping. {fix}"
+            )
         if gate.rule in RELATIVE_RULES and (gate.baseline or config.baseline_name) in config.judged_by(gate):
             yield (
-                f"{config.at('gates', place)}: {gate.rule} would compare {quoted(gate.baseline or config.baseline_name)} "
+                f"{config.at('gates', place)}: "
+                f"{gate.rule} would compare {quoted(gate.baseline or config.baseline_name)} "
                 "with itself. Add a baseline model, from a file or `from_history`, or use min or max."
             )

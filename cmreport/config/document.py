@@ -15,6 +15,7 @@ KeyPath = tuple[str | int, ...]
 _MOST_BYTES = 1_000_000
 _MOST_DEPTH = 32
 _MOST_VALUES = 100_000
+_MOST_CHARACTERS = 10 * _MOST_BYTES
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -63,7 +64,7 @@ def apply_setting(document: Any, origin: Origin, setting: str) -> None:
     parts = dotted.split(".")
     for depth, part in enumerate(parts, 1):
         if isinstance(document, list):
-            if not part.isdecimal() or int(part) > len(document):
+            if not part.isdecimal() or len(part) > 9 or int(part) > len(document):
                 raise InputError(
                     f"{where}: {quoted(part)} is not a position in a list of {len(document)}. Count from 0."
                 )
@@ -93,15 +94,14 @@ def apply_setting(document: Any, origin: Origin, setting: str) -> None:
 class _Converter:
     def __init__(self, origin: Origin, name: str, numbered: bool) -> None:
         self._origin, self._name, self._numbered = origin, name, numbered
-        self._values = 0
+        self._values = self._characters = 0
 
     def parse(self, content: bytes | str, path: KeyPath) -> Any:
         try:
             depth = 0
             for event in yaml.parse(content, _Loader):  # Before composing, which recurses.
-                depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(
-                    event, yaml.CollectionEndEvent
-                )
+                depth += isinstance(event, yaml.CollectionStartEvent)
+                depth -= isinstance(event, yaml.CollectionEndEvent)
                 self._check_depth(depth)
             node = yaml.compose(content, _Loader)
         except yaml.MarkedYAMLError as error:
@@ -120,11 +120,16 @@ class _Converter:
                 f"{self._name} is nested deeper than {_MOST_DEPTH} levels. Does an alias hold itself?"
             )
 
-    def _count(self, depth: int) -> None:
+    def _count(self, depth: int, values: int = 1) -> None:
         self._check_depth(depth)
-        self._values += 1
+        self._values += values
         if self._values > _MOST_VALUES:
             raise InputError(f"{self._name} expands to over {_MOST_VALUES:,} values. Use fewer aliases.")
+
+    def _count_text(self, text: str) -> None:
+        self._characters += len(text)
+        if self._characters > _MOST_CHARACTERS:
+            raise InputError(f"{self._name} expands to over 10 MB of text. Use fewer aliases.")
 
     def _line(self, node: yaml.Node) -> str:
         return f"{self._name}, line {node.start_mark.line + 1}" if self._numbered else self._name
@@ -132,6 +137,7 @@ class _Converter:
     def _from_node(self, node: yaml.Node, path: KeyPath) -> Any:
         self._count(len(path))
         if isinstance(node, yaml.ScalarNode):
+            self._count_text(node.value)
             return node.value if node.value or node.style else None
         if isinstance(node, yaml.SequenceNode):
             return [self._placed(item, item, (*path, place)) for place, item in enumerate(node.value)]
@@ -157,12 +163,14 @@ class _Converter:
             if key.tag.endswith(":merge"):
                 for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                     merged = self._entries(source, depth + 1) | merged
+                    self._count(depth, len(merged))
             elif key.value in own:
                 first = own[key.value][0].start_mark.line + 1
                 raise InputError(
                     f"{self._line(key)}: the key {quoted(key.value)} is repeated from line {first}. Keep one."
                 )
             else:
+                self._count_text(key.value)
                 own[key.value] = key, value
         return merged | own
 
@@ -172,7 +180,7 @@ class _Converter:
             return value
         if isinstance(value, Mapping):
             return {
-                str(key): self.from_python(item, (*path, key))
+                str(key): self.from_python(item, (*path, str(key)))
                 for key, item in value.items()
                 if item is not None
             }

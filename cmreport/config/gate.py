@@ -77,7 +77,8 @@ class Gate(Section):
                 else "Give a limit in that range."
             )
             raise ValueError(
-                f"{rule}: {self.limit:g} is outside the range of {metric.key}, {floor:g} to {ceiling:g}. {fix}"
+                f"{rule}: {self.limit:g} is outside the range of {metric.key}, {floor:g} to {ceiling:g}. "
+                f"{fix}"
             )
         if rule in GAP_RULES and self.by is None:
             raise ValueError(f"{rule} compares groups. Add `by`, with a grouping from `groups`.")

@@ -68,7 +68,7 @@ class _ReportOnly(Section):
 
 
 def load_report_options(stored: Mapping[str, Any], settings: Sequence[str]) -> Report:
-    """Stored report options with changes. Only the changes may name files, which others cannot be trusted to."""
+    """Stored report options with changes. Only the changes may name files: stored results are untrusted."""
     document, origin = from_mapping({"report": {**stored, "logo": None, "templates": None}})
     for setting in settings:
         if not setting.startswith("report."):
@@ -107,9 +107,10 @@ def _explain(error: ErrorDetails, origin: Origin) -> str:
     ]
     kind, context, found = error["type"], error.get("ctx", {}), error["input"]
     if kind == "extra_forbidden":
-        return f"{origin.at(*path)}: unknown key {quoted(path[-1])}. {suggestion(str(path[-1]), section_at(path[:-1]).known_keys())}"
+        fix = suggestion(str(path[-1]), section_at(path[:-1]).known_keys())
+        return f"{origin.at(*path)}: unknown key. {fix}"
     if kind == "missing":
-        meaning = section_at(path[:-1]).known_keys()[str(path[-1])].description
+        meaning = section_at(path[:-1]).meaning(str(path[-1]))
         return f"{origin.at(*path[:-1])}: the key `{path[-1]}` is missing. Add it. {meaning}"
     if kind == "value_error":
         return f"{origin.at(*path)}: {context['error']}"
@@ -119,8 +120,10 @@ def _explain(error: ErrorDetails, origin: Origin) -> str:
     else:
         expected = _EXPECTED.get(kind, "another value").format(**context)
     if isinstance(found, list | dict):
-        return f"{origin.at(*path)}: found {len(found):,} {'items' if isinstance(found, list) else 'keys'}. Give {expected}."
-    return f"{origin.at(*path)}: found {quoted(found)}. Give {expected}."
+        shown = f"a {'list' if isinstance(found, list) else 'mapping'} of {len(found):,}"
+    else:
+        shown = quoted(found)
+    return f"{origin.at(*path)}: found {shown}. Give {expected}."
 
 
 def section_at(path: Sequence[str | int]) -> type[Section]:

@@ -1,7 +1,9 @@
 """The JSON Schema and the reference pages, made from the records that they describe."""
 
 import json
+import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from pydantic.fields import FieldInfo
@@ -54,7 +56,21 @@ models:
 - An unknown or repeated key is an error.
 - Paths are relative to the config. `${NAME}` in a path or the title is that environment variable, which must
   be set and not empty.
+- `--set models.1.file=new.csv` changes a key for one command; list positions count from 0. `--set KEY=`
+  removes the key.
+- [Inputs](inputs.md) has a recipe for each shape of file.
 - `cmreport schema` prints the JSON Schema, which is also [committed](cmreport.schema.json).
+"""
+
+_METRICS_INTRODUCTION = """\
+# Metrics
+
+<!-- Written by `make docs` from cmreport/stats/registry.py. Edit the registry. -->
+
+The first name is the key in `results.json`; a config may use any. A metric with averages also has the keys
+`macro_…`, `weighted_…` and `micro_…` in multiclass and multilabel tasks. [Methods](methods.md) has the
+intervals and tests.
+
 """
 
 
@@ -67,7 +83,7 @@ def config_page() -> str:
     parts = [_INTRODUCTION]
     for heading, section, inherited, note in _TABLES:
         own = {key: field for key, field in section.known_keys().items() if key not in inherited.known_keys()}
-        rows = [(f"`{key}`", field.description or "", _default(field)) for key, field in own.items()]
+        rows = [(f"`{key}`", section.meaning(key), _default(field)) for key, field in own.items()]
         parts += [
             f"## {heading}\n",
             *filter(None, [note and f"{note}\n"]),
@@ -88,22 +104,28 @@ def metrics_page() -> str:
             rows.append(
                 (names, metric.meaning, formula, direction[metric.direction], metric.needs, ", ".join(where))
             )
-    return (
-        "# Metrics\n\n<!-- Written by `make docs` from cmreport/stats/registry.py. Edit the registry. -->\n\n"
-        "The first name is the key in `results.json`; a config may use any. A metric with averages also has the keys\n"
-        "`macro_…`, `weighted_…` and `micro_…` in multiclass and multilabel tasks. [Methods](methods.md) has the\n"
-        "intervals and tests.\n\n"
-        + _table(("Names", "Meaning", "Formula", "Better", "Needs", "Given for"), rows)
+    return _METRICS_INTRODUCTION + _table(
+        ("Names", "Meaning", "Formula", "Better", "Needs", "Given for"), rows
     )
+
+
+def generated_pages() -> dict[str, str]:
+    """The text of each generated file in docs/, by its name."""
+    return {SCHEMA_FILE: json_schema(), "config.md": config_page(), "metrics.md": metrics_page()}
 
 
 def _default(field: FieldInfo) -> str:
     if field.is_required():
         return "required"
     default: Any = None if field.default_factory else field.default
-    return "" if default is None else f"`{json.dumps(default).replace(chr(34), '')}`"
+    return "" if default is None else "`" + json.dumps(default).replace('"', "") + "`"
 
 
 def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
     lines = [header, ("---",) * len(header), *rows]
     return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
+
+
+if __name__ == "__main__":
+    for file_name, content in generated_pages().items():
+        Path(sys.argv[1], file_name).write_text(content, encoding="utf-8")

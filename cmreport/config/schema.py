@@ -1,11 +1,12 @@
 """The Config record. Its docstrings are the JSON Schema's descriptions and the config reference."""
 
+import os
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import Field, PrivateAttr, WithJsonSchema, model_validator
 
 from cmreport.config.document import Origin
 from cmreport.config.gate import Gate
@@ -84,7 +85,7 @@ class Weight(Section):
     column: Label
     """The column that holds it."""
     kind: Literal["frequency", "sampling"]
-    """`frequency`: the row stands for that many equal cases. `sampling`: one case, drawn with unequal chance."""
+    """`frequency`: the row is that many equal cases. `sampling`: one case, drawn with unequal chance."""
 
 
 class About(Section):
@@ -102,6 +103,10 @@ class About(Section):
     """Each gets a line in the sign-off block."""
 
 
+_PAPERS = ["A4", "Letter", "Legal", "A3", "a4", "letter", "legal", "a3"]
+_Paper = Annotated[Literal["a4", "letter", "legal", "a3"], AnyCase, WithJsonSchema({"enum": _PAPERS})]
+
+
 class Report(Section):
     """How the documents look."""
 
@@ -111,9 +116,7 @@ class Report(Section):
     """What the rows of a matrix are: `truth` or `prediction`."""
     sections: list[SectionName] | None = None
     """The sections to show, in order. `summary` and `provenance` always stay. Default: all that apply."""
-    paper: Annotated[Literal["a4", "letter", "legal", "a3"], AnyCase] = Field(
-        "a4", json_schema_extra={"enum": ["A4", "Letter", "Legal", "A3", "a4", "letter", "legal", "a3"]}
-    )
+    paper: _Paper = "a4"
     """`A4`, `Letter`, `Legal` or `A3`."""
     logo: FilePath | None = None
     """A PNG, JPEG or SVG file of up to 300 kB, for page 1."""
@@ -148,11 +151,14 @@ class Config(Section):
     defaults: Defaults | None = None
     """Model keys, for each model that reads cases from a file and does not set them."""
     task: Literal["binary", "multiclass", "multilabel"] | None = None
-    """`binary`, `multiclass` or `multilabel`. Default: binary if a positive class is known, else multiclass."""
+    """`binary`, `multiclass` or `multilabel`.
+    Default: binary if a positive class is known, else multiclass."""
     classes: _Classes | None = None
-    """A list in display order, or a mapping from class to display name. Default: the truth's classes in natural order, then those only predicted."""
+    """A list in display order, or a mapping from class to display name.
+    Default: the truth's classes in natural order, then those only predicted."""
     positive: Label | None = None
-    """The class to be detected. Default: the second of 0/1, -1/1, false/true, no/yes or negative/positive."""
+    """The class to be detected.
+    Default: the second of 0/1, -1/1, false/true, no/yes or negative/positive."""
     test_set: TestSet | None = None
     """A source with the truth, when it is not in the models' files."""
     attributes: Attributes | None = None
@@ -162,9 +168,11 @@ class Config(Section):
     missing_truth: Literal["error", "drop"] = "error"
     """`error` or `drop`."""
     missing_values: list[Spelling] = Field(default_factory=list)
-    """Spellings that mean missing, besides the empty cell. `NA`, `None` and `null` are labels unless listed."""
+    """Spellings that mean missing, besides the empty cell.
+    `NA`, `None` and `null` are labels unless listed."""
     baseline: Label | None = None
-    """The model that others are compared with. Default: a sole `from_history` model, else the first. With gates and several models it must not depend on their order."""
+    """The model that others are compared with. Default: a sole `from_history` model, else the first.
+    With gates and several models it must not depend on their order."""
     compare: Literal["baseline", "all"] = "baseline"
     """`baseline`, or `all` for every pair, the earlier model as its baseline."""
     primary_metric: MetricKey | None = None
@@ -180,7 +188,8 @@ class Config(Section):
     groups: list[_Grouping] = Field(default_factory=list)
     """Each is a column, `{column, bins}`, or a list of those for their intersection."""
     min_group_size: Annotated[int, Field(ge=1)] = 10
-    """A group's metric with fewer cases than this in its denominator is shown, marked, and left out of gaps."""
+    """A group's metric with fewer cases than this in its denominator is shown, marked,
+    and left out of gaps."""
     weight: Weight | None = None
     """A column of weights."""
     cluster: Label | None = None
@@ -211,7 +220,8 @@ class Config(Section):
         return self.at("defaults", *path) if is_default else self.at(*own)
 
     def path(self, written: str) -> Path:
-        return self._origin.folder / Path(written).expanduser()
+        # Path.expanduser would raise on a name that merely starts with ~.
+        return self._origin.folder / os.path.expanduser(written)  # noqa: PTH111
 
     @property
     def output_folder(self) -> Path:
@@ -247,7 +257,7 @@ class Config(Section):
         return self.fail_on if self.fail_on is not None else ["cases_removed"] if self.gates else []
 
     def resolved(self) -> dict[str, Any]:
-        """What decides the results, as plain data: defaults merged in, variables expanded, paths as written."""
+        """What decides the results: defaults merged in, variables expanded, paths as written."""
         return self.model_dump(
             by_alias=True, exclude_unset=True, exclude_none=True, exclude={"defaults", "output"}
         )

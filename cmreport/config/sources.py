@@ -26,6 +26,7 @@ from cmreport.stats.thresholds import TARGETS
 
 CLASS_SLOT = "{class}"
 IN_ORDER = "in_order"
+_SCORE_KEYS = {"score", "scores"}
 
 
 class Source(Section):
@@ -135,7 +136,10 @@ def _number_or_rule(value: Any) -> float | str:
 
 def _pattern(text: str) -> str:
     if text != IN_ORDER and text.count(CLASS_SLOT) != 1:
-        fix = 'Give a pattern such as "prob_{class}", a mapping from class to column, or in_order. One column is `score`.'
+        fix = (
+            'Give a pattern such as "prob_{class}", a mapping from class to column, or in_order. '
+            "One column is `score`."
+        )
         raise ValueError(f"{quoted(text)} does not name a column for each class. {fix}")
     return text
 
@@ -161,7 +165,8 @@ class Columns(Source):
     score: Label | None = None
     """Binary: a column where higher means more positive. Default: `y_score`, if there is one."""
     scores: ClassColumns | None = None
-    """One column per class: a mapping from class to column, a pattern such as `"prob_{class}"`, or `in_order`."""
+    """One column per class: a mapping from class to column, a pattern such as `"prob_{class}"`,
+    or `in_order`."""
     label_separator: Annotated[str, Field(min_length=1)] | None = None
     """Multilabel: what splits the labels in a cell. An empty cell is no label."""
 
@@ -174,9 +179,11 @@ class Defaults(Columns):
     description: Text | None = None
     """Shown in the provenance."""
     score_type: Literal["probability", "logit", "raw", "confidence"] = "probability"
-    """`probability`; `logit`; `raw`, any number, for ranking metrics only; or `confidence`, the probability of the predicted class."""
+    """`probability`; `logit`; `raw`, any number, for ranking metrics only;
+    or `confidence`, the probability of the predicted class."""
     threshold: Threshold | None = None
-    """Positive means score ≥ threshold. A number, `youden`, `min_cost` or a target. It replaces the prediction column. With neither: 0.5 for probabilities, 0 for logits."""
+    """Positive means score ≥ threshold. A number, `youden`, `min_cost` or a target.
+    It replaces the prediction column. With neither: 0.5 for probabilities, 0 for logits."""
     class_thresholds: dict[Label, Real] = Field(default_factory=dict)
     """Multilabel: label → threshold. Other labels use `threshold`."""
     tune_on: Columns | None = None
@@ -206,10 +213,8 @@ class Model(Defaults):
     def overlaid(self, other: Columns, keep_own: bool) -> "Model":
         """With the keys that `other` sets. `score` and `scores` count as one key."""
         keys = set(other.model_fields_set)
+        own_scores = self.model_fields_set & _SCORE_KEYS
         if keep_own:
-            own = self.model_fields_set
-            keys -= own | ({"score", "scores"} if own & {"score", "scores"} else set())
-        cleared = dict.fromkeys(
-            {"score", "scores"} & self.model_fields_set if keys & {"score", "scores"} else ()
-        )
+            keys -= self.model_fields_set | (_SCORE_KEYS if own_scores else set())
+        cleared = dict.fromkeys(own_scores if keys & _SCORE_KEYS else ())
         return self.model_copy(update=cleared | {key: getattr(other, key) for key in keys})

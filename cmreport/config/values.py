@@ -28,16 +28,8 @@ from cmreport.stats.registry import CASES, NAMES
 LONGEST_LABEL = 1000
 MOST_CLASSES = 25_000
 DATAFRAME = "<DataFrame>"
-LANGUAGES = sorted(
-    [
-        "en",
-        *(
-            each.name[:-3]
-            for each in (files("cmreport") / "templates/locale").iterdir()
-            if each.name.endswith(".po")
-        ),
-    ]
-)
+_CATALOGUES = [each.name for each in (files("cmreport") / "templates/locale").iterdir()]
+LANGUAGES = sorted({"en", *(name.removesuffix(".po") for name in _CATALOGUES if name.endswith(".po"))})
 
 
 class Section(BaseModel):
@@ -46,6 +38,10 @@ class Section(BaseModel):
     @classmethod
     def known_keys(cls) -> dict[str, FieldInfo]:
         return {field.alias or name: field for name, field in cls.model_fields.items()}
+
+    @classmethod
+    def meaning(cls, key: str) -> str:
+        return " ".join((cls.known_keys()[key].description or "").split())
 
     def given(self, key: str) -> bool:
         return key in self.model_fields_set
@@ -81,7 +77,7 @@ def _metric_key(name: str) -> str:
 def _encoding(name: str) -> str:
     try:
         "".encode(name)
-    except LookupError:
+    except (LookupError, ValueError):
         raise ValueError(
             f"{quoted(name)} is not an encoding. Try utf-8, utf-16, cp1252 or latin-1."
         ) from None
@@ -121,13 +117,9 @@ def _language(code: str) -> str:
 def _shape(value: Any) -> str:
     if is_dataframe(value):
         return "<table>"
-    return (
-        "<list>"
-        if isinstance(value, list)
-        else "<mapping>"
-        if isinstance(value, dict | BaseModel)
-        else "<scalar>"
-    )
+    if isinstance(value, list):
+        return "<list>"
+    return "<mapping>" if isinstance(value, dict | BaseModel) else "<scalar>"
 
 
 def as_list(value: Any) -> list[Any]:

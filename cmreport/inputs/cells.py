@@ -21,6 +21,10 @@ LIST_SEPARATOR = "\x1f"
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))(?:\.0+|,00?)", re.ASCII)
 _EXPONENT = re.compile(r"-?\d\.\d+e\+\d\d", re.ASCII)
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_ITEM = r"""'[^']*'|"[^"]*"|-?\d+(?:\.\d*)?"""
+_PRINTED_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})(?:[\s,]+|(?=\])))*\]")
+_BRACKETED = re.compile(r"\[([^][]*)\]")
+_WITH_COMMA = re.compile(r"[+-]?\d+,\d+", re.ASCII)
 _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
 
@@ -59,6 +63,32 @@ def folded(name: str) -> str:
     return "1" if label == "+1" else label
 
 
+def is_listed(spelling: str, spellings: Collection[str]) -> bool:
+    """Whether a cell is among `missing_values`. Letter case counts, since `None` and `none` may differ."""
+    return bool(spellings) and canonical(spelling) in map(canonical, spellings)
+
+
+def is_missing(spelling: str, missing_values: Collection[str]) -> bool:
+    return not spelling.strip() or is_listed(spelling, missing_values)
+
+
+def split_labels(cell: str, separator: str | None) -> list[str]:
+    """The labels that a cell lists. It may also be a list as Python, NumPy or JSON prints one."""
+    cell = tidy(cell)
+    if _PRINTED_LIST.fullmatch(cell):
+        pieces = [piece.strip("'\"") for piece in re.findall(_ITEM, cell)]
+    else:
+        inside = _BRACKETED.fullmatch(cell)
+        text = inside[1] if inside and separator and separator in cell else cell
+        pieces = text.replace(separator or LIST_SEPARATOR, LIST_SEPARATOR).split(LIST_SEPARATOR)
+    return [label for piece in pieces if (label := tidy(piece))]
+
+
+def shows_decimal_comma(cell: str) -> bool:
+    """Whether a cell is a number whose comma cannot be a thousands separator."""
+    return bool(_WITH_COMMA.fullmatch(cell.strip())) and not re.match(_MAYBE_THOUSANDS, cell.strip())
+
+
 def code_type(size: int) -> Any:
     return np.int8 if size < 2**7 else np.int16 if size < 2**15 else np.int32
 
@@ -70,22 +100,35 @@ def to_numpy(array: Any) -> Array:
     return np.from_dlpack(array) if len(array) else np.zeros(0, array.type.to_pandas_dtype())
 
 
+def is_list_type(kind: Any) -> bool:
+    return pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+
+
 def as_strings(array: Any) -> Any:
     kind = array.type
     if pa.types.is_dictionary(kind):
         return as_strings(array.dictionary_decode())
-    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+    if is_list_type(kind):
         array = pc.binary_join(array.cast(pa.list_(pa.string())), LIST_SEPARATOR)
     elif pa.types.is_floating(kind):
-        array = pc.if_else(pc.is_nan(array.cast(pa.float64())), None, array)
+        array = _float_strings(array)
     array = array.cast(pa.string())
     return array.fill_null("") if array.null_count else array
 
 
+def _float_strings(array: Any) -> Any:
+    """Whole numbers in full, which Arrow would give an exponent from eleven digits on. NaN is missing."""
+    doubles = array.cast(pa.float64())
+    is_whole = pc.and_(pc.equal(doubles, pc.floor(doubles)), pc.less(pc.abs(doubles), 1e17))
+    wholes = pc.if_else(is_whole, doubles, None).cast(pa.int64()).cast(pa.string())
+    return pc.if_else(pc.is_nan(doubles), None, pc.coalesce(wholes, array.cast(pa.string())))
+
+
 def as_text(array: Any) -> Text:
-    if pa.types.is_list(array.type) or pa.types.is_large_list(array.type) or pa.types.is_null(array.type):
+    kind = array.type
+    if not (pa.types.is_dictionary(kind) or pa.types.is_integer(kind) or pa.types.is_float64(kind)):
         array = as_strings(array)
-    encoded = array if pa.types.is_dictionary(array.type) else array.dictionary_encode()
+    encoded = array if pa.types.is_dictionary(kind) else array.dictionary_encode()
     spellings, indices = as_strings(encoded.dictionary).to_pylist(), encoded.indices
     if indices.null_count:
         spellings, indices = [*spellings, ""], indices.cast(pa.int32()).fill_null(len(spellings))
@@ -93,26 +136,43 @@ def as_text(array: Any) -> Text:
 
 
 def as_ids(array: Any) -> Any:
+    """Ids keep their letter case and leading zeros, but not the `.0` that a column of floats gave them."""
     ids = pc.utf8_trim_whitespace(as_strings(array))
     if pc.any(pc.ends_with(ids, ".0")).as_py():
         ids = pc.replace_substring_regex(ids, r"^(-?\d+)\.0$", r"\1")
+    if len(ids) and not pc.all(pc.string_is_ascii(ids)).as_py():
+        ids = pc.utf8_normalize(ids, "NFC")
     return ids.cast(pa.large_string())
 
 
-def as_numbers(array: Any, missing: Collection[str] = (), is_score: bool = True) -> Array:
-    """NaN for a missing value, and infinity for anything that is not a finite number."""
+def as_numbers(
+    array: Any, missing: Collection[str] = (), is_score: bool = True, has_decimal_commas: bool = False
+) -> Array:
+    """NaN for a missing value, and infinity for anything that is not a finite number.
+
+    Outside a score, 1,250 could be either of two numbers, and is one only in a file with decimal commas.
+    """
     kind = array.type
-    if pa.types.is_integer(kind) or pa.types.is_float64(kind) or pa.types.is_boolean(kind):
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         doubles = array.cast(pa.float64(), safe=False)
         numbers = to_numpy(doubles.fill_null(np.nan) if doubles.null_count else doubles)
+        if pa.types.is_float32(kind):
+            numbers = _as_printed(numbers)
     else:
-        # Single precision comes this way too, so that its 0.7 is the 0.7 of a threshold.
-        numbers = _parsed(as_strings(array), missing, is_score)
+        numbers = _parsed(as_strings(array), missing, is_score, is_score or has_decimal_commas)
     codes = [float(spelling) for spelling in missing if re.match(_NUMBER, spelling)]
     return np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers
 
 
-def _parsed(strings: Any, missing: Collection[str], is_score: bool) -> Array:
+def _as_printed(widened: Array) -> Array:
+    """Single precision's 0.7 is just under a threshold of 0.7, so short decimals get their value back."""
+    with np.errstate(all="ignore"):
+        scale = 10.0 ** np.clip(5 - np.floor(np.log10(np.abs(widened))), 0, 22)
+        rounded = np.rint(widened * scale) / scale
+        return np.where(rounded.astype(np.float32) == widened, rounded, widened)
+
+
+def _parsed(strings: Any, missing: Collection[str], is_score: bool, commas_are_decimal: bool) -> Array:
     try:
         numbers = to_numpy(strings.cast(pa.float64()))
         if np.isfinite(numbers).all():
@@ -120,14 +180,14 @@ def _parsed(strings: Any, missing: Collection[str], is_score: bool) -> Array:
     except pa.ArrowInvalid:
         pass
     strings = pc.utf8_trim_whitespace(strings)
-    is_missing = to_numpy(pc.is_in(strings, pa.array(["", *missing])))
+    is_absent = to_numpy(pc.is_in(strings, pa.array(["", *missing])))
     plain = pc.replace_substring(pc.replace_substring(strings, ",", "."), "−", "-")
     if is_score:
-        plain = pc.replace_substring_regex(plain, r"\s*%$", "e-2")
+        plain = pc.replace_substring_regex(plain, r"[\s\p{Zs}]*%$", "e-2")
     is_number = pc.match_substring_regex(plain, _NUMBER)
-    if not is_score:
+    if not commas_are_decimal:
         is_number = pc.and_not(is_number, pc.match_substring_regex(strings, _MAYBE_THOUSANDS))
-    return np.where(is_missing, np.nan, to_numpy(pc.if_else(is_number, plain, "inf").cast(pa.float64())))
+    return np.where(is_absent, np.nan, to_numpy(pc.if_else(is_number, plain, "inf").cast(pa.float64())))
 
 
 def blank_cells(array: Any) -> Array | None:
@@ -136,7 +196,7 @@ def blank_cells(array: Any) -> Array | None:
         if not array.null_count and blank_cells(array.dictionary) is None:
             return None
         array = array.dictionary_decode()
-    if pa.types.is_string(array.type) or pa.types.is_large_string(array.type):
+    if array.type in (pa.string(), pa.large_string(), pa.string_view()):
         blank = to_numpy(pc.binary_length(pc.utf8_trim_whitespace(as_strings(array)))) == 0
     else:
         blank = to_numpy(pc.is_null(array, nan_is_null=True))

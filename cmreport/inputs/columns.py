@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from cmreport.config import Config
 from cmreport.errors import InputError, listed, quoted
@@ -48,7 +47,8 @@ def in_class_order(per_class: PerClass, label_map: dict[str, str], classes: Clas
     if per_class.is_in_order:
         if len(per_class.columns) != len(classes.names):
             raise InputError(
-                f"{per_class.part.name}: `in_order` found {len(per_class.columns):,} columns for the {len(classes.names):,} "
+                f"{per_class.part.name}: `in_order` found {len(per_class.columns):,} columns for the "
+                f"{len(classes.names):,} "
                 f"classes {listed(classes.names)}. List `classes` in the order of the columns."
             )
         return [[column] for column in per_class.columns.values()]
@@ -68,7 +68,8 @@ def _require_all(per_class: PerClass, found: list[list[Column]], classes: Classe
         like = f" like {quoted(per_class.spec)}" if per_class.spec else ""
         raise InputError(
             f"{per_class.part.name} has no column{like} for {listed(absent)}. Its columns are "
-            f"{listed(per_class.part.files.columns.values(), 40)}. Add one, or correct the pattern or `classes`."
+            f"{listed(per_class.part.files.columns.values(), 40)}. "
+            "Add one, or correct the pattern or `classes`."
         )
 
 
@@ -85,10 +86,7 @@ def label_codes(config: Config, table: Table, labels: Labels, rows: Array, class
         )
     text, meanings = table.texts[labels.columns.key], spellings(config, table, labels, rows).meanings
     if classes.task != "multilabel":
-        codes = [
-            classes.code(found[0]) if (found := meanings.get(spelling)) else MISSING
-            for spelling in text.spellings
-        ]
+        codes = [classes.code(cell[0]) if cell else MISSING for cell in map(meanings.get, text.spellings)]
         return np.array(codes, code_type(len(classes.names)))[text.codes]
     flags = np.zeros((len(text.spellings), len(classes.names)), np.int8)
     for row, spelling in zip(flags, text.spellings, strict=True):
@@ -185,9 +183,20 @@ def class_scores(table: Table, subject: Subject, rows: Array, classes: Classes) 
             scores[:, code] = merge.reduce(
                 [checked_numbers(table, column, rows, kind == "probability") for column in columns]
             )
-    return np.minimum(scores, 1) if kind == "probability" else scores, [
-        column for columns in found for column in columns
-    ]
+    if kind == "probability":
+        np.minimum(scores, 1, out=scores)
+    return scores, [column for columns in found for column in columns]
+
+
+def highest_class(scores: Array, subject: Subject, classes: Classes) -> Array:
+    """Of equal scores the file's first column wins, as with argmax, whatever order classes are shown in."""
+    assert subject.scores is not None
+    places = {name: place for place, name in enumerate(subject.part.files.columns)}
+    found = in_class_order(subject.scores, subject.model.label_map, classes)
+    order = np.argsort([places[columns[0].name] for columns in found])
+    is_in_order = (np.diff(order) > 0).all()
+    winners = order[(scores if is_in_order else scores[:, order]).argmax(axis=1)]
+    return np.where(np.isnan(scores).any(axis=1), MISSING, winners)
 
 
 def for_task(scores: Array, score_type: str, classes: Classes) -> tuple[Array, str]:
@@ -195,9 +204,9 @@ def for_task(scores: Array, score_type: str, classes: Classes) -> tuple[Array, s
     with np.errstate(invalid="ignore"):
         if classes.positive is not None:
             positive = classes.names.index(classes.positive)
-            return scores[:, positive] - (
-                0 if score_type == "probability" else scores[:, 1 - positive]
-            ), score_type
+            rival = 0 if score_type == "probability" else scores[:, 1 - positive]
+            return scores[:, positive] - rival, score_type
         if classes.task == "multiclass" and score_type == "logit":
-            return special.softmax(scores, axis=1), "probability"
+            odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+            return odds / odds.sum(axis=1, keepdims=True), "probability"
     return scores, score_type

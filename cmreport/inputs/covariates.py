@@ -1,14 +1,15 @@
 """Groups, weights and clusters, from their columns."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
 
-from cmreport.cases import Grouping
+from cmreport.cases import Grouping, GroupLabel
 from cmreport.config import Config
 from cmreport.config.schema import GroupColumn
 from cmreport.errors import InputError, listed
-from cmreport.inputs.cells import canonical, code_type, folded, tidy
+from cmreport.inputs.cells import canonical, code_type, folded, is_missing
 from cmreport.inputs.files import natural_key
 from cmreport.inputs.join import Frame
 from cmreport.inputs.labels import merge_notice
@@ -18,14 +19,17 @@ from cmreport.results import Notice
 from cmreport.stats.base import Array
 
 MOST_GROUPS = 1000
-_NOT_A_NUMBER = "is not a number. Write it plainly, with no thousands separator or unit, or list it under `missing_values`."
+_NOT_A_NUMBER = (
+    "is not a number. Write it plainly, with no thousands separator or unit, "
+    "or list it under `missing_values`."
+)
 
 
 class GroupSpellings:
     """One spelling for each group in all files: that of most rows, among those that differ only in case."""
 
     def __init__(self, config: Config, frames: list[Frame]) -> None:
-        self._missing = {"", *config.missing_values}
+        self._missing = config.missing_values
         plain = {spec.column for specs in config.groupings.values() for spec in specs if not spec.bins}
         tallies: dict[tuple[str, str], dict[str, float]] = {}
         for frame in frames:
@@ -39,13 +43,13 @@ class GroupSpellings:
                 for spelling, rows in zip(
                     spellings, np.bincount(codes, frame.table.count, len(spellings)), strict=True
                 ):
-                    if rows and tidy(spelling) not in self._missing:
+                    if rows and not is_missing(spelling, self._missing):
                         variants = tallies.setdefault((column.name, folded(spelling)), {})
                         variants[canonical(spelling)] = variants.get(canonical(spelling), 0) + rows
         self._chosen = {
             key: max(sorted(variants), key=variants.__getitem__) for key, variants in tallies.items()
         }
-        merged: dict[str, str | None] = {
+        merged = {
             each: self._chosen[key]
             for key, variants in tallies.items()
             for each in variants
@@ -54,7 +58,11 @@ class GroupSpellings:
         self.notices: list[Notice] = [merge_notice(merged)] if merged else []
 
     def label(self, column: Column, spelling: str) -> str | None:
-        return None if tidy(spelling) in self._missing else self._chosen.get((column.name, folded(spelling)))
+        return (
+            self._chosen.get((column.name, folded(spelling)))
+            if not is_missing(spelling, self._missing)
+            else None
+        )
 
 
 def groupings(
@@ -64,7 +72,8 @@ def groupings(
     found = {}
     for key, specs in config.groupings.items():
         columns = [_group_column(table, subject.extras[spec.column], spec, rows, names) for spec in specs]
-        codes, labels = np.zeros(len(columns[0][0]), np.intp), [()]  # type: tuple[Array, list[tuple[str | None, ...]]]
+        codes: Array = np.zeros(len(columns[0][0]), np.intp)
+        labels: list[GroupLabel] = [()]
         for column_codes, values in columns:
             combined = codes * len(values) + column_codes
             used = (
@@ -74,13 +83,12 @@ def groupings(
             )
             if len(used) > MOST_GROUPS:
                 raise InputError(
-                    f"{config.at('groups')}: {listed(key)} makes {len(used):,} groups, over the limit of {MOST_GROUPS:,}. "
+                    f"{config.at('groups')}: {listed(key)} makes {len(used):,} groups, "
+                    f"over the limit of {MOST_GROUPS:,}. "
                     "Give a column of numbers `bins`, or group by a column with fewer values."
                 )
-            codes, labels = (
-                used.searchsorted(combined),
-                [(*labels[each // len(values)], values[each % len(values)]) for each in used],
-            )
+            codes = used.searchsorted(combined)
+            labels = [(*labels[each // len(values)], values[each % len(values)]) for each in used]
         found[key] = Grouping(labels, codes.astype(code_type(len(labels))))
     return found
 
@@ -89,16 +97,20 @@ def _group_column(
     table: Table, column: Column, spec: GroupColumn, rows: Array, names: GroupSpellings
 ) -> tuple[Array, list[str | None]]:
     """Codes into the column's groups, which are in display order with the missing value last."""
+    if not column.part.presence(table)[rows].any():
+        examples = listed(table.ids.take(np.flatnonzero(rows)[:3]).to_pylist())
+        raise InputError(
+            f"{column.part.name} has a row for none of the cases, whose ids are like {examples}. "
+            "Check that both use the same ids."
+        )
     if spec.bins:
         numbers = table.numbers[column.key][rows]
         if np.isinf(numbers).any():
             raise column.part.number_fault(column.name, np.isinf, f"{_NOT_A_NUMBER} `bins` needs numbers.")
         cuts = [f"{cut:.15g}" for cut in spec.bins]
         bins = [f"<{cuts[0]}", *(f"{low}-{high}" for low, high in pairwise(cuts)), f">={cuts[-1]}"]
-        return np.where(np.isnan(numbers), len(bins), np.searchsorted(spec.bins, numbers, "right")), [
-            *bins,
-            None,
-        ]
+        places = np.searchsorted(spec.bins, numbers, "right")
+        return np.where(np.isnan(numbers), len(bins), places), [*bins, None]
     codes, spellings = table.texts[column.key]
     labels = [names.label(column, spelling) for spelling in spellings]
     values = [*sorted(set(filter(None, labels)), key=natural_key), None]
@@ -110,8 +122,10 @@ def _require_rows(table: Table, column: Column, rows: Array) -> None:
     absent = np.flatnonzero(rows & ~column.part.presence(table))
     if len(absent):
         ids = table.ids.take(absent[:5]).to_pylist()
+        cases = len(absent) if table.count is None else table.count[absent].sum()
         raise InputError(
-            f"{column.part.name} has no row for {len(absent):,} cases, such as {listed(ids)}, which need their {column.heading}. Add them."
+            f"{column.part.name} has no row for {cases:,} cases, such as {listed(ids)}, "
+            f"which need their {column.heading}. Add them."
         )
 
 
@@ -121,7 +135,7 @@ def weights(config: Config, table: Table, subject: Subject, rows: Array) -> Arra
     column = subject.extras[config.weight.column]
     _require_rows(table, column, rows)
     values = table.numbers[column.key]
-    checks = [
+    checks: list[tuple[Callable[[Array], Array], str]] = [
         (np.isinf, _NOT_A_NUMBER),
         (np.isnan, "is a missing weight. Give every case one."),
         (lambda numbers: numbers < 0, "is a negative weight. Weights are 0 or more."),
@@ -146,9 +160,7 @@ def clusters(config: Config, table: Table, subject: Subject, rows: Array) -> Arr
     column = subject.extras[config.cluster]
     _require_rows(table, column, rows)
     text = table.texts[column.key]
-    if missing := {
-        spelling for spelling in text.seen(rows) if tidy(spelling) in ("", *config.missing_values)
-    }:
+    if missing := {spelling for spelling in text.seen(rows) if is_missing(spelling, config.missing_values)}:
         raise column.part.text_fault(
             column.name, missing, "is a missing cluster. Give every case one; a case alone is its own."
         )

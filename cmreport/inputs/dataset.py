@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Dataset:
 
 def gather_locally(plan: Plan, progress: Progress | None) -> tuple[list[Frame], Read, list[Notice]]:
     read = read_parts(plan.parts, plan.collapse, progress)
-    joiner = Joiner(plan, read.tables)
+    joiner = Joiner(plan, read.tables, read.rows)
     frames = joiner.frames()
     return frames, replace(read, tables={}), joiner.notices
 
@@ -103,15 +104,14 @@ def _find_classes(
 ) -> Classes:
     found = [draft.spellings() for draft in drafts]
     labelled = [matrix for each in matrices.values() for matrix in each]
-    truths = [column for truth, _ in found for column in truth] + [
-        each.truth for each in labelled if each.truth
-    ]
-    answers = [column for _, answer in found for column in answer] + [
-        each.prediction for each in labelled if each.prediction
-    ]
+    truths = [column for truth, _ in found for column in truth]
+    truths += [matrix.truth for matrix in labelled if matrix.truth]
+    answers = [column for _, answer in found for column in answer]
+    answers += [matrix.prediction for matrix in labelled if matrix.prediction]
     if not (config.classes or truths) and labelled:
         raise InputError(
-            f"{labelled[0].path}: a matrix of bare numbers does not name its classes. List `classes`, in its order."
+            f"{labelled[0].path}: a matrix of bare numbers does not name its classes. "
+            "List `classes`, in its order."
         )
     others = {label for each in stored.values() for label in each.classes}
     if not config.classes and config.task != "multilabel":
@@ -127,17 +127,26 @@ def _match_truths(drafts: Sequence[Draft], dataset: Dataset) -> None:
     evaluated = [draft for draft in drafts if not draft.subject.is_tuning]
     for place, draft in enumerate(evaluated):
         for earlier in evaluated[:place]:
-            if earlier.table is draft.table and earlier.subject.truth != draft.subject.truth:
-                draft.check_same_truth(
-                    earlier.truth, earlier.is_case, earlier.subject.part.name, draft.subject.part.name
-                )
+            if earlier.table is draft.table:
+                draft.check_same_weights(earlier)
+                if earlier.subject.truth != draft.subject.truth:
+                    draft.check_same_truth(earlier.truth, earlier.is_case, earlier.subject.truth)
         for earlier in evaluated[:place]:
-            lacks_ids = any(each.subject.part.id_column is None for each in (earlier, draft))
-            if earlier.frame != draft.frame and lacks_ids and np.array_equal(earlier.truth, draft.truth):
+            if earlier.frame != draft.frame and _match_by_position(earlier, draft):
                 for each in evaluated:
                     each.frame = earlier.frame if each.table is draft.table else each.frame
                 files, other = draft.subject.part.files.paths[:1], earlier.subject.part.files.paths[0]
                 dataset.notices.append(notice("joined_by_position", files=files, other=other))
+
+
+def _match_by_position(first: Draft, second: Draft) -> bool:
+    """Two tables of counts list the same truths, but their rows are not the same cases."""
+    lacks_ids = any(each.subject.part.id_column is None for each in (first, second))
+    if not lacks_ids or not np.array_equal(first.truth, second.truth):
+        return False
+    if first.weights is None or second.weights is None:
+        return True
+    return np.array_equal(first.weights, second.weights, equal_nan=True)
 
 
 def _check_tuning_is_no_copy(plan: Plan, read: Read) -> None:
@@ -153,7 +162,8 @@ def _check_tuning_is_no_copy(plan: Plan, read: Read) -> None:
         ]
         if contents[0] & contents[1] and selections[0] == selections[1]:
             raise InputError(
-                f"{tuning.part.name} holds the same rows as {both[1].part.name}, which is evaluated. Give `tune_on` other cases."
+                f"{tuning.part.name} holds the same rows as {both[1].part.name}, which is evaluated. "
+                "Give `tune_on` other cases."
             )
 
 
@@ -187,7 +197,8 @@ def _add_cases(
     if not used.any():
         reasons = ", ".join(f"{rows:,} by {fate}" for fate, rows in _tally_fates(fates, table.count).items())
         raise InputError(
-            f"{subject.part.name}: none of {draft.title} is left; they were excluded ({reasons}). Check the file."
+            f"{subject.part.name}: none of {draft.title} is left; they were excluded ({reasons}). "
+            "Check the file."
         )
     count, weight = table.count, draft.weights
     if weight is not None and config.weight and config.weight.kind == "frequency":
@@ -225,7 +236,7 @@ def _add_ready_made(config: Config, dataset: Dataset, name: str, matrices: list[
 
 
 def _flows(plan: Plan, read: Read, fates: Mapping[Draft, Array]) -> list[Flow]:
-    def flow(role: str, model: str | None, part: Part, drafts: list[Draft]) -> Flow:
+    def flow(role: Any, model: str | None, part: Part, drafts: list[Draft]) -> Flow:
         table = drafts[0].table
         rows = part.presence(table)
         # A row of a shared source is used if any model uses it.
@@ -246,7 +257,7 @@ def _flows(plan: Plan, read: Read, fates: Mapping[Draft, Array]) -> list[Flow]:
             "read": read.rows[part.number],
             "excluded": excluded,
             "used": used,
-        }  # type: ignore[typeddict-item]
+        }
 
     flows = []
     for role, part in (("test_set", plan.test_set), ("attributes", plan.attributes)):

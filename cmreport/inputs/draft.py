@@ -7,7 +7,6 @@ import numpy as np
 from cmreport.config import Config
 from cmreport.errors import Faults, InputError, listed, quoted
 from cmreport.inputs import columns, covariates
-from cmreport.inputs.cells import tidy
 from cmreport.inputs.labels import Classes, Spellings
 from cmreport.inputs.part import OUT
 from cmreport.inputs.plan import Column, Labels, PerClass, Subject
@@ -34,9 +33,8 @@ class Draft:
 
     def __init__(self, config: Config, table: Table, subject: Subject, frame: int) -> None:
         self.config, self.table, self.subject, self.frame = config, table, subject, frame
-        self.score_type = (
-            "probability" if subject.model.score_type == "confidence" else subject.model.score_type
-        )
+        kind = subject.model.score_type
+        self.score_type: str = "probability" if kind == "confidence" else kind
         self.notices: list[Notice] = []
         self._score_columns: list[Column] = []
         self.has_row = subject.part.presence(table)
@@ -71,14 +69,10 @@ class Draft:
             self._read_scores(classes)
             self._check_answers()
         with faults.collect():
-            self.weights = covariates.weights(
-                self.config,
-                self.table,
-                subject,
-                self.is_case
-                & ~any_missing(self.truth)
-                & (self.has_row | (self.config.missing_prediction != "drop")),
-            )
+            is_weighed = self.is_case & ~any_missing(self.truth)
+            if self.config.missing_prediction == "drop":
+                is_weighed &= self.has_row
+            self.weights = covariates.weights(self.config, self.table, subject, is_weighed)
         faults.raise_any()
 
     def _codes(self, labels: Labels, rows: Array, classes: Classes) -> Array:
@@ -93,7 +87,10 @@ class Draft:
         test_set = self.subject.truth.part
         unknown = self.has_row & test_set.presence(self.table, "")
         if unknown.any():
-            problem = f"is a prediction for a case that {test_set.name} does not have. Check that both use the same ids, or leave it out with `where`."
+            problem = (
+                f"is a prediction for a case that {test_set.name} does not have. "
+                "Check that both use the same ids, or leave it out with `where`."
+            )
             raise self.subject.part.id_fault(self.ids_at(unknown), problem)
 
     def _check_truth(self, classes: Classes) -> None:
@@ -105,28 +102,48 @@ class Draft:
             )
         if self.subject.own_truth:
             own = self._codes(self.subject.own_truth, self.is_answered, classes)
-            self.check_same_truth(own, self.is_answered, self.subject.part.name, self.subject.truth.part.name)
+            self.check_same_truth(own, self.is_answered, self.subject.own_truth)
 
-    def check_same_truth(self, other: Array, rows: Array, other_name: str, name: str) -> None:
+    def check_same_truth(self, other: Array, rows: Array, source: Labels) -> None:
         differs = rows & self.is_case & ~any_missing(other) & ~any_missing(self.truth)
         differs &= (other != self.truth).reshape(len(rows), -1).any(axis=1)
         if not differs.any():
             return
-        problem = f"has one truth in {name} and another in {other_name}. Correct one, or keep the truth in a `test_set`."
+        column, rival = self.subject.truth.each[0], source.each[0]
+        fix = "Correct one, or keep the truth only in a `test_set`."
+        if column == rival:
+            spellings = self.table.texts[column.key].seen(differs)
+            problem = "is a truth that the models' `label_map`s turn into different classes. Make them agree."
+            raise column.part.text_fault(column.name, spellings, problem)
         if self.table.ids is not None:
+            problem = f"has one truth in {rival.part.name} and another in {column.part.name}. {fix}"
             raise self.subject.part.id_fault(
                 self.ids_at(differs), f"{problem} If the ids only number the rows, set `id: false`."
             )
-        raise InputError(f"the case in row {np.flatnonzero(differs)[0] + 1:,} {problem}")
+        records = np.flatnonzero(differs) if self.table.records is None else self.table.records[differs]
+        problem = (
+            f"is not the truth that {rival.part.name} gives in its column {quoted(rival.heading)}. {fix}"
+        )
+        raise column.part.row_fault(column.name, records, problem)
+
+    def check_same_weights(self, other: "Draft") -> None:
+        """A case that counted more for one model than for another could not be paired."""
+        if self.weights is None or other.weights is None or self.table.ids is None:
+            return
+        if (
+            differs := self.is_answered & other.is_answered & (np.abs(self.weights - other.weights) > 1e-9)
+        ).any():
+            raise self.subject.part.id_fault(
+                self.ids_at(differs),
+                f"has another weight in {other.subject.part.name}. "
+                "Correct one, or keep the weights in `attributes`.",
+            )
 
     def _missing_label(self, labels: Labels, rows: Array, problem: str) -> InputError:
-        each = labels.columns.columns.values() if isinstance(labels.columns, PerClass) else [labels.columns]
-        is_list = self.config.task == "multilabel" and isinstance(labels.columns, Column)
-        missing = {*self.config.missing_values, *([] if is_list else [""])}
-        for column in each:
-            if found := {
-                spelling for spelling in self.table.texts[column.key].seen(rows) if tidy(spelling) in missing
-            }:
+        for column in labels.each:
+            is_list = column.name in column.part.lists
+            cells = columns.cell_spellings(self.config, self.table, labels, column, rows, is_list)
+            if found := {spelling for spelling, meaning in cells.meanings.items() if meaning is None}:
                 return column.part.text_fault(column.name, found, problem)
         return InputError(f"{labels.part.name}: a cell {problem}")
 
@@ -141,16 +158,15 @@ class Draft:
             or not (subject.prediction or subject.scores)
         ):
             raise InputError(
-                f"{where}: a `score` or `threshold` needs a positive class. For a binary task, set `positive` to one of "
+                f"{where}: a `score` or `threshold` needs a positive class. "
+                "For a binary task, set `positive` to one of "
                 f"{listed(classes.names)}; for more classes, give `scores`, a column for each."
             )
         if subject.scores:
             scores, self._score_columns = columns.class_scores(self.table, subject, self.is_answered, classes)
             self._note_sums(scores, classes)
             if self.prediction is None and not is_thresholded and classes.task != "multilabel":
-                self.prediction = np.where(
-                    np.isnan(scores).any(axis=1), MISSING, scores.argmax(axis=1)
-                ).astype(self.truth.dtype)
+                self.prediction = columns.highest_class(scores, subject, classes).astype(self.truth.dtype)
             self.scores, self.score_type = columns.for_task(scores, self.score_type, classes)
         elif subject.score and classes.positive is not None:
             self._score_columns = [subject.score]
@@ -170,15 +186,14 @@ class Draft:
         has_all = model.threshold is not None or len(model.class_thresholds) == len(classes.names)
         if self.prediction is None and self.score_type == "raw" and not has_all:
             raise InputError(
-                f"{where}: raw scores have no natural cut-off. Set `threshold`, or name a `prediction` column."
+                f"{where}: raw scores have no natural cut-off. "
+                "Set `threshold`, or name a `prediction` column."
             )
 
     def _note_sums(self, scores: Array, classes: Classes) -> None:
         if self.score_type == "probability" and classes.task != "multilabel":
-            off = np.abs(scores.sum(axis=1) - 1)[self.is_answered] > min(
-                0.011 + 0.005 * len(classes.names), 0.1
-            )
-            if off.any():
+            rounding = min(0.011 + 0.005 * len(classes.names), 0.1)
+            if (np.abs(scores.sum(axis=1) - 1)[self.is_answered] > rounding).any():
                 self.notices.append(notice("scores_not_normalised", models=[self.subject.model.name]))
 
     @cached_property
@@ -207,4 +222,5 @@ class Draft:
 
     @property
     def title(self) -> str:
-        return f"the {'tuning cases' if self.subject.is_tuning else 'cases'} of {quoted(self.subject.model.name)}"
+        kind = "tuning cases" if self.subject.is_tuning else "cases"
+        return f"the {kind} of {quoted(self.subject.model.name)}"

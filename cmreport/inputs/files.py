@@ -1,6 +1,7 @@
 """From a source's `file` key to its files and their columns."""
 
 import glob
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -29,25 +30,26 @@ def natural_key(text: str) -> tuple[Any, ...]:
 
 def expand(config: Config, file: Any) -> list[tuple[str, Path]]:
     """Each file as the config would write it, and where it is."""
-    found: list[str] = []
-    for written in as_list(file):
-        if config.path(written).exists() or not glob.has_magic(written):
-            found.append(written)
-            continue
-        matches = glob.glob(str(Path(written).expanduser()), root_dir=config.path("."), recursive=True)  # noqa: PTH207
-        if written.startswith("~/"):
-            matches = [f"~/{Path(match).relative_to(Path.home())}" for match in matches]
-        if not (matches := [match for match in matches if not config.path(match).is_dir()]):
-            raise InputError(f"no file matches {quoted(written)}. Paths are relative to the config.")
-        found += sorted(matches, key=natural_key)
-    paths = [config.path(written) for written in found]
-    times = Counter(path.resolve() for path in paths)
-    for written, path in zip(found, paths, strict=True):
-        if times[path.resolve()] > 1:
+    found = [match for written in as_list(file) for match in _matches(config, written)]
+    times = Counter(os.path.realpath(config.path(written)) for written in found)
+    for written in found:
+        if times[os.path.realpath(config.path(written))] > 1:
             raise InputError(
                 f"{quoted(written)} is listed twice, so its cases would count twice. List it once."
             )
-    return list(zip(found, paths, strict=True))
+    return [(written, config.path(written)) for written in found]
+
+
+def _matches(config: Config, written: str) -> list[str]:
+    if not glob.has_magic(written) or os.path.lexists(config.path(written)):
+        return [written]
+    home = "~/" if written.startswith("~/") else ""
+    matches = glob.glob(written.removeprefix(home), root_dir=config.path(home or "."), recursive=True)  # noqa: PTH207
+    # While a workbook is open, Excel keeps a lock file beside it.
+    matches = [home + match for match in matches if not Path(match).name.startswith("~$")]
+    if not (matches := [match for match in matches if not config.path(match).is_dir()]):
+        raise InputError(f"no file matches {quoted(written, 300)}. Paths are relative to the config.")
+    return sorted(matches, key=natural_key)
 
 
 def reading_key(config: Config, source: Source) -> tuple[Any, ...]:
@@ -55,7 +57,7 @@ def reading_key(config: Config, source: Source) -> tuple[Any, ...]:
     files = (
         id(source.file)
         if is_dataframe(source.file)
-        else tuple(path.resolve() for _, path in expand(config, source.file))
+        else tuple(os.path.realpath(path) for _, path in expand(config, source.file))
     )
     return files, *(getattr(source, key) for key in READING_KEYS)
 

@@ -27,8 +27,9 @@ class Frame:
 
 
 class Joiner:
-    def __init__(self, plan: Plan, tables: dict[int, Table]) -> None:
-        self._plan, self._tables = plan, tables
+    def __init__(self, plan: Plan, tables: dict[int, Table], rows: dict[int, int] | None = None) -> None:
+        """`rows` is each part's length before `where`."""
+        self._plan, self._tables, self._rows = plan, tables, rows or {}
         self.notices: list[Notice] = []
 
     def frames(self) -> list[Frame]:
@@ -54,13 +55,12 @@ class Joiner:
         self._number_shared_rows(list(dict.fromkeys(subject.part for subject in subjects)))
         sets: dict[object, list[Subject]] = {}
         for subject in subjects:
-            has_ids = self._table(subject.part).ids is not None
-            sets.setdefault(
-                ("ids", subject.part.id_column is None and id(subject.part.files))
-                if has_ids
-                else subject.part,
-                [],
-            ).append(subject)
+            part = subject.part
+            if part.id_column is not None:
+                key: object = "ids"
+            else:  # Row numbers match only within their own file.
+                key = part if self._table(part).ids is None else part.files
+            sets.setdefault(key, []).append(subject)
         return list(sets.values())
 
     def _number_shared_rows(self, parts: list[Part]) -> None:
@@ -72,10 +72,7 @@ class Joiner:
                 if each is not part and each.files is part.files and each.id_column is None
             ]
             if part.id_column is None and any(self._share_rows(part, other) for other in others):
-                table = self._table(part)
-                self._tables[part.number] = replace(
-                    table, ids=pa.array(_records(table) + 1).cast(pa.large_string())
-                )
+                self._tables[part.number] = _numbered(self._table(part))
 
     def _share_rows(self, first: Part, second: Part) -> int:
         rows = [_records(self._table(part))[part.presence(self._table(part))] for part in (first, second)]
@@ -84,50 +81,65 @@ class Joiner:
     def _check_apart(self, tuning: Subject, evaluated: Subject) -> None:
         first, second = tuning.part, evaluated.part
         fix = "Give `tune_on` other cases than those evaluated."
-        if (
-            first.files.paths == second.files.paths
-            and first.files is second.files
-            and (shared := self._share_rows(first, second))
-        ):
+        if first.files is second.files and (shared := self._share_rows(first, second)):
             raise InputError(
-                f"{first.name}: {shared:,} rows are both tuned on and evaluated. {fix} For one file, use `where` on both."
+                f"{first.name}: {shared:,} rows are both tuned on and evaluated. "
+                f"{fix} For one file, use `where` on both."
             )
         if first.id_column is not None and second.id_column is not None:
             ids = [self._table(part).ids.filter(part.presence(self._table(part))) for part in (first, second)]
             if len(both := ids[0].filter(pc.is_in(ids[0], ids[1]))):
                 raise first.id_fault(
                     both,
-                    f"is both tuned on and evaluated. {fix} If its ids only number the rows, give it `id: false`.",
+                    "is both tuned on and evaluated. "
+                    f"{fix} If its ids only number the rows, give it `id: false`.",
                 )
 
     def _join(self, subjects: list[Subject]) -> Table:
         test_set = None if subjects[0].is_tuning else self._plan.test_set
         parts = list(dict.fromkeys([*filter(None, [test_set]), *(subject.part for subject in subjects)]))
-        attributes = self._plan.attributes
-        if attributes and any(
-            column.part is attributes for subject in subjects for column in subject.extras.values()
-        ):
-            parts.append(attributes)
         anchor, table = parts[0], self._table(parts[0])
         keyed: list[Keyed] = []
         for part in parts[1:]:
             other = self._table(part)
-            anchor_has_ids = (
-                self._table(anchor).ids is not None if part is not attributes else table.ids is not None
-            )
-            if (
-                anchor_has_ids
-                and other.ids is not None
-                and (part is not attributes or any(each.id_column for each in parts[:-1]))
-            ):
+            if self._table(anchor).ids is not None and other.ids is not None:
                 keyed.append((part, other))
             else:
                 table = self._by_position((anchor, table), (part, other))
-        return (
-            join_by_id([(anchor, table), *keyed], is_strict=bool(test_set or attributes in parts))
-            if keyed
-            else table
-        )
+
+        is_strict, attributes = test_set is not None, self._plan.attributes
+        if attributes and any(
+            each.part is attributes for subject in subjects for each in subject.extras.values()
+        ):
+            other = self._table(attributes)
+            if other.ids is not None and any(part.id_column for part in parts) and table.ids is not None:
+                keyed.append((attributes, other))
+                is_strict = True
+            elif test_set:
+                table = self._by_position((anchor, table), (attributes, other))
+            elif keyed and anchor.id_column is None:
+                whole = Table(self._rows.get(anchor.number, table.rows))
+                keyed.append((attributes, _numbered(self._by_position((anchor, whole), (attributes, other)))))
+            else:
+                table = self._beside_own_truth((anchor, table), keyed, attributes)
+        return join_by_id([(anchor, table), *keyed], is_strict) if keyed else table
+
+    def _beside_own_truth(self, first: Keyed, others: list[Keyed], attributes: Part) -> Table:
+        """Attributes by position, where no test set says in what order the cases are."""
+        (anchor, table), columns = first, self._table(attributes)
+        for part, other in others:
+            if not other.ids.equals(table.ids):
+                raise InputError(
+                    f"{attributes.name} has no ids, and {anchor.name} and {part.name} do not list the same "
+                    "cases in the same order. Give it an `id` column."
+                )
+        if (
+            table.records is not None
+            and not attributes.where
+            and columns.rows == self._rows.get(anchor.number)
+        ):
+            columns = columns.take(table.records)
+        return self._by_position(first, (attributes, columns))
 
     def _by_position(self, left: Keyed, right: Keyed) -> Table:
         (anchor, table), (part, other) = left, right
@@ -137,12 +149,15 @@ class Joiner:
                 break
         else:
             raise InputError(
-                f"{part.name} has {second.rows:,} rows and {anchor.name} has {first.rows:,}. Without ids they are matched "
-                "by position, which needs equal lengths. Give both an `id` column, or check for a lost row or header."
+                f"{part.name} has {second.rows:,} rows and {anchor.name} has {first.rows:,}. "
+                "Without ids they are matched "
+                "by position, which needs equal lengths. "
+                "Give both an `id` column, or check for a lost row or header."
             )
         if first.ids is not None and second.ids is not None and not first.ids.equals(second.ids):
             raise InputError(
-                f"{part.name} has its ids in another order than an earlier model's file, and {anchor.name} has no ids to "
+                f"{part.name} has its ids in another order than an earlier model's file, "
+                f"and {anchor.name} has no ids to "
                 "match them by. Give it an `id` column."
             )
         self.notices.append(
@@ -153,6 +168,10 @@ class Joiner:
 
 def _records(table: Table) -> Array:
     return np.arange(table.rows) if table.records is None else table.records
+
+
+def _numbered(table: Table) -> Table:
+    return replace(table, ids=pa.array(_records(table) + 1).cast(pa.large_string()))
 
 
 def _kept(keyed: Keyed) -> Table:

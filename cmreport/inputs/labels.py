@@ -1,13 +1,13 @@
 """From spellings to classes: which classes there are, in what order, and which is the positive one."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from cmreport.config import Config
 from cmreport.config.values import LONGEST_LABEL, MOST_CLASSES
 from cmreport.errors import Faults, InputError, listed, quoted, suggestion
-from cmreport.inputs.cells import LIST_SEPARATOR, canonical, folded, tidy
+from cmreport.inputs.cells import LIST_SEPARATOR, canonical, folded, is_listed, is_missing, split_labels, tidy
 from cmreport.inputs.files import natural_key
 from cmreport.results import Notice, notice
 from cmreport.stats.base import Task
@@ -63,16 +63,13 @@ class Spellings:
     def pieces(self, spelling: str) -> list[str] | None:
         """A cell's labels as written, or None if it is missing."""
         cell = tidy(spelling)
-        if not self.is_list:
+        if self.is_list:
             return (
-                None if (not cell or cell in self.missing_values) and cell not in self.label_map else [cell]
+                None if cell and is_listed(cell, self.missing_values) else split_labels(cell, self.separator)
             )
-        if cell and cell in self.missing_values:
+        if is_missing(cell, self.missing_values) and canonical(cell) not in self._mapped[1]:
             return None
-        is_printed_list = cell.startswith("[") and cell.endswith("]")
-        cell = cell[1:-1] if is_printed_list else cell
-        pieces = cell.replace(self.separator or LIST_SEPARATOR, LIST_SEPARATOR).split(LIST_SEPARATOR)
-        return [piece for each in pieces if (piece := tidy(each).strip("'\"" * is_printed_list))]
+        return cell.split(LIST_SEPARATOR)
 
     def label(self, piece: str) -> str:
         keys, targets = self._mapped
@@ -92,9 +89,9 @@ class Spellings:
         return {label for labels in self.meanings.values() for label in labels or ()}
 
     def fault_for(self, labels: Collection[str], problem: str) -> InputError:
-        return self.fault(
-            {cell for cell, found in self.meanings.items() if set(found or ()) & set(labels)}, problem
-        )
+        wanted = set(labels)
+        cells = {cell for cell, found in self.meanings.items() if not wanted.isdisjoint(found or ())}
+        return self.fault(cells, problem)
 
 
 @dataclass(frozen=True)
@@ -128,12 +125,15 @@ def resolve_classes(
     if len(declared.labels) < len(config.classes or ()):
         raise InputError(f"{config.at('classes')}: a class is listed twice. List each once.")
     known = declared if config.classes else _truth_classes(truths)
-    actual = {known.find(label) for column in truths for label in column.labels}
+    actual = {known.find(label) or label for column in truths for label in column.labels}
     faults = Faults()
     if config.classes:
         for column in [*truths, *answers]:
             if strays := {label for label in column.labels if known.find(label) is None}:
-                problem = f"is not among the classes {listed(known.labels)}. Add it to `classes`, `label_map` or `missing_values`."
+                problem = (
+                    f"is not among the classes {listed(known.labels)}. "
+                    "Add it to `classes`, `label_map` or `missing_values`."
+                )
                 faults.add(*column.fault_for(strays, problem).args)
     else:
         known.include({label for column in answers for label in column.labels})
@@ -141,35 +141,44 @@ def resolve_classes(
     faults.raise_any()
     if len(known.labels) > MOST_CLASSES:
         raise InputError(
-            f"the files hold over {MOST_CLASSES:,} classes between them. One of the columns is probably an id or a score."
+            f"the files hold over {MOST_CLASSES:,} classes between them. "
+            "One of the columns is probably an id or a score."
         )
 
     known, positive = _with_positive(config, known)
     is_pair = positive is not None and any(set(map(folded, known.labels)) == set(pair) for pair in PAIRS)
-    for column in [] if config.classes or is_pair else answers:
-        found = {known.find(label) for label in column.labels}
-        if found and not found & actual and found != {positive}:
-            raise InputError(
-                f"{column.source}: none of the predictions ({listed(sorted(column.labels, key=natural_key), 6)}) is in the truth "
-                f"({listed(sorted(filter(None, actual), key=natural_key), 6)}). Add a `label_map` from this file's "
-                "spellings to the classes or, if they are scores, name the column as `score`."
-            )
+    if not (config.classes or is_pair):
+        for column in answers:
+            _check_overlap(column, known, actual, positive)
     task: Task = config.task or ("multiclass" if positive is None else "binary")
     if task == "binary" and len(known.labels) > 2:
         raise _third_class(config, known, positive, truths, answers)
     if task == "binary" and positive is None:
         raise InputError(
-            f"{config.at('task')}: a binary task needs `positive`, the class to detect: one of {listed(known.labels)}."
+            f"{config.at('task')}: a binary task needs `positive`, the class to detect: "
+            f"one of {listed(known.labels)}."
         )
     if not known.labels and task == "multilabel":
         raise InputError("no case has a label. Check `truth` and `label_separator`.")
     return Classes(task, known, positive, _merge_notices(known, [*truths, *answers]))
 
 
+def _check_overlap(column: Spellings, known: Vocabulary, actual: set[str], positive: str | None) -> None:
+    found = {known.find(label) for label in column.labels}
+    if found and actual and not found & actual and found != {positive}:
+        predicted, true = (listed(sorted(each, key=natural_key), 6) for each in (column.labels, actual))
+        raise InputError(
+            f"{column.source}: none of the predictions ({predicted}) is in the truth ({true}). "
+            "Add a `label_map` "
+            "from this file's spellings to the classes or, if they are scores, name the column as `score`."
+        )
+
+
 def _check_limits(column: Spellings) -> None:
     if len(column.labels) > MOST_CLASSES:
         raise InputError(
-            f"{column.source} has {len(column.labels):,} distinct labels, over the limit of {MOST_CLASSES:,} classes. "
+            f"{column.source} has {len(column.labels):,} distinct labels, "
+            f"over the limit of {MOST_CLASSES:,} classes. "
             "It is probably an id or a score. Name a column of labels."
         )
     if overlong := [label for label in column.labels if len(label) > LONGEST_LABEL]:
@@ -229,7 +238,17 @@ def _third_class(
     answers: Sequence[Spellings],
 ) -> InputError:
     two = list(dict.fromkeys([*filter(None, [positive]), *known.labels]))[:2]
-    fix = "Merge classes with `label_map`, list it under `missing_values`, or remove `positive` for a multiclass task."
+    for pair in PAIRS:  # Among -1, 0 and 1, or maybe, no and yes, the stray is not the last.
+        if len(both := [label for label in known.labels if folded(label) in pair]) == 2 and positive in (
+            *both,
+            None,
+        ):
+            two = both
+            break
+    fix = (
+        "Merge classes with `label_map`, list it under `missing_values`, "
+        "or remove `positive` for a multiclass task."
+    )
     for column in [] if config.classes else [*truths, *answers]:
         if strays := {label for label in column.labels if known.find(label) not in two}:
             return column.fault_for(
@@ -252,7 +271,7 @@ def _merge_notices(known: Vocabulary, columns: Sequence[Spellings]) -> list[Noti
     return [merge_notice(merged)] if merged else []
 
 
-def merge_notice(merged: dict[str, str | None]) -> Notice:
+def merge_notice(merged: Mapping[str, str]) -> Notice:
     return notice(
         "labels_merged", count=len(merged), examples=[[old, merged[old]] for old in sorted(merged)[:5]]
     )

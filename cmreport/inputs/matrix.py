@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from hashlib import file_digest
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from cmreport.inputs.readers.grid import Grid
 from cmreport.inputs.readers.typed import FrameReader
 from cmreport.stats.base import Array
 
-_TOTALS = {"total", "totals", "sum", "all", "grand total"}
+TOTALS = {"total", "totals", "sum", "all", "grand total"}
 _COUNT = re.compile(r"\+?\d+([.,]\d*)?([eE][+-]?\d+)?", re.ASCII)
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
@@ -41,26 +42,21 @@ class ReadMatrix:
 def read_matrices(config: Config, source: Matrix) -> list[ReadMatrix]:
     """A matrix for each file. Several, such as one for each fold, add up."""
     if is_dataframe(source.file):
-        reader = FrameReader(source.file)
-        grid = (
-            grid_of(reader)
-            if source.header
-            else Grid(source.file.to_numpy().tolist(), range(1, len(source.file) + 1))
-        )
-        return [parse_matrix(grid, DATAFRAME, reader.digest(), source, config.missing_values)]
+        frame: Any = source.file
+        reader = FrameReader(frame)
+        grid = grid_of(reader) if source.header else Grid(frame.to_numpy().tolist(), range(1, len(frame) + 1))
+        return [parse_matrix(grid, DATAFRAME, reader.digest(), source, config)]
     matrices = []
     for written, path in expand(config, source.file):
         grid = open_grid(path, written, source)
         with path.open("rb") as file:
             digest = file_digest(file, "sha256").hexdigest()
         options = source.model_copy(update={"header": False}) if format_of(path) == "NumPy" else source
-        matrices.append(parse_matrix(grid, written, digest, options, config.missing_values))
+        matrices.append(parse_matrix(grid, written, digest, options, config))
     return matrices
 
 
-def parse_matrix(
-    grid: Grid, path: str, digest: str, source: Matrix, missing_values: Collection[str]
-) -> ReadMatrix:
+def parse_matrix(grid: Grid, path: str, digest: str, source: Matrix, config: Config) -> ReadMatrix:
     name, text = printable(path), grid.text()
     rows = [place for place, row in enumerate(text) if filled(row)]
     if not rows:
@@ -80,29 +76,43 @@ def parse_matrix(
 
     header, rows, columns = _layout(text, rows, columns, source, name)
     labels, columns = columns[0], columns[1:]
+    if _COUNT.fullmatch(corner := text[header][labels].strip()):
+        raise InputError(
+            f"{name}, {grid.place(header, labels)}: {quoted(corner)} stands in the corner, "
+            "where no count can be. For bare numbers, set `header: false`."
+        )
     counts = _counts(grid, text, name, rows, columns)
     places = [[(row, labels) for row in rows], [(header, column) for column in columns]]
-    for axis in (0, 1):
-        last = places[axis][-1]
-        if folded(text[last[0]][last[1]]) in _TOTALS and len(places[axis]) > 1:
-            body, total = np.split(counts, [-1], axis)
-            if np.array_equal(body.sum(axis, keepdims=True), total):
-                counts, places[axis] = body, places[axis][:-1]
-            elif not _is_class(text, places, source):
-                raise InputError(
-                    f"{name}, {grid.place(*last)}: {quoted(text[last[0]][last[1]])} is not the sum of the cells before it. "
-                    "Correct it, leave it out with `range` or, if it is a class, name it in `label_map`."
-                )
-    down, across = (_axis(grid, text, name, each, source, missing_values) for each in places)
+    names = [[text[row][column] for row, column in axis] for axis in places]
+    declared = [*(config.classes or ()), *as_list(config.positive), *source.label_map]
+    margins = _margins(counts, names, set(map(folded, declared)))
+    body = counts[: len(rows) - margins[0], : len(columns) - margins[1]]
+    for axis in np.flatnonzero(margins):
+        totals = counts[-1, : body.shape[1]] if axis == 0 else counts[: body.shape[0], -1]
+        if not np.array_equal(body.sum(axis), totals):
+            raise InputError(
+                f"{name}, {grid.place(*places[axis][-1])}: "
+                f"{quoted(names[axis][-1])} is not the sum of the cells before it. "
+                "Correct it, leave it out with `range` or, if it is a class, list it under `classes`."
+            )
+        del places[axis][-1]
+    counts = body
+    down, across = (_axis(grid, text, name, each, source, config.missing_values) for each in places)
     if source.rows == "truth":
         return ReadMatrix(path, digest, counts, down, across, len(rows))
     return ReadMatrix(path, digest, counts.T, across, down, len(rows))
 
 
-def _is_class(text: list[list[str]], places: list[list[tuple[int, int]]], source: Matrix) -> bool:
-    """Whether a last label such as ALL, which does not add up, is a class: mapped, or named elsewhere too."""
-    down, across = ([folded(text[row][column]) for row, column in axis] for axis in places)
-    return "all" in set(down[:-1]) | set(across[:-1]) or bool(set(map(folded, source.label_map)) & _TOTALS)
+def _margins(counts: Array, names: list[list[str]], classes: set[str]) -> list[bool]:
+    """Whether the last row, and the last column, hold totals."""
+    down, across = ([folded(name) for name in axis] for axis in names)
+    classes = classes | {*down[:-1], *across[:-1]}
+    margins = [len(axis) > 1 and axis[-1] in TOTALS - classes for axis in (down, across)]
+    if all(margins) and down[-1] == across[-1] == "all":
+        # ALL is also a leukaemia. Between totals, the corner would be the sum of the cells beside it.
+        is_corner = counts[-1, -1] in (0, counts[-1, :-1].sum(), counts[:-1, -1].sum())
+        return [is_corner, is_corner]
+    return margins
 
 
 def _layout(
@@ -115,20 +125,12 @@ def _layout(
     )
     if len(text[header]) == width - 1 and text[header][0].strip():
         text[header].insert(0, "")  # R's write.table leaves out the corner.
-    for row in rows:
-        text[row] += [""] * (width - len(text[row])) * (row == header)
-    # pandas writes the name of the index on a row of its own.
-    rows = [
-        row
-        for row in rows
-        if row > header
-        and not (
-            row == header + 1
-            and filled(text[row]) == 1
-            and text[row][columns[0]].strip()
-            and not text[header][columns[0]].strip()
-        )
-    ]
+    text[header] += [""] * (width - len(text[header]))
+    rows = [row for row in rows if row > header]
+    if rows and filled(text[rows[0]]) == filled(text[rows[0]][: columns[0] + 1]) == 1:
+        # pandas writes the name of the index on a row of its own, with no counts.
+        is_class = folded(text[rows[0]][columns[0]]) in map(folded, text[header])
+        rows = rows if is_class else rows[1:]
     for column_name, values in source.where.items():
         column = next((each for each in columns if folded(text[header][each]) == folded(column_name)), None)
         if column is None:
@@ -148,7 +150,8 @@ def _layout(
     ]
     if not rows or len(columns) < 2:
         raise InputError(
-            f"{name} holds no matrix: a row of class names, then a row of counts for each class. For bare numbers, set `header: false`."
+            f"{name} holds no matrix: a row of class names, then a row of counts for each class. "
+            "For bare numbers, set `header: false`."
         )
     return header, rows, columns
 
@@ -158,7 +161,8 @@ def _counts(grid: Grid, text: list[list[str]], name: str, rows: list[int], colum
     for down, row in enumerate(rows):
         if len(text[row]) <= columns[-1]:
             raise InputError(
-                f"{name}, {grid.place(row, 0)}: the row is short of counts. Fill it in, or set `range` to the matrix alone."
+                f"{name}, {grid.place(row, 0)}: the row is short of counts. "
+                "Fill it in, or set `range` to the matrix alone."
             )
         for across, column in enumerate(columns):
             cell = text[row][column].strip() or "0"  # Pivot tables leave zeros empty.
@@ -166,8 +170,10 @@ def _counts(grid: Grid, text: list[list[str]], name: str, rows: list[int], colum
             is_ambiguous = _MAYBE_THOUSANDS.fullmatch(cell) and grid.sheet is None
             if is_ambiguous or not value.is_integer() or value > 2**50:
                 raise InputError(
-                    f"{name}, {grid.place(row, column)}: {quoted(cell)} is not a count of cases. Give whole numbers, without "
-                    "thousands separators: rates do not say how many cases there were. Set `range` to leave out other cells."
+                    f"{name}, {grid.place(row, column)}: {quoted(cell)} is not a count of cases. "
+                    "Give whole numbers, without "
+                    "thousands separators: rates do not say how many cases there were. "
+                    "Set `range` to leave out other cells."
                 )
             counts[down, across] = value
     if not counts.any():

@@ -11,7 +11,17 @@ import pyarrow.compute as pc
 
 from cmreport.config.values import LONGEST_LABEL
 from cmreport.errors import InputError, listed, quoted
-from cmreport.inputs.cells import Text, as_ids, as_numbers, as_strings, as_text, canonical, folded, to_numpy
+from cmreport.inputs.cells import (
+    LIST_SEPARATOR,
+    Text,
+    as_ids,
+    as_numbers,
+    as_strings,
+    as_text,
+    canonical,
+    folded,
+    to_numpy,
+)
 from cmreport.inputs.files import FileSet
 from cmreport.inputs.readers.base import Reader
 from cmreport.inputs.table import Table
@@ -44,9 +54,15 @@ class Part:
     texts: set[str] = field(default_factory=set)
     labels: set[str] = field(default_factory=set)
     """The texts that should have few distinct values."""
+    lists: dict[str, str | None] = field(default_factory=dict)
+    """The texts whose cells list several labels, and what splits them."""
+    mapped: int = 0
+    """How many spellings `label_map` names, which need not be classes."""
     numbers: dict[str, bool] = field(default_factory=dict)
     """True for a score."""
     empty_is_a_case: bool = False
+    knows_all_ids: bool = True
+    """False on a cluster, where a fault sees only some of the ids at fault, and so cannot count them."""
     keeps_left_out: bool = False
     """A join with the test set must tell a row that `where` left out from one that is absent."""
 
@@ -81,14 +97,15 @@ class Part:
         table = Table(
             size,
             texts,
-            {
-                (self.number, column): as_numbers(rows.arrays[column], self.missing_values, is_score)
-                for column, is_score in self.numbers.items()
-            },
+            {(self.number, column): self._as_numbers(rows.arrays[column], column) for column in self.numbers},
             None if self.id_column is None else as_ids(rows.arrays[self.id_column]),
             records=None if passes is None else np.arange(first_row, first_row + size),
         )
         return table if passes is None or self.keeps_left_out else table.take(np.flatnonzero(passes))
+
+    def _as_numbers(self, array: Any, column: str) -> Array:
+        has_decimal_commas = self.files.readers[0].has_decimal_commas
+        return as_numbers(array, self.missing_values, self.numbers[column], has_decimal_commas)
 
     def presence(self, table: Table, state: str = IN) -> Array:
         return table.texts[self.number, PRESENCE].among({state})
@@ -114,7 +131,7 @@ class Part:
         if not shown:
             return InputError(f"{self.name}: a value in the column {heading} {problem}")
         (name, place, value), *others = shown
-        subject = quoted(value.strip()) if value.strip() else "the empty cell"
+        subject = quoted(value.strip().replace(LIST_SEPARATOR, ", ")) if value.strip() else "the empty cell"
         message = f"{name}, {place}: {subject} in the column {heading} {problem}"
         if others and count_all:
             more = (
@@ -126,17 +143,29 @@ class Part:
         return InputError(message)
 
     def text_fault(self, column: str, spellings: Collection[str], problem: str) -> InputError:
-        return self.fault(column, lambda array: as_text(array).among(spellings), problem)
+        wanted = set(spellings)
+        return self.fault(column, lambda array: as_text(array).among(wanted), problem)
 
     def number_fault(self, column: str, test: Callable[[Array], Array], problem: str) -> InputError:
-        return self.fault(
-            column, lambda array: test(as_numbers(array, self.missing_values, self.numbers[column])), problem
-        )
+        return self.fault(column, lambda array: test(self._as_numbers(array, column)), problem)
+
+    def row_fault(self, column: str, records: Array, problem: str) -> InputError:
+        """For rows known by their number, counted from 0 through all the files."""
+        done = 0
+
+        def is_named(array: Any) -> Array:
+            nonlocal done
+            done += len(array)
+            return np.isin(np.arange(done - len(array), done), records)
+
+        return self.fault(column, is_named, problem)
 
     def id_fault(self, ids: Any, problem: str) -> InputError:
         if self.id_column is None:
             return InputError(f"{self.name}: the case {quoted(ids[0].as_py())} {problem}")
-        return self.fault(self.id_column, lambda array: to_numpy(pc.is_in(as_ids(array), ids)), problem)
+        return self.fault(
+            self.id_column, lambda array: to_numpy(pc.is_in(as_ids(array), ids)), problem, self.knows_all_ids
+        )
 
     def overlong_label(self, column: str) -> InputError:
         problem = f"is over {LONGEST_LABEL:,} characters, too long for a label. Is this the right column?"
@@ -154,8 +183,10 @@ class Part:
             for variants in spellings.values():
                 if len(variants) > 1 and not variants <= set(map(canonical, values)):
                     raise InputError(
-                        f"{self.name}: the column {quoted(self.files.columns[column])} holds {listed(sorted(variants))}, "
-                        "which differ only in letter case. If they mean the same, list them all under `where`."
+                        f"{self.name}: the column {quoted(self.files.columns[column])} holds "
+                        f"{listed(sorted(variants))}, "
+                        "which differ only in letter case. "
+                        "If they mean the same, list them all under `where`."
                     )
         if not present.any():
             column, values = next(iter(self.where.items()))
@@ -176,7 +207,8 @@ def scan(reader: Reader, wanted: dict[str, bool], empty_is_a_case: bool) -> Iter
         places.setdefault(folded(name), []).append(place)
     if absent := [column for column in wanted if column not in places]:
         raise InputError(
-            f"{reader.name} has no column {listed(absent)}, as the other files do. It has {listed(reader.columns, 40)}."
+            f"{reader.name} has no column {listed(absent)}, as the other files do. "
+            f"It has {listed(reader.columns, 40)}."
         )
     columns = {place: is_coded for column, is_coded in wanted.items() for place in places[column]}
     for arrays, records in reader.batches(columns, empty_is_a_case):
@@ -192,6 +224,14 @@ def _check_column(reader: Reader, copies: Sequence[Any], column: str) -> None:
         raise InputError(
             f"{reader.name}: the column {quoted(column)} holds {kind}, not labels or numbers. Name another."
         )
+    if pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_fixed_size_binary(kind):
+        try:
+            as_strings(copies[0])
+        except pa.ArrowInvalid:
+            raise InputError(
+                f"{reader.name}: the column {quoted(column)} holds bytes that are not UTF-8 text. "
+                "Save it as text."
+            ) from None
     if any(not as_strings(copy).equals(as_strings(copies[0])) for copy in copies[1:]):
         raise InputError(
             f"{reader.name} has {len(copies)} different columns named {quoted(column)}. Rename all but one."

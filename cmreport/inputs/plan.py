@@ -15,6 +15,8 @@ from cmreport.inputs.part import Part
 from cmreport.inputs.table import ColumnKey
 
 TRUTH, PREDICTION, SCORE, ID = "y_true", "y_pred", "y_score", "id"
+INDEX_NAMES = ("", "unnamed: 0", "__index_level_0__")
+"""What an index column without a name of its own is called."""
 
 
 class Column(NamedTuple):
@@ -55,6 +57,10 @@ class Labels(NamedTuple):
     def part(self) -> Part:
         return self.columns.part
 
+    @property
+    def each(self) -> list[Column]:
+        return list(self.columns.columns.values()) if isinstance(self.columns, PerClass) else [self.columns]
+
 
 @dataclass(eq=False)
 class Subject:
@@ -79,6 +85,8 @@ class Plan:
     subjects: list[Subject] = field(default_factory=list)
     test_set: Part | None = None
     attributes: Part | None = None
+    keep_rows: bool = False
+    """Whether each case's place and id are wanted, for the history or for a list of cases."""
     collapse: bool = False
     """Whether rows may be counted as they are read, since nothing needs their order or ids."""
 
@@ -103,6 +111,7 @@ class _Planner:
 
     def plan(self, keep_rows: bool) -> Plan:
         config, plan = self._config, self._plan
+        plan.keep_rows = keep_rows
         models = [(model, False) for model in config.models if model.reads_cases]
         models += [(self._tuning(model), True) for model, _ in models if model.tune_on]
         for source, is_tuning in [(config.test_set, False), (config.attributes, False), *models]:
@@ -123,7 +132,11 @@ class _Planner:
             with self._faults.collect():
                 plan.subjects.append(self._subject(model, is_tuning))
         self._faults.raise_any()
-        plan.collapse = len(plan.parts) == 1 and not keep_rows
+        # Where two truth columns differ, the message needs the row.
+        truths = {
+            subject.truth.columns for subject in plan.subjects if isinstance(subject.truth.columns, Column)
+        }
+        plan.collapse = len(plan.parts) == 1 and len(truths) < 2 and not keep_rows
         if plan.collapse:
             plan.parts[0].id_column = None
         return plan
@@ -163,15 +176,7 @@ class _Planner:
             self._file_sets[key] = FileSet.open(self._config, source, _accepts(self._needs[key]))
         files = self._file_sets[key]
         where = {_find(files, column, "where"): as_list(values) for column, values in source.where.items()}
-        id_column = (
-            None
-            if _no_id(source)
-            else _find(files, source.id, "id")
-            if source.id
-            else ID
-            if ID in files.columns
-            else None
-        )
+        id_column = _id_column(files, source)
         identity = key, repr(sorted(where.items())), id_column, role
         if identity not in self._parts:
             part = Part(len(self._parts), files, where, id_column, self._config.missing_values)
@@ -251,21 +256,26 @@ class _Planner:
         if _is_per_class(spec):
             if not is_multilabel:
                 raise InputError(
-                    f"{part.name}: `{key}: {printable(spec)}` names a column for each label. Add `task: multilabel`."
+                    f"{part.name}: `{key}: {printable(spec)}` names a column for each label. "
+                    "Add `task: multilabel`."
                 )
             per_class = self._per_class(part, spec, key, named)
             part.texts |= {column.name for column in per_class.columns.values()}
             return Labels(per_class, label_map, None)
         column = Column(part, _find(part.files, spec, key))
         part.texts.add(column.name)
+        part.mapped += len(label_map)
         if not is_multilabel:
             part.labels.add(column.name)
-        elif separator is None and not part.files.readers[0].has_lists:
+            return Labels(column, label_map, None)
+        if separator is None and not part.files.readers[0].has_lists:
             raise InputError(
-                f"{part.name}: it is not said how the column {quoted(spec)} lists several labels. Set `label_separator`, "
+                f"{part.name}: it is not said how the column {quoted(spec)} lists several labels. "
+                "Set `label_separator`, "
                 f'or for 0/1 columns give `{key}` a pattern such as "{{class}}".'
             )
-        part.empty_is_a_case |= is_multilabel
+        part.lists[column.name] = separator
+        part.empty_is_a_case = True
         return Labels(column, label_map, separator)
 
     def _per_class(self, part: Part, spec: str | dict[str, str], key: str, named: Sequence[Any]) -> PerClass:
@@ -277,7 +287,7 @@ class _Planner:
         others = [
             name for name in (*named, *self._extra_names, *self._design_names, ID) if isinstance(name, str)
         ]
-        taken = {"", "unnamed: 0", part.id_column, *part.where, *map(folded, others)}
+        taken = {*INDEX_NAMES, part.id_column, *part.where, *map(folded, others)}
         # A more specific pattern of the same model, such as pred_{class} beside {class}, has first claim.
         rivals = [_matcher(name) for name in others if CLASS_SLOT in name and len(name) > len(spec)]
         free = {
@@ -290,7 +300,6 @@ class _Planner:
             match[1]: Column(part, name) for name, heading in free.items() if (match := matches(heading))
         }
         if self._config.classes and spec != IN_ORDER:
-            # Spellings that label_map turns into classes are known only to the model, so all numbers stay.
             classes = set(map(folded, self._config.classes))
             columns = {
                 label: each
@@ -299,7 +308,8 @@ class _Planner:
             }
         if not columns:
             raise InputError(
-                f"{part.name} has no column like {quoted(spec)}. Its columns are {listed(files.columns.values(), 40)}. Correct `{key}`."
+                f"{part.name} has no column like {quoted(spec)}. "
+                f"Its columns are {listed(files.columns.values(), 40)}. Correct `{key}`."
             )
         return PerClass(part, columns, spec)
 
@@ -309,9 +319,9 @@ class _Planner:
 
     def _extras(self, part: Part, is_tuning: bool) -> dict[str, Column]:
         config = self._config
-        homes = [
-            each for each in (part, None if is_tuning else self._plan.test_set, self._plan.attributes) if each
-        ]
+        # A shared source comes first, so that a case has the same group and weight for every model.
+        shared = [self._plan.test_set, self._plan.attributes]
+        homes = list(filter(None, [part, self._plan.attributes] if is_tuning else [*shared, part]))
         extras = {}
         for name in self._design_names + ([] if is_tuning else self._extra_names):
             home = next((each for each in homes if folded(name) in each.files.columns), None)
@@ -320,12 +330,12 @@ class _Planner:
                     f"{each.name} has {listed(each.files.columns.values(), 40)}" for each in homes
                 )
                 raise InputError(
-                    f"no file has the column {quoted(name)}: {held}. Correct the name, or add `attributes`."
+                    f"the column {quoted(name)} is not found: {held}. "
+                    "Correct the name, or give `attributes` a file that has it."
                 )
             extras[name] = Column(home, folded(name))
-        for spec in (
-            [] if is_tuning else [each for grouping in config.groupings.values() for each in grouping]
-        ):
+        specs = [each for grouping in config.groupings.values() for each in grouping]
+        for spec in [] if is_tuning else specs:
             home, column = extras[spec.column]
             if spec.bins:
                 home.numbers.setdefault(column, False)
@@ -343,6 +353,12 @@ class _Planner:
 
 def _no_id(source: Source) -> bool:
     return source.id is not None and source.id.casefold() == "false"
+
+
+def _id_column(files: FileSet, source: Source) -> str | None:
+    if source.id is None:
+        return ID if ID in files.columns else None
+    return None if _no_id(source) else _find(files, source.id, "id")
 
 
 def _lone_column(part: Part) -> str | None:
@@ -373,5 +389,6 @@ def _absent(files: FileSet, name: str, key: str) -> InputError:
     if files.has_header and name in (TRUTH, PREDICTION, SCORE):
         fix += ", or let `cmreport init` write the config"
     return InputError(
-        f"{files.name} has no column {quoted(name)}. Its columns are {listed(files.columns.values(), 40)}. {fix}."
+        f"{files.name} has no column {quoted(name)}. Its columns are {listed(files.columns.values(), 40)}. "
+        f"{fix}."
     )

@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from cmreport.config.values import LONGEST_LABEL, MOST_CLASSES
 from cmreport.errors import Faults, InputError, quoted
-from cmreport.inputs.cells import folded
+from cmreport.inputs.cells import as_text, folded, split_labels
 from cmreport.inputs.part import Part, Rows, scan
 from cmreport.inputs.readers.base import Reader
-from cmreport.inputs.table import Accumulator, Table
+from cmreport.inputs.table import Accumulator, ColumnKey, Table
 
 Progress = Callable[[float, float], None]
 """Told the bytes read and the bytes in all."""
-
-_MOST_SPELLINGS = 4 * MOST_CLASSES
 
 
 @dataclass
@@ -63,11 +63,13 @@ class FileReading:
 
     def __init__(self, reader: Reader, parts: Sequence[Part], first_row: int = 0) -> None:
         self._reader, self._parts, self._first_row = reader, parts, first_row
-        self._spellings: dict[tuple[int, str], set[str]] = {}
+        self._spellings: dict[ColumnKey, set[str]] = {}
+        self._labels: dict[ColumnKey, set[str]] = {}
         self.rows, self.digest = 0, ""
 
     def batches(self) -> Iterator[list[Table]]:
-        reader, wanted = self._reader, {}
+        reader = self._reader
+        wanted: dict[str, bool] = {}
         for part in self._parts:
             wanted |= {
                 column: is_coded and wanted.get(column, True) for column, is_coded in part.wanted().items()
@@ -88,27 +90,38 @@ class FileReading:
     def _checked(self, part: Part, rows: Rows) -> Table:
         """The part's table, refused at once if a column is plainly not one of labels."""
         table = part.table(rows, self._first_row + self.rows)
-        for column in part.labels:
-            text = table.texts[part.number, column]
+        for column in [*part.labels, *part.lists]:
             seen = self._spellings.setdefault((part.number, column), set())
-            fresh = set(text.seen(part.presence(table)) if part.where else text.spellings) - seen
+            fresh = set(table.texts[part.number, column].seen(part.presence(table) if part.where else None))
+            fresh -= seen
             seen |= fresh
-            if len(seen) > _MOST_SPELLINGS:
-                raise too_many_classes(part, column)
-            if any(len(spelling.strip()) > LONGEST_LABEL for spelling in fresh):
-                raise part.overlong_label(column)
-            if repeats := {
-                spelling for spelling in fresh if folded(spelling) == column and self._reader.has_header
-            }:
-                self._refuse_repeated_header(part, table, column, repeats)
+            self._check_limits(part, column, fresh)
+            if repeats := {spelling for spelling in fresh if folded(spelling) == column}:
+                self._refuse_repeated_header(part, rows, column, repeats)
         return table
 
-    def _refuse_repeated_header(self, part: Part, table: Table, column: str, repeats: set[str]) -> None:
-        is_header = part.presence(table)
-        for (_, name), text in table.texts.items():
-            if name in part.texts:
-                is_header &= text.among({spelling for spelling in text.spellings if folded(spelling) == name})
-        if is_header.any() and len(part.wanted()) > 1:
+    def _check_limits(self, part: Part, column: str, spellings: set[str]) -> None:
+        labels = self._labels.setdefault((part.number, column), set())
+        most = MOST_CLASSES + part.mapped + len(part.missing_values) + 1
+        for spelling in spellings:
+            if column in part.lists:
+                labels.update(map(folded, split_labels(spelling, part.lists[column])))
+            elif len(spelling.strip()) > LONGEST_LABEL:
+                raise part.overlong_label(column)
+            else:
+                labels.add(folded(spelling))
+            if len(labels) > most:
+                raise too_many_classes(part, column)
+
+    def _refuse_repeated_header(self, part: Part, rows: Rows, column: str, repeats: set[str]) -> None:
+        """A column `spam` may hold the label spam, so one column alone shows this only by a usual name."""
+        if not self._reader.has_header or (len(rows.arrays) == 1 and column not in ("y_true", "y_pred")):
+            return
+        cells = [(name, as_text(array)) for name, array in rows.arrays.items()]
+        matches = [
+            text.among({each for each in text.spellings if folded(each) == name}) for name, text in cells
+        ]
+        if np.logical_and.reduce(matches).any():
             raise part.text_fault(
                 column, repeats, "repeats the header. Remove that row, or list the files that were joined."
             )
@@ -116,8 +129,10 @@ class FileReading:
 
 def too_many_classes(part: Part, column: str) -> InputError:
     return InputError(
-        f"{part.name}: the column {quoted(part.files.columns[column])} has too many distinct values: the limits are "
-        f"{MOST_CLASSES:,} classes and 1,000 groups. It is probably an id or a score. Name a column of labels."
+        f"{part.name}: the column {quoted(part.files.columns[column])} has too many distinct values: "
+        "the limits are "
+        f"{MOST_CLASSES:,} classes and 1,000 groups. It is probably an id or a score. "
+        "Name a column of labels."
     )
 
 

@@ -50,7 +50,8 @@ def _binary_cells(config: Config, model: Model, classes: Classes) -> Array:
         config.task == "multiclass" and classes.names == ["negative", "positive"]
     ):
         raise InputError(
-            f"{config.at_model(model.name, 'counts')}: counts need a binary task. Set `positive` to one of {listed(classes.names)}."
+            f"{config.at_model(model.name, 'counts')}: counts need a binary task. "
+            f"Set `positive` to one of {listed(classes.names)}."
         )
     positive = classes.names.index(classes.positive or "positive")
     negative = 1 - positive
@@ -69,8 +70,10 @@ def _cells(config: Config, matrix: ReadMatrix, classes: Classes) -> Array:
     if matrix.truth is None or matrix.prediction is None:
         if matrix.counts.shape != (size, size):
             raise InputError(
-                f"{printable(matrix.path)} is {' × '.join(map(str, matrix.counts.shape))}, but there are {size:,} classes: "
-                f"{listed(classes.names)}. Bare numbers need a row and a column for each, in that order, and no totals."
+                f"{printable(matrix.path)} is {' × '.join(map(str, matrix.counts.shape))}, "
+                f"but there are {size:,} classes: "
+                f"{listed(classes.names)}. Bare numbers need a row and a column for each, in that order, "
+                "and no totals."
             )
         truth = prediction = np.arange(size)
     else:

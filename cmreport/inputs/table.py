@@ -54,7 +54,7 @@ class Table:
         return replace(self, texts=self.texts | other.texts, numbers=self.numbers | other.numbers, ids=ids)
 
     def collapsed(self) -> "Table":
-        """Each distinct row once, with its count. Rows of several numbers seldom repeat, and are left alone."""
+        """Each distinct row once, with its count. Rows of several numbers seldom repeat, so they stay."""
         if len(self.numbers) > 1 or not self.rows:
             return self
         pattern, size = self._patterns()

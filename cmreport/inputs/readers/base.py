@@ -38,6 +38,9 @@ class Reader(ABC):
     columns: list[str]
     has_header = True
     has_lists = False
+    has_decimal_commas = False
+    is_padded = True
+    """Whether blank rows after the last value are the editor's, as in text and sheets, and not records."""
     share_read = 0.0
 
     @abstractmethod
@@ -62,12 +65,17 @@ class Reader(ABC):
         with self.path.open("rb") as file:
             return file_digest(file, "sha256").hexdigest()
 
+    @property
+    def blank_is_a_case(self) -> bool:
+        return len(self.columns) == 1
+
     def batches(self, columns: Mapping[int, bool], empty_is_a_case: bool = False) -> Iterator[Batch]:
         """As `read`, less blank rows. Those that can be a case are kept, up to the last value."""
-        keeps_blanks = empty_is_a_case or len(self.columns) == 1
+        keeps_blanks = empty_is_a_case or self.blank_is_a_case
         held: list[Batch] = []
         for batch, blank in self._with_blanks(columns):
-            filled = None if blank is None else np.flatnonzero(~blank)
+            is_kept = blank is None or (keeps_blanks and not self.is_padded)
+            filled = None if blank is None or is_kept else np.flatnonzero(~blank)
             if filled is None or len(filled):
                 yield from held
                 held = []

@@ -1,18 +1,25 @@
-"""Delimited text. Arrow parses it; the slower `csv` module finds the header and the lines of faults."""
+"""Delimited text. Arrow parses it; the slower `csv` module finds the header and the lines of faults.
+
+`csv` also reads what Arrow could only with a Python callback: another encoding, or a line of mere spaces.
+Arrow frees a callback on a thread of its own, which aborts the process if Python is already exiting.
+"""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from cmreport.config.sources import Source
 from cmreport.errors import InputError, quoted
+from cmreport.inputs.cells import shows_decimal_comma
 from cmreport.inputs.readers.base import (
     HEAD_ROWS,
     Accepts,
@@ -26,8 +33,10 @@ from cmreport.inputs.readers.text import is_gzipped, open_text
 
 BLOCK_BYTES = 2**22
 SEPARATORS = "\t;,|"
-_NO_SEPARATOR = "\x1e"
+_LONGEST_FIELD = 2**30
+NO_SEPARATOR = "\x1e"
 _SHOWN = 3
+_CELLS_PER_BATCH = 2**17
 
 
 class Record(NamedTuple):
@@ -37,11 +46,9 @@ class Record(NamedTuple):
 
 
 def parse_records(lines: Iterable[str], separator: str, skip_spaces: bool = False) -> Iterator[Record]:
-    csv.field_size_limit(2**30)
-    reader, last = (
-        csv.reader(lines, delimiter=separator, skipinitialspace=skip_spaces and separator != " "),
-        0,
-    )
+    csv.field_size_limit(_LONGEST_FIELD)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=skip_spaces and separator != " ")
+    last = 0
     for fields in reader:
         yield Record(last + 1, reader.line_num, fields)
         last = reader.line_num
@@ -74,7 +81,7 @@ def likely_separator(lines: list[str]) -> str:
         return max(widths.values(), default=0)
 
     best = max(SEPARATORS, key=regularity)
-    return best if 2 * regularity(best) >= sum(bool(line.strip()) for line in lines) else _NO_SEPARATOR
+    return best if 2 * regularity(best) >= sum(bool(line.strip()) for line in lines) else NO_SEPARATOR
 
 
 class DelimitedReader(Reader):
@@ -85,16 +92,24 @@ class DelimitedReader(Reader):
             self.separator, header = self._find_header(lines, source.delimiter, accepts)
             self.columns, self._skipped = [field.strip() for field in header.fields], header.last_line
             if len(self.columns) == 1 and not source.delimiter:
-                self.separator = _NO_SEPARATOR
+                self.separator = NO_SEPARATOR
         else:
             first = next(line for line in lines if line.strip())
-            is_csv = ".csv" in path.name.lower()
-            self.separator = source.delimiter or ("\t" if "\t" in first else "," if is_csv else _NO_SEPARATOR)
-            self.columns, self._skipped = (
-                numbered(len(next(parse_records([first], self.separator)).fields)),
-                0,
+            is_csv = ".csv" in map(str.lower, path.suffixes)
+            self.separator = source.delimiter or ("\t" if "\t" in first else "," if is_csv else NO_SEPARATOR)
+            self.columns = numbered(
+                len(next(parse_records(lines[lines.index(first) :], self.separator)).fields)
             )
-        self._pads_quotes = any(f'{self.separator} "' in line for line in lines)
+            self._skipped = 0
+        # Arrow would take a quote that follows a space for part of the value.
+        padded_quote = re.compile(f'{re.escape(self.separator)} +"[^"]')
+        self._pads_quotes = self.separator != " " and any(map(padded_quote.search, lines))
+        self.has_decimal_commas = any(
+            shows_decimal_comma(field)
+            for record in parse_records(lines, self.separator)
+            for field in record.fields
+            if "," in field
+        )
 
     def _find_header(
         self, lines: list[str], delimiter: str | None, accepts: Accepts | None
@@ -111,56 +126,78 @@ class DelimitedReader(Reader):
         return separator, records[likely_header([record.fields for record in records]) or 0]
 
     def read(self, columns: Mapping[int, bool]) -> Iterator[dict[int, Any]]:
-        if not any(islice(self._records(), 1)):
-            return
+        rows, is_read = 0, False
+        if self._encoding in ("utf-8", "utf-8-sig") and not self._pads_quotes:
+            # Whatever Arrow refuses, the slower reading either gets past or explains.
+            with suppress(pa.ArrowInvalid, OSError):
+                for batch in self._arrow_batches(columns):
+                    rows += batch.num_rows
+                    yield {column: batch[str(column)] for column in columns}
+                is_read = True
+        if not is_read:
+            for records in self._plain_batches(start=rows):
+                rows += len(records)
+                yield {
+                    column: pa.array(list(map(itemgetter(column), records)), pa.string())
+                    for column in columns
+                }
+        if self._may_have_lost_lines(rows):
+            self._check_quotes()
+
+    def _arrow_batches(self, columns: Mapping[int, bool]) -> Iterator[Any]:
         coded = pa.dictionary(pa.int32(), pa.string())
         types = {str(column): coded if is_coded else pa.string() for column, is_coded in columns.items()}
         names = [str(column) for column in range(len(self.columns))]
         reading = pyarrow.csv.ReadOptions(
-            use_threads=False,
-            block_size=BLOCK_BYTES,
-            skip_rows=self._skipped,
-            column_names=names,
-            encoding=self._encoding,
+            use_threads=False, block_size=BLOCK_BYTES, skip_rows=self._skipped, column_names=names
         )
         parsing = pyarrow.csv.ParseOptions(
-            delimiter=self.separator,
-            newlines_in_values=True,
-            ignore_empty_lines=len(names) > 1,
-            invalid_row_handler=lambda row: (
-                "error" if row.text.strip(f'{self.separator}" \t\xa0') else "skip"
-            ),
+            delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=len(names) > 1
         )
         converting = pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types))
-        rows, size = 0, self.path.stat().st_size
-        try:
-            file = pa.OSFile(str(self.path))
-            for number, batch in enumerate(
-                pyarrow.csv.open_csv(self._bytes(file), reading, parsing, converting), 1
-            ):
-                rows += batch.num_rows
-                self.share_read = min(file.tell(), number * BLOCK_BYTES) / size
-                yield {column: self._unquoted(batch[str(column)]) for column in columns}
-        except (pa.ArrowException, OSError, UnicodeError) as error:
-            raise self._diagnose(error) from error
-        if self._may_have_lost_lines(rows):
-            self._check_quotes()
+        file, size = pa.OSFile(str(self.path)), self.path.stat().st_size
+        for number, batch in enumerate(
+            pyarrow.csv.open_csv(self._bytes(file), reading, parsing, converting), 1
+        ):
+            self.share_read = min(file.tell(), number * BLOCK_BYTES) / size
+            yield batch
+
+    def _plain_batches(self, start: int) -> Iterator[list[list[str]]]:
+        width, rows = len(self.columns), 0
+        with open_text(self.path, self.name, self._encoding) as file:
+            reader = self._csv_reader(file)
+            while records := list(islice(reader, max(_CELLS_PER_BATCH // width, 1))):
+                if set(map(len, records)) != {width}:
+                    records = [fields or [""] for fields in records if self._is_record(fields)]
+                    if set(map(len, records)) - {width}:
+                        raise self._ragged_rows()
+                if fresh := records[max(start - rows, 0) :]:
+                    yield fresh
+                rows += len(records)
+
+    def _csv_reader(self, file: Iterable[str], strict: bool = False) -> Any:
+        csv.field_size_limit(_LONGEST_FIELD)
+        lines = islice(file, self._skipped, None)
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=self._pads_quotes, strict=strict)
+
+    def _is_record(self, fields: list[str]) -> bool:
+        """A blank line is none, unless it has the header's fields."""
+        return len(self.columns) in (len(fields), 1) or bool(filled(fields))
 
     def _bytes(self, file: Any) -> Any:
         return pa.CompressedInputStream(file, "gzip") if is_gzipped(self.path) else file
 
-    def _unquoted(self, array: Any) -> Any:
-        """Arrow takes a quote that follows a space for part of the value."""
-        if not self._pads_quotes:
-            return array
-        return pc.replace_substring_regex(array.cast(pa.string()), r'^ +"(.*)" *$', r"\1")
+    def _blocks(self) -> Iterator[bytes]:
+        with self._bytes(pa.OSFile(str(self.path))) as stream:
+            yield from iter(lambda: stream.read(BLOCK_BYTES), b"")
 
     def _records(self) -> Iterator[Record]:
-        """The records after the header, less the blank ones that Arrow skips."""
-        width, skipped = len(self.columns), self._skipped
+        """The records after the header, with their lines."""
+        skipped = self._skipped
         with open_text(self.path, self.name, self._encoding) as file:
-            for first, last, fields in parse_records(islice(file, skipped, None), self.separator):
-                if len(fields) == width or width == 1 or filled(fields):
+            lines = islice(file, skipped, None)
+            for first, last, fields in parse_records(lines, self.separator, self._pads_quotes):
+                if self._is_record(fields):
                     yield Record(first + skipped, last + skipped, fields or [""])
 
     def places(self, records: Sequence[int], column: int) -> list[str]:
@@ -168,20 +205,21 @@ class DelimitedReader(Reader):
         return [f"line {record.first_line}" for number, record in enumerate(scanned) if number in wanted]
 
     def _may_have_lost_lines(self, rows: int) -> bool:
-        """A stray quote swallows the lines after it, and Arrow does not object. Counting is a quick first check."""
-        stream = self._bytes(pa.OSFile(str(self.path)))
-        if not any(b'"' in block for block in iter(lambda: stream.read(BLOCK_BYTES), b"")):
+        """A stray quote swallows the lines after it, and Arrow does not object. Counting shows it quickly."""
+        if not any(b'"' in block for block in self._blocks()):
             return False
-        stream, quotes, line_ends, returns, last = self._bytes(pa.OSFile(str(self.path))), 0, 0, 0, b""
-        while block := stream.read(BLOCK_BYTES):
-            quotes, line_ends, last = quotes + block.count(b'"'), line_ends + block.count(b"\n"), block
-            returns += 0 if line_ends else block.count(b"\r")
+        quotes = line_ends = returns = 0
+        last = b""
+        for last in self._blocks():
+            quotes += last.count(b'"')
+            line_ends += last.count(b"\n")
+            returns += 0 if line_ends else last.count(b"\r")
         lines = max(line_ends, returns) - last[len(last.rstrip()) :].count(b"\n") + 1
         return bool(quotes % 2) or lines > rows + self._skipped
 
     def _check_quotes(self) -> None:
         with open_text(self.path, self.name, self._encoding) as file:
-            reader = csv.reader(islice(file, self._skipped, None), delimiter=self.separator, strict=True)
+            reader = self._csv_reader(file, strict=True)
             while True:
                 first = reader.line_num + 1
                 try:
@@ -191,27 +229,24 @@ class DelimitedReader(Reader):
                 except csv.Error as error:
                     if reader.line_num > first or "end of data" in str(error):
                         raise InputError(
-                            f"{self.name}, line {first + self._skipped}: a quote opens and is not closed, so it would "
+                            f"{self.name}, line {first + self._skipped}: a quote opens and is not closed, "
+                            "so it would "
                             'swallow the rows after it. Close it, or write a quote inside a value as "".'
                         ) from error
 
-    def _diagnose(self, error: Exception) -> InputError:
+    def _ragged_rows(self) -> InputError:
         width, ragged, count = len(self.columns), [], 0
         for record in self._records():
             if len(record.fields) != width:
                 count += 1
                 ragged += [record] * (count <= _SHOWN)
-        if not ragged or ragged[0].last_line > ragged[0].first_line:
+        if ragged[0].last_line > ragged[0].first_line:
             self._check_quotes()
-        if not ragged:
-            reason = "a row is over 4 MB long" if "straddl" in str(error) else quoted(error, 200)
-            return InputError(
-                f"{self.name} cannot be read: {reason}. If it is damaged or cut short, export it again."
-            )
         line, _, fields = ragged[0]
         others = ", ".join(f"line {record.first_line}" for record in ragged[1:])
         return InputError(
-            f"{self.name}, line {line}: {quoted(self.separator.join(fields))} has {len(fields)} fields, not {width}. "
+            f"{self.name}, line {line}: {quoted(self.separator.join(fields))} has {len(fields)} fields, "
+            f"not {width}. "
             "Put quotes around a value that holds the separator, or export the file again if it is cut short."
             + (f" {count:,} rows are like this; the next are at {others}." if others else "")
         )

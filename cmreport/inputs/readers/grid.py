@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,16 @@ import pyarrow as pa
 
 from cmreport.config.sources import Source
 from cmreport.errors import InputError, listed, quoted, suggestion
-from cmreport.inputs.cells import folded
-from cmreport.inputs.readers.base import HEAD_ROWS, Accepts, Reader, accepted_header, likely_header, numbered
+from cmreport.inputs.cells import folded, shows_decimal_comma
+from cmreport.inputs.readers.base import (
+    HEAD_ROWS,
+    Accepts,
+    Reader,
+    accepted_header,
+    filled,
+    likely_header,
+    numbered,
+)
 from cmreport.inputs.readers.delimited import likely_separator, parse_records, read_head
 from cmreport.inputs.readers.text import open_text
 
@@ -54,6 +63,13 @@ def cell_text(cell: Any) -> str:
     return cell.isoformat() if isinstance(cell, date) else str(cell)
 
 
+def _as_array(cells: list[Any]) -> Any:
+    kinds = set(map(type, cells))
+    if kinds == {float}:
+        return pa.array(cells, pa.float64())
+    return pa.array(cells if kinds == {str} else list(map(cell_text, cells)), pa.string())
+
+
 def column_letters(column: int) -> str:
     return (column_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
 
@@ -84,6 +100,8 @@ def sheet_grids(path: Path, name: str, source: Source) -> list[Grid]:
         raise
     except BaseException as error:  # A damaged file can make the Rust library panic, which is no Exception.
         fix = "If it is damaged, cut short or locked with a password, save it again."
+        if "Cell limit" in str(error):
+            fix = "Delete the stray cells far from the table."
         raise InputError(f"{name} cannot be read as a spreadsheet: {quoted(error, 200)}. {fix}") from error
     if source.sheet is not None and not sheets:
         raise InputError(f"{name} has no sheet {quoted(source.sheet)}. {suggestion(source.sheet, names)}")
@@ -124,16 +142,20 @@ class GridReader(Reader):
             self.columns = [cell.strip() for cell in head[self._start - 1]]
         else:
             self._start, self.columns = 0, numbered(max(map(len, head)))
+        self._used_columns = {place for row in head[self._start :] for place, cell in enumerate(row) if cell}
+        self.has_decimal_commas = any(shows_decimal_comma(cell) for row in head for cell in row)
+
+    @property
+    def blank_is_a_case(self) -> bool:
+        """A lone column need not be the sheet's first."""
+        return len(self._used_columns) == 1 and (not self.has_header or filled(self.columns) == 1)
 
     def read(self, columns: Mapping[int, bool]) -> Iterator[dict[int, Any]]:
-        rows = self._grid.rows[self._start :]
+        rows, width = self._grid.rows[self._start :], len(self.columns)
+        if min(map(len, rows), default=width) < width:  # Only in a range of a text file.
+            rows = [row + [""] * (width - len(row)) for row in rows]
         self.share_read = 1.0
-        yield {
-            column: pa.array(
-                [cell_text(row[column]) if column < len(row) else "" for row in rows], pa.string()
-            )
-            for column in columns
-        }
+        yield {column: _as_array(list(map(itemgetter(column), rows))) for column in columns}
 
     def places(self, records: Sequence[int], column: int) -> list[str]:
         return [self._grid.place(self._start + record, column) for record in records]

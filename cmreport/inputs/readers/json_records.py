@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import filterfalse, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,11 @@ import pyarrow as pa
 from cmreport.config.sources import Source
 from cmreport.errors import InputError, listed, quoted
 from cmreport.inputs.cells import LIST_SEPARATOR
-from cmreport.inputs.readers.base import Reader
+from cmreport.inputs.readers.base import BATCH_ROWS, Accepts, Reader
 from cmreport.inputs.readers.text import open_text
 
-_BATCH = 50_000
+BLOCK_CHARACTERS = 2**21
+_SAMPLE = 200
 _DEEPEST = 8
 _LONGEST_LIST = 25_000
 _Steps = tuple[str | int, ...]
@@ -28,16 +30,23 @@ _parse = partial(
 
 class JsonReader(Reader):
     has_lists = True
+    is_padded = False
 
-    def __init__(self, path: Path, name: str, source: Source) -> None:
+    def __init__(self, path: Path, name: str, source: Source, accepts: Accepts | None) -> None:
         self.path, self.name, self._encoding = path, name, source.encoding
         is_lines = any(suffix in (".jsonl", ".ndjson") for suffix in map(str.lower, path.suffixes))
         self._array = None if is_lines else self._load_array(source.records)
-        first = next(self._batches(1000), None)
-        if not first:
+        found: dict[_Steps, str] = {}
+        for records in self._batches():
+            # A writer that leaves out empty fields may not give a wanted one until late.
+            shapes = dict(zip(map(tuple, records), records, strict=True))
+            sample = [*records[: 1 if found else _SAMPLE], *islice(shapes.values(), _SAMPLE)]
+            found |= {steps: ".".join(map(str, steps)) for each in sample for steps in _fields(each, ())}
+            if accepts is None or accepts(list(found.values())):
+                break
+        if not found:
             raise InputError(f"{name} is empty. Check the job that writes it.")
-        self._fields = list(dict.fromkeys(steps for record in first for steps in _fields(record, ())))
-        self.columns = [".".join(map(str, steps)) for steps in self._fields]
+        self._fields, self.columns = list(found), list(found.values())
 
     def _load_array(self, key: str | None) -> list[Any] | None:
         """None if the file is JSON Lines after all."""
@@ -54,19 +63,15 @@ class JsonReader(Reader):
         ):
             document = found
         elif isinstance(document, dict):
-            arrays = {name: value for name, value in document.items() if isinstance(value, list)}
-            if (
-                key is None
-                and len(arrays) == len(document) > 1
-                and len({len(each) for each in arrays.values()}) == 1
-            ):
-                return [dict(zip(arrays, row, strict=True)) for row in zip(*arrays.values(), strict=True)]
+            if key is None and (records := _transposed(document)):
+                return records
             raise InputError(
                 f"{self.name} has the keys {listed(document)}. Set `records` to the one that holds the cases."
             )
         if not isinstance(document, list) or not all(isinstance(record, dict) for record in document):
             raise InputError(
-                f'{self.name} is not an array of records, such as [{{"y_true": 1, "y_pred": 0}}]. Check `records`.'
+                f'{self.name} is not an array of records, such as [{{"y_true": 1, "y_pred": 0}}]. '
+                "Check `records`."
             )
         return document
 
@@ -80,21 +85,29 @@ class JsonReader(Reader):
         with open_text(self.path, self.name, self._encoding) as file:
             yield from ((number, line) for number, line in enumerate(file, 1) if not line.isspace())
 
-    def _batches(self, size: int) -> Iterator[list[Any]]:
+    def _batches(self) -> Iterator[list[Any]]:
         if self._array is not None:
-            yield from (self._array[start : start + size] for start in range(0, len(self._array), size))
+            for start in range(0, len(self._array), BATCH_ROWS):
+                yield self._array[start : start + BATCH_ROWS]
             return
-        lines, characters = self._lines(), 0
-        while batch := list(islice(lines, size)):
-            joined = f"[{','.join(line for _, line in batch)}]"
-            characters += len(joined)
-            self.share_read = min(characters / self.path.stat().st_size, 1)
-            try:
-                records = _parse(joined)
-            except (json.JSONDecodeError, RecursionError):
-                records = []
-            is_sound = len(records) == len(batch) and all(isinstance(record, dict) for record in records)
-            yield records if is_sound else [self._record(*numbered) for numbered in batch]
+        lines_read = characters = 0
+        with open_text(self.path, self.name, self._encoding) as file:
+            while lines := file.readlines(BLOCK_CHARACTERS):
+                characters += sum(map(len, lines))
+                self.share_read = min(characters / self.path.stat().st_size, 1)
+                if records := self._records(lines, lines_read + 1):
+                    yield records
+                lines_read += len(lines)
+
+    def _records(self, lines: list[str], first_line: int) -> list[Any]:
+        """All the lines in one call, and one by one only to find a fault."""
+        filled = list(filterfalse(str.isspace, lines))
+        with suppress(json.JSONDecodeError, RecursionError):
+            records = _parse(f"[{','.join(filled)}]")
+            if len(records) == len(filled) and set(map(type, records)) <= {dict}:
+                return records
+        numbered = enumerate(lines, first_line)
+        return [self._record(number, line) for number, line in numbered if not line.isspace()]
 
     def _record(self, number: int, line: str) -> Any:
         try:
@@ -108,13 +121,9 @@ class JsonReader(Reader):
         return record
 
     def read(self, columns: Mapping[int, bool]) -> Iterator[dict[int, Any]]:
-        for records in self._batches(_BATCH):
-            cells = {
-                column: [_text(_follow(record, self._fields[column])) for record in records]
-                for column in columns
-            }
+        for records in self._batches():
             try:
-                yield {column: pa.array(texts, pa.string()) for column, texts in cells.items()}
+                yield {column: _column(records, self._fields[column]) for column in columns}
             except UnicodeError as error:
                 raise InputError(
                     f"{self.name} has an escape that is half a character. Export it again."
@@ -125,6 +134,27 @@ class JsonReader(Reader):
             return [f"record {record + 1}" for record in records]
         lines = enumerate(islice(self._lines(), max(records) + 1))
         return [f"line {number}" for record, (number, _) in lines if record in records]
+
+
+def _transposed(document: dict[str, Any]) -> list[Any] | None:
+    """The records of a table that is stored by column, as lists or, as pandas does, by index."""
+    columns = list(document.values())
+    if set(map(type, columns)) == {dict} and len({tuple(column) for column in columns}) == 1:
+        columns = [list(column.values()) for column in columns]
+    is_table = set(map(type, columns)) == {list} and len(set(map(len, columns))) == 1
+    if not is_table or any(isinstance(cell, dict) for column in columns for cell in column[:1]):
+        return None
+    return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _column(records: list[Any], steps: _Steps) -> Any:
+    try:  # Plain values under plain keys need no step in Python for each record.
+        values = records
+        for step in steps:
+            values = list(map(dict.get, values, repeat(step)))
+        return pa.array(values, pa.string())
+    except (TypeError, pa.ArrowException):
+        return pa.array([_text(_follow(record, steps)) for record in records], pa.string())
 
 
 def _fields(value: Any, steps: _Steps) -> Iterator[_Steps]:

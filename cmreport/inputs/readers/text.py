@@ -11,7 +11,7 @@ from cmreport.errors import InputError
 
 
 def is_gzipped(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
+    return path.suffix.lower() in (".gz", ".gzip")
 
 
 def _open(path: Path, encoding: str, errors: str) -> IO[str]:

@@ -28,6 +28,7 @@ def _reading(
 
 class ParquetReader(Reader):
     has_lists = True
+    is_padded = False
 
     def __init__(self, path: Path, name: str) -> None:
         self.path, self.name = path, name
@@ -49,7 +50,10 @@ class ParquetReader(Reader):
                     table = table.flatten()
                 rows += batch.num_rows
                 self.share_read = rows / file.metadata.num_rows
-                yield {column: table[self._names[column]].chunk(0) for column in columns}
+                arrays = {column: table[self._names[column]].chunk(0) for column in columns}
+                for array in arrays.values():
+                    array.validate(full=True)  # Damage can leave text that is not UTF-8.
+                yield arrays
 
 
 def _leaves(field: Any) -> list[str]:
@@ -60,6 +64,9 @@ def _leaves(field: Any) -> list[str]:
 
 class ArrayReader(Reader):
     """A `.npy` file. Pickled objects could run code, and are never loaded."""
+
+    is_padded = False
+    blank_is_a_case = True
 
     def __init__(self, path: Path, name: str) -> None:
         self.path, self.name = path, name
@@ -94,6 +101,7 @@ class ArrayReader(Reader):
 
 class FrameReader(Reader):
     has_lists = True
+    is_padded = False
 
     def __init__(self, frame: Any) -> None:
         self.name = DATAFRAME
@@ -119,10 +127,11 @@ class FrameReader(Reader):
     def digest(self) -> str:
         from pandas.util import hash_pandas_object
 
-        frame = self._frame.apply(lambda column: column.astype(str) if column.dtype == object else column)
-        return sha256(
-            repr(self.columns).encode() + hash_pandas_object(frame, index=False).values.tobytes()
-        ).hexdigest()
+        digest = sha256(repr(self.columns).encode())
+        for _, column in self._frame.items():
+            hashes = hash_pandas_object(column.astype(str) if column.dtype == object else column, index=False)
+            digest.update(hashes.to_numpy().tobytes())
+        return digest.hexdigest()
 
 
 def _from_series(series: Any) -> Any:
