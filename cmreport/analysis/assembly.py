@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
@@ -72,12 +72,13 @@ def analyse(config: Config, dataset: Dataset, past: Past, run: Run, libraries: d
         test_set=_fingerprint(first_today, with_ids=config.history is not None),
         config=config.resolved(),
         libraries=libraries,
+        costs=rows.cost_rows(baseline.setting),
     )
     if config.history is not None:
         results = replace(results, history=_trend(results, past.trend))
     notices = [
         *past_notices,
-        *(each for match in matches.made.values() for each in match.notices()),
+        *_distinct(each for match in matches.made.values() for each in match.notices(baseline)),
         *model_notices(models, headline, least_size),
         *dataset.notices,
     ]
@@ -98,6 +99,11 @@ def with_notices(config: Config, results: Results, notices: Sequence[Notice]) ->
     )
 
 
+def _distinct(notices: Iterable[Notice]) -> Iterable[Notice]:
+    """A gate and a comparison may match the same two models, each the other way round."""
+    return {repr(each): each for each in notices}.values()
+
+
 def _display_names(config: Config, classes: Classes) -> dict[str, str]:
     if not isinstance(config.classes, dict):
         return {}
@@ -108,7 +114,7 @@ def _display_names(config: Config, classes: Classes) -> dict[str, str]:
 
 
 def _fingerprint(model: Evaluated, with_ids: bool) -> str:
-    """Changes with the size of any class and, given ids, with any case or its truth. Order does not matter."""
+    """Changes with any class's size and, given ids, with any case or its truth, but not with their order."""
     sample, setting = model.sample, model.setting
     labels = [setting.classes[setting.positive]] if setting.task == "binary" else setting.classes
     ids = model.hashed_ids if with_ids else None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import isnan
 from typing import Literal
 
-from cmreport.analysis.evaluated import GroupKey, as_group
+from cmreport.analysis.evaluated import GroupKey, as_group, shows_a_score
 from cmreport.analysis.pairing import Match
 from cmreport.analysis.rows import class_name, finite
 from cmreport.results import Comparison
@@ -18,10 +18,11 @@ def comparison_rows(matches: Sequence[Match]) -> list[Comparison]:
     families: dict[tuple[GroupKey | None, Key], list[tuple[Match, Difference]]] = {}
     for match in matches:
         metrics = applicable(*match.samples[None])
-        for group in match.samples:
+        for group, (baseline, model) in match.samples.items():
             found = compare(match.pair(group), metrics, match.model.has_classes(group), match.tie_break)
             for key, difference in found.items():
-                families.setdefault((group, key), []).append((match, difference))
+                if not (shows_a_score(key, baseline) or shows_a_score(key, model)):
+                    families.setdefault((group, key), []).append((match, difference))
     rows = []
     for (group, key), family in families.items():
         adjusted = holm([difference.p_value for _, difference in family])

@@ -58,11 +58,12 @@ def _threshold(config: Config, model: Model, tuning: Cases, setting: Setting, ta
         f" for {quoted(setting.classes[table])}" if setting.task == "multilabel" else ""
     )
     where = config.at_model(model.name, "threshold")
-    if ranking.absent_class:
-        lacking = ranking.absent_class.removeprefix("no_")
+    negatives, positives = ranking.weight[:, np.isfinite(ranking.scores)].sum(axis=1)
+    if not (negatives and positives):
         raise InputError(
-            f"{where}: no threshold can be chosen for {subject}, because its tuning cases have no {lacking} "
-            "with a score. Give a number, or tune on other cases."
+            f"{where}: no threshold can be chosen for {subject}, because its tuning cases have no "
+            f"{'negatives' if positives else 'positives'} with a score. "
+            "Give a number, or tune on other cases."
         )
     if not isinstance(rule, Target):
         choice = optimum(ranking, setting, "youden" if rule == "youden" else "expected_cost")
@@ -87,5 +88,6 @@ def _ranking(cases: Cases, setting: Setting, table: int) -> Ranking:
         truth, scores = cases.truth == setting.positive, cases.scores
     else:
         truth, scores = cases.truth[:, table] == 1, cases.scores[:, table]
-    scored = np.flatnonzero(~np.isnan(scores))
-    return Ranking.of(truth[scored], scores[scored], cases.design.take(scored))
+    # A case without a score is an error at every threshold, as it will be in the results.
+    scores = np.where(np.isnan(scores), np.where(truth, -np.inf, np.inf), scores)
+    return Ranking.of(truth, scores, cases.design)

@@ -10,6 +10,7 @@ from cmreport.results import Group, Model
 from cmreport.stats.base import Array, Estimate, Setting
 from cmreport.stats.engine import Key, applicable, measure
 from cmreport.stats.metric import Metric
+from cmreport.stats.registry import METRICS
 from cmreport.stats.sample import Sample
 
 
@@ -28,6 +29,11 @@ def members(cases: Cases) -> dict[GroupKey, Array]:
         for by, grouping in cases.groups.items()
         for label, rows in grouping.members().items()
     }
+
+
+def shows_a_score(key: Key, sample: Sample) -> bool:
+    """Whether a value would give away one case's score, as the Brier score of a group of one does."""
+    return sample.design.total(0) == 1 and METRICS[key[0]].needs == "probabilities"
 
 
 @dataclass(eq=False)
@@ -79,7 +85,11 @@ class Evaluated:
 
     def estimates(self, group: GroupKey | None) -> dict[Key, Estimate]:
         if group not in self._estimates:
-            self._estimates[group] = measure(self.samples[group], self.metrics, self.has_classes(group))
+            sample = self.samples[group]
+            self._estimates[group] = {
+                key: Estimate(undefined="single_case") if shows_a_score(key, sample) else estimate
+                for key, estimate in measure(sample, self.metrics, self.has_classes(group)).items()
+            }
         return self._estimates[group]
 
     def is_small(self, group: GroupKey | None, estimate: Estimate, least: int) -> bool:

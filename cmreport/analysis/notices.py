@@ -9,6 +9,7 @@ from cmreport.results import Notice, NoticeCode, notice
 from cmreport.stats.base import MISSING, Array
 from cmreport.stats.formulas import score_of_truth
 from cmreport.stats.ranking import EPSILON
+from cmreport.stats.registry import METRICS
 
 SMALL_CLASS = 10
 FEW_CLUSTERS = 20
@@ -49,7 +50,7 @@ def _dropped(models: Sequence[Evaluated]) -> Iterator[Notice]:
 
 
 def _cases_where(model: Evaluated, flags: Array) -> int:
-    by_case = flags.reshape(len(flags), -1).any(axis=1)
+    by_case = np.asarray(flags.reshape(len(flags), -1).any(axis=1))
     return round(float(model.cases.design.weighted(by_case, 0).sum()))
 
 
@@ -69,9 +70,9 @@ def _of_one_model(model: Evaluated) -> Iterator[Notice]:
         _, false_positives, false_negatives, hits = sample.tally.cases.T
         abandoned = (hits + false_positives == 0) & (false_negatives > 0)
         yield from _some_classes("never_predicted", model, abandoned, model=model.name)
-    if sample.scores is not None and sample.score_type != "raw" and not sample.has_missing_scores:
-        if count := _cases_where(model, _is_clipped(model)):
-            yield notice("probabilities_clipped", model=model.name, count=count)
+    has_log_loss = METRICS["log_loss"] in model.metrics and not sample.has_missing_scores
+    if has_log_loss and (count := _cases_where(model, _is_clipped(model))):
+        yield notice("probabilities_clipped", model=model.name, count=count)
 
 
 def _is_clipped(model: Evaluated) -> Array:
@@ -87,9 +88,8 @@ def _is_clipped(model: Evaluated) -> Array:
 
 
 def _has_few_errors(model: Evaluated) -> bool:
-    """Losses are so skewed that their t intervals are too narrow until some errors have been seen."""
-    has_losses = model.cases.scores is not None and model.cases.score_type != "raw"
-    return has_losses and _cases_where(model, ~model.sample.correct) < FEW_ERRORS
+    """Until some errors have been seen, intervals near 100% and of ratios hold less often than stated."""
+    return _cases_where(model, ~model.sample.correct) < FEW_ERRORS
 
 
 def _of_classes(models: Sequence[Evaluated]) -> Iterator[Notice]:

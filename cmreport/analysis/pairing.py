@@ -1,5 +1,6 @@
 """Matches two models' cases, or finds that there is nothing to match them on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -67,12 +68,12 @@ class Match:
             replace(cases, truth=today.truth, design=today.design).sample(model.setting)
             for cases in (before, after)
         )
-        groups = {key: (first.take(rows), second.take(rows)) for key, rows in members(today).items()}
-        return {None: (first, second), **groups}
+        groups = members(today).items()
+        return {None: (first, second)} | {key: (first.take(rows), second.take(rows)) for key, rows in groups}
 
     @property
     def _is_side_by_side(self) -> bool:
-        """Whether the models' own samples, with all that has been worked out for them, can be used as they are."""
+        """Whether the models' own samples, with all that has been worked out for them, can be used."""
         assert self._rows is not None
         before, after = self.baseline.cases, self.model.cases
         return (
@@ -93,8 +94,8 @@ class Match:
     def _require_equal_weights(self, before: Cases, after: Cases) -> None:
         if not _is_same(before.design.powered(1), after.design.powered(1)):
             raise InputError(
-                f"{quoted(self.baseline.name)} and {quoted(self.model.name)} give the same cases different weights. "
-                "Correct one file, or keep the weights in `attributes` alone."
+                f"{quoted(self.baseline.name)} and {quoted(self.model.name)} give the same cases "
+                "different weights. Correct one file, or keep the weights in `attributes` alone."
             )
 
     def pair(self, group: GroupKey | None, null: float = 0.0) -> Pair:
@@ -134,27 +135,38 @@ class Match:
             "both_wrong": both_wrong,
         }
 
-    def notices(self) -> list[Notice]:
+    def notices(self, reference: Evaluated) -> list[Notice]:
+        """`reference` is the config's baseline, which need not be this match's."""
         baseline, model = self.baseline, self.model
         names = {"model": model.name, "baseline": baseline.name}
-        if self._rows is None:
-            removed, added = baseline.size(None) - model.size(None), 0
-            if any(each.record["source"] in ("counts", "matrix") for each in (baseline, model)):
-                removed = 0
-        else:
-            removed, added = (
-                _left_over(each.cases, rows) for each, rows in zip((baseline, model), self._rows, strict=True)
-            )
         found = [] if self.paired else [notice("unpaired", **names)]
         if self.paired and (baseline.is_recalled or model.is_recalled) and not self._has_ids:
             found.append(notice("joined_by_position", files=[model.name], other=baseline.name))
-        if added:
-            found.append(notice("cases_added", **names, count=added))
-        if removed > 0:
-            found.append(notice("cases_removed", **names, count=removed))
+        found += self._changed_cases(reference)
         if self.is_identical():
             found.append(notice("identical_predictions", **names))
         return found
+
+    def _changed_cases(self, reference: Evaluated) -> Iterator[Notice]:
+        """Cases are added and removed as against a stored run, or else the config's baseline."""
+        both = [self.baseline, self.model]
+        if all(each.is_recalled for each in both):
+            return
+        if self._rows is not None:
+            unshared = [_left_over(each.cases, rows) for each, rows in zip(both, self._rows, strict=True)]
+        elif any(each.record["source"] in ("counts", "matrix") for each in both):
+            return
+        else:
+            unshared = [each.size(None) for each in both]
+        is_backward = self.model.is_recalled or (self.model is reference and not self.baseline.is_recalled)
+        step = -1 if is_backward else 1
+        (earlier, later), (removed, added) = both[::step], unshared[::step]
+        if not self.paired:
+            removed, added = removed - added, 0
+        if added:
+            yield notice("cases_added", model=later.name, baseline=earlier.name, count=added)
+        if removed > 0:
+            yield notice("cases_removed", model=later.name, baseline=earlier.name, count=removed)
 
 
 def _left_over(cases: Cases, shared: Array) -> int:
@@ -196,8 +208,8 @@ def rows_by_id(baseline: Evaluated, model: Evaluated) -> Rows:
     for each, ids in ((baseline, first), (model, second)):
         if not np.diff(np.sort(ids)).all():
             raise InputError(
-                f"the ids of {quoted(each.name)} repeat, so its cases cannot be matched with those of another run. "
-                "Set `id` to a column that is unique, or to `false`."
+                f"the ids of {quoted(each.name)} repeat, so its cases cannot be matched with those of "
+                "another run. Set `id` to a column that is unique, or to `false`."
             )
     _, in_first, in_second = np.intersect1d(first, second, assume_unique=True, return_indices=True)
     return in_first, in_second

@@ -12,7 +12,7 @@ from cmreport.stats import curves
 from cmreport.stats.base import Array, Counts, Setting
 from cmreport.stats.formulas import at_prevalence
 from cmreport.stats.ranking import Ranking
-from cmreport.stats.thresholds import counts_at, meet_target, optimum
+from cmreport.stats.thresholds import counts_at, meet_target, optimum, rounded_down
 
 _BINARY_POINTS, _CLASS_POINTS = 300, 60
 _MOST_CURVES = 200
@@ -42,22 +42,25 @@ def curve_rows(model: Evaluated) -> Iterator[Curve]:
         return
     sample, setting = model.sample, model.setting
     is_binary, is_probability = setting.task == "binary", sample.score_type in ("probability", "logit")
-    rankings: dict[str | None, Ranking] = {None: sample.ranking(0) if is_binary else sample.pooled_ranking}
+    has_bins = is_probability and model.size(None) >= curves.FEWEST_IN_A_BIN
+    tables: dict[str | None, int | None] = {None: 0 if is_binary else None}
     if not is_binary and setting.tables <= _MOST_CURVES:
-        rankings |= {label: sample.ranking(code) for code, label in enumerate(setting.classes)}
-    for label, ranking in rankings.items():
+        tables |= {label: code for code, label in enumerate(setting.classes)}
+    for label, table in tables.items():
+        ranking = sample.ranking(table)
         points = _BINARY_POINTS if label is None else _CLASS_POINTS
         if not ranking.absent_class:
             yield _curve(model, label, "roc", *curves.roc(ranking, points))
             yield _curve(model, label, "precision_recall", *curves.precision_recall(ranking, points))
-        if is_probability and (is_binary or (setting.task == "multilabel" and label is not None)):
+        if has_bins and (is_binary or (setting.task == "multilabel" and label is not None)):
             yield _reliability(model, label, ranking)
-    if is_probability and setting.task == "multiclass":
+    if has_bins and setting.task == "multiclass":
         yield _reliability(model, None, sample.top_class_ranking)
     if is_binary:
-        yield from _distributions(model, rankings[None])
-        if is_probability and not rankings[None].absent_class:
-            yield _net_benefit(model, rankings[None])
+        ranking = sample.ranking(0)
+        yield from _distributions(model, ranking)
+        if is_probability and not ranking.absent_class:
+            yield _net_benefit(model, ranking)
 
 
 def _reliability(model: Evaluated, label: str | None, ranking: Ranking) -> Curve:
@@ -111,7 +114,8 @@ def operating_points(model: Evaluated) -> Iterator[OperatingPoint]:
     ranking = model.sample.ranking(0)
     chosen = [(*rule, cut) for *rule, cut in _choices(ranking, model.setting) if cut is not None]
     columns = _columns(counts_at(ranking, model.setting, np.array([cut for *_, cut in chosen])))
-    for place, (rule, target, threshold) in enumerate(chosen):
+    for place, (rule, target, score) in enumerate(chosen):
+        threshold = score if score == model.record["threshold"] else rounded_down(ranking, score)
         cells = {cell: column[place] for cell, column in columns.items()}
         yield {"model": model.name, "rule": rule, "target": target, "threshold": threshold, **cells}  # type: ignore[typeddict-item]
 

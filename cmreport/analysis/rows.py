@@ -6,7 +6,7 @@ from math import isfinite
 import numpy as np
 
 from cmreport.analysis.evaluated import Evaluated, as_group
-from cmreport.results import Cell, GroupSize, MetricRow, Number
+from cmreport.results import Cell, Cost, GroupSize, MetricRow, Number
 from cmreport.stats.base import MISSING, Array, Setting
 from cmreport.stats.design import Design
 
@@ -44,6 +44,19 @@ def metric_rows(model: Evaluated, least_size: int) -> Iterator[MetricRow]:
                 "no_interval": estimate.no_interval,
                 "small": model.is_small(key, estimate, least_size),
             }
+
+
+def cost_rows(setting: Setting) -> list[Cost] | None:
+    """The costs that the config lists."""
+    if setting.costs is None:
+        return None
+    labels = ("0", "1") if setting.task == "multilabel" else setting.classes
+    if setting.task == "binary" and setting.positive == 0:
+        labels = labels[::-1]
+    return [
+        {"truth": labels[truth], "prediction": labels[answer], "cost": cost}
+        for (truth, answer), cost in setting.costs.items()
+    ]
 
 
 def group_sizes(model: Evaluated) -> Iterator[GroupSize]:

@@ -58,8 +58,8 @@ def _costs(config: Config, classes: Classes) -> dict[tuple[int, int], float] | N
         if not isinstance(entry, dict):
             if classes.task == "multiclass":
                 raise InputError(
-                    f"{where}: a multiclass task has no {key}. Set `positive`, or give truth → prediction → cost, "
-                    "as in {cat: {dog: 5}}."
+                    f"{where}: a multiclass task has no {key}. Set `positive`, or give "
+                    "truth → prediction → cost, as in {cat: {dog: 5}}."
                 )
             costs[(1, 0) if key == "fn" else (0, 1)] = entry
             continue
@@ -97,7 +97,8 @@ def require_metric(
     if not any(metric in model.metrics for model in models):
         names = listed(model.name for model in models)
         raise InputError(
-            f"{where}: there is no {metric.key} for {names}. {_NEEDS[metric.needs]}, or choose another metric."
+            f"{where}: there is no {metric.key} for {names}. "
+            f"{_NEEDS[metric.needs]}, or choose another metric."
         )
 
 
@@ -109,8 +110,8 @@ def choose_metrics(config: Config, models: Sequence[Evaluated]) -> tuple[str, li
         require_metric(METRICS[primary], models, config.at("primary_metric"))
     if not METRICS[primary].direction:
         faults.add(
-            f"{config.at('primary_metric')}: {quoted(primary)} is neither better high nor low, so it cannot lead "
-            "a verdict. Choose another metric."
+            f"{config.at('primary_metric')}: {quoted(primary)} is neither better high nor low, "
+            "so it cannot lead a verdict. Choose another metric."
         )
     for place, key in enumerate(config.metrics or []):
         with faults.collect():

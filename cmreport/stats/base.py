@@ -25,11 +25,13 @@ def N_(message: str) -> str:
 
 def ratio(numerator: Any, denominator: Any) -> Array:
     """Divide, giving NaN where the denominator is zero."""
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        quotient = np.asarray(np.divide(numerator, denominator))
-    if not np.all(denominator):
-        quotient[np.isinf(quotient)] = nan
-    return quotient
+    try:
+        # Most calls divide nothing by zero, and so need no second pass.
+        with np.errstate(divide="raise", invalid="ignore", over="ignore"):
+            return np.asarray(np.divide(numerator, denominator))
+    except FloatingPointError:
+        with np.errstate(all="ignore"):
+            return np.where(denominator == 0, nan, np.divide(numerator, denominator))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from cmreport.stats.ranking import Ranking
 from cmreport.stats.table_estimators import share
 from cmreport.stats.tally import Tally
 
+FEWEST_IN_A_BIN = 5
+"""A smaller bin shows nothing about calibration, and its mean would give away single scores."""
 _OBSERVED_RATE = share(lambda c: c.tp, lambda c: c.predicted_positives)
 
 
@@ -53,20 +55,32 @@ def histogram(ranking: Ranking, edges: Array) -> Array:
     return np.array([np.bincount(bins, row, len(edges) - 1) for row in ranking.weight])
 
 
+def _reliability_bins(ranking: Ranking) -> Array:
+    """Each distinct score's bin: those of equal mass, with small ones joined to their neighbours."""
+    bins = equal_mass_bins(ranking)
+    cases = ranking.design.sum_by(ranking.place, ranking.weight.size, 0).reshape(2, -1).sum(axis=0)
+    joined, closed, waiting = [], 0, 0.0
+    for size in np.bincount(bins, cases):
+        joined.append(closed)
+        waiting += size
+        if waiting >= FEWEST_IN_A_BIN:
+            closed, waiting = closed + 1, 0.0
+    return np.minimum(joined, max(closed - 1, 0))[bins]
+
+
 def reliability(ranking: Ranking, setting: Setting) -> tuple[Array, list[Estimate]]:
     """For each bin of scores, the mean probability and the share that is positive."""
-    _, bins = np.unique(equal_mass_bins(ranking), return_inverse=True)
+    bins = _reliability_bins(ranking)
     mass = ranking.weight.sum(axis=0)
     stated = np.bincount(bins, mass * ranking.probabilities) / np.bincount(bins, mass)
+    truth = ranking.place >= len(bins)
+    bin_of_row = np.tile(bins, 2)[ranking.place]
     if ranking.design.cluster is not None:
-        truth, rank = np.divmod(ranking.place, len(bins))
-        tally = Tally.of_flags(
-            ([truth > 0, bins[rank] == each] for each in range(len(stated))), ranking.design
-        )
+        tally = Tally.of_flags(([truth, bin_of_row == each] for each in range(len(stated))), ranking.design)
     else:
-        weight, squares = np.zeros((2, len(stated), 4))
-        for truth_row, cell in enumerate((1, 3)):
-            weight[:, cell] = np.bincount(bins, ranking.weight[truth_row])
-            squares[:, cell] = np.bincount(bins, ranking.squares[truth_row])
-        tally = Tally(weight, weight, squares)
+        cell = 4 * bin_of_row + 2 * truth + 1
+        cases, weight, squares = (
+            sums.reshape(-1, 4) for sums in ranking.design.sums_by(cell, 4 * len(stated))
+        )
+        tally = Tally(cases, weight, squares)
     return stated, _OBSERVED_RATE.estimate_tally(tally, setting)

@@ -27,7 +27,9 @@ class Design:
 
     def repeated(self, times: int) -> "Design":
         """Each row `times` times over, for pooling a case's classes."""
-        return self.take(np.repeat(np.arange(self.rows), times))
+        columns = (self.count, self.weight, self.cluster)
+        count, weight, cluster = (None if column is None else column.repeat(times) for column in columns)
+        return replace(self, rows=self.rows * times, count=count, weight=weight, cluster=cluster)
 
     def powered(self, power: int) -> Array | None:
         """Per row: cases (power 0), their weight (1) or their squared weights (2). None if all are 1."""
@@ -36,8 +38,13 @@ class Design:
         return self.weight**power if self.count is None else self.count * self.weight**power
 
     def total(self, power: int = 1) -> float:
-        column = self.powered(power)
-        return float(self.rows if column is None else column.sum())
+        return self._totals[power]
+
+    @cached_property
+    def _totals(self) -> list[float]:
+        if self.weight is None:
+            return [float(self.rows if self.count is None else self.count.sum())] * 3
+        return [float(self.weighted(np.ones(self.rows), power).sum()) for power in range(3)]
 
     def sum_by(self, index: Array, size: int, power: int = 1) -> Array:
         return np.bincount(index, self.powered(power), size).astype(float, copy=False)

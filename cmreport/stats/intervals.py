@@ -16,7 +16,10 @@ NEGLIGIBLE_ERROR = 1e-13
 def critical(level: float, freedom: Any = inf) -> Any:
     """The two-sided quantile of Student's t, which is the normal one at infinite freedom."""
     tail = (1 + level) / 2
-    return np.where(np.isinf(freedom), special.ndtri(tail), special.stdtrit(np.minimum(freedom, 1e18), tail))
+    is_normal = np.isinf(freedom)
+    if is_normal.all():
+        return np.full(np.shape(freedom), special.ndtri(tail))
+    return np.where(is_normal, special.ndtri(tail), special.stdtrit(np.minimum(freedom, 1e18), tail))
 
 
 def two_sided_p(statistic: Any, freedom: Any = inf) -> Any:
@@ -63,9 +66,8 @@ def proportion_interval(share: Array, n: Array, freedom: Any, setting: Setting) 
         # Korn and Graubard's way to bring few degrees of freedom into the exact interval.
         low, high = clopper_pearson(share, n * (critical(setting.level) / z) ** 2, setting.level)
     exists = ~np.isnan(z + share)
-    return np.where(exists, np.where(share == 0, 0, low), nan), np.where(
-        exists, np.where(share == 1, 1, high), nan
-    )
+    low, high = np.where(share == 0, 0, low), np.where(share == 1, 1, high)
+    return np.where(exists, low, nan), np.where(exists, high, nan)
 
 
 def logit_interval(value: float, error: float, z: float) -> tuple[float, float]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from cmreport.stats.base import N_, Array, Counts, Setting, ratio
 from cmreport.stats.overall_estimators import Hits, Pooled
-from cmreport.stats.score_estimators import CaseMean, MicroScore, OfTopClass, ScoreAverage, Scored
+from cmreport.stats.score_averages import MicroScore, ScoreAverage
+from cmreport.stats.score_estimators import CaseMean, OfTopClass, Scored
 from cmreport.stats.table_estimators import Drawn
 from cmreport.stats.totals import Totals
 

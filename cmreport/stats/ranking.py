@@ -1,6 +1,7 @@
 """Scores sorted once, for every curve, score metric and threshold."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import nan
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from cmreport.stats.base import Array, ratio
 from cmreport.stats.design import Design
 
 EPSILON = float(np.finfo(float).eps)
+_FEW_RUNS = 500
 
 
 class Linear(NamedTuple):
@@ -25,6 +27,27 @@ class Linear(NamedTuple):
     """For a mean, what is averaged, laid out like `influence`."""
 
 
+def dense_ranks(scores: Array) -> Array:
+    """Each score's place among the distinct ones, lowest first."""
+    # Rows that were merged on reading come as a few sorted runs, which a stable sort merges quickly.
+    has_few_runs = np.count_nonzero(scores[1:] < scores[:-1]) < _FEW_RUNS
+    order = np.argsort(scores, kind="stable" if has_few_runs else None)
+    ascending = scores[order]
+    ranks = np.zeros(len(scores), np.int32 if len(scores) < 2**31 else np.int64)
+    ranks[order[1:]] = np.cumsum(ascending[1:] != ascending[:-1], dtype=ranks.dtype)
+    return ranks
+
+
+def sums_below(by_score: Array) -> Array:
+    sums = np.zeros((2, by_score.shape[1] + 1))
+    np.cumsum(by_score, axis=1, out=sums[:, 1:])
+    return sums
+
+
+def sums_at_or_above(by_score: Array) -> Array:
+    return np.cumsum(by_score[:, ::-1], axis=1)[:, ::-1]
+
+
 @dataclass(frozen=True)
 class Ranking:
     scores: Array
@@ -36,13 +59,23 @@ class Ranking:
     """Each row's place in `weight`, flattened."""
     design: Design
     is_logit: bool = False
+    _linears: dict[object, Linear] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(cls, truth: Array, scores: Array, design: Design, is_logit: bool = False) -> "Ranking":
-        distinct, place = np.unique(scores, return_inverse=True)
-        place += truth * len(distinct)
+    def of(
+        cls, truth: Array, scores: Array, design: Design, is_logit: bool = False, ranks: Array | None = None
+    ) -> "Ranking":
+        ranks = dense_ranks(scores) if ranks is None else ranks
+        distinct = np.empty(int(ranks.max(initial=-1)) + 1)
+        distinct[ranks] = scores + 0.0  # So that −0.0 is 0.0, whichever comes last.
+        place = truth * len(distinct) + ranks
         _, weight, squares = design.sums_by(place, 2 * len(distinct))
         return cls(distinct, weight.reshape(2, -1), squares.reshape(2, -1), place, design, is_logit)
+
+    def linear(self, statistic: Callable[["Ranking"], Linear]) -> Linear:
+        if statistic not in self._linears:
+            self._linears[statistic] = statistic(self)
+        return self._linears[statistic]
 
     @cached_property
     def totals(self) -> Array:
@@ -56,7 +89,12 @@ class Ranking:
     @cached_property
     def at_or_above(self) -> Array:
         """False positives (row 0) and true positives (row 1) with each score as the threshold."""
-        return np.cumsum(self.weight[:, ::-1], axis=1)[:, ::-1]
+        return sums_at_or_above(self.weight)
+
+    @cached_property
+    def below(self) -> Array:
+        """True negatives (row 0) and false negatives (row 1). The last column is past the highest score."""
+        return sums_below(self.weight)
 
     @cached_property
     def probabilities(self) -> Array:

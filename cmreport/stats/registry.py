@@ -27,7 +27,7 @@ _JACCARD = share(lambda c: c.tp, lambda c: c.positives + c.fp, "no_positives_at_
 _DECLARED = [
     Metric(
         key="accuracy",
-        name=N_("Accuracy"),
+        name=N_("accuracy"),
         hint=N_("cases classified correctly"),
         meaning=N_(
             "The share of all cases that the model gets right. It flatters a model when one class dominates."
@@ -38,7 +38,7 @@ _DECLARED = [
     ),
     Metric(
         key="error_rate",
-        name=N_("Error rate"),
+        name=N_("error rate"),
         hint=N_("cases classified wrongly"),
         meaning=N_("The share of all cases that the model gets wrong."),
         formula="(FP + FN) / N",
@@ -49,7 +49,7 @@ _DECLARED = [
     ),
     Metric(
         key="sensitivity",
-        name=N_("Sensitivity"),
+        name=N_("sensitivity"),
         hint=N_("positive cases found"),
         meaning=N_("Of the cases that really are positive, the share that the model finds."),
         formula="TP / (TP + FN)",
@@ -62,7 +62,7 @@ _DECLARED = [
     ),
     Metric(
         key="specificity",
-        name=N_("Specificity"),
+        name=N_("specificity"),
         hint=N_("negative cases cleared"),
         meaning=N_("Of the cases that really are negative, the share that the model clears."),
         formula="TN / (TN + FP)",
@@ -74,7 +74,7 @@ _DECLARED = [
     ),
     Metric(
         key="precision",
-        name=N_("Precision"),
+        name=N_("precision"),
         hint=N_("positive answers that are right"),
         meaning=N_(
             "Of the cases that the model calls positive, the share that really are. It depends on prevalence."
@@ -90,7 +90,7 @@ _DECLARED = [
     ),
     Metric(
         key="npv",
-        name=N_("Negative predictive value"),
+        name=N_("negative predictive value"),
         hint=N_("negative answers that are right"),
         meaning=N_(
             "Of the cases that the model calls negative, the share that really are. It depends on prevalence."
@@ -103,7 +103,7 @@ _DECLARED = [
     ),
     Metric(
         key="fpr",
-        name=N_("False positive rate"),
+        name=N_("false positive rate"),
         hint=N_("negative cases flagged"),
         meaning=N_("Of the cases that really are negative, the share that raise a false alarm."),
         formula="FP / (TN + FP)",
@@ -115,7 +115,7 @@ _DECLARED = [
     ),
     Metric(
         key="fnr",
-        name=N_("False negative rate"),
+        name=N_("false negative rate"),
         hint=N_("positive cases missed"),
         meaning=N_("Of the cases that really are positive, the share that the model misses."),
         formula="FN / (TP + FN)",
@@ -178,7 +178,7 @@ _DECLARED = [
     ),
     Metric(
         key="balanced_accuracy",
-        name=N_("Balanced accuracy"),
+        name=N_("balanced accuracy"),
         hint=N_("every class counted equally"),
         meaning=N_("The share of each actual class that the model gets right, averaged over the classes."),
         formula="(TP / (TP + FN) + TN / (TN + FP)) / 2",
@@ -225,7 +225,7 @@ _DECLARED = [
     ),
     Metric(
         key="lr_positive",
-        name=N_("Positive likelihood ratio"),
+        name=N_("positive likelihood ratio"),
         hint=N_("weight of a positive answer"),
         meaning=N_("A positive answer multiplies the odds that the case is positive by this."),
         formula="(TP / (TP + FN)) / (FP / (TN + FP))",
@@ -240,7 +240,7 @@ _DECLARED = [
     ),
     Metric(
         key="lr_negative",
-        name=N_("Negative likelihood ratio"),
+        name=N_("negative likelihood ratio"),
         hint=N_("weight of a negative answer"),
         meaning=N_("A negative answer multiplies the odds that the case is positive by this."),
         formula="(FN / (TP + FN)) / (TN / (TN + FP))",
@@ -256,7 +256,7 @@ _DECLARED = [
     ),
     Metric(
         key="dor",
-        name=N_("Diagnostic odds ratio"),
+        name=N_("diagnostic odds ratio"),
         hint=N_("1 is chance"),
         meaning=N_(
             "The odds of a positive answer for a positive case, over the same odds for a negative case."
@@ -272,7 +272,7 @@ _DECLARED = [
     ),
     Metric(
         key="prevalence",
-        name=N_("Prevalence"),
+        name=N_("prevalence"),
         hint=N_("cases that are positive"),
         meaning=N_("The share of cases that really are positive. It describes the data, not the model."),
         formula="(TP + FN) / N",
@@ -282,7 +282,7 @@ _DECLARED = [
     ),
     Metric(
         key="selection_rate",
-        name=N_("Selection rate"),
+        name=N_("selection rate"),
         hint=N_("cases called positive"),
         meaning=N_("The share of cases that the model calls positive, rightly or not."),
         formula="(TP + FP) / N",
@@ -292,7 +292,7 @@ _DECLARED = [
     ),
     Metric(
         key="subset_accuracy",
-        name=N_("Subset accuracy"),
+        name=N_("subset accuracy"),
         hint=N_("cases with every label right"),
         meaning=N_("The share of cases for which the model gets every label right."),
         formula="",
@@ -310,7 +310,7 @@ _DECLARED = [
     ),
     Metric(
         key="expected_cost",
-        name=N_("Expected cost"),
+        name=N_("expected cost"),
         hint=N_("mean cost per case"),
         meaning=N_(
             "The mean cost of a case, with the configured costs, at the target prevalence if one is set."
@@ -326,7 +326,7 @@ _DECLARED = [
     ),
     Metric(
         key="precision_at_prevalence",
-        name=N_("Precision in use"),
+        name=N_("precision in use"),
         hint=N_("at the target prevalence"),
         meaning=N_("The precision to expect where the share of positive cases is the target prevalence, π."),
         formula="π × TP / (TP + FN) / (π × TP / (TP + FN) + (1 − π) × FP / (TN + FP))",
@@ -357,7 +357,7 @@ _DECLARED = [
     ),
     Metric(
         key="average_precision",
-        name=N_("Average precision"),
+        name=N_("average precision"),
         hint=N_("precision, at any threshold"),
         meaning=N_("The mean precision at the score of each positive case. Chance is the prevalence."),
         formula="Σ (Rₖ − Rₖ₋₁) × Pₖ",
@@ -369,7 +369,7 @@ _DECLARED = [
     ),
     Metric(
         key="top_5_accuracy",
-        name=N_("Top-5 accuracy"),
+        name=N_("top-5 accuracy"),
         hint=N_("truth among the five best"),
         meaning=N_("The share of cases whose actual class is among the five with the highest scores."),
         formula="",
@@ -393,7 +393,7 @@ _DECLARED = [
     ),
     Metric(
         key="log_loss",
-        name=N_("Log loss"),
+        name=N_("log loss"),
         hint=N_("penalty for confident errors"),
         meaning=N_("The mean surprise at the actual class. One confident error costs a great deal."),
         formula="−Σ ln p(y) / n",
@@ -408,7 +408,7 @@ _DECLARED = [
     ),
     Metric(
         key="ece",
-        name=N_("Calibration error"),
+        name=N_("calibration error"),
         hint=N_("stated against observed rates"),
         meaning=N_("The mean gap between stated probability and observed rate, in ten bins of equal size."),
         formula="Σ nₖ × |p̄ₖ − ȳₖ| / n",
@@ -421,7 +421,7 @@ _DECLARED = [
     ),
     Metric(
         key="calibration_slope",
-        name=N_("Calibration slope"),
+        name=N_("calibration slope"),
         hint=N_("1 is ideal"),
         meaning=N_("Below 1 the probabilities are too extreme; above 1 they are too timid."),
         formula="b: logit P(y) = a + b × logit p",
@@ -433,7 +433,7 @@ _DECLARED = [
     ),
     Metric(
         key="calibration_intercept",
-        name=N_("Calibration intercept"),
+        name=N_("calibration intercept"),
         hint=N_("0 is ideal"),
         meaning=N_("Below 0 the probabilities are too high on the whole; above 0 they are too low."),
         formula="a: logit P(y) = a + logit p",
@@ -454,7 +454,7 @@ NAMES = {name: metric.key for metric in METRICS.values() for name in (metric.key
 
 CASES = Metric(
     key="cases",
-    name=N_("Number of cases"),
+    name=N_("number of cases"),
     hint="",
     meaning="",
     formula="N",

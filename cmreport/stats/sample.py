@@ -3,18 +3,20 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from cmreport.stats.base import MISSING, Array, Counts, Setting
 from cmreport.stats.design import Design
-from cmreport.stats.ranking import Linear, Ranking
+from cmreport.stats.ranking import Linear, Ranking, dense_ranks
 from cmreport.stats.tally import Tally
 from cmreport.stats.totals import JointTable, Totals
 
 Statistic = Callable[[Totals], Array]
+Value = TypeVar("Value")
 _TABLES_PER_BLOCK = 25
+_MOST_SCORES_KEPT_RANKED = 2_000_000
 _RIGHT, _ALL = np.array([0.0, 0, 0, 1]), np.array([0.0, 0, 1, 1])
 
 
@@ -29,7 +31,13 @@ class Sample:
     design: Design
     setting: Setting
     stream: int = 0
-    _cache: dict[object, object] = field(default_factory=dict, init=False, repr=False)
+    _cache: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    _rankings: dict[int | None, Ranking] = field(default_factory=dict, init=False, repr=False)
+
+    def remember(self, key: object, work_out: Callable[[], Value]) -> Value:
+        if key not in self._cache:
+            self._cache[key] = work_out()
+        return self._cache[key]
 
     def take(self, rows: Array) -> "Sample":
         scores = None if self.scores is None else self.scores[rows]
@@ -64,24 +72,33 @@ class Sample:
             return self.truth == table
         return self.truth if self.setting.task == "binary" else self.truth[:, table]
 
-    def ranking(self, table: int) -> Ranking:
+    def ranking(self, table: int | None) -> Ranking:
+        """One class against the rest or, for None, every pair of case and class as one binary task.
+
+        A ranking takes many times the memory of its scores, so of many only the last few are kept.
+        """
         assert self.scores is not None
-        if table not in self._cache:
-            scores = self.scores if self.scores.ndim == 1 else self.scores[:, table]
-            self._cache[table] = Ranking.of(
-                self.is_class(table), scores, self.design, self.score_type == "logit"
-            )
-        ranking = self._cache[table]
-        assert isinstance(ranking, Ranking)
+        if table in self._rankings:
+            return self._rankings[table]
+        if table is None:
+            classes = self.setting.tables
+            truth = self.truth if self.truth.ndim == 2 else self.truth[:, None] == np.arange(classes)
+            truth, scores, design = truth.ravel(), self.scores.ravel(), self.design.repeated(classes)
+        else:
+            truth, design = self.is_class(table), self.design
+            scores = self.scores if self.scores.ndim == 1 else np.ascontiguousarray(self.scores[:, table])
+        ranks = self.remember(("ranks", table), lambda: dense_ranks(scores))
+        ranking = Ranking.of(truth, scores, design, self.score_type == "logit", ranks)
+        has_room = self.scores.size <= _MOST_SCORES_KEPT_RANKED
+        if has_room or table is not None:
+            self._rankings[table] = ranking
+        if not has_room and len(self._rankings) > _TABLES_PER_BLOCK:
+            del self._rankings[next(iter(self._rankings))]
         return ranking
 
-    @cached_property
+    @property
     def pooled_ranking(self) -> Ranking:
-        """Every pair of case and class as one binary task."""
-        assert self.scores is not None
-        classes = self.setting.tables
-        truth = self.truth if self.truth.ndim == 2 else self.truth[:, None] == np.arange(classes)
-        return Ranking.of(truth.ravel(), self.scores.ravel(), self.design.repeated(classes))
+        return self.ranking(None)
 
     @cached_property
     def top_class_ranking(self) -> Ranking:
@@ -97,11 +114,7 @@ class Sample:
     def linear(self, statistic: Callable[[Ranking], Linear], table: int) -> Linear:
         if self.has_missing_scores:
             return Linear(undefined="missing_scores")
-        if (statistic, table) not in self._cache:
-            self._cache[statistic, table] = statistic(self.ranking(table))
-        linear = self._cache[statistic, table]
-        assert isinstance(linear, Linear)
-        return linear
+        return self.ranking(table).linear(statistic)
 
     @cached_property
     def table(self) -> JointTable:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import inf, isnan, nan, sqrt
+from math import inf, isnan, sqrt
 
 import numpy as np
 
@@ -144,115 +144,6 @@ class Scored:
         return self.test.run(
             value, (self.influence(pair.baseline, table), self.influence(pair.model, table)), pair
         )
-
-
-@dataclass(frozen=True)
-class ScoreAverage:
-    """The macro or weighted average of a score metric, over the classes that the truth holds."""
-
-    inner: Scored
-    weighted: bool
-
-    def _parts(self, sample: Sample) -> tuple[Array, Array, Array]:
-        """The classes, their shares in the average, and their values."""
-        support = sample.tally.weight[:, 2:].sum(axis=1)
-        tables = np.flatnonzero(support)
-        shares = support[tables] if self.weighted else np.ones(len(tables))
-        values = np.array([sample.linear(self.inner.statistic, table).value for table in tables])
-        return tables, shares / max(shares.sum(), 1e-300), values
-
-    def _value(self, sample: Sample) -> float:
-        tables, shares, values = self._parts(sample)
-        return float(shares @ values) if len(tables) else nan
-
-    def _influence(self, sample: Sample) -> tuple[Array, float]:
-        """Each row's influence, and the variance that the average would have if classes were independent."""
-        tables, shares, values = self._parts(sample)
-        total, apart = np.zeros(sample.design.rows), 0.0
-        for table, share, value in zip(tables, shares, values, strict=True):
-            # A class with one case has no variance to estimate; its own wide interval stands for it.
-            influence = np.nan_to_num(share * self.inner.influence(sample, table))
-            total += influence
-            apart += sample.design.variance(influence)
-            if self.weighted:
-                total += sample.is_class(table) * (value - shares @ values) / sample.tally.weight[:, 2:].sum()
-        return total, apart
-
-    def estimate(self, sample: Sample) -> Estimate:
-        tables, shares, values = self._parts(sample)
-        each = [self.inner.estimate_class(sample, table) for table in tables]
-        reason = next((part.undefined for part in each if part.undefined), None if each else "no_positives")
-        if reason:
-            return Estimate(undefined=reason)
-        # The classes' own intervals are combined, and widened by as much as their errors move together.
-        influence, apart = self._influence(sample)
-        together = sample.design.variance(influence)
-        widening = sqrt(max(together / apart, 1)) if apart > NEGLIGIBLE_ERROR**2 else 1.0
-        arms = np.nan_to_num(np.array([(part.low, part.high) for part in each]).T - values)
-        down, up = widening * np.linalg.norm(arms * shares, axis=1)
-        value = self._value(sample)
-        if isnan(together) or not down + up:
-            return Estimate(value, no_interval="too_few_cases" if isnan(together) else "zero_variance")
-        # Near 1 each class's upper arm is short, but their sum is no longer so skewed.
-        least = float(critical(sample.setting.level, sample.design.freedom)) * sqrt(together)
-        return Estimate(value, value - max(down, least), value + max(up, least), "combined")
-
-    def _freedom(self, sample: Sample) -> float:
-        """Welch's degrees of freedom, taking each class's variance to fall with its size."""
-        tables, shares, _ = self._parts(sample)
-        sizes = sample.tally.cases[tables, 2:].sum(axis=1)
-        parts = shares**2 / sizes
-        return float(parts.sum() ** 2 / (parts**2 / np.maximum(sizes - 1, 1)).sum())
-
-    def _variance_of_lone_cases(self, pair: Pair) -> float:
-        """A class with one case shows no spread, so its whole difference counts as error."""
-        tables, shares, _ = self._parts(pair.model)
-        variance = 0.0
-        for table, share in zip(tables, shares, strict=True):
-            both = [each.linear(self.inner.statistic, table) for each in (pair.baseline, pair.model)]
-            if any(each.influence is not None and np.isnan(each.influence).any() for each in both):
-                variance += np.nan_to_num(share * (both[1].value - both[0].value)) ** 2
-        return variance
-
-    def compare(self, pair: Pair) -> Difference:
-        value = self._value(pair.model) - self._value(pair.baseline)
-        if isnan(value) or self.inner.test is None:
-            return Difference(value, no_interval="no_method")
-        influences = self._influence(pair.baseline)[0], self._influence(pair.model)[0]
-        freedom = min(self._freedom(pair.baseline), self._freedom(pair.model))
-        return self.inner.test.run(value, influences, pair, self._variance_of_lone_cases(pair), freedom)
-
-
-@dataclass(frozen=True)
-class MicroScore:
-    """A score metric over every pair of case and class. A case's pairs vary together."""
-
-    inner: Scored
-
-    def _pooled(self, sample: Sample) -> tuple[Linear, Ranking, Array]:
-        assert sample.scores is not None
-        rows, classes = sample.scores.shape
-        ranking = sample.pooled_ranking
-        linear = self.inner.statistic(ranking)
-        if linear.influence is None:
-            return linear, ranking, np.zeros(rows)
-        return linear, ranking, ranking.by_row(linear.influence).reshape(rows, classes).sum(axis=1)
-
-    def estimate(self, sample: Sample) -> Estimate:
-        if sample.has_missing_scores:
-            return Estimate(undefined="missing_scores")
-        linear, ranking, influence = self._pooled(sample)
-        if linear.undefined:
-            return Estimate(undefined=linear.undefined)
-        assert self.inner.interval is not None
-        return self.inner.interval(linear, ranking, sample.design.variance(influence), sample.setting)
-
-    def compare(self, pair: Pair) -> Difference:
-        if pair.baseline.has_missing_scores or pair.model.has_missing_scores:
-            return Difference()
-        (baseline, _, before), (model, _, after) = self._pooled(pair.baseline), self._pooled(pair.model)
-        assert self.inner.test is not None
-        return self.inner.test.run(model.value - baseline.value, (before, after), pair)
 
 
 @dataclass(frozen=True)

@@ -106,10 +106,13 @@ class Share(Drawn):
     def estimate(self, block: Block) -> list[Estimate]:
         return self.estimate_tally(block.tally, block.sample.setting)
 
+    def with_interval(self, tally: Tally, setting: Setting) -> tuple[Array, Array, Array]:
+        value, size = self._share_and_size(tally)
+        return value, *proportion_interval(value, size, tally.freedom(self.cells[1]), setting)
+
     def estimate_tally(self, tally: Tally, setting: Setting) -> list[Estimate]:
         hits, within = self.cells
-        value, size = self._share_and_size(tally)
-        low, high = proportion_interval(value, size, tally.freedom(within), setting)
+        value, low, high = self.with_interval(tally, setting)
         return records(
             Estimate,
             value=value,
@@ -124,9 +127,8 @@ class Share(Drawn):
 
     def _share_and_size(self, tally: Tally) -> tuple[Array, Array]:
         hits, within = self.cells
-        return np.minimum(ratio(tally.weight @ hits, tally.weight @ within), 1), tally.proportion_size(
-            hits, within
-        )
+        value = np.minimum(ratio(tally.weight @ hits, tally.weight @ within), 1)
+        return value, tally.proportion_size(hits, within)
 
     def compare(self, pair: BlockPair) -> list[Difference]:
         level, within = pair.model.sample.setting.level, self.cells[1]
@@ -139,7 +141,7 @@ class Share(Drawn):
     def compare_independent(
         self, baseline: Tally, model: Tally, level: float, null: float
     ) -> list[Difference]:
-        shares, sizes = np.moveaxis([self._share_and_size(baseline), self._share_and_size(model)], 1, 0)
+        shares, sizes = np.stack([self._share_and_size(baseline), self._share_and_size(model)], axis=1)
         freedom = np.minimum(baseline.freedom(self.cells[1]), model.freedom(self.cells[1]))
         low, high, p_value = newcombe(shares, sizes, freedom, level, null)
         value = shares[1] - shares[0]
@@ -185,9 +187,6 @@ class MappedShare(Drawn):
     method: str
 
     def interval(self, block: Block, value: Array) -> tuple[Array, Array, Any]:
-        low, high = np.array([(each.low, each.high) for each in self.inner.estimate(block)]).T
-        return (
-            self.mapping(low),
-            self.mapping(high),
-            f"{block.sample.setting.proportion_method}_{self.method}",
-        )
+        setting = block.sample.setting
+        _, low, high = self.inner.with_interval(block.tally, setting)
+        return self.mapping(low), self.mapping(high), f"{setting.proportion_method}_{self.method}"

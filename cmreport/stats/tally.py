@@ -159,7 +159,7 @@ class Tally:
             shapes = np.round(_PRIOR_CASES[size] + self.weight / unit, 9)
         drawn = np.empty((size, tables, DRAWS))
         for table, cell in np.ndindex(tables, size):
-            gammas = cell_gammas(self.stream, cell, shapes[table, cell])
+            gammas = cell_gammas(self.stream, cell, float(shapes[table, cell]))
             np.multiply(gammas, unit[table, cell], out=drawn[cell, table])
         for table, clusters in enumerate(self.clusters or ()):
             units = clusters.units

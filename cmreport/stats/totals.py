@@ -72,9 +72,10 @@ class JointTable:
 
         design, rows = self._design, len(self._prior)
         if design.cluster is None and self._setting.task == "multiclass":
-            # A gamma with the mean and variance of the cell's weights: with none, its count plus the prior.
+            # Without weights, a cell's shape is its count plus the prior. With them, its count is rescaled
+            # to the effective size, or further if its own cases are heavier.
             mean = self._weight + self._prior * case_weight
-            variance = self._squares + self._prior * case_weight**2
+            variance = np.maximum(self._squares, self._weight * case_weight) + self._prior * case_weight**2
             shapes = np.round(mean**2 / variance, 9)
             return pool_rare_units(sparse.diags_array(mean / shapes, format="csr"), shapes)
         identity = sparse.eye_array(rows, format="csr")

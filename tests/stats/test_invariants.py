@@ -267,3 +267,13 @@ def test_a_missing_score_leaves_score_metrics_undefined(task):
             "missing_scores" if METRICS[key[0]].uses_scores else estimates[key].undefined
         )
     assert not any(METRICS[key].uses_scores for key, _ in compare_all(baseline, model))
+
+
+@pytest.mark.parametrize("task", ["multiclass", "multilabel"])
+def test_working_in_small_blocks_without_keeping_rankings_changes_nothing(task, monkeypatch):
+    estimates, differences = study(task)[2:]
+    monkeypatch.setattr("cmreport.stats.sample._TABLES_PER_BLOCK", 2)
+    monkeypatch.setattr("cmreport.stats.sample._MOST_SCORES_KEPT_RANKED", 0)
+    baseline, model = random_models(task)
+    assert_same(measure_all(model), estimates)
+    assert_same(compare_all(baseline, model), differences)

@@ -255,3 +255,15 @@ def test_perfect_clusters_each_count_as_one_case():
     model = samples.binary([1] * 50, [1] * 50, cluster=np.arange(50) // 5)
     alpha = 2 * stats.norm.sf(stats.t.ppf(0.975, 9))
     assert measure(model, "sensitivity").low == approx(proportion_confint(10, 10, alpha, "wilson")[0])
+
+
+@pytest.mark.parametrize(("slope", "shift"), [(1, 0), (0.05, 3), (-2, -4)])
+def test_calibration_of_many_distinct_scores(slope, shift):
+    rng = np.random.default_rng(0)
+    logits = 4 * rng.standard_normal(20_000)
+    truth = rng.random(20_000) < special.expit(shift + slope * logits)
+    model = samples.binary(truth, logits > 0, logits, score_type="logit")
+    expected = sm.GLM(truth, sm.add_constant(logits), sm.families.Binomial()).fit(tol=1e-12).params[1]
+    assert measure(model, "calibration_slope").value == approx(expected, abs=1e-8)
+    intercept = optimize.brentq(lambda shift: (truth - special.expit(shift + logits)).sum(), -30, 30)
+    assert measure(model, "calibration_intercept").value == approx(intercept, abs=1e-8)
