@@ -13,6 +13,12 @@ from cmreport.errors import InputError, listed, quoted
 from cmreport.inputs.labels import Classes
 from cmreport.results import Model, RunReference, TrendRun
 from cmreport.stats.base import MISSING, Array
+from cmreport.stats.design import Design
+
+_START_AGAIN = (
+    "If the change is meant, start a new history, or run once without this model and its gates, "
+    "and compare with that run."
+)
 
 
 @dataclass(frozen=True)
@@ -37,15 +43,16 @@ def restated(config: Config, name: str, recalled: Recalled, classes: Classes) ->
     positive = None if stored.positive is None else classes.code(stored.positive)
     if stored.task != classes.task:
         raise InputError(
-            f"{where} was a {stored.task} task, and this one is {classes.task}. Set `task`, or start a new history."
+            f"{where} was a {stored.task} task, and this one is {classes.task}. Set `task`. {_START_AGAIN}"
         )
     if classes.positive is not None and positive != classes.code(classes.positive):
         raise InputError(
             f"{where} had the positive class {quoted(stored.positive)}, and this one has "
-            f"{quoted(classes.positive)}. Set `positive`, or start a new history."
+            f"{quoted(classes.positive)}. Set `positive`. {_START_AGAIN}"
         )
     codes = [classes.code(label) for label in stored.classes]
-    cases = replace(cases, groups={by: each for by, each in cases.groups.items() if by in config.groupings})
+    groups = {by: grouping for by, grouping in cases.groups.items() if by in config.groupings}
+    cases = replace(cases, groups=groups, design=_under_todays_design(config, cases.design))
     assert cases.prediction is not None
     size = len(classes.names)
     scores = cases.scores
@@ -59,10 +66,18 @@ def restated(config: Config, name: str, recalled: Recalled, classes: Classes) ->
     used = set(np.union1d(cases.truth, cases.prediction).tolist())
     if lost := [label for old, label in enumerate(stored.classes) if codes[old] is None and old in used]:
         raise InputError(
-            f"{where} has the classes {listed(lost)}, which this run lacks. Add them to `classes`."
+            f"{where} has the classes {listed(lost)}, which this run lacks. "
+            f"Add them to `classes`. {_START_AGAIN}"
         )
     recode = np.array([*(MISSING if code is None else code for code in codes), MISSING], np.int16)
     return replace(cases, truth=recode[cases.truth], prediction=recode[cases.prediction], scores=scores)
+
+
+def _under_todays_design(config: Config, design: Design) -> Design:
+    """A run from before the weights or clusters were declared has no interval that allows for them."""
+    lacks_clusters = config.cluster is not None and design.cluster is None
+    lacks_weights = config.weight is not None and config.weight.kind == "sampling" and design.weight is None
+    return replace(design, known=False) if lacks_clusters or lacks_weights else design
 
 
 def _moved_columns(columns: Array, codes: Sequence[int | None], size: int) -> Array:

@@ -48,7 +48,7 @@ def details(path: Path, name: str) -> Details:
         query = "SELECT model, value, low, high FROM metrics WHERE run = ? AND metric = ?"
         headline: list[TrendPoint] = [
             {"model": model, "metric": metric, "value": value, "low": low, "high": high}
-            for metric in parsed(run["headline"])
+            for metric in parsed(run["headline"], list[str])
             for model, value, low, high in database.execute(query, [run["number"], metric])
         ]
         return Details(
@@ -56,10 +56,10 @@ def details(path: Path, name: str) -> Details:
             run["title"],
             run["version"],
             run["level"],
-            [parsed(record) for (record,) in records],
+            [parsed(record, Model) for (record,) in records],
             headline,
-            parsed(run["gates"]),
-            parsed(run["inputs"]),
+            parsed(run["gates"], list[GateRow]),
+            parsed(run["inputs"], list[Input]),
         )
 
 

@@ -4,12 +4,13 @@ import json
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from cmreport.cases import Cases, Grouping, StoredCases
 from cmreport.history.database import Damaged
-from cmreport.stats.base import Array
+from cmreport.stats.base import MISSING, Array
 from cmreport.stats.design import Design
 
 Part = tuple[str, int, bytes]
@@ -89,8 +90,31 @@ def decode(parts: Iterable[Part], is_whole: bool) -> StoredCases:
         return StoredCases(
             cases, layout["task"], layout["classes"], layout["positive"], is_whole, arrays.get("id")
         )
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, zlib.error) as error:
         raise Damaged(f"a model's columns cannot be read ({error})") from error
+
+
+def without_unused_classes(stored: StoredCases) -> StoredCases:
+    """A run takes on the classes of the one it recalls, which would hand a stray label on for ever."""
+    cases = stored.cases
+    if stored.task != "multiclass" or cases.prediction is None:
+        return stored
+    is_used = np.zeros(len(stored.classes), bool)
+    is_used[cases.truth] = True
+    is_used[cases.prediction[cases.prediction != MISSING]] = True
+    if cases.scores is not None and not is_used.all():
+        no_chance = 0 if cases.score_type == "probability" else -np.inf
+        is_used |= (cases.scores > no_chance).any(axis=0)
+    if is_used.all():
+        return stored
+    recode = np.append(np.cumsum(is_used) - 1, MISSING).astype(cases.prediction.dtype)
+    cases = replace(
+        cases,
+        truth=recode[cases.truth],
+        prediction=recode[cases.prediction],
+        scores=None if cases.scores is None else cases.scores[:, is_used],
+    )
+    return replace(stored, cases=cases, classes=list(compress(stored.classes, is_used)))
 
 
 def as_counts(stored: StoredCases) -> StoredCases:

@@ -2,7 +2,6 @@
 
 import sqlite3
 import threading
-import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -95,7 +94,8 @@ def transaction(path: Path, access: Access, check_whole: bool = False) -> Iterat
                 _check_integrity(database)
             yield database
             database.execute("COMMIT")
-    except (sqlite3.Error, OSError, Damaged, zlib.error) as error:
+    # SQLite quotes a damaged schema in its message, which sqlite3 then fails to decode.
+    except (sqlite3.Error, UnicodeDecodeError, OSError, Damaged) as error:
         raise _explained(path, error) from error
 
 

@@ -10,7 +10,7 @@ from cmreport.errors import Faults, InputError, printable, quoted, suggestion
 from cmreport.history.columns import decode
 from cmreport.history.database import location, transaction
 from cmreport.history.runs import IS_REPLACED, MOVING_NAMES, find, not_found, parsed, tidy
-from cmreport.results import TrendRun
+from cmreport.results import Model, TrendRun
 
 TREND_RUNS = 60
 
@@ -102,7 +102,7 @@ def _recalled(database: sqlite3.Connection, run: sqlite3.Row, name: str) -> Reca
     parts = whole or database.execute(query, [number, name, "counts"]).fetchall()
     return Recalled(
         decode(parts, is_whole=bool(whole)),
-        parsed(records[name]),
+        parsed(records[name], Model),
         {"number": number, "time": run["time"], "label": run["label"]},
     )
 

@@ -1,12 +1,15 @@
 """Which stored run a number or a name means."""
 
-import json
 import sqlite3
 import unicodedata
-from typing import Any
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from cmreport.errors import printable, quoted, suggestion
 from cmreport.history.database import Damaged
+
+T = TypeVar("T")
 
 MOVING_NAMES = ("previous", "last_passed")
 IS_REPLACED = "(label = :label AND number NOT IN (SELECT run FROM pins))"
@@ -54,8 +57,8 @@ def has_cases(database: sqlite3.Connection, number: int) -> bool:
     return database.execute(query, [number]).fetchone() is not None
 
 
-def parsed(text: str) -> Any:
+def parsed(text: str, kind: type[T]) -> T:
     try:
-        return json.loads(text)
-    except (TypeError, ValueError) as error:
-        raise Damaged("a run's record is not valid JSON") from error
+        return TypeAdapter(kind).validate_json(text)
+    except ValidationError as error:
+        raise Damaged("a run's record cannot be read") from error

@@ -8,7 +8,7 @@ from pydantic_core import to_json
 
 from cmreport.cases import StoredCases
 from cmreport.config import Config
-from cmreport.history.columns import as_counts, encode
+from cmreport.history.columns import as_counts, encode, without_unused_classes
 from cmreport.history.database import location, transaction
 from cmreport.history.runs import IS_REPLACED, find
 from cmreport.results import Results
@@ -19,6 +19,7 @@ WHOLE_RUNS = 7
 def record(config: Config, results: Results, cases: Mapping[str, StoredCases]) -> int:
     """Store the run, wholly or not at all, and give its number."""
     models = {model["name"]: model for model in results.models if model["source"] != "history"}
+    cases = {name: without_unused_classes(cases[name]) for name in models}
     # Compressed before the lock is taken, so that other runs wait only for the writing.
     columns = [(name, "counts", *part) for name in models for part in encode(as_counts(cases[name]))]
     columns += [

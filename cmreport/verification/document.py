@@ -1,0 +1,62 @@
+"""Takes the results out of a document that may be a stranger's."""
+
+import io
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from cmreport.errors import InputError, printable, quoted
+from cmreport.results import Results
+
+
+def read_results(document: Path) -> tuple[Results, list[str]]:
+    """The results in a PDF or a JSON file, and any ways in which the document disagrees with itself."""
+    name = printable(str(document))
+    try:
+        content = document.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"cannot read {name}: {error.strerror}. Give a report.pdf or a results.json."
+        ) from error
+    if not content.startswith(b"%PDF-"):
+        return Results.from_json(content, name), []
+    attachments = _attachments(content, name)
+    if len(attachments["results.json"]) != 1:
+        found = "several results.json" if attachments["results.json"] else "no results.json"
+        raise InputError(
+            f"{name} has {found} attached. Give the PDF as cmreport wrote it (printing or merging one drops "
+            "its attachments), or give the run's results.json."
+        )
+    results = Results.from_json(attachments["results.json"][0], f"results.json in {name}")
+    if all(_is_yaml_of(results.config, each) for each in attachments["config.yaml"]):
+        return results, []
+    return results, ["config.yaml: the attachment is not the config that the results record"]
+
+
+def _attachments(content: bytes, name: str) -> dict[str, list[bytes]]:
+    from pypdf import PdfReader
+
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # Its complaints quote the file's raw text.
+    try:
+        attached = PdfReader(io.BytesIO(content)).attachments
+        return {
+            each: list(attached[each]) if each in attached else [] for each in ("results.json", "config.yaml")
+        }
+    except Exception as error:  # A malformed PDF can make the parser raise anything.
+        raise InputError(
+            f"{name} cannot be read as a PDF ({quoted(error)}). Give an undamaged, unencrypted copy, "
+            "or the run's results.json."
+        ) from error
+
+
+def _is_yaml_of(config: Mapping[str, Any], content: bytes) -> bool:
+    try:
+        # The report writes no alias, and a few can expand to fill the memory.
+        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(content)):
+            return False
+        return bool(config == yaml.safe_load(content))
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return False
