@@ -1,3 +1,122 @@
-def init() -> None: ...
-def check() -> None: ...
-def schema() -> None: ...
+"""`cmreport init`, `check` and `schema`: the commands for getting a config right."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cmreport.cli.terminal import say, warn
+from cmreport.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from cmreport.inputs.guess.proposal import Block
+
+_OPENING = """\
+# yaml-language-server: $schema={schema}
+# Written by `cmreport init`. Paths are relative to this file; `cmreport check` says how it is read.
+"""
+
+
+def init(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Result files, and the truth if it is apart.")
+    ],
+    out: Annotated[Path, typer.Option("--out", metavar="CONFIG", help="The config to write.")] = Path(
+        "cmreport.yaml"
+    ),
+    encoding: Annotated[
+        str | None, typer.Option("--encoding", metavar="NAME", help="Of text files that are not UTF-8.")
+    ] = None,
+) -> None:
+    """Write a commented config for these files, guessing their columns."""
+    from cmreport.config.reference import SCHEMA_FILE, json_schema
+    from cmreport.config.values import encoding_name
+    from cmreport.inputs.files import matching_paths
+    from cmreport.inputs.guess.study import guess_config
+
+    if out.exists() or out.is_symlink():
+        raise InputError(f"{out} exists, and `init` never overwrites. Name another config with --out.")
+    try:
+        encoding = encoding and encoding_name(encoding)
+    except ValueError as error:
+        raise InputError(f"--encoding: {error}") from None
+    config = guess_config([path for file in files for path in matching_paths(file)], out.parent, encoding)
+    text = _OPENING.format(schema=SCHEMA_FILE) + "\n".join(config.as_yaml()) + "\n"
+    _create(out, text)
+    if not (schema_path := out.parent / SCHEMA_FILE).exists():
+        _create(schema_path, json_schema())
+    for line in text.splitlines()[2:]:
+        say(f"  {line}")
+    say(f"Wrote {out}. {SCHEMA_FILE}, beside it, gives editors completion.")
+    _say_what_is_left(config, out)
+
+
+def _create(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = path.open("x", encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Name another with --out.") from None
+    try:
+        with file:
+            file.write(text)
+    except OSError as error:
+        path.unlink()  # Half a config would block the next try.
+        raise RunError(f"{path} could not be written: {error.strerror}.") from None
+
+
+def _say_what_is_left(config: "Block", path: Path) -> None:
+    import shlex
+
+    from cmreport.config import load_config
+    from cmreport.inputs.dataset import load_dataset
+
+    marked = {
+        (line.mark, line.key, line.why): None for line in config.walk() if line.mark in ("CHECK", "CHOOSE")
+    }
+    for mark, key, why in marked:
+        warn(f"{mark} `{key}`: {why}")
+    command = f"cmreport run {shlex.quote(str(path))}"
+    if any(mark == "CHOOSE" for mark, _, _ in marked):
+        say(f"Under each CHOOSE, remove the # from one line. Then: {command}")
+        return
+    try:
+        load_dataset(load_config(path), {})
+    except InputError as error:
+        for fault in ["The config does not run yet:", *error.args]:
+            warn(fault)
+        say(f"Correct that. Then: {command}")
+    else:
+        say(f"It reads the files without a fault. Next: {command}")
+
+
+def check(
+    config: Annotated[Path, typer.Argument(metavar="CONFIG", help="The YAML config.")],
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a config key.")
+    ] = None,
+) -> None:
+    """Read and validate a config and its inputs, and say what was understood. Writes nothing."""
+    from cmreport import pipeline
+    from cmreport.config import load_config
+    from cmreport.inputs.dataset import faults_of_each_model
+    from cmreport.inputs.description import describe
+
+    try:
+        loaded, dataset, results = pipeline.check(config, settings or [])
+    except InputError as error:
+        others = faults_of_each_model(load_config(config, settings or []))
+        raise InputError(*dict.fromkeys([*error.args, *others])) from None
+    for line in describe(loaded, dataset, results):
+        say(line)
+    for notice in results.notices:
+        warn(notice["message"])
+    say("No faults found. Nothing was written.")
+
+
+def schema() -> None:
+    """Print the config's JSON Schema, for editors."""
+    from cmreport.config.reference import json_schema
+
+    sys.stdout.write(json_schema())

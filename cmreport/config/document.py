@@ -105,6 +105,8 @@ class _Converter:
                 self._check_depth(depth)
             node = yaml.compose(content, _Loader)
         except yaml.MarkedYAMLError as error:
+            if "nesting depth" in (error.problem or ""):  # The scanner looks ahead, and has a limit too.
+                self._check_depth(_MOST_DEPTH + 1)
             line = f", line {error.problem_mark.line + 1}" if error.problem_mark and self._numbered else ""
             raise InputError(
                 f"{self._name}{line}: not valid YAML: {error.problem} {error.context or ''}".rstrip()

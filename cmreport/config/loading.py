@@ -41,9 +41,15 @@ _EXPECTED = {
 }
 
 
-def load_config(source: ConfigSource, settings: Sequence[str] = (), stored: bool = False) -> Config:
-    """`stored` marks a config from a results file, whose variables have been expanded and are now text."""
+def load_config(
+    source: ConfigSource, settings: Sequence[str] = (), stored: bool = False, folder: Path | None = None
+) -> Config:
+    """`stored` marks a config from a results file, whose variables have been expanded and are now text.
+
+    Paths are relative to `folder`, if it is given.
+    """
     document, origin = from_mapping(source) if isinstance(source, Mapping) else read_file(Path(source))
+    origin.folder = folder or origin.folder
     if not isinstance(document, dict):
         raise InputError(
             f"{origin.name} is not a config: it has no `models` key. `cmreport init FILE` writes one."

@@ -76,7 +76,7 @@ intervals and tests.
 
 def json_schema() -> str:
     described = {"$schema": "https://json-schema.org/draft/2020-12/schema", **Config.model_json_schema()}
-    return json.dumps(described, indent=1, ensure_ascii=False) + "\n"
+    return json.dumps(described, indent=1, ensure_ascii=True) + "\n"
 
 
 def config_page() -> str:

@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, AliasChoices, Field, TypeAdapter, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    WithJsonSchema,
+    model_validator,
+)
 
 from cmreport.config.values import (
     ByShape,
@@ -22,6 +30,7 @@ from cmreport.config.values import (
     Text,
 )
 from cmreport.errors import quoted
+from cmreport.stats.registry import METRICS
 from cmreport.stats.thresholds import TARGETS
 
 CLASS_SLOT = "{class}"
@@ -32,8 +41,9 @@ _SCORE_KEYS = {"score", "scores"}
 class Source(Section):
     file: Files | None = None
     """A path, a glob or a list of them. Several files are one table. From Python, also a DataFrame."""
-    id: Label | None = None
-    """The column of case ids, or `false` for none. Default: `id`, if there is one."""
+    id: Spelling | None = None
+    """The column of case ids; `""` for an index column without a name, or `false` for none.
+    Default: `id`, if there is one."""
     header: bool = True
     """`false` for a file without a header. Its columns are then named `1`, `2`, …"""
     label_map: dict[Spelling, Label] = Field(default_factory=dict)
@@ -101,14 +111,25 @@ class FromHistory(Section):
     """`previous`, `last_passed`, a pinned name or a run's number."""
 
 
+def _list_other_names(schema: dict[str, Any]) -> None:
+    keys = schema["properties"]
+    keys |= {name: keys[key] for key in TARGETS for name in METRICS[key].aliases}
+
+
+def _target(key: str) -> Any:
+    return Field(None, validation_alias=AliasChoices(key, *METRICS[key].aliases))
+
+
 class Target(Section):
     """A threshold chosen to reach one target."""
 
-    sensitivity: Share | None = Field(None, validation_alias=AliasChoices("sensitivity", "recall", "tpr"))
+    model_config = ConfigDict(json_schema_extra=_list_other_names)
+
+    sensitivity: Share | None = _target("sensitivity")
     """Take the highest threshold with at least this sensitivity."""
-    specificity: Share | None = Field(None, validation_alias=AliasChoices("specificity", "tnr"))
+    specificity: Share | None = _target("specificity")
     """Take the lowest threshold with at least this specificity."""
-    precision: Share | None = Field(None, validation_alias=AliasChoices("precision", "ppv"))
+    precision: Share | None = _target("precision")
     """Take the lowest threshold with at least this precision."""
     npv: Share | None = None
     """Take the highest threshold with at least this negative predictive value."""

@@ -74,7 +74,7 @@ def _metric_key(name: str) -> str:
     return NAMES[folded]
 
 
-def _encoding(name: str) -> str:
+def encoding_name(name: str) -> str:
     try:
         "".encode(name)
     except (LookupError, ValueError):
@@ -153,7 +153,7 @@ GatedKey = Annotated[
     AfterValidator(lambda name: name if name == CASES.key else _metric_key(name)),
     WithJsonSchema({"enum": [*NAMES, CASES.key]}),
 ]
-Encoding = Annotated[str, AfterValidator(_encoding)]
+Encoding = Annotated[str, AfterValidator(encoding_name)]
 Delimiter = Annotated[str, AfterValidator(_delimiter)]
 CellRange = Annotated[str, AfterValidator(_cell_range)]
 Colour = Annotated[str, AfterValidator(_colour)]

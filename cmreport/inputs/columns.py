@@ -7,13 +7,12 @@ import numpy as np
 from cmreport.config import Config
 from cmreport.errors import InputError, listed, quoted
 from cmreport.inputs.cells import code_type, folded
-from cmreport.inputs.labels import PAIRS, Classes, Spellings, Vocabulary
+from cmreport.inputs.labels import FLAGS, Classes, Spellings, Vocabulary
 from cmreport.inputs.plan import Column, Labels, PerClass, Subject
 from cmreport.inputs.table import Table
 from cmreport.stats.base import MISSING, Array
 
 _SLACK = 1e-4
-_FLAGS = {label: flag for pair in (PAIRS[0], *PAIRS[2:]) for flag, label in enumerate(pair)}
 
 
 def cell_spellings(
@@ -99,13 +98,13 @@ def label_codes(config: Config, table: Table, labels: Labels, rows: Array, class
 
 def _flags(config: Config, table: Table, labels: Labels, column: Column, rows: Array) -> Array:
     cells, text = cell_spellings(config, table, labels, column, rows, is_list=False), table.texts[column.key]
-    if strays := {label for label in cells.labels if folded(label) not in _FLAGS}:
+    if strays := {label for label in cells.labels if folded(label) not in FLAGS}:
         raise cells.fault_for(
             strays,
             "is not 0 or 1. If it is a score, use `scores`; if the column is no label, list `classes`.",
         )
     flags = [
-        _FLAGS[folded(found[0])] if (found := cells.meanings.get(spelling)) else MISSING
+        FLAGS[folded(found[0])] if (found := cells.meanings.get(spelling)) else MISSING
         for spelling in text.spellings
     ]
     return np.array(flags, np.int8)[text.codes]

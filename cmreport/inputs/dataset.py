@@ -71,11 +71,7 @@ def load_dataset(
         for number, frame in enumerate(frames)
         for subject in frame.subjects
     ]
-    classes = _find_classes(config, drafts, matrices, stored)
-    for draft in drafts:
-        with faults.collect():
-            draft.code(classes)
-    faults.raise_any()
+    classes = _code(config, drafts, matrices, stored)
     names = covariates.GroupSpellings(config, frames)
     dataset = Dataset(classes, plan, notices=[*classes.notices, *names.notices, *notices])
     dataset.inputs = [
@@ -94,6 +90,41 @@ def load_dataset(
     faults.raise_any()
     dataset.flow += _flows(plan, read, fates)
     return dataset
+
+
+def _code(
+    config: Config,
+    drafts: Sequence[Draft],
+    matrices: Mapping[str, list[ReadMatrix]],
+    stored: Mapping[str, StoredCases],
+) -> Classes:
+    faults = Faults()
+    try:
+        classes = _find_classes(config, drafts, matrices, stored)
+        for draft in drafts:
+            with faults.collect():
+                draft.code(classes)
+        faults.raise_any()
+    except InputError as error:
+        faults.add(*error.args)
+        for draft in drafts:
+            with faults.collect():
+                draft.check_cells()
+        faults.raise_any()
+    return classes
+
+
+def faults_of_each_model(config: Config) -> list[str]:
+    """Reading stops at the first stage that fails. Read alone, each model's files get as far as they can."""
+    faults: list[str] = []
+    for model in config.models if len(config.models) > 1 else ():
+        try:
+            if model.reads_cases:
+                load_dataset(config.model_copy(update={"models": [model]}), {})
+        except InputError as error:
+            # What is said of the config may hold only for the model alone, such as a class that it lacks.
+            faults += [fault for fault in error.args if not fault.startswith((config.at(), "--set"))]
+    return faults
 
 
 def _find_classes(

@@ -17,6 +17,8 @@ from cmreport.stats.base import MISSING, Array
 _MISSING_PREDICTION = (
     "Set `missing_prediction` to `drop` to leave such cases out, or to `wrong` to count them as errors."
 )
+_NO_PREDICTION = f"is a missing prediction. {_MISSING_PREDICTION}"
+_NO_TRUTH = "is a missing truth. Fill it in, or set `missing_truth: drop`."
 
 
 def any_missing(codes: Array) -> Array:
@@ -75,6 +77,23 @@ class Draft:
             self.weights = covariates.weights(self.config, self.table, subject, is_weighed)
         faults.raise_any()
 
+    def check_cells(self) -> None:
+        """Finds what is wrong whatever the classes are, so that another fault does not hide it."""
+        config, subject, faults = self.config, self.subject, Faults()
+        if subject.score and (subject.model.score or not subject.prediction):
+            with faults.collect():
+                columns.checked_numbers(
+                    self.table, subject.score, self.is_answered, self.score_type == "probability"
+                )
+        for labels, rows, policy, problem in (
+            (subject.truth, self.is_case, config.missing_truth, _NO_TRUTH),
+            (subject.prediction, self.is_answered, config.missing_prediction, _NO_PREDICTION),
+        ):
+            with faults.collect():
+                if labels and policy == "error" and config.missing_truth == "error":
+                    self._refuse_missing(labels, rows, problem)
+        faults.raise_any()
+
     def _codes(self, labels: Labels, rows: Array, classes: Classes) -> Array:
         codes = columns.label_codes(self.config, self.table, labels, rows, classes)
         codes[~rows] = MISSING
@@ -95,11 +114,7 @@ class Draft:
 
     def _check_truth(self, classes: Classes) -> None:
         if self.config.missing_truth == "error" and (self.is_case & any_missing(self.truth)).any():
-            raise self._missing_label(
-                self.subject.truth,
-                self.is_case,
-                "is a missing truth. Fill it in, or set `missing_truth: drop`.",
-            )
+            self._refuse_missing(self.subject.truth, self.is_case, _NO_TRUTH)
         if self.subject.own_truth:
             own = self._codes(self.subject.own_truth, self.is_answered, classes)
             self.check_same_truth(own, self.is_answered, self.subject.own_truth)
@@ -139,13 +154,12 @@ class Draft:
                 "Correct one, or keep the weights in `attributes`.",
             )
 
-    def _missing_label(self, labels: Labels, rows: Array, problem: str) -> InputError:
+    def _refuse_missing(self, labels: Labels, rows: Array, problem: str) -> None:
         for column in labels.each:
             is_list = column.name in column.part.lists
             cells = columns.cell_spellings(self.config, self.table, labels, column, rows, is_list)
             if found := {spelling for spelling, meaning in cells.meanings.items() if meaning is None}:
-                return column.part.text_fault(column.name, found, problem)
-        return InputError(f"{labels.part.name}: a cell {problem}")
+                raise column.part.text_fault(column.name, found, problem)
 
     def _read_scores(self, classes: Classes) -> None:
         subject, model = self.subject, self.subject.model
@@ -216,9 +230,7 @@ class Draft:
                     column.name, np.isnan, f"is a missing score. {_MISSING_PREDICTION}"
                 )
         assert subject.prediction is not None
-        raise self._missing_label(
-            subject.prediction, self.is_answered, f"is a missing prediction. {_MISSING_PREDICTION}"
-        )
+        self._refuse_missing(subject.prediction, self.is_answered, _NO_PREDICTION)
 
     @property
     def title(self) -> str:

@@ -52,6 +52,15 @@ def _matches(config: Config, written: str) -> list[str]:
     return sorted(matches, key=natural_key)
 
 
+def matching_paths(path: Path) -> list[Path]:
+    """The files that a command-line argument means, if the shell left its glob alone."""
+    if not glob.has_magic(str(path)) or os.path.lexists(path):
+        return [path]
+    if not (matches := glob.glob(str(path), recursive=True)):  # noqa: PTH207
+        raise InputError(f"no file matches {quoted(path, 300)}. Check the pattern and the working folder.")
+    return list(map(Path, sorted(matches, key=natural_key)))
+
+
 def reading_key(config: Config, source: Source) -> tuple[Any, ...]:
     """Equal for sources that read the same rows in the same way."""
     files = (

@@ -112,7 +112,11 @@ class Joiner:
             each.part is attributes for subject in subjects for each in subject.extras.values()
         ):
             other = self._table(attributes)
-            if other.ids is not None and any(part.id_column for part in parts) and table.ids is not None:
+            if (
+                other.ids is not None
+                and any(part.id_column is not None for part in parts)
+                and table.ids is not None
+            ):
                 keyed.append((attributes, other))
                 is_strict = True
             elif test_set:
@@ -144,10 +148,10 @@ class Joiner:
     def _by_position(self, left: Keyed, right: Keyed) -> Table:
         (anchor, table), (part, other) = left, right
         # `where` may pick one model's rows from a long file, or the same cases from two files.
-        for first, second in ((table, other), (table, _kept(right)), (_kept(left), _kept(right))):
-            if first.rows == second.rows:
-                break
-        else:
+        first, second = table, other if other.rows == table.rows else _kept(right)
+        if first.rows != second.rows and table.texts:
+            first = _kept(left)
+        if first.rows != second.rows:
             raise InputError(
                 f"{part.name} has {second.rows:,} rows and {anchor.name} has {first.rows:,}. "
                 "Without ids they are matched "

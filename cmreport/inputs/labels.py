@@ -14,6 +14,8 @@ from cmreport.stats.base import Task
 
 PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("negative", "positive"))
 """Pairs of labels whose second is the positive class."""
+FLAGS = {label: flag for pair in (PAIRS[0], *PAIRS[2:]) for flag, label in enumerate(pair)}
+"""How a column for one label of a multilabel task may spell 0 and 1."""
 
 
 class Vocabulary:

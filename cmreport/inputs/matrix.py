@@ -23,7 +23,7 @@ from cmreport.inputs.readers.typed import FrameReader
 from cmreport.stats.base import Array
 
 TOTALS = {"total", "totals", "sum", "all", "grand total"}
-_COUNT = re.compile(r"\+?\d+([.,]\d*)?([eE][+-]?\d+)?", re.ASCII)
+COUNT = re.compile(r"\+?\d+([.,]\d*)?([eE][+-]?\d+)?", re.ASCII)
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -76,7 +76,7 @@ def parse_matrix(grid: Grid, path: str, digest: str, source: Matrix, config: Con
 
     header, rows, columns = _layout(text, rows, columns, source, name)
     labels, columns = columns[0], columns[1:]
-    if _COUNT.fullmatch(corner := text[header][labels].strip()):
+    if COUNT.fullmatch(corner := text[header][labels].strip()):
         raise InputError(
             f"{name}, {grid.place(header, labels)}: {quoted(corner)} stands in the corner, "
             "where no count can be. For bare numbers, set `header: false`."
@@ -166,7 +166,7 @@ def _counts(grid: Grid, text: list[list[str]], name: str, rows: list[int], colum
             )
         for across, column in enumerate(columns):
             cell = text[row][column].strip() or "0"  # Pivot tables leave zeros empty.
-            value = float(cell.replace(",", ".")) if _COUNT.fullmatch(cell) else np.nan
+            value = float(cell.replace(",", ".")) if COUNT.fullmatch(cell) else np.nan
             is_ambiguous = _MAYBE_THOUSANDS.fullmatch(cell) and grid.sheet is None
             if is_ambiguous or not value.is_integer() or value > 2**50:
                 raise InputError(

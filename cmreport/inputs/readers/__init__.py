@@ -58,7 +58,7 @@ def _check_is_file(path: Path, name: str) -> None:
         raise InputError(f"{name} is not a regular file. Save its content to one first.")
 
 
-def _checked_format(path: Path, name: str, source: Source) -> str:
+def checked_format(path: Path, name: str, source: Source) -> str:
     _check_is_file(path, name)
     if what := _UNSUPPORTED.get(_extension(path)):
         raise InputError(f"{name} is {what}. Save the table as CSV, Parquet, JSON Lines, xlsx or .npy.")
@@ -71,7 +71,7 @@ def _checked_format(path: Path, name: str, source: Source) -> str:
 
 def open_reader(path: Path, written: str, source: Source, accepts: Accepts | None) -> Reader:
     name = printable(written)
-    match _checked_format(path, name, source):
+    match checked_format(path, name, source):
         case "Parquet":
             return ParquetReader(path, name)
         case "NumPy":
@@ -88,7 +88,7 @@ def open_reader(path: Path, written: str, source: Source, accepts: Accepts | Non
 def open_grid(path: Path, written: str, source: Source) -> Grid:
     """All the cells of a small file, such as a matrix."""
     name = printable(written)
-    match _checked_format(path, name, source):
+    match checked_format(path, name, source):
         case "spreadsheet":
             return only_grid(sheet_grids(path, name, source), name)
         case "text":

@@ -36,11 +36,13 @@ class Reader(ABC):
     name: str
     """The file as messages name it."""
     columns: list[str]
+    layout: str
+    """How the file is read, for `cmreport check`."""
     has_header = True
     has_lists = False
     has_decimal_commas = False
-    is_padded = True
-    """Whether blank rows after the last value are the editor's, as in text and sheets, and not records."""
+    is_typed = False
+    """False for text and sheets, where the header is just a row, and blank rows at the end are padding."""
     share_read = 0.0
 
     @abstractmethod
@@ -74,7 +76,7 @@ class Reader(ABC):
         keeps_blanks = empty_is_a_case or self.blank_is_a_case
         held: list[Batch] = []
         for batch, blank in self._with_blanks(columns):
-            is_kept = blank is None or (keeps_blanks and not self.is_padded)
+            is_kept = blank is None or (keeps_blanks and self.is_typed)
             filled = None if blank is None or is_kept else np.flatnonzero(~blank)
             if filled is None or len(filled):
                 yield from held

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import dropwhile, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -81,10 +81,16 @@ def likely_separator(lines: list[str]) -> str:
         return max(widths.values(), default=0)
 
     best = max(SEPARATORS, key=regularity)
-    return best if 2 * regularity(best) >= sum(bool(line.strip()) for line in lines) else NO_SEPARATOR
+    # Title rows can outnumber a small table's, but they do not end it.
+    rows = [record.fields for record in parse_records(lines, best) if filled(record.fields)]
+    table = list(dropwhile(lambda fields: len(fields) == 1, rows))
+    is_regular = 2 * regularity(best) >= len(rows) or (len(table) > 2 and regularity(best) == len(table))
+    return best if is_regular and table else NO_SEPARATOR
 
 
 class DelimitedReader(Reader):
+    block_bytes = BLOCK_BYTES
+
     def __init__(self, path: Path, name: str, source: Source, accepts: Accepts | None) -> None:
         self.path, self.name, self.has_header, self._encoding = path, name, source.header, source.encoding
         lines = read_head(path, name, source.encoding)
@@ -101,6 +107,9 @@ class DelimitedReader(Reader):
                 len(next(parse_records(lines[lines.index(first) :], self.separator)).fields)
             )
             self._skipped = 0
+        separated = "one column" if len(self.columns) == 1 else f"separated by {quoted(self.separator)}"
+        header_line = f"header on line {self._skipped}" if source.header else "no header"
+        self.layout = f"{source.encoding} text, {separated}, {header_line}"
         # Arrow would take a quote that follows a space for part of the value.
         padded_quote = re.compile(f'{re.escape(self.separator)} +"[^"]')
         self._pads_quotes = self.separator != " " and any(map(padded_quote.search, lines))
@@ -149,7 +158,7 @@ class DelimitedReader(Reader):
         types = {str(column): coded if is_coded else pa.string() for column, is_coded in columns.items()}
         names = [str(column) for column in range(len(self.columns))]
         reading = pyarrow.csv.ReadOptions(
-            use_threads=False, block_size=BLOCK_BYTES, skip_rows=self._skipped, column_names=names
+            use_threads=False, block_size=self.block_bytes, skip_rows=self._skipped, column_names=names
         )
         parsing = pyarrow.csv.ParseOptions(
             delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=len(names) > 1
@@ -159,7 +168,7 @@ class DelimitedReader(Reader):
         for number, batch in enumerate(
             pyarrow.csv.open_csv(self._bytes(file), reading, parsing, converting), 1
         ):
-            self.share_read = min(file.tell(), number * BLOCK_BYTES) / size
+            self.share_read = min(file.tell(), number * self.block_bytes) / size
             yield batch
 
     def _plain_batches(self, start: int) -> Iterator[list[list[str]]]:

@@ -142,6 +142,9 @@ class GridReader(Reader):
             self.columns = [cell.strip() for cell in head[self._start - 1]]
         else:
             self._start, self.columns = 0, numbered(max(map(len, head)))
+        where = "text" if self._grid.sheet is None else f"the sheet {quoted(self._grid.sheet)}"
+        header_row = f"header in row {self._grid.lines[self._start - 1]}" if has_header else "no header"
+        self.layout = f"{where}, {header_row}"
         self._used_columns = {place for row in head[self._start :] for place, cell in enumerate(row) if cell}
         self.has_decimal_commas = any(shows_decimal_comma(cell) for row in head for cell in row)
 

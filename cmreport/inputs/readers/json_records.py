@@ -30,12 +30,12 @@ _parse = partial(
 
 class JsonReader(Reader):
     has_lists = True
-    is_padded = False
+    is_typed = True
 
     def __init__(self, path: Path, name: str, source: Source, accepts: Accepts | None) -> None:
         self.path, self.name, self._encoding = path, name, source.encoding
-        is_lines = any(suffix in (".jsonl", ".ndjson") for suffix in map(str.lower, path.suffixes))
-        self._array = None if is_lines else self._load_array(source.records)
+        self._array = None if _is_lines(path) else self._load_array(source.records)
+        self.layout = "JSON Lines" if self._array is None else "JSON records"
         found: dict[_Steps, str] = {}
         for records in self._batches():
             # A writer that leaves out empty fields may not give a wanted one until late.
@@ -134,6 +134,21 @@ class JsonReader(Reader):
             return [f"record {record + 1}" for record in records]
         lines = enumerate(islice(self._lines(), max(records) + 1))
         return [f"line {number}" for record, (number, _) in lines if record in records]
+
+
+def record_keys(path: Path, name: str, encoding: str) -> list[str]:
+    """The keys of a JSON object that hold arrays of records."""
+    if _is_lines(path):
+        return []
+    with open_text(path, name, encoding) as file, suppress(json.JSONDecodeError, RecursionError):
+        if isinstance(document := _parse(file.read()), dict):
+            arrays = {key: value for key, value in document.items() if isinstance(value, list) and value}
+            return [key for key, array in arrays.items() if isinstance(array[0], dict)]
+    return []
+
+
+def _is_lines(path: Path) -> bool:
+    return any(suffix.lower() in (".jsonl", ".ndjson") for suffix in path.suffixes)
 
 
 def _transposed(document: dict[str, Any]) -> list[Any] | None:

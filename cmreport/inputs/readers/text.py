@@ -29,7 +29,8 @@ def open_text(path: Path, name: str, encoding: str) -> Iterator[IO[str]]:
     except UnicodeError as error:
         raise InputError(
             f"{name}{_undecodable_line(path, encoding)}: this is not {encoding} text. "
-            "Set `encoding` to the file's own, such as cp1252 or utf-16, or save it as UTF-8."
+            "Set `encoding` to the file's own, such as cp1252 or utf-16, or save it as UTF-8. "
+            "If it is no text file, give it the extension of its format."
         ) from error
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(

@@ -27,8 +27,9 @@ def _reading(
 
 
 class ParquetReader(Reader):
+    layout = "Parquet"
     has_lists = True
-    is_padded = False
+    is_typed = True
 
     def __init__(self, path: Path, name: str) -> None:
         self.path, self.name = path, name
@@ -65,7 +66,7 @@ def _leaves(field: Any) -> list[str]:
 class ArrayReader(Reader):
     """A `.npy` file. Pickled objects could run code, and are never loaded."""
 
-    is_padded = False
+    is_typed = True
     blank_is_a_case = True
 
     def __init__(self, path: Path, name: str) -> None:
@@ -75,6 +76,7 @@ class ArrayReader(Reader):
             raise InputError(
                 f"{name} has the shape {array.shape}. Save a row for each case, in one or two dimensions."
             )
+        self.layout = f"a NumPy array of shape {array.shape}"
         self.has_header = array.dtype.names is not None
         self.columns = list(array.dtype.names or numbered(1 if array.ndim == 1 else array.shape[1]))
 
@@ -100,8 +102,9 @@ class ArrayReader(Reader):
 
 
 class FrameReader(Reader):
+    layout = "a DataFrame"
     has_lists = True
-    is_padded = False
+    is_typed = True
 
     def __init__(self, frame: Any) -> None:
         self.name = DATAFRAME

@@ -1,0 +1,178 @@
+"""Finds a ready-made confusion matrix in a file or a sheet."""
+
+import re
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cmreport.config import Config
+from cmreport.config.sources import Matrix
+from cmreport.errors import InputError, quoted
+from cmreport.inputs.cells import canonical, folded
+from cmreport.inputs.guess import names
+from cmreport.inputs.guess.proposal import Block
+from cmreport.inputs.matrix import TOTALS, ReadMatrix, parse_matrix
+from cmreport.inputs.readers import format_of, open_grid
+from cmreport.inputs.readers.grid import Grid, column_letters
+
+_LARGEST_FILE = 2**22
+_AXIS = "|".join(sorted(names.TRUTH | names.PREDICTION, key=len, reverse=True))
+_AXIS_WORD = re.compile(rf"^(?:{_AXIS})[\s_:.]+(?=\S)|(?<=\S)[\s_]+\(?(?:{_AXIS})\)?$", re.IGNORECASE)
+_WHOLE = re.compile(r"\d+([.,]0*)?")
+_SUMMARIES = {"total", "totals", "sum", "precision", "recall", "accuracy", "support", "error", "errors"}
+
+
+def guess_matrix(path: Path, options: dict[str, Any], top: Block) -> Block | None:
+    """The keys of `matrix` other than `file`, or None if the table is no matrix."""
+    kind = format_of(path)
+    if kind in ("JSON", "Parquet") or path.stat().st_size > _LARGEST_FILE:
+        return None
+    grid = open_grid(path, str(path), Matrix(file="-", rows="truth", **options))
+    block = Block()
+    for key, value in options.items():
+        block.add(key, value)
+    if bare := _bare(grid):
+        block.add("header", False, "There are only numbers.")
+        _choose_rows(block)
+        why = "The matrix does not name its classes. Name them, in its order."
+        top.check("classes", [str(code) for code in range(len(bare.counts))], why)
+        return block
+    if kind == "NumPy":
+        return None
+    cells, matrix = _find_range(grid), _labelled(grid)
+    part = _labelled(grid.within(cells)) if cells else None
+    if part and not (matrix and np.array_equal(matrix.counts, part.counts)):
+        block.check("range", cells, "The first block of counts. The cells around it are left out.")
+        matrix = part
+    if matrix is None:
+        return None
+    assert matrix.truth and matrix.prediction
+    down, across = list(matrix.truth.seen), list(matrix.prediction.seen)
+    _guess_rows(block, grid, down, across)
+    if label_map := _label_map(down, across):
+        block.add("label_map", label_map, "The rows and the columns spell these classes differently.")
+    return block
+
+
+def _parsed(grid: Grid, has_header: bool) -> ReadMatrix | None:
+    with suppress(InputError):
+        source = Matrix(file="-", rows="truth", header=has_header)
+        return parse_matrix(grid, "", "", source, Config.model_construct(missing_values=[]))
+    return None
+
+
+def _bare(grid: Grid) -> ReadMatrix | None:
+    first = next((row for row in grid.text(20) if any(row)), [])
+    if not first or not first[0].strip() or len(grid.rows) > 2 * len(" ".join(first).split()) + 20:
+        return None
+    matrix = _parsed(grid, has_header=False)
+    return matrix if matrix and matrix.counts.shape[0] == matrix.counts.shape[1] > 1 else None
+
+
+def _labelled(grid: Grid) -> ReadMatrix | None:
+    if len(grid.rows) > 4 * max(map(len, grid.rows), default=0) + 20:
+        return None
+    matrix = _parsed(grid, has_header=True)
+    if (
+        matrix
+        and matrix.truth
+        and matrix.prediction
+        and _are_axes([*matrix.truth.seen], [*matrix.prediction.seen])
+    ):
+        return matrix
+    return None
+
+
+def _core(label: str) -> str:
+    """A class's name without a word for its axis, such as Actual."""
+    return canonical(_AXIS_WORD.sub("", label.strip()))
+
+
+def _loosely(label: str) -> str:
+    return "".join(folded(_core(label)).split())
+
+
+def _are_axes(down: list[str], across: list[str]) -> bool:
+    shared = set(map(_loosely, down)) & set(map(_loosely, across))
+    return len(shared) >= max(2, len(down) / 2, len(across) / 2)
+
+
+def _find_range(grid: Grid) -> str | None:
+    """The first block with the same names along its top and its left."""
+    text = grid.text(1100)
+
+    def cell(row: int, column: int) -> str:
+        return text[row][column].strip() if row < len(text) and column < len(text[row]) else ""
+
+    def goes_on(label: str, count: str) -> bool:
+        is_summary = names.says(label, _SUMMARIES) or folded(label) in TOTALS - {"all"}
+        return bool(label) and not is_summary and bool(_WHOLE.fullmatch(count or "0"))
+
+    def corner(top: int, left: int) -> tuple[int, int] | None:
+        rows = [
+            *takewhile(lambda row: goes_on(cell(row, left), cell(row, left + 1)), range(top + 1, len(text)))
+        ]
+        columns = range(left + 1, len(text[top]))
+        kept = [*takewhile(lambda column: goes_on(cell(top, column), cell(top + 1, column)), columns)]
+        is_matrix = _are_axes([cell(row, left) for row in rows], [cell(top, column) for column in kept])
+        return (rows[-1], kept[-1]) if is_matrix else None
+
+    for top in range(min(len(text), 30)):
+        for left in range(min(len(text[top]), 6)):
+            if found := corner(top, left):
+                bottom, right = found
+                first = f"{column_letters(left)}{grid.lines[top]}"
+                return f"{first}:{column_letters(right)}{grid.lines[bottom]}"
+    return None
+
+
+def _axis_named(cell: str) -> str | None:
+    """In a corner such as `actual \\ predicted`, the first word is for the rows."""
+    if folded(cell) == "true" or names.says(cell, _SUMMARIES):  # Total Actual stands on the other axis.
+        return None
+    for word in names.words(cell):
+        if word in names.TRUTH | names.PREDICTION:
+            return "truth" if word in names.TRUTH else "prediction"
+    return None
+
+
+def _guess_rows(block: Block, grid: Grid, down: list[str], across: list[str]) -> None:
+    other = {"truth": "prediction", "prediction": "truth"}
+    for labels, is_down in ((down, True), (across, False)):
+        axes = {_axis_named(label) for label in labels}
+        if len(axes) == 1 and (axis := axes.pop()):
+            block.add("rows", axis if is_down else other[axis], f"From the name {quoted(labels[0])}.")
+            return
+    text = grid.text(40)
+    header = next((place for place, row in enumerate(text) if set(across) <= set(row)), 0)
+    start = len(text[header]) - 1 - text[header][::-1].index(across[0]) if across[0] in text[header] else 0
+    beside = [
+        cell for row in text[header + 1 : header + 2 + len(down)] for cell in row[:start] if cell not in down
+    ]
+    above = text[header - 1][start:] if header else []
+    # A caption beside the rows outranks the corner, where pandas puts the name of the columns.
+    for cells, is_down in ((beside, True), (above, False), (text[header][:start], True)):
+        for cell in cells:
+            if axis := _axis_named(cell):
+                why = f"From the heading {quoted(cell)}. The wrong choice swaps sensitivity and precision."
+                block.check("rows", axis if is_down else other[axis], why)
+                return
+    _choose_rows(block)
+
+
+def _choose_rows(block: Block) -> None:
+    why = "Are the rows the truth, as in scikit-learn, or the predictions, as in caret and yardstick?"
+    block.choose("rows", ["truth", "prediction"], why)
+
+
+def _label_map(down: list[str], across: list[str]) -> dict[str, str]:
+    chosen: dict[str, str] = {}
+    for label in down:
+        chosen.setdefault(_loosely(label), _core(label))
+    if len(chosen) < len(down):
+        return {}
+    meant = {canonical(label): chosen.get(_loosely(label), _core(label)) for label in [*down, *across]}
+    return {label: core for label, core in meant.items() if folded(label) != folded(core)}
