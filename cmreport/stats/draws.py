@@ -14,6 +14,9 @@ _MOST_POOLS = 2000
 _FREQUENT = 32
 _TINY_SHAPE = 0.03
 _NEGLIGIBLE_CASES = 1e-9
+_ROWS_PER_BATCH = 256
+# Streams 0 to 7 are those of a table's cells.
+_OF_UNITS, _OF_SINGLES, _OF_POOLS = 8, 9, 10
 
 
 def generator(*stream: int) -> np.random.Generator:
@@ -61,10 +64,37 @@ class Units(NamedTuple):
     def weights(self, rng: np.random.Generator, draws: int) -> Array:
         drawn = gammas(rng, self.shapes, draws)
         if self.pools:
-            # Pools only share out their members' total, which is drawn as if each member were apart.
-            total = rng.standard_gamma(self.pools * self.pool_size, draws)
-            drawn[: self.pools] *= total / self.pool_size / drawn[: self.pools].sum(axis=0)
+            drawn[: self.pools] *= self._pool_scale(rng, drawn[: self.pools].sum(axis=0))
         return drawn
+
+    def cell_sums(self, stream: int) -> Array:
+        """Cells × draws, for a small table. Every such table reuses the same draws for its single units."""
+        contents, rng = self.contents.toarray().T, generator(stream, _OF_UNITS)
+        single = self.shapes == 1
+        pooled, apart = contents[:, : self.pools], contents[:, single][:, self.pools :]
+        sums = contents[:, ~single] @ gammas(rng, self.shapes[~single], DRAWS)
+        sums += _times_exponentials(apart, stream, _OF_SINGLES)
+        if self.pools:
+            shares = _times_exponentials(np.vstack([pooled, np.ones(self.pools)]), stream, _OF_POOLS)
+            sums += shares[:-1] * self._pool_scale(rng, shares[-1])
+        return sums
+
+    def _pool_scale(self, rng: np.random.Generator, drawn_sum: Array) -> Array:
+        """Pools only share out their members' total, which is drawn as if each member were apart."""
+        return rng.standard_gamma(self.pools * self.pool_size, len(drawn_sum)) / self.pool_size / drawn_sum
+
+
+@lru_cache(maxsize=20)
+def _exponentials(*stream: int) -> Array:
+    return generator(*stream).standard_exponential((_ROWS_PER_BATCH, DRAWS))
+
+
+def _times_exponentials(contents: Array, *stream: int) -> Array:
+    sums = np.zeros((len(contents), DRAWS))
+    for start in range(0, contents.shape[1], _ROWS_PER_BATCH):
+        batch = contents[:, start : start + _ROWS_PER_BATCH]
+        sums += batch @ _exponentials(*stream, start)[: batch.shape[1]]
+    return sums
 
 
 def cluster_contents(pattern: Array, patterns: int, design: Design) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 
 from cmreport.stats.base import MISSING, Array, ratio
 from cmreport.stats.design import Design
-from cmreport.stats.draws import DRAWS, Units, cell_gammas, cluster_contents, generator, merge_units
+from cmreport.stats.draws import DRAWS, Units, cell_gammas, cluster_contents, merge_units
 
 _PRIOR_CASES = {4: np.full(4, 0.5), 8: np.array([0.25, 0.5, 0.5, 0.25] * 2)}
 """By the number of cells. Where two models disagree, less than half a case gives too many verdicts."""
@@ -162,8 +162,7 @@ class Tally:
             gammas = cell_gammas(self.stream, cell, float(shapes[table, cell]))
             np.multiply(gammas, unit[table, cell], out=drawn[cell, table])
         for table, clusters in enumerate(self.clusters or ()):
-            units = clusters.units
-            drawn[:, table] += units.contents.T @ units.weights(generator(self.stream, size), DRAWS)
+            drawn[:, table] += clusters.units.cell_sums(self.stream)
         return drawn
 
 

@@ -39,9 +39,9 @@ def test_pooled_units_keep_the_mean_and_variance_of_their_members():
     contents = np.column_stack([np.ones(len(shapes)), rng.choice([-1.0, 1.0], len(shapes))])
     units = draws.pool_rare_units(sparse.csr_array(contents), shapes)
     assert len(units.shapes) < 2100
-    totals = units.contents.T @ units.weights(rng, 2000)
-    assert totals.mean(axis=1) == pytest.approx(shapes @ contents, abs=12)
-    assert totals.std(axis=1) == pytest.approx(np.sqrt(shapes @ contents**2), rel=0.06)
+    for totals in (units.contents.T @ units.weights(rng, 2000), units.cell_sums(0)):
+        assert totals.mean(axis=1) == pytest.approx(shapes @ contents, abs=12)
+        assert totals.std(axis=1) == pytest.approx(np.sqrt(shapes @ contents**2), rel=0.06)
 
 
 def shifted(value, drawn):
