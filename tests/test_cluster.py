@@ -324,7 +324,7 @@ def test_a_missing_extra_names_the_install_command(monkeypatch):
 
 
 def test_the_command_starts_a_local_cluster_quietly(cases, tmp_path):
-    config = joined(cases)
+    config = {"models": [model(cases, "a")]}
     (tmp_path / "config.yaml").write_text(json.dumps(config))
     command = [sys.executable, "-m", "cmreport", "run", "config.yaml", "--format", "json", "--out", "out"]
     done = subprocess.run(

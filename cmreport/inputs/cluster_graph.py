@@ -80,22 +80,18 @@ class _Job:
     def __init__(self, client: Any, plan: Plan) -> None:
         self._client, self._plan = client, plan
         # The plan lists every file, so it is sent once and not with each task.
-        self._shared_plan = self._submit(tasks.load_plan, pickle.dumps(plan), __version__)
+        (self._shared_plan,) = self._each(tasks.load_plan, [(pickle.dumps(plan), __version__)])
 
     def run(self, progress: Progress | None) -> tuple[tasks.Counted, Read]:
-        files = [
-            [
-                self._submit(tasks.read_file, self._shared_plan, __version__, file_set, file)
-                for file in range(len(parts[0].files.readers))
-            ]
-            for file_set, parts in enumerate(by_file_set(self._plan.parts))
-        ]
-        receipts = [[self._submit(tasks.receipt, file) for file in file_set] for file_set in files]
+        plan, files = self._shared_plan, []
+        for file_set, parts in enumerate(by_file_set(self._plan.parts)):
+            calls = [(plan, __version__, file_set, file) for file in range(len(parts[0].files.readers))]
+            # Reading comes last, so that what has been read is merged before more piles up.
+            files.append(self._each(tasks.read_file, calls, priority=-1))
+        receipts = [self._each(tasks.receipt, [(file,) for file in file_set]) for file_set in files]
         # Dask frees a file's rows once no future refers to them, hence each `del`.
         if len(self._plan.parts) == 1:
-            total = self._total(
-                [self._submit(tasks.counted_alone, self._shared_plan, each) for each in files[0]]
-            )
+            total = self._total(self._each(tasks.counted_alone, [(plan, file) for file in files[0]]))
             del files
             read = self._account(receipts, progress)
         else:
@@ -104,9 +100,9 @@ class _Job:
             del files
         return self._result(total), read
 
-    def _submit(self, task: Any, *arguments: Any) -> Future:
+    def _each(self, task: Any, calls: Sequence[tuple[Any, ...]], priority: int = 0) -> list[Future]:
         # Not pure: on a lasting cluster, an earlier run may have read other contents from the same path.
-        return self._client.submit(task, *arguments, pure=False)
+        return self._client.map(task, *zip(*calls, strict=True), pure=False, priority=priority)
 
     def _account(self, receipts: Sequence[Sequence[Future]], progress: Progress | None) -> Read:
         """Waits for the files in order, so that the first fault is the one that one process would find."""
@@ -137,10 +133,9 @@ class _Job:
         count = max(math.ceil(rows / ROWS_PER_JOIN), sum(self._client.nthreads().values()), 2)
         # The futures are kept until the graph is submitted: a Dask dataframe does not keep them alive.
         pieces = {
-            part: [
-                self._submit(tasks.to_dataframe, self._shared_plan, file, file_set, place)
-                for file in files[file_set]
-            ]
+            part: self._each(
+                tasks.to_dataframe, [(self._shared_plan, file, file_set, place) for file in files[file_set]]
+            )
             for file_set, parts in enumerate(by_file_set(self._plan.parts))
             for place, part in enumerate(parts)
         }
@@ -156,9 +151,9 @@ class _Job:
     def _total(self, shares: list[Future]) -> Future:
         while len(shares) > 1:
             starts = range(0, len(shares), SHARES_PER_MERGE)
-            shares = [
-                self._submit(tasks.merged, shares[start : start + SHARES_PER_MERGE]) for start in starts
-            ]
+            shares = self._each(
+                tasks.merged, [(shares[start : start + SHARES_PER_MERGE],) for start in starts]
+            )
         return shares[0]
 
     def _result(self, future: Future) -> Any:
