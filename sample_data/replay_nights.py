@@ -27,7 +27,7 @@ def replay() -> None:
             label=label,
             first_run=days == 0,
         )
-        print(f"{label}: {'passed' if results.run.passed else 'BLOCKED'}")
+        print(f"{label}: {'passed' if results.passed else 'BLOCKED'}")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,104 @@
+"""The processes that are timed, and how."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+
+from timing.data import Data
+from timing.peers import SCRIPTS, Peer
+
+ROOT = Path(__file__).resolve().parents[2]
+SAMPLE_SECONDS = 0.1
+# Evidently ships with telemetry, which DO_NOT_TRACK turns off.
+ENVIRONMENT = os.environ | {"DO_NOT_TRACK": "1", "MPLBACKEND": "agg"}
+
+
+@dataclass(frozen=True)
+class Command:
+    data: Data | None
+    """None for the sample comparison."""
+    formats: str = "html,pdf,json"
+    options: tuple[str, ...] = ()
+    peer: Peer | None = None
+    """Runs in place of cmreport."""
+
+    def arguments(self, cache: Path, out: Path) -> list[str | Path]:
+        if self.peer and self.data:
+            return [self.peer.python(cache), SCRIPTS / self.peer.script, self.data.file(cache), out]
+        config = self.data.config(cache) if self.data else ROOT / "configs" / "binary.yaml"
+        run = [sys.executable, "-m", "cmreport", "run"]
+        return [*run, config, "--quiet", "--out", out, "--format", self.formats, *self.options]
+
+    def __str__(self) -> str:
+        program = self.peer.name if self.peer else " ".join(["cmreport", self.formats, *self.options])
+        return f"{program} on {self.data or 'the sample'}"
+
+
+@dataclass
+class Timing:
+    out: Path
+    times: list[float] = field(default_factory=list)
+    peak_bytes: int = 0
+
+    @property
+    def seconds(self) -> float:
+        return statistics.median(self.times)
+
+    @property
+    def megabytes(self) -> float:
+        return self.peak_bytes / 1e6
+
+    def results(self) -> dict:
+        return json.loads((self.out / "results.json").read_text(encoding="utf-8"))
+
+    def cases(self) -> list[int]:
+        return [model["cases"] for model in self.results()["models"]]
+
+
+def time_once(command: Command, timing: Timing, cache: Path) -> None:
+    shutil.rmtree(timing.out, ignore_errors=True)
+    timing.out.mkdir(parents=True)
+    log = timing.out.with_suffix(".log")
+    with log.open("wb") as output:
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            command.arguments(cache, timing.out), stdout=output, stderr=output, env=ENVIRONMENT
+        )
+        watch = MemoryWatch(process.pid)
+        _, status, usage = os.wait4(process.pid, 0)
+        timing.times.append(time.perf_counter() - start)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    largest_process = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    timing.peak_bytes = max(timing.peak_bytes, largest_process, watch.stop())
+    if process.returncode or not any(timing.out.iterdir()):
+        sys.exit(f"{command} failed with exit code {process.returncode}:\n{log.read_text()[-3000:]}")
+
+
+class MemoryWatch:
+    """The kernel gives the exact peak of one process. The sum over a process and its children is sampled."""
+
+    def __init__(self, pid: int) -> None:
+        self._process, self._peak, self._stopped = psutil.Process(pid), 0, threading.Event()
+        self._thread = threading.Thread(target=self._watch, daemon=True)
+        self._thread.start()
+
+    def _watch(self) -> None:
+        while not self._stopped.wait(SAMPLE_SECONDS):
+            with suppress(psutil.Error):
+                family = [self._process, *self._process.children(recursive=True)]
+                self._peak = max(self._peak, sum(member.memory_info().rss for member in family))
+
+    def stop(self) -> int:
+        self._stopped.set()
+        self._thread.join()
+        return self._peak

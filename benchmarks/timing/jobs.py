@@ -1,0 +1,276 @@
+"""Each job names the commands that it needs, and turns their timings into rows of the table."""
+
+import os
+import pickle
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from timing.commands import Command, Timing
+from timing.data import Data
+from timing.peers import EVIDENTLY, FAIRLEARN, PYCM, SCRIPT, Peer
+
+MILLION = 10**6
+SAMPLE = Command(None)
+SAMPLE_CASES = 569
+ONE_MODEL = (
+    *("--set", "models=[{name: logistic, file: ../sample_data/breast_cancer/logistic.csv}]"),
+    *("--set", "baseline=logistic"),
+)
+DASK = ("--dask", "local")
+
+
+class Row(NamedTuple):
+    job: str
+    measured: str
+    result: str
+    target: str = ""
+    is_met: bool | None = None
+
+
+class Job(NamedTuple):
+    commands: list[Command]
+    rows: Callable[..., Iterator[Row]]
+    """Takes a Timing for each command."""
+
+
+def cost(timing: Timing) -> str:
+    return f"{timing.seconds:.2f} s, {timing.megabytes:,.0f} MB"
+
+
+def faster(job: str, ours: Timing, theirs: Timing, peer: Peer, target: float) -> Row:
+    ratio = theirs.seconds / ours.seconds
+    measured = f"{cost(ours)}; {peer.name} {cost(theirs)}"
+    return Row(
+        job, measured, f"{ratio:.2f}× as fast as {peer.name}", f"at least {target:g}×", ratio >= target
+    )
+
+
+def slower(job: str, ours: Timing, other: Timing, name: str, target: float) -> Row:
+    ratio = ours.seconds / other.seconds
+    measured = f"{cost(ours)}; {name} {cost(other)}"
+    return Row(job, measured, f"{ratio:.2f}× the time", f"at most {target:g}×", ratio <= target)
+
+
+def under(job: str, value: float, limit: float, unit: str) -> Row:
+    return Row(job, "", f"{value:,.0f} {unit}", f"at most {limit:,.0f} {unit}", value <= limit)
+
+
+def html_size(timing: Timing) -> Row:
+    return under("The same: HTML", (timing.out / "report.html").stat().st_size / 1000, 1000, "kB")
+
+
+class Jobs:
+    """Every public method is a job. `scale` shrinks the numbers of cases, for a quick trial."""
+
+    def __init__(self, scale: float, cache: Path) -> None:
+        self._scale, self._cache = scale, cache
+
+    def _cases(self, full_size: int) -> int:
+        return max(round(full_size * self._scale), 100)
+
+    def sample(self) -> Job:
+        def rows(three: Timing, one: Timing, script: Timing) -> Iterator[Row]:
+            yield slower("The sample comparison, with PDF", three, script, SCRIPT.name, 2)
+            yield slower("The same: three models against one", three, one, "one model", 1.25)
+            yield html_size(three)
+
+        return Job([SAMPLE, Command(None, options=ONE_MODEL), Command(Data(SAMPLE_CASES), peer=SCRIPT)], rows)
+
+    def small(self) -> Job:
+        data = Data(5000)
+
+        def rows(ours: Timing, script: Timing) -> Iterator[Row]:
+            yield faster(f"{data.rows:,} cases, HTML and JSON", ours, script, SCRIPT, 1.3)
+
+        return Job([Command(data, "html,json"), Command(data, peer=SCRIPT)], rows)
+
+    def large(self) -> Job:
+        data = Data(self._cases(10 * MILLION))
+
+        def rows(ours: Timing, script: Timing) -> Iterator[Row]:
+            yield faster(f"{data.rows:,} cases, HTML, PDF and JSON", ours, script, SCRIPT, 4)
+            yield under("The same: memory, against the script's", ours.megabytes, script.megabytes, "MB")
+            yield html_size(ours)
+
+        return Job([Command(data), Command(data, peer=SCRIPT)], rows)
+
+    def evidently(self) -> Job:
+        data = Data(self._cases(10 * MILLION))
+
+        def rows(ours: Timing, theirs: Timing) -> Iterator[Row]:
+            yield faster(f"{data.rows:,} cases, HTML, PDF and JSON", ours, theirs, EVIDENTLY, 20)
+
+        return Job([Command(data), Command(data, peer=EVIDENTLY)], rows)
+
+    def labels(self) -> Job:
+        data = Data(self._cases(10 * MILLION), "unscored")
+
+        def rows(ours: Timing, theirs: Timing) -> Iterator[Row]:
+            yield faster(f"{data.rows:,} cases, labels only, JSON", ours, theirs, PYCM, 8)
+
+        return Job([Command(data, "json"), Command(data, peer=PYCM)], rows)
+
+    def stream(self) -> Job:
+        data, tenth = (Data(self._cases(size * MILLION), "unscored") for size in (100, 10))
+
+        def rows(ours: Timing, smaller: Timing) -> Iterator[Row]:
+            yield slower(f"{data.rows:,} cases, labels only, JSON", ours, smaller, "a tenth of the rows", 10)
+            yield under("The same: memory", ours.megabytes, 600, "MB")
+
+        return Job([Command(data, "json"), Command(tenth, "json")], rows)
+
+    def ids(self) -> Job:
+        data = Data(self._cases(10 * MILLION), models=3)
+
+        def rows(ours: Timing, script: Timing) -> Iterator[Row]:
+            job = f"{data.rows:,} cases, three models, shuffled text ids, with PDF"
+            yield slower(job, ours, script, "the script, for one model,", 1)
+            yield under("The same: memory", ours.megabytes, 3000, "MB")
+            yield html_size(ours)
+
+        return Job([Command(data), Command(Data(data.rows), peer=SCRIPT)], rows)
+
+    def classes(self) -> Job:
+        data = Data(50_000, "unscored", classes=1000, models=3)
+
+        def rows(ours: Timing, sample: Timing) -> Iterator[Row]:
+            from pypdf import PdfReader
+
+            yield slower("1,000 classes, 50,000 cases, three models, with PDF", ours, sample, "the sample", 4)
+            yield under("The same: PDF", len(PdfReader(ours.out / "report.pdf").pages), 25, "pages")
+
+        return Job([Command(data), SAMPLE], rows)
+
+    def groups(self) -> Job:
+        data = Data(self._cases(MILLION), groups=50)
+
+        def rows(ours: Timing, ungrouped: Timing, theirs: Timing) -> Iterator[Row]:
+            yield slower(f"{data.rows:,} cases, 50 groups, JSON", ours, ungrouped, "without groups", 3)
+            yield faster("The same", ours, theirs, FAIRLEARN, 5)
+
+        ungrouped = Command(data, "json", ("--set", "groups=[]"))
+        return Job([Command(data, "json"), ungrouped, Command(data, peer=FAIRLEARN)], rows)
+
+    def growth(self) -> Job:
+        many, fewer = self._cases(MILLION), self._cases(100_000)
+        classes = Data(50_000, "unscored", classes=1000, models=3)
+        pairs = {
+            "rows": (Data(many), Data(self._cases(10 * MILLION))),
+            "classes": (replace(classes, classes=100), classes),
+            "models": (Data(fewer, models=2), Data(fewer, models=20)),
+            "groups": (Data(many, groups=50), Data(many, groups=500)),
+        }
+
+        def rows(*timings: Timing) -> Iterator[Row]:
+            for (what, pair), before, after in zip(pairs.items(), timings[::2], timings[1::2], strict=True):
+                sizes = " to ".join(f"{getattr(data, what):,}" for data in pair)
+                cases = "" if what == "rows" else f" ({pair[0].rows:,} cases)"
+                time, memory = after.seconds / before.seconds, after.megabytes / before.megabytes
+                yield Row(
+                    f"From {sizes} {what}{cases}, with PDF",
+                    f"{cost(before)}; then {cost(after)}",
+                    f"{time:.2f}× the time, {memory:.2f}× the memory",
+                )
+
+        return Job([Command(data) for pair in pairs.values() for data in pair], rows)
+
+    def memory(self) -> Job:
+        few, many = self._cases(MILLION), self._cases(10 * MILLION)
+        kinds = {
+            "labels only": Data(many, "unscored"),
+            "scores to six decimals": Data(many),
+            "unrounded scores": Data(many, "unrounded"),
+            "three models with scores and text ids": Data(many, models=3),
+        }
+
+        def rows(*timings: Timing) -> Iterator[Row]:
+            for kind, before, after in zip(kinds, timings[::2], timings[1::2], strict=True):
+                yield Row(
+                    f"From {few:,} to {many:,} cases, {kind}, JSON",
+                    f"{cost(before)}; then {cost(after)}",
+                    f"{(after.peak_bytes - before.peak_bytes) / (many - few):,.1f} bytes per added case",
+                )
+
+        sized = [replace(data, rows=size) for data in kinds.values() for size in (few, many)]
+        return Job([Command(data, "json") for data in sized], rows)
+
+    def dask(self) -> Job:
+        full = self._cases(MILLION)
+        kinds = {
+            "100 labels": Data(100, "unscored"),
+            f"{full:,} labels": Data(full, "unscored"),
+            f"{full:,} scores to six decimals": Data(full),
+        }
+        pairs = [
+            [replace(one, rows=one.rows * files, files=files, format="parquet") for files in (10, most)]
+            for one, most in zip(kinds.values(), (1000, 100, 100), strict=True)
+        ]
+
+        def rows(*timings: Timing) -> Iterator[Row]:
+            per_file = {}
+            for kind, (few, many), before, after in zip(
+                kinds, pairs, timings[::2], timings[1::2], strict=True
+            ):
+                per_file[kind] = (after.seconds - before.seconds) / (many.files - few.files)
+                one, total = merged_bytes(many, self._cache)
+                yield Row(
+                    f"`--dask local`, from {few.files} to {many.files} Parquet files of {kind}, JSON",
+                    f"{cost(before)}; then {cost(after)}",
+                    f"{1000 * per_file[kind]:,.1f} ms per added file; "
+                    f"counts take {one:,} bytes for one file and {total:,} merged",
+                )
+            nearly_empty, *filled = kinds
+            for kind in filled:
+                yield estimate(kind, full, per_file[kind], per_file[nearly_empty])
+
+        return Job([Command(data, "json", DASK) for pair in pairs for data in pair], rows)
+
+    def dask_join(self) -> Job:
+        data = Data(self._cases(10 * MILLION), "unscored", models=3, files=10, format="parquet")
+
+        def rows(cluster: Timing, alone: Timing) -> Iterator[Row]:
+            is_same = cluster.results()["cells"] == alone.results()["cells"]
+            yield Row(
+                f"`--dask local`, {data.rows:,} cases, three models, shuffled text ids, labels only, JSON",
+                f"{cost(cluster)}; one process {cost(alone)}",
+                f"{cluster.seconds / alone.seconds:.2f}× the time",
+                "the same matrices",
+                is_same,
+            )
+
+        return Job([Command(data, "json", DASK), Command(data, "json")], rows)
+
+
+JOB_NAMES = [name for name in vars(Jobs) if not name.startswith("_")]
+
+
+def merged_bytes(data: Data, cache: Path) -> tuple[int, int]:
+    """The pickled size of what a worker makes of the first file, and of the sum over all files."""
+    from cmreport.config import load_config
+    from cmreport.inputs import cluster_tasks as tasks
+    from cmreport.inputs.cluster_graph import SHARES_PER_MERGE
+    from cmreport.inputs.plan import make_plan
+    from cmreport.version import __version__
+
+    plan = make_plan(load_config(data.config(cache)), keep_rows=False)
+    shares = (
+        tasks.counted_alone(plan, tasks.read_file(plan, __version__, 0, file)) for file in range(data.files)
+    )
+    first = total = next(shares)
+    while some := list(islice(shares, SHARES_PER_MERGE)):
+        total = tasks.merged([total, *some])
+    return len(pickle.dumps(first)), len(pickle.dumps(total))
+
+
+def estimate(kind: str, rows_per_file: int, seconds_per_file: float, overhead_per_file: float) -> Row:
+    """The working is in docs/performance.md."""
+    worker_seconds = seconds_per_file * (os.cpu_count() or 1)
+    results = []
+    for cases, workers in ((10**9, 16), (10**11, 256)):
+        files = cases / rows_per_file
+        seconds = files * max(worker_seconds / workers, overhead_per_file)
+        results.append(f"{cases:,} cases on {workers} workers: {seconds:,.0f} s")
+    return Row(f"**Estimate**, not measured: files of {kind}", "", "; ".join(results))
