@@ -78,7 +78,7 @@ def evaluate(
 def check(source: ConfigSource, settings: Sequence[str] = ()) -> tuple[Config, Dataset, Results]:
     """Find whatever `run` would refuse, and write nothing. An empty history is no fault."""
     config = load_config(source, settings)
-    style, request = report.load_style(config.report, config.path), Request(first_run=True)
+    style, request = report.load_style(config.report, config.path, config.at), Request(first_run=True)
     dataset, analysis = analyse(config, _recall(config, request), request)
     if style.templates:
         report.make_documents(analysis.results, style, ["html"])
@@ -88,8 +88,8 @@ def check(source: ConfigSource, settings: Sequence[str] = ()) -> tuple[Config, D
 def execute(config: Config, request: Request) -> tuple[Results, list[Path]]:
     """The results, and the files that were written."""
     formats = _checked_formats(request.formats or config.output.formats)
-    style = report.load_style(config.report, config.path)
-    report.warm_up(formats)
+    style = report.load_style(config.report, config.path, config.at)
+    report.prepare(formats)
     _, (results, models) = analyse(config, _recall(config, request), request, "cases" in formats)
 
     request.progress("writing", 0, 0)
@@ -148,9 +148,9 @@ def render(
             f"cannot read {printable(str(source))}: {error.strerror}. Give a results.json."
         ) from error
     options = load_report_options(results.config.get("report", {}), settings)
-    style = report.load_style(options, Path)
+    style = report.load_style(options, Path, lambda *key: f"--set {'.'.join(key)}")
     if style.logo is None and "report.logo=" not in settings:
-        style = replace(style, logo=report.checked_logo(results.logo))
+        style = replace(style, logo=report.stored_logo(results.logo))
     files, notices = report.make_documents(results, style, formats)
     folder = source.parent if out is None else out
     with outputs.staged(folder, files):

@@ -218,6 +218,14 @@ class OperatingPoint(TypedDict):
     tn: Number
 
 
+class Cost(TypedDict):
+    """A cost that the config sets. In a multilabel task the classes are "1" and "0"."""
+
+    truth: str
+    prediction: str
+    cost: float
+
+
 class TrendPoint(_Bounded):
     model: str
     metric: str
@@ -272,6 +280,7 @@ class Results:
     config: dict[str, Any]
     libraries: dict[str, str]
     history: list[TrendRun] = field(default_factory=list)
+    costs: list[Cost] | None = None
     logo: str | None = None
 
     @property

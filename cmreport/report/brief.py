@@ -1,0 +1,39 @@
+"""The verdict, gates and headline metrics as text: for the terminal, and for summary.md."""
+
+from typing import NamedTuple
+
+from cmreport.report.headline import headline_table
+from cmreport.report.language import plain, speaking
+from cmreport.report.parts import Cell, Table
+from cmreport.report.view import View
+from cmreport.report.wording import gates
+from cmreport.report.wording.verdict import verdict
+from cmreport.results import Results
+
+MOST_GATES, MOST_ROWS = 30, 12
+
+
+class Brief(NamedTuple):
+    verdict: list[str]
+    tables: list[list[list[str]]]
+    """Each is a header and its rows."""
+
+
+def as_text(table: Table, with_notes: bool) -> list[list[str]]:
+    """Without the columns that are drawn."""
+
+    def text(cell: Cell) -> str:
+        details = filter(None, [cell.aside if cell.order is None else "", cell.note if with_notes else ""])
+        return " ".join([cell.text, *(f"({each})" for each in details)]).replace("\u00a0", " ")
+
+    kept = [place for place, cell in enumerate(table.header) if cell.kind != "axis"]
+    return [[text(row[place]) for place in kept] for row in [table.header, *table.rows]]
+
+
+def brief(results: Results) -> Brief:
+    with speaking(results.config.get("report", {}).get("language", "en")):
+        view = View(results)
+        found, judged = verdict(view), gates.failures_first(view)[:MOST_GATES]
+        tables = [as_text(gates.table(view, judged), True)] if judged else []
+        tables.append(as_text(headline_table(view, MOST_ROWS, with_hints=False), len(view.models) <= 2))
+        return Brief([plain(found.headline)], [[list(map(plain, row)) for row in table] for table in tables])

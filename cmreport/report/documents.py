@@ -1,0 +1,69 @@
+"""Makes the files of each format, from Results alone."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from cmreport.report import spreadsheet
+from cmreport.report.language import plain, speaking
+from cmreport.report.style import Style
+from cmreport.report.view import View
+from cmreport.report.wording.notices import sentence
+from cmreport.results import Notice, Results
+
+
+def worded(results: Results, language: str) -> Results:
+    """With each notice's message in this language."""
+    with speaking(language):
+        view = View(results)
+        return replace(
+            results, notices=[{**each, "message": plain(sentence(view, each))} for each in results.notices]
+        )
+
+
+def prepare(formats: Sequence[str]) -> None:
+    """Fail before any work is done if a format cannot be made here."""
+    if "pdf" in formats:
+        from cmreport.report.pdf import load_weasyprint
+
+        load_weasyprint()
+
+
+def make_documents(
+    results: Results, style: Style, formats: Sequence[str]
+) -> tuple[dict[str, bytes], list[Notice]]:
+    """Each file's name and content, and any notice that only setting the pages could bring to light."""
+    files: dict[str, bytes] = {}
+    notices: list[Notice] = []
+    view = View(results, style.options.matrix_rows)
+    stored = results.to_json().encode() if {"json", "pdf"} & set(formats) else b""
+    with speaking(style.options.language):
+        if "html" in formats:
+            from cmreport.report.page import Page
+
+            files["report.html"] = Page(view, style, on_screen=True).html().encode()
+        if "pdf" in formats:
+            from cmreport.report.page import Page
+            from cmreport.report.pdf import make_pdf
+            from cmreport.report.stored_config import config_yaml
+
+            attachments = {"results.json": stored, "config.yaml": config_yaml(results.config).encode()}
+            page, is_customised = Page(view, style, on_screen=False), bool(style.logo or style.templates)
+            files["report.pdf"], notices = make_pdf(page, attachments, results.run["time"], is_customised)
+        if "json" in formats:
+            files["results.json"] = stored
+        if "csv" in formats:
+            files |= spreadsheet.tables(results)
+        if "markdown" in formats:
+            from cmreport.report.markdown import summary_markdown
+
+            files["summary.md"] = summary_markdown(view).encode()
+        if "junit" in formats:
+            from cmreport.report.junit import junit_xml
+
+            files["junit.xml"] = junit_xml(view)
+    return files, notices
+
+
+def mistakes_file(rows: Iterable[Sequence[Any]]) -> dict[str, bytes]:
+    return {"cases.csv": spreadsheet.as_csv(rows)}

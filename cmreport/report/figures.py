@@ -1,0 +1,195 @@
+"""Draws data and numeric ticks. Titles, legends and users' labels are set around the picture, as text."""
+
+import base64
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from io import BytesIO
+from typing import Any, NamedTuple
+
+from cmreport.report.language import current
+from cmreport.report.parts import Look
+from cmreport.stats.base import Array
+
+GUIDE = Look("#aab2bd")
+_MM = 1 / 25.4
+_SIZES = {2: (84, 62), 3: (55, 46), 4: (41, 38)}
+"""Width and height in millimetres, by how many figures stand side by side."""
+_MARGINS = (9.5, 5.5, 3.5, 2)
+"""Left, bottom, right and top, in millimetres."""
+_DASHES = {"solid": "-", "dashed": (0, (4, 2)), "dotted": (0, (1, 1.2))}
+_MARKERS = dict(zip("■●▲◆▼★✚◀✕", "so^Dv*P<X", strict=True))
+_STYLE: Any = {
+    "svg.fonttype": "path",
+    "svg.hashsalt": "cmreport",
+    "font.family": "DejaVu Sans",
+    "text.usetex": False,
+}
+
+Values = tuple[float, ...]
+
+
+class Line(NamedTuple):
+    x: Values
+    y: Values
+    look: Look
+    steps: str = "default"
+    filled: bool = False
+
+
+class Points(NamedTuple):
+    x: Values
+    y: Values
+    look: Look
+    low: Values | None = None
+    high: Values | None = None
+    size: float = 6
+
+
+class Axis(NamedTuple):
+    low: float
+    high: float
+    ticks: tuple[tuple[float, str], ...]
+
+
+def axis(low: float, high: float, ticks: Sequence[float], label: Callable[[float], str]) -> Axis:
+    return Axis(low, high, tuple((tick, current().figures(label(tick))) for tick in ticks))
+
+
+def _as_percent(share: float) -> str:
+    return f"{100 * share:.6g}%"
+
+
+def share_axis(across: int = 2) -> Axis:
+    return axis(0, 1, (0, 0.25, 0.5, 0.75, 1) if across == 2 else (0, 0.5, 1), _as_percent)
+
+
+def fitted_axis(low: float, high: float, as_percent: bool = False, most_ticks: int = 4) -> Axis:
+    from matplotlib.ticker import MaxNLocator
+
+    if high - low < 1e-9:
+        low, high = low - 0.01, high + 0.01
+    ticks = MaxNLocator(most_ticks, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)
+    inside = [round(float(tick), 12) + 0.0 for tick in ticks if low - 1e-12 <= tick <= high + 1e-12]
+    return axis(low, high, inside, _as_percent if as_percent else "{:.4g}".format)
+
+
+@dataclass(frozen=True)
+class Plot:
+    x: Axis
+    y: Axis
+    marks: tuple[Line | Points, ...]
+    across: int = 2
+
+
+def data_area(across: int) -> tuple[float, float, float, float]:
+    """Left, bottom, width and height of a plot's data, as shares of its picture."""
+    (width, height), (left, bottom, right, top) = _SIZES[across], _MARGINS
+    return left / width, bottom / height, (width - left - right) / width, (height - bottom - top) / height
+
+
+def _data_uri(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+@lru_cache(maxsize=256)
+def draw(plot: Plot) -> str:
+    """The plot as a data URI. It is kept, since the HTML and the PDF show the same plots."""
+    import matplotlib
+    from matplotlib.backends.backend_svg import FigureCanvasSVG
+    from matplotlib.figure import Figure
+
+    with matplotlib.rc_context(_STYLE):
+        width, height = _SIZES[plot.across]
+        figure = Figure((width * _MM, height * _MM), frameon=False)
+        _Canvas(figure, plot).draw()
+        picture = BytesIO()
+        FigureCanvasSVG(figure).print_svg(
+            picture, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        )
+    return _data_uri("image/svg+xml", picture.getvalue())
+
+
+class _Canvas:
+    """Puts lines and text straight on the figure: building Axes and their ticks would take five times as long."""
+
+    def __init__(self, figure: Any, plot: Plot) -> None:
+        from matplotlib.transforms import Bbox, BboxTransform
+
+        self._figure, self._plot = figure, plot
+        self._area = Bbox.from_bounds(*data_area(plot.across))
+        limits = Bbox.from_extents(plot.x.low, plot.y.low, plot.x.high, plot.y.high)
+        self._to_area = BboxTransform(limits, self._area)
+        self._to_page = self._to_area + figure.transFigure
+
+    def draw(self) -> None:
+        self._draw_axes()
+        for mark in self._plot.marks:
+            if isinstance(mark, Line):
+                self._draw_line(mark)
+            else:
+                self._draw_points(mark)
+
+    def _line(self, x: Sequence[float], y: Sequence[float], **style: Any) -> Any:
+        from matplotlib.lines import Line2D
+
+        return self._figure.add_artist(Line2D(x, y, transform=self._to_page, **style))
+
+    def _strokes(
+        self, strokes: Sequence[tuple[float, float, float, float]], colour: str, width: float
+    ) -> None:
+        """Many straight lines, each from (x, y) to (x, y), as one path."""
+        gap = float("nan")
+        x = [each for stroke in strokes for each in (stroke[0], stroke[2], gap)]
+        y = [each for stroke in strokes for each in (stroke[1], stroke[3], gap)]
+        self._line(x, y, color=colour, linewidth=width)
+
+    def _draw_axes(self) -> None:
+        x, y, style = self._plot.x, self._plot.y, {"fontsize": 6.5, "color": "#4a5563", "parse_math": False}
+        grid = [(tick, y.low, tick, y.high) for tick, _ in x.ticks] + [
+            (x.low, tick, x.high, tick) for tick, _ in y.ticks
+        ]
+        self._strokes(grid, "#e6e9ed", 0.5)
+        self._strokes([(x.low, y.low, x.high, y.low), (x.low, y.low, x.low, y.high)], "#8a94a1", 0.7)
+        width, height = _SIZES[self._plot.across]
+        for tick, label in x.ticks:
+            across, up = self._to_area.transform((tick, y.low))
+            self._figure.text(across, up - 3.8 / height, label, ha="center", **style)
+        for tick, label in y.ticks:
+            across, up = self._to_area.transform((x.low, tick))
+            self._figure.text(across - 1.2 / width, up - 0.8 / height, label, ha="right", **style)
+
+    def _draw_line(self, line: Line) -> None:
+        from matplotlib.patches import Polygon
+
+        colour, width = line.look.colour, 0.8 if line.look.colour == GUIDE.colour else 1.3
+        drawn = self._line(
+            line.x,
+            line.y,
+            color=colour,
+            linewidth=width,
+            linestyle=_DASHES[line.look.dash],
+            drawstyle=line.steps,
+        )
+        drawn.set_clip_box(self._area.expanded(1.02, 1.02).transformed(self._figure.transFigure))
+        if line.filled:
+            outline = [(line.x[0], 0), *drawn.get_path().vertices, (line.x[-1], 0)]
+            self._figure.add_artist(
+                Polygon(outline, transform=self._to_page, color=colour, alpha=0.18, linewidth=0)
+            )
+
+    def _draw_points(self, points: Points) -> None:
+        colour = points.look.colour
+        if points.low is not None and points.high is not None:
+            self._strokes(list(zip(points.x, points.low, points.x, points.high, strict=True)), colour, 0.7)
+        marker = {"marker": _MARKERS[points.look.glyph], "markersize": points.size, "markeredgewidth": 0.5}
+        self._line(points.x, points.y, color=colour, linestyle="none", markeredgecolor="white", **marker)
+
+
+def raster(colours: Array) -> str:
+    """Rows × columns × RGB bytes, as a PNG's data URI."""
+    from matplotlib.image import imsave
+
+    picture = BytesIO()
+    imsave(picture, colours, format="png", metadata={"Software": None})
+    return _data_uri("image/png", picture.getvalue())

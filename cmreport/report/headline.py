@@ -1,0 +1,140 @@
+"""The table of headline metrics: by metric for one or two models, and ranked for more."""
+
+from cmreport.report import cells, numbers
+from cmreport.report.language import _, ngettext
+from cmreport.report.parts import Cell, Scale, Table, words
+from cmreport.report.view import View, metric_name, metric_title
+from cmreport.stats.metric import Metric
+
+_MOST_RANKED_METRICS = 3
+
+
+def headline_table(view: View, most_rows: int, with_hints: bool = True) -> Table:
+    if len(view.models) > 2:
+        return _ranked(view, most_rows)
+    shown = view.headline[:most_rows]
+    table = _of_one(view, shown) if len(view.models) == 1 else _of_two(view, shown)
+    for metric, row in zip(shown, table.rows, strict=True):
+        row.insert(0, words(metric_title(metric), _(metric.hint) if with_hints else ""))
+    if left_out := len(view.headline) - len(shown):
+        table.notes.append(
+            ngettext(
+                "{count} more metric is under Metrics.", "{count} more metrics are under Metrics.", left_out
+            )
+        )
+    return table
+
+
+def _strong(cell: Cell) -> Cell:
+    cell.kind = cell.kind or "strong"
+    return cell
+
+
+def _of_one(view: View, metrics: list[Metric]) -> Table:
+    level = _("{level} interval", level=numbers.exact_percent(view.results.level))
+    scale = Cell(f"{numbers.exact(0)} ─ {numbers.exact(1)}", kind="axis")
+    table = Table(
+        [words(_("Metric")), view.model_cell(view.focus, kind="", limit=40), Cell(level), scale],
+        [34, 24, 17, 25],
+    )
+    for metric in metrics:
+        row = view.metric(view.focus, metric.key)
+        value, plot = _strong(cells.value_cell(row, fraction=True)), Cell()
+        interval, value.note = Cell(value.note), ""
+        if (
+            row
+            and row["value"] is not None
+            and metric.bounds[1] == 1
+            and (row["low"] or 0) >= 0
+            and row["value"] >= 0
+        ):
+            plot = Cell(
+                kind="track",
+                forest=Scale(0, 1).forest(
+                    row["value"], row["low"], row["high"], view.looks[view.focus].colour
+                ),
+            )
+        table.rows.append([value, interval, plot])
+    return table
+
+
+def _of_two(view: View, metrics: list[Metric]) -> Table:
+    (pair,) = view.against_baseline.values()
+    models = pair["baseline"], pair["model"]
+    header = [words(_("Metric")), *(view.model_cell(name, kind="", limit=45) for name in models)]
+    table = Table(
+        [*header, Cell(_("Difference")), cells.forest_heading(), words(_("Verdict"))],
+        [23, 17, 17, 14, 14, 15],
+    )
+    differences = [view.comparison(pair, metric.key) for metric in metrics]
+    forests = cells.DifferenceForests(differences)
+    has_room = max(model["cases"] for model in view.results.models) < 1000
+    for metric, row in zip(metrics, differences, strict=True):
+        extra = cells.extra_for_values(view, metric)
+        values = [
+            _strong(cells.value_cell(view.metric(name, metric.key), extra, fraction=True)) for name in models
+        ]
+        for cell in values:
+            cell.kind += "" if has_room else " stacked"
+        table.rows.append(
+            [*values, _strong(cells.difference_cell(row)), forests.cell(row), cells.verdict_cell(row)]
+        )
+    return table
+
+
+def _ranked(view: View, most_rows: int) -> Table:
+    primary, baseline = view.primary, view.results.baseline
+    others = [metric for metric in view.headline if metric is not primary][:_MOST_RANKED_METRICS]
+    names = [name for name in view.ranked if name in view.leading(most_rows)]
+    is_roomy = len(names) <= 6
+    header = [
+        words(_("Model")),
+        Cell(metric_title(primary)),
+        Cell(_("Difference")),
+        cells.forest_heading(),
+        words(_("Verdict")),
+    ]
+    table = Table(
+        [*header, *(Cell(metric_title(metric)) for metric in others)],
+        [24, 12, 14, 13, 15, *[12] * len(others)],
+        sortable=not is_roomy,
+    )
+    pairs = view.against_baseline
+    forests = cells.DifferenceForests(
+        view.comparison(pairs[name], primary.key) for name in names if name in pairs
+    )
+    extras = {metric.key: cells.extra_for_values(view, metric) for metric in [primary, *others]}
+    for name in names:
+        row = view.comparison(pairs[name], primary.key) if name in pairs else None
+        line = [
+            view.model_cell(name, limit=48),
+            _strong(cells.value_cell(view.metric(name, primary.key), extras[primary.key])),
+        ]
+        if name == baseline:
+            line += [Cell(), Cell(), words(_("baseline"), kind="faint")]
+        else:
+            line += [cells.difference_cell(row), forests.cell(row), cells.verdict_cell(row)]
+        line += [_marked(view, name, metric, extras[metric.key]) for metric in others]
+        table.rows.append(line)
+    table.notes.append(
+        _(
+            "Ranked by {metric}. Against {baseline}, ▲ is better and ▼ worse; the rest cannot be told from it.",
+            metric=metric_name(primary),
+            baseline=view.name(baseline, 45),
+        )
+    )
+    if left_out := len(view.models) - len(names):
+        table.notes.append(
+            ngettext(
+                "{count} more model is under Metrics.", "{count} more models are under Metrics.", left_out
+            )
+        )
+    return table
+
+
+def _marked(view: View, name: str, metric: Metric, extra: int) -> Cell:
+    cell = cells.value_cell(view.metric(name, metric.key), extra)
+    row = view.comparison(view.against_baseline[name], metric.key) if name in view.against_baseline else None
+    if row and row["verdict"] in ("better", "worse"):
+        cell.text, cell.kind = f"{cells.VERDICT_MARKS[row['verdict']]}\u00a0{cell.text}", row["verdict"]
+    return cell

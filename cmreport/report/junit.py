@@ -1,0 +1,44 @@
+"""junit.xml: a test case for each gate."""
+
+from collections import Counter
+from xml.etree import ElementTree
+
+from cmreport.report.language import as_typed, plain
+from cmreport.report.view import View, group_name, report_title
+from cmreport.report.wording import codes, gates
+from cmreport.results import BLOCKING
+
+
+def junit_xml(view: View) -> bytes:
+    results = view.results
+    statuses = Counter(gate["status"] for gate in results.gates)
+    totals = {
+        "tests": str(len(results.gates)),
+        "failures": str(sum(statuses[status] for status in BLOCKING)),  # type: ignore[index]
+        "errors": "0",
+        "skipped": str(statuses["skipped"]),
+        "time": "0",
+    }
+    root = ElementTree.Element("testsuites", totals)
+    about = {
+        "name": plain(report_title(view)),
+        "timestamp": plain(as_typed(results.run["time"].removesuffix("Z"))),
+    }
+    suite = ElementTree.SubElement(root, "testsuite", about | totals)
+    seen: Counter[tuple[str, str]] = Counter()
+    for gate in results.gates:
+        model = plain(as_typed(gate["model"] or "cmreport"))
+        name = plain(as_typed(gate["name"]) + (f" [{group_name(gate['group'])}]" if gate["group"] else ""))
+        # Readers merge test cases of one name, which could hide a failure.
+        seen[model, name] += 1
+        name += f" ({seen[model, name]})" if seen[model, name] > 1 else ""
+        case = ElementTree.SubElement(suite, "testcase", classname=model, name=name, time="0")
+        message = plain(f"{codes.status(gate['status'])}: {gates.rule(view, gate)}: {gates.observed(gate)}")
+        if gate["status"] in BLOCKING:
+            ElementTree.SubElement(case, "failure", message=message, type=gate["status"]).text = message
+        elif gate["status"] == "skipped":
+            ElementTree.SubElement(case, "skipped", message=message)
+        else:
+            ElementTree.SubElement(case, "system-out").text = message
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n"

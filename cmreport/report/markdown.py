@@ -1,0 +1,59 @@
+"""summary.md, sized for a pull request's comment or a job's summary."""
+
+import re
+from collections.abc import Iterator
+
+from cmreport.report.brief import MOST_GATES, MOST_ROWS, as_text
+from cmreport.report.headline import headline_table
+from cmreport.report.language import ISOLATED, USER, _
+from cmreport.report.parts import Table
+from cmreport.report.room import more_rows_note
+from cmreport.report.view import View, report_title
+from cmreport.report.wording import findings, gates
+from cmreport.report.wording.verdict import verdict
+
+_HARMLESS = re.compile(
+    r"(?!.*www\.)(?!\d+[.)]( |$))[^\W_]([^\W_]|[ ,.%'’\u200c-]|(?<=[^\W_])_(?=[^\W_]))*(?<! )", re.IGNORECASE
+)
+_MOST_CAVEATS = 12
+
+
+def _literal(text: str) -> str:
+    """Anything but plain words goes in a code span, where no host reads markup, links or mentions."""
+    if _HARMLESS.fullmatch(text) or not text:
+        return text
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}"
+
+
+def _inline(text: str) -> str:
+    pieces = ISOLATED.split(text)
+    written = [re.sub(r"([<>*_\[\]\\`&])", r"\\\1", each) for each in pieces[::3]]
+    for place, (mark, content) in enumerate(zip(pieces[1::3], pieces[2::3], strict=True)):
+        written[place] += _literal(content) if mark == USER else _inline(content)
+    return "".join(written)
+
+
+def _table(table: Table) -> Iterator[str]:
+    header, *rows = as_text(table, with_notes=True)
+    lines = [[_inline(cell).replace("|", "\\|") for cell in row] for row in [header, *rows]]
+    yield "\n".join(f"| {' | '.join(line)} |" for line in [lines[0], ["---"] * len(header), *lines[1:]])
+    yield from map(_inline, table.notes)
+
+
+def summary_markdown(view: View) -> str:
+    found, judged, caveats = verdict(view), gates.failures_first(view), findings.caveats(view)
+    blocks = [
+        f"## {_inline(report_title(view))}",
+        f"**{_inline(found.headline)}**",
+        _inline(" ".join(found.details)),
+    ]
+    if judged:
+        table = gates.table(view, judged[:MOST_GATES])
+        table.notes = more_rows_note(len(judged) - MOST_GATES)
+        blocks += [f"### {_('Gates')}", *_table(table)]
+    blocks += [f"### {_('Headline metrics')}", *_table(headline_table(view, MOST_ROWS, with_hints=False))]
+    if caveats:
+        points = [*caveats[:_MOST_CAVEATS], *more_rows_note(len(caveats) - _MOST_CAVEATS)]
+        blocks += [f"### {_('Read before deciding')}", "\n".join(f"- {_inline(each)}" for each in points)]
+    return "\n\n".join([*blocks, _inline(" · ".join(findings.facts(view)))]) + "\n"

@@ -1,0 +1,157 @@
+"""How values, intervals, differences and p-values are written."""
+
+from collections.abc import Iterable
+from decimal import ROUND_HALF_UP, Context, Decimal
+
+from cmreport.report.language import _, current, left_to_right
+from cmreport.stats.metric import Metric
+
+_MOST_EXTRA_DECIMALS = 6
+_HALF_UP = Context(prec=400, rounding=ROUND_HALF_UP)
+
+
+def _local(english: str) -> str:
+    return left_to_right(current().figures(english))
+
+
+def _rounded(value: float, decimals: int) -> Decimal:
+    # Twelve digits first, so that 313/400 is the 78.25 that it stands for and not the float just below.
+    return _HALF_UP.quantize(Decimal(f"{value:.12g}"), Decimal(1).scaleb(-decimals)) + 0
+
+
+def _scaled(value: float, style: str, extra: int = 0) -> Decimal:
+    if style == "percent":
+        return _rounded(100 * value, 1 + extra)
+    usual = {"count": 0, "ratio": 2}.get(style, 3)
+    return _rounded(value, max(usual - int(abs(value) >= 10) - int(abs(value) >= 100), 0) + extra)
+
+
+def _bare(value: float, style: str, extra: int = 0, ceiling: float = 1) -> str:
+    """A value that only rounds to nothing, or to perfection, is never written as if it were that."""
+    shown = _scaled(value, style, extra)
+    step = Decimal(1).scaleb(int(shown.as_tuple().exponent))
+    if not shown and value > 1e-12:
+        return f"<{step:f}"
+    if value < ceiling - 1e-12 and ceiling == 1 and shown == _scaled(1, style, extra):
+        return f">{shown - step:f}"
+    return f"{shown:,f}"
+
+
+def count(value: float) -> str:
+    """Cases, which sampling weights can make fractional."""
+    return _local(
+        f"{int(value):,}"
+        if float(value).is_integer()
+        else f"{_rounded(value, 1 if abs(value) >= 1 else 3):,f}"
+    )
+
+
+def signed_count(value: float) -> str:
+    return _local(f"{_rounded(value, 0 if float(value).is_integer() else 1):+,f}" if value else "0")
+
+
+def fraction(numerator: float, denominator: float) -> str:
+    return _local(f"{_rounded(numerator, 0):,f}/{_rounded(denominator, 0):,f}")
+
+
+def percent(share: float) -> str:
+    return _local(f"{_bare(share, 'percent')}%")
+
+
+def exact_percent(share: float) -> str:
+    """A share that the user chose, such as a limit or a level, with all of its digits and no more."""
+    return _local(f"{Decimal(f'{100 * share:.10g}'):f}%")
+
+
+def decimal(value: float) -> str:
+    return _local(_bare(value, "decimal"))
+
+
+def exact(value: float, digits: int = 10) -> str:
+    return _local(f"{value:,.{digits}g}")
+
+
+def value(metric: Metric, number: float, extra: int = 0) -> str:
+    return _local(_bare(number, metric.style, extra, metric.bounds[1]) + "%" * (metric.style == "percent"))
+
+
+def limit(metric: Metric, number: float) -> str:
+    return exact_percent(number) if metric.style == "percent" else exact(number)
+
+
+def interval(metric: Metric, low: float, high: float, extra: int = 0) -> str:
+    first, last = (_bare(end, metric.style, extra, metric.bounds[1]) for end in (low, high))
+    if low < 0 or first[0] in "<>" or last[0] in "<>":
+        return _("{low} to {high}", low=_local(first), high=_local(last))
+    return _local(f"{first}–{last}")
+
+
+def _signed(metric: Metric, number: float, extra: int) -> str:
+    shown = _scaled(number, metric.style, extra)
+    return _local(f"{shown:+,f}" if shown else f"{shown:f}")
+
+
+def _in_points(metric: Metric, number: str) -> str:
+    return _("{number} points", number=number) if metric.style == "percent" else number
+
+
+def difference(metric: Metric, number: float, extra: int = 0, short: bool = False) -> str:
+    shown = _signed(metric, number, extra)
+    return (
+        _("{number} pts", number=shown) if short and metric.style == "percent" else _in_points(metric, shown)
+    )
+
+
+def difference_interval(metric: Metric, low: float, high: float, extra: int = 0) -> str:
+    return _("{low} to {high}", low=_signed(metric, low, extra), high=_signed(metric, high, extra))
+
+
+def size(metric: Metric, number: float, extra: int = 0) -> str:
+    """How large a difference is, whichever way it goes."""
+    extra = max(extra, decimals_to_show(metric, [number]))
+    return _in_points(metric, _local(f"{_scaled(abs(number), metric.style, extra):,f}"))
+
+
+def margin(metric: Metric, number: float) -> str:
+    return _in_points(metric, exact(100 * number if metric.style == "percent" else number))
+
+
+def p_value(p: float, level: float) -> str:
+    """With enough decimals that it never seems to lie on the other side of the level's limit."""
+    if p < 0.001:
+        return _local("<0.001")
+    decimals = next((each for each in range(3, 9) if _rounded(p, each) != _rounded(1 - level, 9)), 3)
+    return _local(f"{_rounded(p, decimals):f}")
+
+
+def decimals_to_show(metric: Metric, differences: Iterable[float | None]) -> int:
+    """How many more decimals than usual keep all of these from being written as zero."""
+    real = [each for each in differences if each is not None and abs(each) > 1e-12]
+    return next(
+        (
+            extra
+            for extra in range(_MOST_EXTRA_DECIMALS)
+            if all(_scaled(each, metric.style, extra) for each in real)
+        ),
+        _MOST_EXTRA_DECIMALS,
+    )
+
+
+def decimals_to_part(metric: Metric, first: float, second: float) -> int:
+    """How many more decimals than usual keep two values from being written alike."""
+    if abs(first - second) < 1e-9:
+        return 0
+    return next(
+        (
+            extra
+            for extra in range(_MOST_EXTRA_DECIMALS)
+            if (first - second) * (float(_scaled(first, metric.style, extra)) - _unrounded(metric, second))
+            > 0
+            and _scaled(first, metric.style, extra) != _scaled(second, metric.style, extra)
+        ),
+        _MOST_EXTRA_DECIMALS,
+    )
+
+
+def _unrounded(metric: Metric, number: float) -> float:
+    return 100 * number if metric.style == "percent" else number

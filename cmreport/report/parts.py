@@ -1,0 +1,152 @@
+"""What a page is made of. Sections fill these in, and the templates lay them out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
+
+
+class Look(NamedTuple):
+    """A model's colour, line and marker, which it keeps throughout."""
+
+    colour: str
+    dash: str = "solid"
+    glyph: str = ""
+
+
+_COLOURS = [
+    *("#0b5fa5", "#c4510f", "#00805e", "#a8468a", "#8a6d00", "#2b8fc4"),
+    *("#5b3fa8", "#b3263a", "#4f7a1c", "#1c2530", "#0a7c85"),
+]
+BASELINE_LOOK = Look("#667180", "dashed", "■")
+
+
+def look_of(place: int) -> Look:
+    return Look(
+        _COLOURS[place % len(_COLOURS)], ("solid", "dotted", "dashed")[place % 3], "●▲◆▼★✚◀"[place % 7]
+    )
+
+
+class Forest(NamedTuple):
+    """An interval drawn to scale. Each place is a percentage of the cell's width."""
+
+    dot: float
+    start: float
+    width: float
+    zero: float | None
+    colour: str | None = None
+
+
+@dataclass(frozen=True)
+class Scale:
+    low: float
+    high: float
+    zero: float | None = None
+
+    @classmethod
+    def around(cls, values: Sequence[float | None], zero: float | None = None) -> "Scale":
+        known = [each for each in [*values, zero] if each is not None] or [0.0]
+        return cls(min(known), max(known), zero)
+
+    def _place(self, value: float) -> float:
+        share = (value - self.low) / (self.high - self.low) if self.high > self.low else 0.5
+        return round(4 + 92 * share, 1)
+
+    def forest(
+        self, value: float, low: float | None, high: float | None, colour: str | None = None
+    ) -> Forest:
+        start, end = sorted(self._place(value if each is None else each) for each in (low, high))
+        zero = None if self.zero is None else self._place(self.zero)
+        return Forest(self._place(value), start, round(end - start, 1), zero, colour)
+
+
+@dataclass
+class Cell:
+    text: str = ""
+    aside: str = ""
+    """Small, on the same line."""
+    note: str = ""
+    """Small, on a line below."""
+    kind: str = ""
+    """CSS classes: `words` aligns it as text, and `strong`, `faint` or a status colour it."""
+    look: Look | None = None
+    forest: Forest | None = None
+    order: float | None = None
+    """What the column is sorted by, if not by its text."""
+
+
+def words(text: str, note: str = "", kind: str = "") -> Cell:
+    return Cell(text, note=note, kind=f"words {kind}".strip())
+
+
+@dataclass
+class Table:
+    """The first cell of a row heads it. A row of one cell is a subheading."""
+
+    header: list[Cell]
+    widths: list[float]
+    """In proportion to one another."""
+    rows: list[list[Cell]] = field(default_factory=list)
+    caption: Cell | None = None
+    notes: list[str] = field(default_factory=list)
+    sortable: bool = False
+
+
+@dataclass
+class MatrixCell:
+    text: str
+    shade: str
+    role: str = ""
+    of_actual: str = ""
+    of_predicted: str = ""
+
+
+class MatrixRow(NamedTuple):
+    label: str
+    cells: list[MatrixCell]
+    total: str
+
+
+@dataclass
+class Matrix:
+    title: Cell
+    row_axis: str
+    column_axis: str
+    columns: list[str]
+    rows: list[MatrixRow]
+    totals: list[str]
+    """Of each column, and last of all cases."""
+    shows_shares: bool
+    label_width: int
+    """As a percentage of the table's."""
+    across: int
+    """How many such matrices fit side by side."""
+
+
+class Key(NamedTuple):
+    """An entry of a legend."""
+
+    text: str
+    look: Look
+
+
+@dataclass
+class Figure:
+    title: Cell
+    image: str
+    """A data URI."""
+    description: str
+    x_title: str
+    y_title: str
+    across: int
+    legend: list[Key] = field(default_factory=list)
+    note: str = ""
+    is_raster: bool = False
+
+
+def chunks(items: Sequence[T], most: int) -> Iterator[Sequence[T]]:
+    """Runs of nearly equal length, none longer than `most`."""
+    runs = -(-len(items) // most)
+    for run in range(runs):
+        yield items[-(-run * len(items) // runs) : -(-(run + 1) * len(items) // runs)]

@@ -1,0 +1,130 @@
+"""Sets the pages with WeasyPrint, as tagged PDF/A-3 with the results attached."""
+
+import contextlib
+import io
+import logging
+import platform
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from cmreport.errors import InputError, RunError, printable
+from cmreport.report.page import Page
+from cmreport.report.sections.summary import ROOMS
+from cmreport.results import Notice, notice
+
+_INSTALL = {
+    "debian": "sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fonts-dejavu-core",
+    "fedora": "sudo dnf install pango dejavu-sans-fonts",
+    "alpine": "sudo apk add pango font-dejavu",
+    "arch": "sudo pacman -S pango ttf-dejavu",
+    "suse": "sudo zypper install libpango-1_0-0 dejavu-fonts",
+    "Darwin": "brew install pango && brew install --cask font-dejavu",
+}
+_MISSING_GLYPH = re.compile(r"\.notdef glyph rendered.*\(U\+([0-9A-F]+)\)", re.DOTALL)
+_EAST_ASIAN = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "IDEOGRAPHIC", "FULLWIDTH", "BOPOMOFO")
+
+
+def _install_command() -> str:
+    names = [platform.system()]
+    with contextlib.suppress(OSError):
+        release = platform.freedesktop_os_release()
+        names += [release["ID"], *release.get("ID_LIKE", "").split()]
+    return _INSTALL[next((name for name in names if name in _INSTALL), "debian")]
+
+
+@cache
+def load_weasyprint() -> Any:
+    """Without Pango the import prints a banner and fails, and without a font it would later crash."""
+    try:
+        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings():
+            warnings.filterwarnings("error", ".*No fonts configured")
+            import weasyprint
+    except (OSError, UserWarning) as error:
+        raise RunError(
+            f"a PDF needs Pango and a font, and one of them is missing. Install them with:\n  {_install_command()}\n"
+            "Until then, --format html,json works."
+        ) from error
+    return weasyprint
+
+
+class _Log(logging.Handler):
+    """WeasyPrint only logs what it cannot draw."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.errors: list[str] = []
+        self.missing: dict[str, None] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if found := _MISSING_GLYPH.search(record.getMessage()):
+            self.missing[chr(int(found[1], 16))] = None
+        elif record.levelno >= logging.ERROR:
+            self.errors.append(record.getMessage())
+
+
+@contextlib.contextmanager
+def _watched(is_customised: bool) -> Iterator[_Log]:
+    logger, log = logging.getLogger("weasyprint"), _Log()
+    logger.addHandler(log)
+    try:
+        yield log
+    except load_weasyprint().urls.FatalURLFetchingError as error:
+        log.errors.append(f"{error}. A report reads no file or address: embed it as a data: URI")
+    finally:
+        logger.removeHandler(log)
+    if log.errors:
+        message = f"the PDF cannot be drawn: {printable(log.errors[0][:300])}."
+        raise (
+            InputError(f"{message} Check report.logo and report.templates.")
+            if is_customised
+            else RunError(message)
+        )
+
+
+def _set(html: str) -> Any:
+    weasyprint = load_weasyprint()
+    fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+    return weasyprint.HTML(string=html, url_fetcher=fetcher).render(pdf_variant="pdf/a-3a")
+
+
+def _summary_fits(document: Any) -> bool:
+    return not any("end-of-summary" in page.anchors for page in document.pages[1:])
+
+
+def make_pdf(
+    page: Page, attachments: Mapping[str, bytes], time: str, is_customised: bool
+) -> tuple[bytes, list[Notice]]:
+    weasyprint, moment = load_weasyprint(), datetime.fromisoformat(time)
+    with _watched(is_customised) as log:
+        room = next(
+            (each for each in ROOMS[:-1] if _summary_fits(_set(page.html(each, only_summary=True)))),
+            ROOMS[-1],
+        )
+        files = [
+            weasyprint.Attachment(
+                file_obj=io.BytesIO(content), name=name, created=moment, modified=moment, relationship="Data"
+            )
+            for name, content in attachments.items()
+        ]
+        content = _set(page.html(room)).write_pdf(pdf_variant="pdf/a-3a", attachments=files)
+    return content, [_glyph_notice(list(log.missing))] if log.missing else []
+
+
+def _font_for(character: str) -> str:
+    if unicodedata.name(character, "").startswith(_EAST_ASIAN):
+        return "Noto Sans CJK (fonts-noto-cjk)"
+    is_emoji = unicodedata.category(character) == "So" and character > "\u2600"
+    return "Noto Color Emoji (fonts-noto-color-emoji)" if is_emoji else "Noto Sans (fonts-noto-core)"
+
+
+def _glyph_notice(characters: list[str]) -> Notice:
+    # Named by code point, since the characters themselves cannot be shown.
+    names = ", ".join(f"U+{ord(each):04X}" for each in characters[:3]) + ", …" * (len(characters) > 3)
+    return notice(
+        "missing_glyphs", characters=names, font=", ".join(dict.fromkeys(map(_font_for, characters)))
+    )

@@ -1,0 +1,36 @@
+"""How much of a long list the documents show, and where they say the rest is."""
+
+from cmreport.report import numbers
+from cmreport.report.language import _, ngettext
+from cmreport.report.view import View
+
+MOST_MODELS = 12
+_CLASS_ROWS_ON_PAPER, _CLASS_ROWS_ON_SCREEN = 60, 450
+
+
+def rows_for(view: View, model: str, tables: int) -> tuple[list[str], list[str]]:
+    """The classes for one of so many tables, and a note if some are left out."""
+    classes = view.results.classes
+    most = max((_CLASS_ROWS_ON_SCREEN if view.on_screen else _CLASS_ROWS_ON_PAPER) // tables, 10)
+    most = most if view.on_screen else min(most, 25)
+    if len(classes) <= min(most, 12):
+        return classes, []
+    weakest = view.weakest_classes(model)[:most]
+    if len(weakest) == len(classes):
+        return weakest, [_("Weakest first, by F1.")]
+    counts = {"shown": numbers.count(len(weakest)), "all": numbers.count(len(classes))}
+    return weakest, [_("The {shown} weakest of {all}, by F1. The rest are in results.json.", **counts)]
+
+
+def left_out_note(models: int) -> list[str]:
+    note = ngettext(
+        "{count} more model is left out here. It is in results.json.",
+        "{count} more models are left out here. They are in results.json.",
+        models,
+    )
+    return [note] if models else []
+
+
+def more_rows_note(rows: int) -> list[str]:
+    note = ngettext("{count} more row is in results.json.", "{count} more rows are in results.json.", rows)
+    return [note] if rows > 0 else []

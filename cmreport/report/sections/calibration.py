@@ -1,0 +1,94 @@
+"""Whether the probabilities mean what they say."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from cmreport.report import cells, figures
+from cmreport.report.figures import GUIDE, Line, Plot, Points
+from cmreport.report.language import _
+from cmreport.report.parts import Cell, Figure, Key, Table, words
+from cmreport.report.room import MOST_MODELS
+from cmreport.report.view import View, metric_of, metric_title
+
+_METRICS = ("brier", "ece", "calibration_slope", "calibration_intercept")
+_MOST_PLOTS = 6
+
+
+def build(view: View) -> dict[str, Any] | None:
+    is_multilabel = view.results.task == "multilabel"
+    labels: Sequence[str | None] = view.weakest_classes(view.focus)[:_MOST_PLOTS] if is_multilabel else [None]
+    models = [name for name in view.leading(MOST_MODELS) if view.curve(name, "reliability", labels[0])]
+    if not models:
+        return None
+    plotted = [
+        name for name in view.leading(2 if is_multilabel else _MOST_PLOTS) if name in models
+    ] or models[:1]
+    if is_multilabel:
+        plots = [_reliability(view, plotted, label, words(view.class_name(label, 40)), 3) for label in labels]
+    else:
+        plots = [
+            _reliability(view, [name], None, view.model_cell(name, limit=45), 3 if len(plotted) > 2 else 2)
+            for name in plotted
+        ]
+    return {
+        "is_top_class": view.results.task == "multiclass",
+        "is_weakest": is_multilabel and len(labels) < len(view.results.classes),
+        "legend": [Key(view.name(name), view.looks[name]) for name in plotted] if is_multilabel else [],
+        "plots": plots,
+        "table": _table(view, plotted if is_multilabel else models, labels),
+        "findings": [each for name in models for each in _findings(view, name)],
+    }
+
+
+def _reliability(view: View, models: Sequence[str], label: str | None, title: Cell, across: int) -> Figure:
+    marks: list[Line | Points] = [Line((0, 1), (0, 1), GUIDE)]
+    for name in models:
+        if curve := view.curve(name, "reliability", label):
+            x, y = tuple(curve["x"]), tuple(curve["y"])
+            low, high = (
+                tuple(value if end is None else end for value, end in zip(y, ends or y, strict=True))
+                for ends in (curve["low"], curve["high"])
+            )
+            marks += [Line(x, y, view.looks[name]), Points(x, y, view.looks[name], low, high, size=4.5)]
+    plot = Plot(figures.share_axis(across), figures.share_axis(across), tuple(marks), across)
+    description = _(
+        "Reliability plot for {subject}: the observed share against the stated probability.",
+        subject=title.text,
+    )
+    return Figure(
+        title, figures.draw(plot), description, _("Stated probability"), _("Observed share"), across
+    )
+
+
+def _table(view: View, models: Sequence[str], labels: Sequence[str | None]) -> Table:
+    metrics = [metric_of(key) for key in _METRICS if view.metric(models[0], key, labels[0])]
+    table = Table(
+        [words(_("Model")), *(Cell(metric_title(each)) for each in metrics)], [28, *[18] * len(metrics)]
+    )
+    for label in labels:
+        table.rows += [] if label is None else [[words(view.class_name(label))]]
+        table.rows += [
+            [
+                view.model_cell(name),
+                *(cells.value_cell(view.metric(name, each.key, label)) for each in metrics),
+            ]
+            for name in models
+        ]
+    return table
+
+
+def _findings(view: View, model: str) -> Iterator[str]:
+    """Only what the intervals establish."""
+    slope, intercept, name = (
+        view.metric(model, "calibration_slope"),
+        view.metric(model, "calibration_intercept"),
+        view.name(model),
+    )
+    if slope and slope["high"] is not None and slope["high"] < 1:
+        yield _("The probabilities of {model} are too extreme.", model=name)
+    if slope and slope["low"] is not None and slope["low"] > 1:
+        yield _("The probabilities of {model} are too timid.", model=name)
+    if intercept and intercept["high"] is not None and intercept["high"] < 0:
+        yield _("The probabilities of {model} are too high on the whole.", model=name)
+    if intercept and intercept["low"] is not None and intercept["low"] > 0:
+        yield _("The probabilities of {model} are too low on the whole.", model=name)

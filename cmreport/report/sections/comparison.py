@@ -1,0 +1,165 @@
+"""Differences between models: their tests, the cases fixed and broken, and where the errors moved."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cmreport.report import cells, matrix, numbers
+from cmreport.report.language import _
+from cmreport.report.parts import Cell, Table, words
+from cmreport.report.room import more_rows_note
+from cmreport.report.view import View, metric_name, metric_of, metric_title
+from cmreport.report.wording import codes
+from cmreport.results import Comparison, PairRow
+
+_ROWS_ON_PAPER, _ROWS_ON_SCREEN = 48, 300
+_MOST_MATRICES = 3
+
+
+def build(view: View) -> dict[str, Any] | None:
+    pairs = view.results.pairs
+    if not pairs:
+        return None
+    leading = [
+        view.against_baseline[name]
+        for name in view.leading(_MOST_MATRICES + 1)
+        if name in view.against_baseline
+    ]
+    is_multiclass = view.results.task == "multiclass"
+    has_tables = view.results.task != "multilabel" and len(view.results.classes) <= matrix.MOST_TABLE_CLASSES
+    return {
+        "differences": _differences(view, pairs),
+        "is_adjusted": len(pairs) > 1,
+        "any_unpaired": not all(pair["paired"] for pair in pairs),
+        "cases": _cases(view, [pair for pair in pairs if pair["paired"]]),
+        "matrices": [matrix.difference_matrix(view, pair) for pair in leading] if has_tables else [],
+        "confusions": matrix.commonest_confusions(view, view.leading(4), 8)
+        if is_multiclass and has_tables
+        else None,
+        "by_class": None if view.is_binary else _by_class(view, pairs),
+    }
+
+
+def _room(view: View) -> int:
+    return _ROWS_ON_SCREEN if view.on_screen else _ROWS_ON_PAPER
+
+
+def pair_cell(view: View, pair: PairRow | Comparison) -> Cell:
+    if all(each["baseline"] == view.results.baseline for each in view.results.pairs):
+        return view.model_cell(pair["model"], limit=60)
+    against = _(
+        "{model} against {baseline}",
+        model=view.name(pair["model"], 45),
+        baseline=view.name(pair["baseline"], 45),
+    )
+    return Cell(against, kind="words", look=view.looks[pair["model"]])
+
+
+def difference_table(view: View, heading: str, rows: Sequence[tuple[Cell, Comparison | None]]) -> Table:
+    """A forest plot with its numbers. A row without a comparison is a subheading."""
+    level, is_adjusted = view.results.level, len(view.results.pairs) > 1
+    header = [
+        words(heading),
+        Cell(_("Difference")),
+        Cell(_("{level} interval", level=numbers.exact_percent(level))),
+        cells.forest_heading(),
+    ]
+    header += [Cell(_("p-value")), *[Cell(_("Adjusted"))] * is_adjusted, words(_("Verdict"))]
+    table = Table(header, [30, 12, 18, 17, 9, *[10] * is_adjusted, 16])
+    forests = cells.DifferenceForests(row for _cell, row in rows)
+    for cell, row in rows:
+        if row is None:
+            table.rows.append([cell])
+            continue
+        line = [
+            cell,
+            cells.difference_cell(row, with_interval=False),
+            Cell(cells.difference_range(row)),
+            forests.cell(row),
+        ]
+        line += [
+            cells.p_cell(row["p_value"], level),
+            *[cells.p_cell(row["p_adjusted"], level)] * is_adjusted,
+            cells.verdict_cell(row),
+        ]
+        table.rows.append(line)
+    return table
+
+
+def _differences(view: View, pairs: Sequence[PairRow]) -> Table:
+    rest = [each for each in view.overall_metrics if each.direction and each.average in ("", "macro")]
+    metrics = list(
+        dict.fromkeys([view.primary, *view.headline, *(rest if len(pairs) == 1 or view.on_screen else [])])
+    )
+    found = [
+        (metric, rows)
+        for metric in metrics
+        if (rows := [row for pair in pairs if (row := view.comparison(pair, metric.key))])
+    ]
+    lines: list[tuple[Cell, Comparison | None]] = []
+    for metric, rows in found:
+        if len(pairs) == 1:
+            lines.append((words(metric_title(metric)), rows[0]))
+        elif not lines or len(lines) + len(rows) <= _room(view):
+            heading = words(metric_title(metric))
+            heading.aside = " · ".join(
+                dict.fromkeys(codes.method(row["method"]) for row in rows if row["method"])
+            )
+            lines += [(heading, None), *((pair_cell(view, row), row) for row in rows[: max(_room(view), 99)])]
+    table = difference_table(view, _("Metric") if len(pairs) == 1 else _("Model"), lines)
+    table.notes = more_rows_note(
+        sum(len(rows) for _metric, rows in found) - sum(row is not None for _cell, row in lines)
+    )
+    return table
+
+
+def _cases(view: View, pairs: Sequence[PairRow]) -> Table | None:
+    columns = {
+        "shared": _("Cases"),
+        "both_right": _("Both right"),
+        "fixed": _("Fixed"),
+        "broken": _("Broken"),
+        "both_wrong": _("Both wrong"),
+    }
+    table = Table(
+        [words(_("Model")), *map(Cell, columns.values())],
+        [34, *[13] * len(columns)],
+        notes=more_rows_note(len(pairs) - _room(view)),
+    )
+    for pair in pairs[: _room(view)]:
+        table.rows.append([pair_cell(view, pair), *(Cell(numbers.count(pair[key])) for key in columns)])  # type: ignore[literal-required]
+    return table if pairs else None
+
+
+def _by_class(view: View, pairs: Sequence[PairRow]) -> Table | None:
+    """Every class if there is room, and else those with the clearest differences."""
+    metric, most = metric_of("f1"), _room(view) * 3 // 4
+    rows = [
+        row
+        for pair in pairs
+        for label in view.results.classes
+        if (row := view.comparison(pair, metric.key, label))
+    ]
+    is_clear = sorted(
+        rows, key=lambda row: (1 if row["p_adjusted"] is None else row["p_adjusted"], -abs(row["difference"]))
+    )
+    shown = set(map(id, is_clear[:most]))
+    lines: list[tuple[Cell, Comparison | None]] = []
+    for pair in pairs:
+        own = [
+            row
+            for row in rows
+            if id(row) in shown and (row["model"], row["baseline"]) == (pair["model"], pair["baseline"])
+        ]
+        lines += [(pair_cell(view, pair), None)] * (len(pairs) > 1 and bool(own))
+        lines += [(words(view.class_name(row["class"])), row) for row in own]
+    table = difference_table(view, _("Label") if view.results.task == "multilabel" else _("Class"), lines)
+    table.sortable = len(pairs) == 1
+    table.notes = [
+        _(
+            "Differences in {metric}. Verdicts are not adjusted for the number of classes, so some arise by chance.",
+            metric=metric_name(metric),
+        )
+    ]
+    if len(rows) > most:
+        table.notes += [_("The clearest differences are shown."), *more_rows_note(len(rows) - most)]
+    return table if rows else None

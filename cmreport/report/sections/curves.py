@@ -1,0 +1,169 @@
+"""ROC, precision–recall and the distributions of scores."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cmreport.report import figures, numbers
+from cmreport.report.figures import GUIDE, Line, Plot, Points
+from cmreport.report.language import _
+from cmreport.report.parts import Figure, Key, Look, words
+from cmreport.report.room import MOST_MODELS
+from cmreport.report.view import View
+
+_POSITIVE, _NEGATIVE = Look("#1c2530"), Look("#8a94a1", "dashed")
+_MOST_CLASSES = {"multiclass": 4, "multilabel": 8}
+
+
+def build(view: View) -> dict[str, Any] | None:
+    models = view.leading(MOST_MODELS)
+    scored = [name for name in models if view.curve(name, "roc")]
+    if not (scored or view.is_binary):
+        return None
+    overall = [
+        roc(view, models if view.is_binary else scored, None),
+        precision_recall(view, models if view.is_binary else scored, None),
+    ]
+    labels = (
+        []
+        if view.is_binary
+        else [
+            each
+            for each in view.weakest_classes(view.focus)
+            if any(view.curve(name, "roc", each) for name in scored)
+        ]
+    )
+    shown = labels[: _MOST_CLASSES.get(view.results.task, 0)]
+    across = 3 if len(shown) in (3, 5, 6) else 4
+    distributed = [
+        name
+        for name in view.leading(6)
+        if view.curve(name, "positive_scores") or view.curve(name, "negative_scores")
+    ]
+    if not any(overall):
+        return None
+    return {
+        "overall": list(filter(None, overall)),
+        "has_scores": bool(scored),
+        "class_legend": [Key(view.name(name), view.looks[name]) for name in models],
+        "class_roc": [each for label in shown if (each := roc(view, models, label, across))],
+        "class_precision": [
+            each for label in shown if (each := precision_recall(view, models, label, across))
+        ],
+        "is_weakest": len(shown) < len(view.results.classes),
+        "distributions": [
+            _distribution(view, name, 3 if len(distributed) > 2 else 2) for name in distributed
+        ],
+    }
+
+
+def _marks(
+    view: View, models: Sequence[str], label: str | None, kind: str, axes: tuple[str, str]
+) -> dict[str, list[Line | Points]]:
+    """Each model's curve, and its operating point."""
+    marks: dict[str, list[Line | Points]] = {}
+    for name in models:
+        look = view.looks[name]
+        if curve := view.curve(name, kind, label):
+            marks.setdefault(name, []).append(
+                Line(tuple(curve["x"]), tuple(curve["y"]), look, "default" if kind == "roc" else "steps-pre")
+            )
+        prefix = "" if view.is_binary or label is not None else "micro_"
+        x, y = (view.value(name, prefix + key, label) for key in axes)
+        if x is not None and y is not None:
+            marks.setdefault(name, []).append(Points((x,), (y,), look))
+    return marks
+
+
+def _figure(
+    view: View,
+    marks: dict[str, list[Line | Points]],
+    chance: Line,
+    label: str | None,
+    area: str,
+    titles: tuple[str, str, str],
+    across: int,
+) -> Figure | None:
+    if not marks:
+        return None
+    # Points go on top of every line.
+    ordered = sorted(
+        (mark for each in marks.values() for mark in each), key=lambda mark: isinstance(mark, Points)
+    )
+    plot = Plot(figures.share_axis(across), figures.share_axis(across), (chance, *ordered), across)
+    title, x_title, y_title = titles
+    description = _(
+        "{plot}: {y} against {x}, for each model. The values are in the tables.",
+        plot=title,
+        x=x_title,
+        y=y_title,
+    )
+    if label is not None:
+        return Figure(
+            words(view.class_name(label, 40)), figures.draw(plot), description, x_title, y_title, across
+        )
+    legend = []
+    for name in marks:
+        value = view.value(name, area if view.is_binary else f"micro_{area}")
+        text = (
+            view.name(name, 45)
+            if value is None
+            else _("{model} ({area})", model=view.name(name, 45), area=numbers.decimal(value))
+        )
+        legend.append(
+            Key(text, view.looks[name] if view.curve(name, "roc") else view.looks[name]._replace(dash="none"))
+        )
+    return Figure(
+        words(title), figures.draw(plot), description, x_title, y_title, across, legend if across == 2 else []
+    )
+
+
+def roc(view: View, models: Sequence[str], label: str | None, across: int = 2) -> Figure | None:
+    marks = _marks(view, models, label, "roc", ("fpr", "sensitivity"))
+    titles = _("ROC curve"), _("False positive rate"), _("Sensitivity")
+    return _figure(view, marks, Line((0, 1), (0, 1), GUIDE), label, "auc", titles, across)
+
+
+def precision_recall(view: View, models: Sequence[str], label: str | None, across: int = 2) -> Figure | None:
+    marks = _marks(view, models, label, "precision_recall", ("sensitivity", "precision"))
+    labels = view.results.classes if label is None and not view.is_binary else [label]  # type: ignore[list-item]
+    chance = sum(view.value(view.focus, "prevalence", each) or 0 for each in labels) / len(labels)
+    titles = _("Precision–recall curve"), _("Sensitivity"), _("Precision")
+    return _figure(
+        view, marks, Line((0, 1), (chance, chance), GUIDE), label, "average_precision", titles, across
+    )
+
+
+def _distribution(view: View, model: str, across: int) -> Figure:
+    marks, legend = [], []
+    for kind, look, label in zip(
+        ("positive_scores", "negative_scores"), (_POSITIVE, _NEGATIVE), view.binary_classes, strict=True
+    ):
+        if curve := view.curve(model, kind):
+            marks.append(
+                Line(tuple(curve["x"]), (*curve["y"], curve["y"][-1]), look, "steps-post", filled=True)
+            )
+            legend.append(Key(view.class_name(label, 30), look))
+    edges, top = marks[0].x, 1.05 * max(max(mark.y) for mark in marks)
+    threshold = view.models[model]["threshold"]
+    if threshold is not None and edges[0] <= threshold <= edges[-1]:
+        look = view.looks[model]._replace(glyph="")
+        marks.append(Line((threshold, threshold), (0, top), look))
+        legend.append(Key(_("threshold"), look))
+    plot = Plot(
+        figures.fitted_axis(edges[0], edges[-1]),
+        figures.fitted_axis(0, top, as_percent=True),
+        tuple(marks),
+        across,
+    )
+    description = _(
+        "Histograms of the scores of {model}, for positive and for negative cases.", model=view.name(model)
+    )
+    return Figure(
+        view.model_cell(model, limit=45),
+        figures.draw(plot),
+        description,
+        _("Score"),
+        _("Share of the class"),
+        across,
+        legend,
+    )

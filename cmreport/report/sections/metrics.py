@@ -1,0 +1,90 @@
+"""Every metric by model, and the main ones by class."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cmreport.report import cells, numbers
+from cmreport.report.language import _
+from cmreport.report.parts import Cell, Table, chunks, words
+from cmreport.report.room import MOST_MODELS, left_out_note, rows_for
+from cmreport.report.view import View, metric_of, metric_title
+from cmreport.stats.metric import Metric
+
+_CLASS_METRICS = ("sensitivity", "specificity", "precision", "f1", "auc")
+_MODELS_PER_TABLE = 4
+
+
+def build(view: View) -> dict[str, Any]:
+    models = view.leading(MOST_MODELS)
+    by_class = [] if view.is_binary else view.leading(6)
+    return {
+        "everyone": _by_model(view) if len(models) < len(view.models) else None,
+        "overall": [_overall(view, run) for run in chunks(models, _MODELS_PER_TABLE)],
+        "by_class": [_by_class(view, name, len(by_class)) for name in by_class],
+        "notes": left_out_note(len(view.models) - len(by_class or models)),
+    }
+
+
+def _heading(metric: Metric) -> str:
+    if metric.average:
+        return {
+            "macro": _("Mean over the classes"),
+            "weighted": _("Mean by class size"),
+            "micro": _("All classes pooled"),
+        }[metric.average]
+    return _("From the scores") if metric.uses_scores else _("From the matrix")
+
+
+def _overall(view: View, models: Sequence[str]) -> Table:
+    is_wide = len(models) <= 2
+    header = [
+        words(_("Metric")),
+        *[words("")] * is_wide,
+        *(view.model_cell(name, kind="") for name in models),
+    ]
+    table = Table(header, [28, *[30] * is_wide, *[23] * len(models)])
+    kinds: dict[str, list[Metric]] = {}
+    for metric in sorted(
+        view.overall_metrics, key=lambda each: (bool(each.average), not each.average and each.uses_scores)
+    ):
+        kinds.setdefault(_heading(metric), []).append(metric)
+    for heading, metrics in kinds.items():
+        table.rows += [[words(heading)]] * (len(kinds) > 1)
+        for metric in metrics:
+            extra, hint = cells.extra_for_values(view, metric), _((metric.averages or metric).hint)
+            values = [
+                cells.value_cell(view.metric(name, metric.key), extra, one_line=True) for name in models
+            ]
+            table.rows.append([words(metric_title(metric)), *[words(hint, kind="faint")] * is_wide, *values])
+    return table
+
+
+def _by_model(view: View) -> Table:
+    metrics = view.headline[:6]
+    table = Table(
+        [words(_("Model")), *(Cell(metric_title(each)) for each in metrics)],
+        [28, *[13] * len(metrics)],
+        sortable=True,
+    )
+    for name in view.ranked:
+        table.rows.append(
+            [view.model_cell(name), *(cells.value_cell(view.metric(name, each.key)) for each in metrics)]
+        )
+    return table
+
+
+def _by_class(view: View, model: str, tables: int) -> Table:
+    labels, notes = rows_for(view, model, tables)
+    metrics = [metric_of(key) for key in _CLASS_METRICS if view.metric(model, key, labels[0])]
+    header = [words(_("Label") if view.results.task == "multilabel" else _("Class")), Cell(_("Cases"))]
+    header += [Cell(metric_title(metric)) for metric in metrics]
+    table = Table(
+        header, [24, 8, *[14] * len(metrics)], caption=view.model_cell(model), notes=notes, sortable=True
+    )
+    sizes = view.class_sizes(model)
+    for label in labels:
+        values = [cells.value_cell(view.metric(model, metric.key, label)) for metric in metrics]
+        table.rows.append(
+            [words(view.class_name(label)), Cell(numbers.count(sizes[label]), order=sizes[label]), *values]
+        )
+    return table

@@ -1,0 +1,139 @@
+"""Where the numbers came from: files, rows, methods, versions and the config."""
+
+from typing import Any
+
+from cmreport.errors import printable
+from cmreport.report import numbers
+from cmreport.report.language import _, as_typed, joined, prose
+from cmreport.report.parts import Cell, Table, words
+from cmreport.report.room import more_rows_note
+from cmreport.report.sections.decision import threshold_origin
+from cmreport.report.stored_config import config_yaml
+from cmreport.report.view import View, metric_name, metric_of
+from cmreport.report.wording import codes, findings
+from cmreport.report.wording.notices import some_of
+from cmreport.results import Flow, Model
+
+_MOST_FILES, _MOST_CONFIG_LINES = 60, 120
+
+
+def build(view: View) -> dict[str, Any]:
+    results, about = view.results, view.results.config.get("about", {})
+    titles = {
+        "author": _("Author"),
+        "purpose": _("Purpose"),
+        "dataset": _("Data set"),
+        "limitations": _("Limitations"),
+    }
+    config = [printable(line) for line in config_yaml(results.config).splitlines()]
+    versions = {"cmreport": results.run["version"], **results.libraries}
+    return {
+        "about": [(title, prose(about[key])) for key, title in titles.items() if about.get(key)],
+        "models": _models(view),
+        "flow": _flow(view) if results.flow else None,
+        "inputs": _inputs(view) if results.inputs else None,
+        "methods": _methods(view),
+        "versions": as_typed(", ".join(f"{name} {version}" for name, version in versions.items())),
+        "time": as_typed(results.run["time"]),
+        "config": "\n".join(config[:_MOST_CONFIG_LINES]),
+        "config_is_cut": len(config) > _MOST_CONFIG_LINES,
+        "reviewers": [prose(name) for name in about.get("reviewers", [])],
+    }
+
+
+def _source(model: Model) -> str:
+    if model["run"]:
+        return _("Run {number} of the history.", number=numbers.count(model["run"]["number"]))
+    return {"counts": _("Counts in the config."), "matrix": _("A ready-made matrix.")}.get(
+        model["source"], ""
+    )
+
+
+def _models(view: View) -> Table:
+    table = Table([words(_("Model")), Cell(_("Cases")), words(_("Details"))], [30, 12, 58])
+    for name, model in view.models.items():
+        details = [
+            prose(model["description"]) if model["description"] else "",
+            _source(model),
+            threshold_origin(view, name),
+        ]
+        if cuts := model["class_thresholds"]:
+            each = (
+                _("{label}: {threshold}", label=view.class_name(label, 40), threshold=numbers.exact(cut, 6))
+                for label, cut in cuts.items()
+            )
+            details.append(
+                _(
+                    "Its thresholds are {thresholds}.",
+                    thresholds=joined(each) if len(cuts) <= 20 else some_of(each),
+                )
+            )
+        if model["excluded"]:
+            details.append(_("Excluded: {reasons}.", reasons=findings.exclusions(model["excluded"])))
+        version = as_typed(model["version"]) if model["version"] else ""
+        table.rows.append(
+            [
+                view.model_cell(name, version, limit=1000),
+                Cell(numbers.count(model["cases"])),
+                words(" ".join(filter(None, details))),
+            ]
+        )
+    return table
+
+
+def _reader(view: View, flow: Flow) -> str:
+    if flow["model"] is None:
+        return _("Test set") if flow["role"] == "test_set" else _("Attributes")
+    return (
+        _("Tuning of {model}", model=view.name(flow["model"]))
+        if flow["role"] == "tune_on"
+        else view.name(flow["model"])
+    )
+
+
+def _flow(view: View) -> Table:
+    table = Table(
+        [words(_("Read for")), Cell(_("Rows read")), words(_("Excluded")), Cell(_("Used"))], [48, 12, 28, 12]
+    )
+    for flow in view.results.flow:
+        source = words(_reader(view, flow), some_of(map(as_typed, flow["paths"])))
+        excluded = findings.exclusions(flow["excluded"]) if flow["excluded"] else numbers.count(0)
+        table.rows.append(
+            [source, Cell(numbers.count(flow["read"])), words(excluded), Cell(numbers.count(flow["used"]))]
+        )
+    return table
+
+
+def _inputs(view: View) -> Table:
+    inputs = view.results.inputs
+    table = Table(
+        [words(_("File")), Cell(_("Rows")), words("SHA-256")],
+        [34, 11, 55],
+        notes=more_rows_note(len(inputs) - _MOST_FILES),
+    )
+    for each in inputs[:_MOST_FILES]:
+        table.rows.append(
+            [
+                words(as_typed(each["path"])),
+                Cell(numbers.count(each["rows"])),
+                words(as_typed(each["sha256"]), kind="code"),
+            ]
+        )
+    return table
+
+
+def _methods(view: View) -> Table:
+    table = Table([words(_("Method")), words(_("Used for"))], [38, 62])
+    for heading, rows in ((_("Intervals"), view.results.metrics), (_("Tests"), view.results.comparisons)):
+        used: dict[str, dict[str, None]] = {}
+        for method, key in dict.fromkeys(
+            (row["method"], row["metric"]) for row in rows if row["method"] and row["class"] is None
+        ):
+            used.setdefault(method, {})[key] = None
+        table.rows += [[words(heading)]] * bool(used)
+        for method, keys in used.items():
+            names = [metric_name(metric_of(key)) for key in keys if not metric_of(key).average]
+            averaged = dict.fromkeys(_(metric_of(key).name) for key in keys if metric_of(key).average)
+            names += [_("averages of {metrics}", metrics=joined(averaged))] if averaged else []
+            table.rows.append([words(codes.method(method)), words(joined(names), kind="faint")])
+    return table

@@ -1,0 +1,98 @@
+"""Page 1."""
+
+from typing import Any, NamedTuple
+
+from cmreport.report import cells, matrix, numbers
+from cmreport.report.headline import headline_table
+from cmreport.report.language import _, ngettext
+from cmreport.report.parts import Cell, Table, words
+from cmreport.report.sections import curves
+from cmreport.report.view import View, metric_of, metric_title
+from cmreport.report.wording import findings, gates
+from cmreport.report.wording.verdict import verdict
+
+
+class Room(NamedTuple):
+    """The most of each thing that page 1 shows. What is left out is pointed to."""
+
+    gates: int
+    rows: int
+    classes: int
+    caveats: int
+    size: str
+
+
+ROOMS = [
+    Room(gates=6, rows=12, classes=6, caveats=6, size=""),
+    Room(gates=4, rows=12, classes=5, caveats=4, size="small"),
+    Room(gates=4, rows=12, classes=0, caveats=5, size="small"),
+    Room(gates=3, rows=8, classes=0, caveats=3, size="small"),
+    Room(gates=2, rows=4, classes=0, caveats=2, size="smallest"),
+]
+"""Tried in turn until the summary fits its page."""
+
+_MOST_MATRIX_CLASSES = 10
+
+
+def build(view: View, room: Room) -> dict[str, Any]:
+    caveats = findings.caveats(view)
+    if (more := len(caveats) - room.caveats) > 0:
+        pointer = ngettext(
+            "{count} more point follows the contents.", "{count} more points follow the contents.", more
+        )
+        caveats, further = [*caveats[: room.caveats], pointer], caveats[room.caveats :]
+    else:
+        further = []
+    all_gates = gates.failures_first(view)
+    shown_gates = gates.table(view, all_gates[: room.gates]) if all_gates else None
+    if shown_gates and (more := len(all_gates) - room.gates) > 0:
+        shown_gates.notes.append(
+            ngettext(
+                "{count} more gate follows the contents.", "{count} more gates follow the contents.", more
+            )
+        )
+    return {
+        "size": room.size,
+        "facts": findings.facts(view),
+        "verdict": verdict(view),
+        "gates": shown_gates,
+        "headline": headline_table(view, room.rows),
+        "caveats": caveats,
+        "further_caveats": further,
+        "further_gates": gates.table(view, all_gates[room.gates :]) if all_gates[room.gates :] else None,
+        **_errors(view, room.classes),
+    }
+
+
+def _errors(view: View, most_classes: int) -> dict[str, Any]:
+    """Where the cases went: matrices while they are small enough to read, and else the weakest classes."""
+    nothing: dict[str, Any] = {"matrices": [], "roc": None, "weakest": None}
+    if not most_classes:
+        return nothing
+    if view.results.task != "multilabel" and len(view.results.classes) <= _MOST_MATRIX_CLASSES:
+        matrices = [matrix.confusion_matrix(view, name, is_brief=True) for name in view.leading(2)]
+        if all(each.across >= len(matrices) for each in matrices):
+            has_room = view.is_binary and all(each.across > len(matrices) for each in matrices)
+            roc = curves.roc(view, view.leading(2), None, across=3) if has_room else None
+            return nothing | {"matrices": matrices, "roc": roc}
+    return nothing | {"weakest": _weakest_classes(view, most_classes)}
+
+
+def _weakest_classes(view: View, most: int) -> Table:
+    models, sizes = view.leading(2), view.class_sizes(view.focus)
+    metrics = [metric_of("sensitivity"), metric_of("precision")]
+    header = [words(_("Label") if view.results.task == "multilabel" else _("Class")), Cell(_("Cases"))]
+    header += [
+        Cell(metric_title(metric), note=view.name(name, 24), look=view.looks[name])
+        for metric in metrics
+        for name in models
+    ]
+    table = Table(header, [24, 8, *[21] * (2 * len(models))])
+    for label in view.weakest_classes(view.focus)[:most]:
+        values = [
+            cells.value_cell(view.metric(name, metric.key, label), one_line=True)
+            for metric in metrics
+            for name in models
+        ]
+        table.rows.append([words(view.class_name(label, 44)), Cell(numbers.count(sizes[label])), *values])
+    return table

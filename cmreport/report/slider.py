@@ -1,0 +1,57 @@
+"""The threshold slider's data. Every number is worked out and worded here, so the script only picks one."""
+
+from collections.abc import Sequence
+from math import isnan
+from typing import Any
+
+from cmreport.report import figures, numbers
+from cmreport.report.language import _, plain
+from cmreport.report.sections.curves import roc
+from cmreport.report.sections.decision_plots import sweep_of
+from cmreport.report.view import View, metric_of, metric_title
+from cmreport.stats.metric import Metric
+from cmreport.stats.table_estimators import Drawn
+
+_ALWAYS = ("accuracy", "sensitivity", "specificity", "precision", "npv", "f1")
+_CELLS = ("tp", "fn", "fp", "tn")
+
+
+def slider(view: View, models: Sequence[str]) -> dict[str, Any] | None:
+    in_use = [each for each in view.overall_metrics if each.needs in ("costs", "target_prevalence")]
+    chosen = dict.fromkeys([*map(metric_of, _ALWAYS), *view.headline, *in_use])
+    metrics = [each for each in chosen if isinstance(each.per_class, Drawn)]
+    positions = {name: found for name in models if (found := _positions(view, name, metrics))}
+    if not positions:
+        return None
+    return {
+        "metrics": {metric.key: metric_title(metric) for metric in metrics},
+        "classes": [view.class_name(label, 40) for label in view.binary_classes],
+        "truth_in_rows": view.matrix_rows == "truth",
+        "roc": roc(view, list(positions), None),
+        "data": {
+            "models": list(positions.values()),
+            "first": list(positions).index(view.focus) if view.focus in positions else 0,
+        },
+    }
+
+
+def _positions(view: View, model: str, metrics: Sequence[Metric]) -> dict[str, Any] | None:
+    if not (found := sweep_of(view, model)):
+        return None
+    (sweep, counts), reported = found, view.models[model]["threshold"]
+    texts = {"threshold": list(map(numbers.exact, sweep["thresholds"]))}
+    texts |= {cell: [numbers.count(each) for each in getattr(counts, cell)] for cell in _CELLS}
+    for metric in metrics:
+        assert isinstance(metric.per_class, Drawn)
+        texts[metric.key] = [
+            _("undefined") if isnan(each) else numbers.value(metric, each)
+            for each in metric.per_class.formula(counts)
+        ]
+    left, bottom, width, height = figures.data_area(2)
+    return {
+        "name": plain(view.name(model, 60)),
+        "reported": None if reported is None else sweep["thresholds"].index(reported),
+        "texts": {key: list(map(plain, column)) for key, column in texts.items()},
+        "left": (100 * (left + width * (1 - counts.specificity))).round(2).tolist(),
+        "bottom": (100 * (bottom + height * counts.sensitivity)).round(2).tolist(),
+    }

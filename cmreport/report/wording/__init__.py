@@ -1,0 +1,1 @@
+"""Codes and values from Results, as sentences in the report's language."""

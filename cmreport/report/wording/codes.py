@@ -1,0 +1,98 @@
+"""The words for each reason, method, verdict and status."""
+
+from cmreport.report.language import _
+from cmreport.stats.base import N_
+
+REASONS = {
+    "no_positives": N_("no positive cases"),
+    "no_negatives": N_("no negative cases"),
+    "no_predicted_positives": N_("nothing called positive"),
+    "no_predicted_negatives": N_("nothing called negative"),
+    "no_positives_at_all": N_("no positive case or answer"),
+    "one_class_only": N_("one class only"),
+    "no_false_positives": N_("no false positives"),
+    "no_false_negatives": N_("no false negatives"),
+    "no_true_negatives": N_("no true negatives"),
+    "class_undefined": N_("undefined for a class"),
+    "missing_scores": N_("scores are missing"),
+    "constant_score": N_("all scores are equal"),
+    "separation": N_("scores separate the classes"),
+    "not_converged": N_("the fit did not converge"),
+    "zero_denominator": N_("division by zero"),
+    "no_method": N_("no sound method is known"),
+    "zero_variance": N_("the standard error is zero"),
+    "too_few_cases": N_("too few cases"),
+    "too_few_clusters": N_("too few clusters"),
+    "design_unknown": N_("bare counts lack weights and clusters"),
+    "same_cases": N_("the cases are the same"),
+    "first_run": N_("there is no earlier run"),
+    "small_group": N_("too few cases in this group"),
+    "no_groups": N_("too few groups are large enough"),
+    "no_baseline_value": N_("the baseline has no such value"),
+    "threshold_tuned_on_test": N_("the threshold was chosen on these cases"),
+    "identical": N_("the answers are the baseline’s"),
+}
+
+METHODS = {
+    "wilson": N_("Wilson interval"),
+    "clopper_pearson": N_("Clopper–Pearson interval"),
+    "wilson_jaccard": N_("Wilson interval of the Jaccard index, mapped to F1"),
+    "clopper_pearson_jaccard": N_("Clopper–Pearson interval of the Jaccard index, mapped to F1"),
+    "dirichlet": N_("Seeded Dirichlet draws of the matrix"),
+    "log": N_("Log method"),
+    "envelope": N_("Envelope of DeLong’s and Newcombe’s intervals"),
+    "delong": N_("DeLong interval"),
+    "logit": N_("Logit interval"),
+    "t": N_("t interval"),
+    "t_widened": N_("t interval, widened because errors are few"),
+    "wald": N_("Wald interval"),
+    "combined": N_("The classes’ intervals, combined"),
+    "mcnemar_tango": N_("McNemar’s test, with Tango’s interval"),
+    "newcombe": N_("Newcombe’s interval for independent shares"),
+    "joint_draws": N_("Seeded draws of the joint table"),
+    "independent_draws": N_("Seeded draws of each matrix"),
+    "paired_delong": N_("Paired DeLong test"),
+    "independent_delong": N_("Unpaired DeLong test"),
+    "paired_t": N_("Paired t test"),
+    "independent_t": N_("Unpaired t test"),
+    "paired_jackknife": N_("Paired jackknife test"),
+    "independent_jackknife": N_("Unpaired jackknife test"),
+}
+
+EXCLUSIONS = {
+    "zero_weight": N_("zero weight"),
+    "missing_prediction": N_("missing prediction"),
+    "missing_truth": N_("missing truth"),
+    "not_in_test_set": N_("not in the test set"),
+    "where": N_("not selected by “where”"),
+    "spare": N_("no matching case"),
+}
+
+_VERDICTS = {"better": N_("better"), "worse": N_("worse"), "inconclusive": N_("inconclusive")}
+_STATUSES = {
+    "passed": N_("Passed"),
+    "failed": N_("Failed"),
+    "inconclusive": N_("Inconclusive"),
+    "not_evaluable": N_("Not evaluable"),
+    "skipped": N_("Skipped"),
+}
+
+
+def reason(code: str | None) -> str:
+    return _(REASONS.get(code or "", code or ""))
+
+
+def method(code: str) -> str:
+    return _(METHODS.get(code, code))
+
+
+def exclusion(code: str) -> str:
+    return _(EXCLUSIONS.get(code, code))
+
+
+def verdict(code: str) -> str:
+    return _(_VERDICTS[code])
+
+
+def status(code: str) -> str:
+    return _(_STATUSES[code])

@@ -1,0 +1,163 @@
+"""What each gate asks, and what was found."""
+
+from cmreport.report import numbers
+from cmreport.report.language import _, as_typed, capitalised, joined, ngettext
+from cmreport.report.parts import Table, words
+from cmreport.report.view import View, group_name, metric_name, metric_of
+from cmreport.report.wording import codes
+from cmreport.results import BLOCKING, GateRow
+
+_ORDER = (*BLOCKING, "skipped", "passed")
+_MARKS = {"failed": "✕", "inconclusive": "?", "not_evaluable": "!", "skipped": "–", "passed": "✓"}
+
+
+def failures_first(view: View) -> list[GateRow]:
+    return sorted(view.results.gates, key=lambda gate: _ORDER.index(gate["status"]))
+
+
+def status(gate: GateRow) -> str:
+    return f"{_MARKS[gate['status']]}\u00a0{codes.status(gate['status'])}"
+
+
+def _subject(view: View, gate: GateRow) -> str:
+    subject = metric_name(metric_of(gate["metric"]))
+    if gate["class"] is not None:
+        subject = _("{metric} for “{label}”", metric=subject, label=view.class_name(gate["class"]))
+    if gate["group"] is not None:
+        return _("{metric} in {group}", metric=subject, group=group_name(gate["group"]))
+    if gate["by"] and gate["rule"] not in ("max_gap", "min_ratio"):
+        return _("{metric} by {columns}", metric=subject, columns=joined(map(as_typed, gate["by"])))
+    return subject
+
+
+def rule(view: View, gate: GateRow) -> str:
+    if gate["limit"] is None:
+        return _("The notice {code} is absent", code=as_typed(gate["name"]))
+    metric = metric_of(gate["metric"])
+    slots = {
+        "metric": _subject(view, gate),
+        "limit": numbers.limit(metric, gate["limit"]),
+        "margin": numbers.margin(metric, gate["limit"]),
+        "ratio": numbers.exact(gate["limit"]),
+        "baseline": view.name(gate["baseline"] or ""),
+        "columns": joined(map(as_typed, gate["by"] or [])),
+    }
+    match gate["rule"]:
+        case "min":
+            text = _("{metric} is at least {limit}", **slots)
+        case "max":
+            text = _("{metric} is at most {limit}", **slots)
+        case "max_drop":
+            text = _("{metric} is at most {margin} worse than for {baseline}", **slots)
+        case "no_significant_drop" if gate["limit"]:
+            text = _("no significant drop of over {margin} in {metric} against {baseline}", **slots)
+        case "no_significant_drop":
+            text = _("no significant drop in {metric} against {baseline}", **slots)
+        case "non_inferior":
+            text = _("a drop of {margin} in {metric} against {baseline} is ruled out", **slots)
+        case "max_gap":
+            text = _("{metric} differs by at most {margin} across {columns}", **slots)
+        case _:
+            text = _("lowest over highest {metric} across {columns} is at least {ratio}", **slots)
+    return capitalised(_("{rule}, over its whole interval", rule=text) if gate["on_bound"] else text)
+
+
+def observed(gate: GateRow) -> str:
+    """Short, for beside the rule."""
+    if gate["limit"] is None:
+        return _("To allow it, leave it out of “fail_on”, as in {example}", example=as_typed("fail_on: []"))
+    if gate["observed"] is None or gate["status"] in ("skipped", "not_evaluable"):
+        return capitalised(codes.reason(gate["reason"]))
+    if gate["baseline"] is not None:
+        return _observed_change(gate, gate["observed"], gate["limit"])
+    metric, value, low, high = metric_of(gate["metric"]), gate["observed"], gate["low"], gate["high"]
+    if gate["rule"] == "min_ratio":
+        extra = numbers.decimals_to_part(metric_of("f1"), value, gate["limit"])
+        return numbers.value(metric_of("f1"), value, extra)
+    judged = [low, high] if gate["on_bound"] else [value]
+    extra = max(numbers.decimals_to_part(metric, each, gate["limit"]) for each in judged if each is not None)
+    text = (
+        numbers.size(metric, value, extra)
+        if gate["rule"] == "max_gap"
+        else numbers.value(metric, value, extra)
+    )
+    if gate["on_bound"] and low is not None and high is not None:
+        return _("{value} ({interval})", value=text, interval=numbers.interval(metric, low, high, extra))
+    slots = {"value": text, "limit": numbers.limit(metric, gate["limit"])}
+    if gate["shortfall"] and gate["rule"] == "min":
+        return ngettext(
+            "{value}, {count} case short of {limit}",
+            "{value}, {count} cases short of {limit}",
+            gate["shortfall"],
+            **slots,
+        )
+    if gate["shortfall"]:
+        return ngettext(
+            "{value}, {count} case over {limit}",
+            "{value}, {count} cases over {limit}",
+            gate["shortfall"],
+            **slots,
+        )
+    return text
+
+
+def _observed_change(gate: GateRow, change: float, limit: float) -> str:
+    metric, low, high = metric_of(gate["metric"]), gate["low"], gate["high"]
+    extra = numbers.decimals_to_part(metric, change, -metric.direction * limit)
+    text = numbers.difference(metric, change, extra)
+    if gate["rule"] == "max_drop" or low is None or high is None:
+        return text
+    worst = min(low * metric.direction, high * metric.direction)
+    drop = numbers.size(metric, worst, numbers.decimals_to_part(metric, worst, -limit))
+    if gate["status"] == "failed":
+        return _(
+            "{value} ({interval})", value=text, interval=numbers.difference_interval(metric, low, high, extra)
+        )
+    if worst >= 0:
+        return _("{change}; any drop is ruled out", change=text)
+    if gate["rule"] == "no_significant_drop":
+        return _("{change}; no significant drop, but up to {drop} is not ruled out", change=text, drop=drop)
+    return _("{change}; a drop of up to {drop} is not ruled out", change=text, drop=drop)
+
+
+def finding(view: View, gate: GateRow) -> str:
+    """Why a gate blocks, as a clause that can stand without the rule."""
+    if gate["limit"] is None:
+        return _("the notice {code} blocks this run", code=as_typed(gate["name"]))
+    metric = metric_of(gate["metric"])
+    slots = {
+        "metric": _subject(view, gate),
+        "observed": observed(gate),
+        "limit": numbers.limit(metric, gate["limit"]),
+        "margin": numbers.margin(metric, gate["limit"]),
+        "baseline": view.name(gate["baseline"] or ""),
+        "columns": joined(map(as_typed, gate["by"] or [])),
+    }
+    if gate["status"] == "not_evaluable":
+        return _("{metric} cannot be judged ({reason})", reason=codes.reason(gate["reason"]), **slots)
+    if gate["baseline"] is not None and gate["status"] == "inconclusive":
+        return _("a drop of {margin} in {metric} is not ruled out", **slots)
+    if gate["baseline"] is not None:
+        change = gate["observed"] or 0.0
+        size = numbers.size(metric, change, numbers.decimals_to_part(metric, abs(change), gate["limit"]))
+        return _("{metric} is {size} worse than for {baseline}", size=size, **slots)
+    if gate["rule"] == "max_gap":
+        return _("the gap in {metric} across {columns} is {observed}, against a limit of {margin}", **slots)
+    if gate["rule"] == "min_ratio":
+        return _("lowest over highest {metric} across {columns} is only {observed}", **slots)
+    if gate["shortfall"]:
+        return _("{metric} is {observed}", **slots)
+    return _("{metric} is {observed}, against a limit of {limit}", **slots)
+
+
+def table(view: View, gates: list[GateRow]) -> Table:
+    judged = list(dict.fromkeys(gate["model"] for gate in view.results.gates if gate["model"]))
+    heading = _("Observed for {model}", model=view.name(judged[0], 40)) if len(judged) == 1 else _("Observed")
+    rows = []
+    for gate in gates:
+        labels = [as_typed(gate["name"], 60)] * gate["named"]
+        labels += [view.name(gate["model"], 60)] if gate["model"] and len(judged) > 1 else []
+        asked = words(rule(view, gate))
+        asked.aside = " · ".join(labels)
+        rows.append([words(status(gate), kind=f"strong {gate['status']}"), asked, words(observed(gate))])
+    return Table([words(_("Status")), words(_("Rule")), words(heading)], [16, 47, 37], rows)

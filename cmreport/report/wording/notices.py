@@ -1,0 +1,176 @@
+"""The sentence for each notice."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from cmreport.report import numbers
+from cmreport.report.language import _, as_typed, joined, ngettext
+from cmreport.report.view import LONGEST_NAME, TUNED_MARK, View, group_name
+from cmreport.report.wording import codes
+from cmreport.results import Notice
+
+_MOST_NAMES = 5
+
+
+def some_of(names: Iterable[str], count: int | None = None) -> str:
+    """The first few names, and how many more there are."""
+    items = list(names)
+    more = (count or len(items)) - len(items[:_MOST_NAMES])
+    return joined(
+        [*items[:_MOST_NAMES], *([ngettext("{count} other", "{count} others", more)] if more else [])]
+    )
+
+
+def _slots(view: View, values: dict[str, Any]) -> dict[str, str]:
+    """A notice's values as text, by the names that they have in every notice."""
+    count = values.get("count")
+    makers: dict[str, Any] = {
+        "model": lambda name: as_typed(name, LONGEST_NAME),
+        "baseline": lambda name: as_typed(name, LONGEST_NAME),
+        "other": as_typed,
+        "font": as_typed,
+        "characters": as_typed,
+        "models": lambda names: some_of(as_typed(name, LONGEST_NAME) for name in names),
+        "files": lambda names: some_of(map(as_typed, names)),
+        "classes": lambda labels: some_of((view.class_name(label, 40) for label in labels), count),
+        "groups": lambda groups: some_of(map(group_name, groups), count),
+        "examples": lambda pairs: some_of(
+            (_("“{old}” as “{new}”", old=as_typed(old, 40), new=as_typed(new, 40)) for old, new in pairs),
+            count,
+        ),
+        "reason": codes.exclusion,
+        "auc": numbers.decimal,
+        "size": numbers.count,
+    }
+    return {key: makers[key](value) for key, value in values.items() if key in makers}
+
+
+def sentence(view: View, notice: Notice) -> str:
+    slots, count = _slots(view, notice["values"]), notice["values"].get("count", 0)
+    match notice["code"]:
+        case "auc_below_chance":
+            return _(
+                "The AUC of {model} is {auc}, below chance. Check that its scores belong to the right class.",
+                **slots,
+            )
+        case "cases_added":
+            return ngettext(
+                "{model} has {count} case that {baseline} lacks. The comparison uses the cases that they share.",
+                "{model} has {count} cases that {baseline} lacks. The comparison uses the cases that they share.",
+                count,
+                **slots,
+            )
+        case "cases_removed":
+            return ngettext(
+                "{model} lacks {count} case that {baseline} has. Check that its file is complete.",
+                "{model} lacks {count} cases that {baseline} has. Check that its file is complete.",
+                count,
+                **slots,
+            )
+        case "cases_dropped":
+            return ngettext(
+                "{count} case is left out for {models}: {reason}.",
+                "{count} cases are left out for {models}: {reason}.",
+                count,
+                **slots,
+            )
+        case "few_clusters":
+            return ngettext(
+                "With only {count} cluster, intervals and tests are rough.",
+                "With only {count} clusters, intervals and tests are rough.",
+                count,
+            )
+        case "few_errors":
+            return _(
+                "Errors are so few for {models} that the intervals and tests of score metrics are rough.",
+                **slots,
+            )
+        case "first_run":
+            return _(
+                "There is no earlier run, so {models} and the gates that compare with it are left out.",
+                **slots,
+            )
+        case "identical_predictions":
+            return _(
+                "{model} gives the same answer as {baseline} for every case. Check that they are two models.",
+                **slots,
+            )
+        case "joined_by_position":
+            return _(
+                "For want of ids, {files} and {other} are matched row by row. Their rows must be in the same order.",
+                **slots,
+            )
+        case "labels_merged":
+            return _("Other spellings were merged: {examples}.", **slots)
+        case "missing_as_wrong":
+            return ngettext(
+                "{model} has no answer for {count} case, which counts as an error.",
+                "{model} has no answer for {count} cases, which count as errors.",
+                count,
+                **slots,
+            )
+        case "missing_glyphs":
+            return _(
+                "No installed font has {characters}, so the PDF shows boxes instead. Install {font}.", **slots
+            )
+        case "never_predicted":
+            return _(
+                "{model} never predicts {classes}. Inside averages, that undefined precision counts as 0.",
+                **slots,
+            )
+        case "no_intervals":
+            return _(
+                "There are no intervals or tests for {models}: bare counts lack the weights or clusters that they need.",
+                **slots,
+            )
+        case "prediction_only_class":
+            return _(
+                "Predicted, but never the truth: {classes}. Averages cover only the classes in the truth.",
+                **slots,
+            )
+        case "probabilities_clipped":
+            return ngettext(
+                "{model} gave the truth no chance at all in {count} case. Its log loss depends on clipping that probability.",
+                "{model} gave the truth no chance at all in {count} cases. Its log loss depends on clipping those probabilities.",
+                count,
+                **slots,
+            )
+        case "scores_not_normalised":
+            return _(
+                "The class probabilities of {models} do not add up to 1. They are used as they are.", **slots
+            )
+        case "small_classes":
+            return _(
+                "With {size} cases or fewer of {classes}, intervals can be too narrow, above all those of averages.",
+                **slots,
+            )
+        case "small_group":
+            return _(
+                "Some values rest on fewer than {size} cases, and are left out of gaps and gates: {groups}.",
+                **slots,
+            )
+        case "threshold_tuned_on_test":
+            return _(
+                "{mark} The threshold of {models} was chosen on the test cases, which flatters the results. Use “tune_on” to choose it on other cases.",
+                mark=TUNED_MARK,
+                **slots,
+            )
+        case "truth_changed":
+            return ngettext(
+                "The truth of {count} case has changed since the run of {model}. Today’s truth is used for both.",
+                "The truth of {count} cases has changed since the run of {model}. Today’s truth is used for both.",
+                count,
+                **slots,
+            )
+        case "unpaired":
+            return _(
+                "{model} and {baseline} cannot be matched case by case, so they are compared as independent samples.",
+                **slots,
+            )
+
+
+def tuned_note() -> str:
+    return _(
+        "{mark} Its threshold was chosen on the test cases, so its results look better than they will be in use.",
+        mark=TUNED_MARK,
+    )

@@ -1,0 +1,232 @@
+"""The verdict that opens page 1, the terminal's summary and the Markdown."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cmreport.report import cells, numbers
+from cmreport.report.language import _, capitalised, ngettext
+from cmreport.report.view import View, metric_name, metric_of
+from cmreport.report.wording import codes, gates, notices
+from cmreport.results import BLOCKING, Comparison, PairRow
+
+_NAME = 60
+
+
+class Verdict(NamedTuple):
+    headline: str
+    details: list[str]
+    tone: str
+    """`blocked`, `better`, `worse` or `neutral`."""
+
+
+def verdict(view: View) -> Verdict:
+    if len(view.models) == 1:
+        headline, details, tone = _of_one_model(view)
+    elif len(view.models) == 2:
+        headline, details, tone = _of_pair(view, next(iter(view.against_baseline.values())))
+    else:
+        headline, details, tone = _of_many(view)
+    details += _commonest_answer(view)
+    judged = [gate for gate in gates.failures_first(view) if gate["status"] != "skipped"]
+    blocking = [gate for gate in judged if gate["status"] in BLOCKING]
+    if not blocking:
+        passes = [ngettext("The gate passes.", "All {count} gates pass.", len(judged))] if judged else []
+        return Verdict(headline, [*passes, *details], tone)
+    first = blocking[0]
+    own = [gate for gate in judged if first["model"] is None or gate["model"] in (first["model"], None)]
+    causes = [notices.sentence(view, each) for each in view.results.notices if each["code"] == first["name"]]
+    blocked = ngettext(
+        "{model} is blocked by its gate: {finding}",
+        "{model} is blocked by {blocking} of {count} gates: {finding}",
+        len(own),
+        model=view.name(first["model"] or view.focus, _NAME),
+        blocking=numbers.count(sum(gate["status"] in BLOCKING for gate in own)),
+        finding=gates.finding(view, first),
+    )
+    return Verdict(
+        blocked, [*causes[: first["limit"] is None], _("{sentence}.", sentence=headline), *details], "blocked"
+    )
+
+
+def _of_one_model(view: View) -> Verdict:
+    model, metric = view.focus, view.primary
+    row, name = view.metric(model, metric.key), view.name(model, _NAME)
+    if row is None or row["value"] is None:
+        reason = codes.reason(row and row["undefined"])
+        headline = _(
+            "{metric} is undefined for {model}: {reason}",
+            metric=capitalised(metric_name(metric)),
+            model=name,
+            reason=reason,
+        )
+    else:
+        headline = _(
+            "{model} scores {value} on {metric}",
+            model=name,
+            metric=metric_name(metric),
+            value=cells.value_text(row),
+        )
+    return Verdict(headline, list(_where_it_errs(view, model)), "neutral")
+
+
+def _where_it_errs(view: View, model: str) -> Iterator[str]:
+    if view.is_binary:
+        counts = view.counts(model)
+        yield _(
+            "It finds {tp} of the {positives} positive cases, and flags {fp} of the {negatives} negative ones.",
+            **{name: numbers.count(getattr(counts, name)) for name in ("tp", "positives", "fp", "negatives")},
+        )
+        return
+    weakest = view.weakest_classes(model)[0]
+    counts = view.counts(model, weakest)
+    if counts.fn or counts.fp:
+        yield _(
+            "It is weakest on “{label}”: it finds {tp} of {positives}, and gives that answer wrongly for {fp}.",
+            label=view.class_name(weakest, _NAME),
+            **{name: numbers.count(getattr(counts, name)) for name in ("tp", "positives", "fp")},
+        )
+
+
+def _of_pair(view: View, pair: PairRow) -> Verdict:
+    row = view.comparison(pair, view.primary.key)
+    slots = {
+        "model": view.name(pair["model"], _NAME),
+        "baseline": view.name(pair["baseline"], _NAME),
+        "metric": metric_name(view.primary),
+    }
+    outcome = row and row["verdict"]
+    if outcome == "better":
+        headline = _("{model} is better than {baseline} on {metric}", **slots)
+    elif outcome == "worse":
+        headline = _("{model} is worse than {baseline} on {metric}", **slots)
+    elif outcome == "inconclusive":
+        headline = _("These cases cannot tell {model} from {baseline} on {metric}", **slots)
+    else:
+        headline = _("There is no verdict between {model} and {baseline} on {metric}", **slots)
+    return Verdict(
+        headline, list(_evidence(view, pair, row)), outcome if outcome in ("better", "worse") else "neutral"
+    )
+
+
+def _of_many(view: View) -> Verdict:
+    rows = {name: view.comparison(pair, view.primary.key) for name, pair in view.against_baseline.items()}
+    outcomes = Counter(row["verdict"] if row else None for row in rows.values())
+    better = [name for name in view.ranked if (row := rows.get(name)) and row["verdict"] == "better"]
+    best = better[0] if better else next(name for name in view.ranked if name in rows)
+    slots = {
+        "model": view.name(best, _NAME),
+        "baseline": view.name(view.results.baseline, _NAME),
+        "metric": metric_name(view.primary),
+    }
+    if better and best == view.ranked[0]:
+        headline = _("{model} ranks first on {metric}, and is better than {baseline}", **slots)
+    elif better:
+        headline = _("{model} is better than {baseline} on {metric}", **slots)
+    elif outcomes["worse"] == len(rows):
+        headline = _("{baseline} is better than every other model on {metric}", **slots)
+    else:
+        headline = _("No model is shown to be better than {baseline} on {metric}", **slots)
+    tally = _(
+        "Against {baseline}, the count of models is {better} better, {worse} worse and {unsettled} not told apart.",
+        better=numbers.count(outcomes["better"]),
+        worse=numbers.count(outcomes["worse"]),
+        unsettled=numbers.count(outcomes["inconclusive"] + outcomes[None]),
+        **slots,
+    )
+    return Verdict(
+        headline,
+        [*_evidence(view, view.against_baseline[best], rows[best]), tally],
+        "better" if better else "neutral",
+    )
+
+
+def _evidence(view: View, pair: PairRow, row: Comparison | None) -> Iterator[str]:
+    metric, level = view.primary, view.results.level
+    names = {"model": view.name(pair["model"], _NAME), "baseline": view.name(pair["baseline"], _NAME)}
+    if row is None:
+        yield _("One of them has no value for it.")
+    elif row["low"] is None or row["high"] is None or row["p_adjusted"] is None:
+        change = numbers.difference(metric, row["difference"])
+        yield _(
+            "{model} differs by {change}, with no interval: {reason}.",
+            change=change,
+            reason=codes.reason(row["no_interval"]),
+            **names,
+        )
+    else:
+        yield _(
+            "{model} differs by {change} ({level} interval {interval}; p-value {p}).",
+            change=numbers.difference(metric, row["difference"], cells.extra_decimals(row)),
+            level=numbers.exact_percent(level),
+            interval=cells.difference_range(row),
+            p=numbers.p_value(row["p_adjusted"], level),
+            **names,
+        )
+        if row["verdict"] == "inconclusive":
+            yield not_ruled_out(view, row)
+    if pair["fixed"] is not None and pair["broken"] is not None and not pair["identical"]:
+        yield _(
+            "It fixes {fixed} of the cases that {baseline} gets wrong, and breaks {broken}.",
+            fixed=numbers.count(pair["fixed"]),
+            broken=numbers.count(pair["broken"]),
+            **names,
+        )
+    if not pair["paired"]:
+        yield _("They are compared as independent samples.")
+    yield from _trade(view, pair)
+
+
+def not_ruled_out(view: View, row: Comparison) -> str:
+    assert row["low"] is not None and row["high"] is not None
+    metric = view.primary
+    worst, best = sorted([row["low"] * metric.direction, row["high"] * metric.direction])
+    if worst > 0 or best < 0:
+        return _("That would count if it stood alone, but not among this many comparisons.")
+    return _(
+        "It may be up to {loss} worse or up to {gain} better.",
+        loss=numbers.size(metric, worst),
+        gain=numbers.size(metric, best),
+    )
+
+
+def _trade(view: View, pair: PairRow) -> Iterator[str]:
+    finds, clears = (view.comparison(pair, key) for key in ("sensitivity", "specificity"))
+    if not (finds and clears) or finds["difference"] * clears["difference"] >= 0:
+        return
+    if {finds["verdict"], clears["verdict"]} & {"better", "worse"}:
+        finder, clearer = (pair["model"], pair["baseline"])[:: 1 if finds["difference"] > 0 else -1]
+        yield _(
+            "It is a trade: {finder} has {found} more sensitivity, and {clearer} has {cleared} more specificity.",
+            finder=view.name(finder, _NAME),
+            clearer=view.name(clearer, _NAME),
+            found=numbers.size(metric_of("sensitivity"), finds["difference"]),
+            cleared=numbers.size(metric_of("specificity"), clears["difference"]),
+        )
+
+
+def _commonest_answer(view: View) -> Iterator[str]:
+    sizes, total = (
+        view.class_sizes(view.focus),
+        view.counts(view.focus, None if view.is_binary else view.results.classes[0]).n,
+    )
+    if view.results.task == "multilabel":
+        loss = sum(min(size, total - size) for size in sizes.values()) / total / len(sizes)
+        yield _(
+            "Always giving each label’s commonest answer would have a Hamming loss of {share}.",
+            share=numbers.percent(loss),
+        )
+        return
+    ((label, size),) = sizes.most_common(1)
+    slots = {
+        "label": view.class_name(label, _NAME),
+        "share": numbers.percent(size / total),
+        "model": view.name(view.focus, _NAME),
+    }
+    if size / total > (view.value(view.focus, "accuracy") or 0) + 1e-9:
+        yield _(
+            "Always answering “{label}” would be right in {share} of cases, more often than {model} is.",
+            **slots,
+        )
+    else:
+        yield _("Always answering “{label}” would be right in {share} of cases.", **slots)
