@@ -7,6 +7,8 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
+import time
 from dataclasses import asdict
 from uuid import uuid4
 
@@ -38,10 +40,16 @@ def start_cluster(workers):
     )
 
 
+@pytest.fixture(scope="module", autouse=True)
+def impatience():
+    """By default, Dask goes on calling a dead worker or scheduler for 30 seconds."""
+    with dask.config.set({"distributed.comm.timeouts.connect": "4s"}):
+        yield
+
+
 @pytest.fixture(scope="module")
 def address():
-    # By default, Dask goes on calling a killed worker for 30 seconds.
-    with dask.config.set({"distributed.comm.timeouts.connect": "3s"}), start_cluster(workers=2) as running:
+    with start_cluster(workers=2) as running:
         yield running.scheduler_address
 
 
@@ -294,6 +302,20 @@ def test_a_scheduler_without_workers_is_not_waited_for_for_ever(cases, monkeypat
     monkeypatch.setattr(cluster_graph, "SECONDS_WITHOUT_WORKERS", 0)
     with start_cluster(workers=0) as empty, pytest.raises(RunError, match="no workers"):
         cmreport.evaluate(joined(cases), dask=empty.scheduler_address)
+
+
+def test_a_scheduler_lost_during_the_run_is_a_run_error(cases):
+    plan = make_plan(load_config(joined(cases)), keep_rows=False)
+    with start_cluster(workers=0) as doomed, cluster_gather(doomed.scheduler_address) as gather:
+
+        def close_once_it_has_work():
+            while not doomed.scheduler.tasks:
+                time.sleep(0.05)
+            doomed.sync(doomed.scheduler.close)
+
+        threading.Thread(target=close_once_it_has_work, daemon=True).start()
+        with pytest.raises(RunError, match=r"Dask (scheduler was lost|cluster failed)"):
+            gather(plan, None)
 
 
 @pytest.mark.parametrize("is_listening", [False, True])

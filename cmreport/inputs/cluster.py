@@ -24,6 +24,10 @@ def cluster_gather(address: str) -> Iterator[Gather]:
     from cmreport.inputs.cluster_graph import gather_on
 
     with ExitStack() as stack:
+        # The client logs a traceback for a lost connection, which the error message already explains.
+        log = logging.getLogger("distributed.client")
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL)
         target = stack.enter_context(_local_cluster()) if address == LOCAL else _checked(address)
         yield partial(gather_on, stack.enter_context(_connect(target)))
 

@@ -7,6 +7,7 @@ import math
 import pickle
 import time
 from collections.abc import Sequence
+from concurrent.futures import CancelledError
 from typing import Any
 
 from distributed import KilledWorker, wait
@@ -43,6 +44,10 @@ def gather_on(client: Any, plan: Plan, progress: Progress | None) -> tuple[list[
         raise RunError(
             "Dask workers kept dying on one task, probably for lack of memory. "
             "Use smaller files or larger workers."
+        ) from error
+    except CancelledError as error:
+        raise RunError(
+            "the Dask scheduler was lost, or it cancelled the work. Check it and run again."
         ) from error
     except Exception as error:  # Whatever a worker, the scheduler or the network can raise.
         raise RunError(
