@@ -1,5 +1,7 @@
 """The program: its commands, and what becomes of their failures."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -39,6 +41,9 @@ def _program(
 def main() -> None:
     # The arrays are too small for BLAS threads to help, and starting them slows every run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and page layout make millions of long-lived objects, which the collector would scan in vain.
+    gc.set_threshold(500_000, 50, 50)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cmreport.report.headline import headline_table
+from cmreport.report.headline import headline_tables
 from cmreport.report.language import plain, speaking
 from cmreport.report.parts import Cell, Table
 from cmreport.report.view import View
@@ -35,5 +35,5 @@ def brief(results: Results) -> Brief:
         view = View(results)
         found, judged = verdict(view), gates.failures_first(view)[:MOST_GATES]
         tables = [as_text(gates.table(view, judged), True)] if judged else []
-        tables.append(as_text(headline_table(view, MOST_ROWS, with_hints=False), len(view.models) <= 2))
+        tables += [as_text(each, len(each.header) <= 6) for each in headline_tables(view, MOST_ROWS, False)]
         return Brief([plain(found.headline)], [[list(map(plain, row)) for row in table] for table in tables])

@@ -11,7 +11,7 @@ from cmreport.results import Comparison, MetricRow
 from cmreport.stats.metric import Metric
 
 SMALL_MARK = "‡"
-VERDICT_MARKS = {"better": "▲", "worse": "▼", "inconclusive": "●"}
+VERDICT_MARKS = {"better": "▲", "worse": "▼", "inconclusive": "○"}
 NOTHING = "–"
 
 

@@ -11,14 +11,14 @@ from cmreport.report.language import current
 from cmreport.report.parts import Look
 from cmreport.stats.base import Array
 
-GUIDE = Look("#aab2bd")
+GUIDE, THRESHOLD = Look("#aab2bd"), Look("#1c2530", "dotted")
 _MM = 1 / 25.4
-_SIZES = {2: (84, 62), 3: (55, 46), 4: (41, 38)}
+_SIZES = {2: (84, 54), 3: (55, 43), 4: (41, 36)}
 """Width and height in millimetres, by how many figures stand side by side."""
 _MARGINS = (9.5, 5.5, 3.5, 2)
 """Left, bottom, right and top, in millimetres."""
 _DASHES = {"solid": "-", "dashed": (0, (4, 2)), "dotted": (0, (1, 1.2))}
-_MARKERS = dict(zip("■●▲◆▼★✚◀✕", "so^Dv*P<X", strict=True))
+_MARKERS = dict(zip("■●◆★✚◀✕", "soD*P<X", strict=True))
 _STYLE: Any = {
     "svg.fonttype": "path",
     "svg.hashsalt": "cmreport",
@@ -101,7 +101,7 @@ def draw(plot: Plot) -> str:
 
     with matplotlib.rc_context(_STYLE):
         width, height = _SIZES[plot.across]
-        figure = Figure((width * _MM, height * _MM), frameon=False)
+        figure = Figure((width * _MM, height * _MM), dpi=72, frameon=False)
         _Canvas(figure, plot).draw()
         picture = BytesIO()
         FigureCanvasSVG(figure).print_svg(

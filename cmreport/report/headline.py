@@ -1,17 +1,38 @@
 """The table of headline metrics: by metric for one or two models, and ranked for more."""
 
+from typing import Any
+
 from cmreport.report import cells, numbers
 from cmreport.report.language import _, ngettext
 from cmreport.report.parts import Cell, Scale, Table, words
 from cmreport.report.view import View, metric_name, metric_title
 from cmreport.stats.metric import Metric
 
-_MOST_RANKED_METRICS = 3
+_MOST_RANKED_METRICS, _MOST_COLUMNS = 3, 4
 
 
-def headline_table(view: View, most_rows: int, with_hints: bool = True) -> Table:
-    if len(view.models) > 2:
-        return _ranked(view, most_rows)
+def headline_tables(view: View, most_rows: int, with_hints: bool = True) -> list[Table]:
+    if len(view.models) <= 2:
+        return [_by_metric(view, most_rows, with_hints)]
+    others = [metric for metric in view.headline if metric is not view.primary]
+    if len(view.models) > _MOST_COLUMNS or len(view.models) + len(others) > most_rows or not others:
+        return [_ranked(view, most_rows, others[:_MOST_RANKED_METRICS])]
+    ranked, rest = _ranked(view, most_rows, []), _by_model(view, others, with_hints)
+    ranked.notes, rest.notes = [], ranked.notes
+    return [ranked, rest]
+
+
+def _by_model(view: View, metrics: list[Metric], with_hints: bool) -> Table:
+    header = [words(_("Metric")), *(view.model_cell(name, kind="", limit=45) for name in view.ranked)]
+    table = Table(header, [28, *[22] * len(view.ranked)])
+    for metric in metrics:
+        extra = cells.extra_for_values(view, metric)
+        title = words(metric_title(metric), _(metric.hint) if with_hints else "")
+        table.rows.append([title, *(_marked(view, name, metric, extra) for name in view.ranked)])
+    return table
+
+
+def _by_metric(view: View, most_rows: int, with_hints: bool) -> Table:
     shown = view.headline[:most_rows]
     table = _of_one(view, shown) if len(view.models) == 1 else _of_two(view, shown)
     for metric, row in zip(shown, table.rows, strict=True):
@@ -64,7 +85,7 @@ def _of_two(view: View, metrics: list[Metric]) -> Table:
     header = [words(_("Metric")), *(view.model_cell(name, kind="", limit=45) for name in models)]
     table = Table(
         [*header, Cell(_("Difference")), cells.forest_heading(), words(_("Verdict"))],
-        [23, 17, 17, 14, 14, 15],
+        [22.5, 16.5, 16.5, 14.5, 14, 16],
     )
     differences = [view.comparison(pair, metric.key) for metric in metrics]
     forests = cells.DifferenceForests(differences)
@@ -82,11 +103,12 @@ def _of_two(view: View, metrics: list[Metric]) -> Table:
     return table
 
 
-def _ranked(view: View, most_rows: int) -> Table:
-    primary, baseline = view.primary, view.results.baseline
-    others = [metric for metric in view.headline if metric is not primary][:_MOST_RANKED_METRICS]
+def _ranked(view: View, most_rows: int, others: list[Metric]) -> Table:
+    """With other metrics beside the primary one or, failing those, the cases fixed and broken."""
+    primary, baseline, pairs = view.primary, view.results.baseline, view.against_baseline
     names = [name for name in view.ranked if name in view.leading(most_rows)]
-    is_roomy = len(names) <= 6
+    has_counts = not others and any(pair["paired"] for pair in pairs.values())
+    counted = {"fixed": _("Fixed"), "broken": _("Broken")} if has_counts else {}
     header = [
         words(_("Model")),
         Cell(metric_title(primary)),
@@ -94,31 +116,27 @@ def _ranked(view: View, most_rows: int) -> Table:
         cells.forest_heading(),
         words(_("Verdict")),
     ]
-    table = Table(
-        [*header, *(Cell(metric_title(metric)) for metric in others)],
-        [24, 12, 14, 13, 15, *[12] * len(others)],
-        sortable=not is_roomy,
-    )
-    pairs = view.against_baseline
+    header += [*(Cell(metric_title(metric)) for metric in others), *map(Cell, counted.values())]
+    widths = [26, 12 if others else 17, 16, 16, 18, *[13] * len(others), *[9] * len(counted)]
+    table = Table(header, list(map(float, widths)), sortable=len(names) > 6)
     forests = cells.DifferenceForests(
         view.comparison(pairs[name], primary.key) for name in names if name in pairs
     )
     extras = {metric.key: cells.extra_for_values(view, metric) for metric in [primary, *others]}
     for name in names:
-        row = view.comparison(pairs[name], primary.key) if name in pairs else None
-        line = [
-            view.model_cell(name, limit=48),
-            _strong(cells.value_cell(view.metric(name, primary.key), extras[primary.key])),
-        ]
+        value = cells.value_cell(view.metric(name, primary.key), extras[primary.key], fraction=not others)
+        line = [view.model_cell(name, limit=48), _strong(value)]
         if name == baseline:
             line += [Cell(), Cell(), words(_("baseline"), kind="faint")]
         else:
+            row = view.comparison(pairs[name], primary.key)
             line += [cells.difference_cell(row), forests.cell(row), cells.verdict_cell(row)]
         line += [_marked(view, name, metric, extras[metric.key]) for metric in others]
-        table.rows.append(line)
+        counts: list[Any] = [pairs[name].get(key) if name in pairs else None for key in counted]
+        table.rows.append([*line, *(Cell("" if count is None else numbers.count(count)) for count in counts)])
     table.notes.append(
         _(
-            "Ranked by {metric}. Against {baseline}, ▲ is better and ▼ worse; the rest cannot be told from it.",
+            "Ranked by {metric}. Against {baseline}, ▲ is better and ▼ worse; unmarked values cannot be told from it.",
             metric=metric_name(primary),
             baseline=view.name(baseline, 45),
         )

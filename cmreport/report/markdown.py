@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from cmreport.report.brief import MOST_GATES, MOST_ROWS, as_text
-from cmreport.report.headline import headline_table
+from cmreport.report.headline import headline_tables
 from cmreport.report.language import ISOLATED, USER, _
 from cmreport.report.parts import Table
 from cmreport.report.room import more_rows_note
@@ -52,7 +52,8 @@ def summary_markdown(view: View) -> str:
         table = gates.table(view, judged[:MOST_GATES])
         table.notes = more_rows_note(len(judged) - MOST_GATES)
         blocks += [f"### {_('Gates')}", *_table(table)]
-    blocks += [f"### {_('Headline metrics')}", *_table(headline_table(view, MOST_ROWS, with_hints=False))]
+    blocks += [f"### {_('Headline metrics')}"]
+    blocks += [block for each in headline_tables(view, MOST_ROWS, with_hints=False) for block in _table(each)]
     if caveats:
         points = [*caveats[:_MOST_CAVEATS], *more_rows_note(len(caveats) - _MOST_CAVEATS)]
         blocks += [f"### {_('Read before deciding')}", "\n".join(f"- {_inline(each)}" for each in points)]

@@ -145,8 +145,8 @@ def _laid_out(
     across = (
         3 if view.is_binary and is_brief and len(columns) == 2 and widest <= 6 else 2 if needed <= 62 else 1
     )
-    room = {1: 110, 2: 54, 3: 38}[across]
-    label_room = min(max(longest + 2, 8), room // 3)
+    room = {1: 110, 2: 54, 3: 39}[across]
+    label_room = min(max(longest + 1, 8), room // 3)
     row_labels = [view.class_name(label, 2 * label_room if is_brief else 100) for label in rows]
     column_labels = [view.class_name(label, 24 if is_brief else 60) for label in columns]
     if not view.is_binary and longest > (room - label_room) / (len(columns) + 1):
@@ -159,15 +159,10 @@ def _laid_out(
         column_labels = [places.get(label or "", NOTHING) for label in columns]
         label_room = min(label_room + 3, room // 3)
     body = [MatrixRow(*row) for row in zip(row_labels, grid, row_totals or [""] * len(rows), strict=True)]
+    total_room = max([5, *(len(plain(text)) + 1 for text in row_totals)])
+    label_width, total_width = (round(100 * each / room) for each in (label_room, total_room))
     return Matrix(
-        title,
-        *_axes(view),
-        column_labels,
-        body,
-        list(column_totals),
-        False,
-        round(100 * label_room / room),
-        across,
+        title, *_axes(view), column_labels, body, list(column_totals), False, label_width, total_width, across
     )
 
 

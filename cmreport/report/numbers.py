@@ -67,8 +67,13 @@ def decimal(value: float) -> str:
     return _local(_bare(value, "decimal"))
 
 
-def exact(value: float, digits: int = 10) -> str:
-    return _local(f"{value:,.{digits}g}")
+def exact(value: float) -> str:
+    return _local(f"{value:,.10g}")
+
+
+def threshold(value: float) -> str:
+    """With every digit, since a rounded threshold can flag other cases."""
+    return _local(repr(float(value)).removesuffix(".0"))
 
 
 def value(metric: Metric, number: float, extra: int = 0) -> str:

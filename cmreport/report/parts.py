@@ -23,9 +23,7 @@ BASELINE_LOOK = Look("#667180", "dashed", "■")
 
 
 def look_of(place: int) -> Look:
-    return Look(
-        _COLOURS[place % len(_COLOURS)], ("solid", "dotted", "dashed")[place % 3], "●▲◆▼★✚◀"[place % 7]
-    )
+    return Look(_COLOURS[place % len(_COLOURS)], ("solid", "dotted", "dashed")[place % 3], "●◆★✚◀"[place % 5])
 
 
 class Forest(NamedTuple):
@@ -119,7 +117,8 @@ class Matrix:
     """Of each column, and last of all cases."""
     shows_shares: bool
     label_width: int
-    """As a percentage of the table's."""
+    total_width: int
+    """Both as percentages of the table's width."""
     across: int
     """How many such matrices fit side by side."""
 

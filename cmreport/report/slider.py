@@ -39,7 +39,7 @@ def _positions(view: View, model: str, metrics: Sequence[Metric]) -> dict[str, A
     if not (found := sweep_of(view, model)):
         return None
     (sweep, counts), reported = found, view.models[model]["threshold"]
-    texts = {"threshold": list(map(numbers.exact, sweep["thresholds"]))}
+    texts = {"threshold": list(map(numbers.threshold, sweep["thresholds"]))}
     texts |= {cell: [numbers.count(each) for each in getattr(counts, cell)] for cell in _CELLS}
     for metric in metrics:
         assert isinstance(metric.per_class, Drawn)

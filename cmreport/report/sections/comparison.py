@@ -64,7 +64,7 @@ def difference_table(view: View, heading: str, rows: Sequence[tuple[Cell, Compar
         cells.forest_heading(),
     ]
     header += [Cell(_("p-value")), *[Cell(_("Adjusted"))] * is_adjusted, words(_("Verdict"))]
-    table = Table(header, [30, 12, 18, 17, 9, *[10] * is_adjusted, 16])
+    table = Table(header, [28, 12, 21, 15, 9, *[10] * is_adjusted, 18])
     forests = cells.DifferenceForests(row for _cell, row in rows)
     for cell, row in rows:
         if row is None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cmreport.report import figures, numbers
-from cmreport.report.figures import GUIDE, Line, Plot, Points
+from cmreport.report.figures import GUIDE, THRESHOLD, Line, Plot, Points
 from cmreport.report.language import _
 from cmreport.report.parts import Figure, Key, Look, words
 from cmreport.report.room import MOST_MODELS
@@ -146,9 +146,8 @@ def _distribution(view: View, model: str, across: int) -> Figure:
     edges, top = marks[0].x, 1.05 * max(max(mark.y) for mark in marks)
     threshold = view.models[model]["threshold"]
     if threshold is not None and edges[0] <= threshold <= edges[-1]:
-        look = view.looks[model]._replace(glyph="")
-        marks.append(Line((threshold, threshold), (0, top), look))
-        legend.append(Key(_("threshold"), look))
+        marks.append(Line((threshold, threshold), (0, top), THRESHOLD))
+        legend.append(Key(_("threshold"), THRESHOLD))
     plot = Plot(
         figures.fitted_axis(edges[0], edges[-1]),
         figures.fitted_axis(0, top, as_percent=True),

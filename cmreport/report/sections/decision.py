@@ -86,7 +86,7 @@ def threshold_origin(view: View, name: str) -> str:
     model = view.models[name]
     if model["threshold"] is None:
         return ""
-    threshold = numbers.exact(model["threshold"])
+    threshold = numbers.threshold(model["threshold"])
     if model["tuned_on"] == "other":
         return _(
             "Its threshold, {threshold}, was chosen on {cases} other cases.",
@@ -204,7 +204,7 @@ def _threshold_table(view: View, models: Sequence[str]) -> Table | None:
     def row(rule: Cell, threshold: float | None, counts: Counts) -> list[Cell]:
         in_use = counts if prevalence is None else at_prevalence(counts, prevalence)
         texts = [
-            cells.NOTHING if threshold is None else numbers.exact(threshold, 6),
+            cells.NOTHING if threshold is None else numbers.threshold(threshold),
             numbers.count(float(counts.fn)),
             numbers.count(float(counts.fp)),
         ]

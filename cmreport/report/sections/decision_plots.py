@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cmreport.report import figures
-from cmreport.report.figures import GUIDE, Axis, Line, Plot, Points
+from cmreport.report.figures import GUIDE, THRESHOLD, Axis, Line, Plot, Points
 from cmreport.report.language import _
 from cmreport.report.parts import Figure, Key, Look, words
 from cmreport.report.view import View, metric_of, metric_title
@@ -31,9 +31,8 @@ def against_threshold(view: View, model: str, across: int) -> Figure:
     marks = [Line(x, tuple(counts.sensitivity), _FINDS), Line(x, tuple(counts.specificity), _CLEARS)]
     legend = [Key(_("Sensitivity"), _FINDS), Key(_("Specificity"), _CLEARS)]
     if reported is not None:
-        look = view.looks[model]._replace(glyph="")
-        marks.append(Line((reported, reported), (0, 1), look))
-        legend.append(Key(_("threshold"), look))
+        marks.append(Line((reported, reported), (0, 1), THRESHOLD))
+        legend.append(Key(_("threshold"), THRESHOLD))
     plot = Plot(figures.fitted_axis(x[0], x[-1]), figures.share_axis(across), tuple(marks), across)
     description = _("Sensitivity and specificity of {model} against the threshold.", model=view.name(model))
     return Figure(

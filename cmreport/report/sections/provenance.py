@@ -59,7 +59,7 @@ def _models(view: View) -> Table:
         ]
         if cuts := model["class_thresholds"]:
             each = (
-                _("{label}: {threshold}", label=view.class_name(label, 40), threshold=numbers.exact(cut, 6))
+                _("{label}: {threshold}", label=view.class_name(label, 40), threshold=numbers.threshold(cut))
                 for label, cut in cuts.items()
             )
             details.append(

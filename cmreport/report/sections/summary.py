@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from cmreport.report import cells, matrix, numbers
-from cmreport.report.headline import headline_table
+from cmreport.report.headline import headline_tables
 from cmreport.report.language import _, ngettext
 from cmreport.report.parts import Cell, Table, words
 from cmreport.report.sections import curves
@@ -56,7 +56,7 @@ def build(view: View, room: Room) -> dict[str, Any]:
         "facts": findings.facts(view),
         "verdict": verdict(view),
         "gates": shown_gates,
-        "headline": headline_table(view, room.rows),
+        "headline": headline_tables(view, room.rows),
         "caveats": caveats,
         "further_caveats": further,
         "further_gates": gates.table(view, all_gates[room.gates :]) if all_gates[room.gates :] else None,

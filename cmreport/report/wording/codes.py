@@ -18,6 +18,8 @@ REASONS = {
     "constant_score": N_("all scores are equal"),
     "separation": N_("scores separate the classes"),
     "not_converged": N_("the fit did not converge"),
+    "single_case": N_("it would show a single case’s score"),
+    "no_ratio": N_("these values have no ratio"),
     "zero_denominator": N_("division by zero"),
     "no_method": N_("no sound method is known"),
     "zero_variance": N_("the standard error is zero"),

@@ -202,7 +202,7 @@ def facts(view: View) -> list[str]:
     else:
         second += [ngettext("{count} label", "{count} labels", len(results.classes))]
     if results.pairs and all(pair["paired"] for pair in results.pairs):
-        second += [_("paired case by case")]
+        second += [_("paired")]
     second += [_("sampling weights")] * (results.config.get("weight", {}).get("kind") == "sampling")
     second += (
         [_("clustered by {column}", column=as_typed(results.config["cluster"], 40))]

@@ -82,7 +82,7 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "few_errors":
             return _(
-                "Errors are so few for {models} that the intervals and tests of score metrics are rough.",
+                "With so few errors by {models}, intervals near 100% can be too narrow, and only large differences can be shown.",
                 **slots,
             )
         case "first_run":
@@ -97,7 +97,7 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "joined_by_position":
             return _(
-                "For want of ids, {files} and {other} are matched row by row. Their rows must be in the same order.",
+                "For want of ids, {files} and {other} are matched by position. Their rows must be in the same order.",
                 **slots,
             )
         case "labels_merged":

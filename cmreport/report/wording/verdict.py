@@ -128,7 +128,7 @@ def _of_many(view: View) -> Verdict:
     else:
         headline = _("No model is shown to be better than {baseline} on {metric}", **slots)
     tally = _(
-        "Against {baseline}, the count of models is {better} better, {worse} worse and {unsettled} not told apart.",
+        "All models against {baseline}: {better} better, {worse} worse, {unsettled} unsettled.",
         better=numbers.count(outcomes["better"]),
         worse=numbers.count(outcomes["worse"]),
         unsettled=numbers.count(outcomes["inconclusive"] + outcomes[None]),
@@ -155,14 +155,27 @@ def _evidence(view: View, pair: PairRow, row: Comparison | None) -> Iterator[str
             **names,
         )
     else:
-        yield _(
-            "{model} differs by {change} ({level} interval {interval}; p-value {p}).",
-            change=numbers.difference(metric, row["difference"], cells.extra_decimals(row)),
-            level=numbers.exact_percent(level),
-            interval=cells.difference_range(row),
-            p=numbers.p_value(row["p_adjusted"], level),
+        slots = {
+            "metric": metric_name(metric),
+            "size": numbers.size(metric, row["difference"], cells.extra_decimals(row)),
+            "level": numbers.exact_percent(level),
+            "interval": cells.difference_range(row),
+            "p": numbers.p_value(row["p_adjusted"], level),
             **names,
-        )
+        }
+        if abs(row["difference"]) < 1e-12:
+            yield _(
+                "On these cases the difference in {metric} is zero ({level} interval {interval}).", **slots
+            )
+        elif row["difference"] > 0:
+            yield _(
+                "The {metric} of {model} is {size} higher ({level} interval {interval}; p-value {p}).",
+                **slots,
+            )
+        else:
+            yield _(
+                "The {metric} of {model} is {size} lower ({level} interval {interval}; p-value {p}).", **slots
+            )
         if row["verdict"] == "inconclusive":
             yield not_ruled_out(view, row)
     if pair["fixed"] is not None and pair["broken"] is not None and not pair["identical"]:
