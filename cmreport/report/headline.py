@@ -53,7 +53,7 @@ def _strong(cell: Cell) -> Cell:
 
 def _of_one(view: View, metrics: list[Metric]) -> Table:
     level = _("{level} interval", level=numbers.exact_percent(view.results.level))
-    scale = Cell(f"{numbers.exact(0)} ─ {numbers.exact(1)}", kind="axis")
+    scale = Cell(_("from 0 to 100%"), kind="axis")
     table = Table(
         [words(_("Metric")), view.model_cell(view.focus, kind="", limit=40), Cell(level), scale],
         [34, 24, 17, 25],
@@ -85,7 +85,7 @@ def _of_two(view: View, metrics: list[Metric]) -> Table:
     header = [words(_("Metric")), *(view.model_cell(name, kind="", limit=45) for name in models)]
     table = Table(
         [*header, Cell(_("Difference")), cells.forest_heading(), words(_("Verdict"))],
-        [22.5, 16.5, 16.5, 14.5, 14, 16],
+        [25, 16.5, 16.5, 14.5, 12.5, 15.5],
     )
     differences = [view.comparison(pair, metric.key) for metric in metrics]
     forests = cells.DifferenceForests(differences)

@@ -106,13 +106,14 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def shortened(text: str, limit: int) -> str:
+    """Cut in the middle, since long names tend to differ at their end."""
+    return text if len(text) <= limit else f"{text[: limit * 3 // 5]}…{text[-(limit * 2 // 5) :]}"
+
+
 def as_typed(text: object, limit: int | None = None) -> str:
     """Users' text. Control characters, isolate marks among them, are spelled out."""
-    shown = printable(str(text))
-    if limit is not None and len(shown) > limit:
-        # Long names tend to differ at their end.
-        shown = f"{shown[: limit * 3 // 5]}…{shown[-(limit * 2 // 5) :]}"
-    return f"{USER}{shown}{END}"
+    return f"{USER}{printable(str(text) if limit is None else shortened(str(text), limit))}{END}"
 
 
 def prose(text: str, limit: int | None = None) -> str:

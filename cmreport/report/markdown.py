@@ -51,10 +51,10 @@ def summary_markdown(view: View) -> str:
     if judged:
         table = gates.table(view, judged[:MOST_GATES])
         table.notes = more_rows_note(len(judged) - MOST_GATES)
-        blocks += [f"### {_('Gates')}", *_table(table)]
-    blocks += [f"### {_('Headline metrics')}"]
+        blocks += ["### " + _("Gates"), *_table(table)]
+    blocks += ["### " + _("Headline metrics")]
     blocks += [block for each in headline_tables(view, MOST_ROWS, with_hints=False) for block in _table(each)]
     if caveats:
         points = [*caveats[:_MOST_CAVEATS], *more_rows_note(len(caveats) - _MOST_CAVEATS)]
-        blocks += [f"### {_('Read before deciding')}", "\n".join(f"- {_inline(each)}" for each in points)]
+        blocks += ["### " + _("Read before deciding"), "\n".join(f"- {_inline(each)}" for each in points)]
     return "\n\n".join([*blocks, _inline(" · ".join(findings.facts(view)))]) + "\n"

@@ -1,7 +1,7 @@
 """Confusion matrices as tables, as rasters, and as lists of their largest errors."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import ceil
 
 import numpy as np
@@ -17,6 +17,8 @@ MOST_TABLE_CLASSES = 20
 _MOST_CLASSES_WITH_SHARES = 6
 _MOST_PIXELS = 200
 _SHADES = 5
+_WIDTHS, _DIGIT, _BOLD_DIGIT = {1: 176, 2: 86, 3: 56}, 1.66, 2.36
+"""In millimetres: a matrix, by how many stand side by side, and a character in it."""
 _BLUE, _ORANGE = np.array([11, 95, 165]), np.array([196, 81, 15])
 
 
@@ -75,10 +77,8 @@ def confusion_matrix(view: View, model: str, is_brief: bool = False) -> Matrix:
         [numbers.count(sums[label]) for label in labels]
         for sums, labels in ((actual, _classes(view)), (predicted, answers))
     ]
-    matrix = _laid_out(view, view.model_cell(model, limit=60), answers, grid, totals, is_brief)
-    matrix.totals.append(numbers.count(sum(counts.values())))
-    matrix.shows_shares = len(_classes(view)) <= _MOST_CLASSES_WITH_SHARES
-    return matrix
+    totals[view.matrix_rows == "truth"].append(numbers.count(sum(counts.values())))
+    return _laid_out(view, view.model_cell(model, limit=60), answers, grid, totals, is_brief)
 
 
 def difference_matrix(view: View, pair: PairRow) -> Matrix:
@@ -134,36 +134,46 @@ def _laid_out(
     if view.matrix_rows == "prediction":
         rows, columns, row_totals, column_totals = columns, rows, column_totals, row_totals
         grid = [list(column) for column in zip(*grid, strict=True)]
-    widest = max(
-        len(plain(text)) for text in [*column_totals, *(cell.text for row in grid for cell in row), "00"]
-    )
-    longest = max(len(plain(view.class_name(label))) for label in rows)
-    # About 52 small characters fit across half of a page.
-    needed = (len(columns) + 1) * (max(widest, 5 * (len(rows) <= _MOST_CLASSES_WITH_SHARES)) + 1) + min(
-        longest, 14
-    )
-    across = (
-        3 if view.is_binary and is_brief and len(columns) == 2 and widest <= 6 else 2 if needed <= 62 else 1
-    )
-    room = {1: 110, 2: 54, 3: 39}[across]
-    label_room = min(max(longest + 1, 8), room // 3)
-    row_labels = [view.class_name(label, 2 * label_room if is_brief else 100) for label in rows]
-    column_labels = [view.class_name(label, 24 if is_brief else 60) for label in columns]
-    if not view.is_binary and longest > (room - label_room) / (len(columns) + 1):
+    is_roomy = len(_classes(view)) <= _MOST_CLASSES_WITH_SHARES
+    longest = _longest(view.class_name(label) for label in rows)
+    texts = [cell.text for row in grid for cell in row]
+    cell = max(_longest(texts) * (_BOLD_DIGIT if is_roomy else _DIGIT), _longest(column_totals) * _DIGIT) + 1
+    cell = max(cell, 12 if is_roomy else 4)
+    total = max(5, _longest([*row_totals, *column_totals[-1:]])) * _DIGIT if column_totals else 0
+    needed = len(columns) * cell + total + min(max(longest, 7), 10) * _DIGIT
+    choices = (3, 2, 1) if view.is_binary and is_brief else (2, 1)
+    across = next((each for each in choices if needed <= _WIDTHS[each]), 0)
+    room = _WIDTHS[across or 1]
+    label = min(max(longest + 1, 7) * _DIGIT + 2, max(room - len(columns) * cell - total, 10), room / 3)
+
+    row_labels = [view.class_name(each, round((1.6 if is_brief else 2.6) * label / _DIGIT)) for each in rows]
+    column_labels = [view.class_name(each, 24 if is_brief else 60) for each in columns]
+    if not view.is_binary and longest * _DIGIT > (room - label - total) / len(columns):
         # Names would not fit above the columns, so each class gets a number.
-        places = {label: numbers.count(place) for place, label in enumerate(_classes(view), 1)}
+        places = {each: numbers.count(place) for place, each in enumerate(_classes(view), 1)}
         row_labels = [
-            f"{places.get(label or '', NOTHING)}\u2002{name}"
-            for label, name in zip(rows, row_labels, strict=True)
+            f"{places.get(each or '', NOTHING)}\u2002{name}"
+            for each, name in zip(rows, row_labels, strict=True)
         ]
-        column_labels = [places.get(label or "", NOTHING) for label in columns]
-        label_room = min(label_room + 3, room // 3)
+        column_labels = [places.get(each or "", NOTHING) for each in columns]
+        label = min(label + 5, max(room - len(columns) * cell - total, label))
     body = [MatrixRow(*row) for row in zip(row_labels, grid, row_totals or [""] * len(rows), strict=True)]
-    total_room = max([5, *(len(plain(text)) + 1 for text in row_totals)])
-    label_width, total_width = (round(100 * each / room) for each in (label_room, total_room))
+    label_width, total_width = (round(100 * each / room, 1) for each in (label, total))
     return Matrix(
-        title, *_axes(view), column_labels, body, list(column_totals), False, label_width, total_width, across
+        title,
+        *_axes(view),
+        column_labels,
+        body,
+        list(column_totals),
+        is_roomy,
+        label_width,
+        total_width,
+        across,
     )
+
+
+def _longest(texts: Iterable[str]) -> int:
+    return max((len(plain(text)) for text in texts), default=0)
 
 
 def matrix_raster(view: View, model: str) -> Figure:
@@ -226,7 +236,7 @@ def commonest_confusions(view: View, models: Sequence[str], most: int) -> Table:
                 Cell(
                     numbers.count(count),
                     numbers.percent(count / size) if size else "",
-                    kind="ranged",
+                    kind="with-share",
                     order=count,
                 )
             )

@@ -85,7 +85,12 @@ def limit(metric: Metric, number: float) -> str:
 
 
 def interval(metric: Metric, low: float, high: float, extra: int = 0) -> str:
-    first, last = (_bare(end, metric.style, extra, metric.bounds[1]) for end in (low, high))
+    def end(number: float) -> str:
+        # A few more decimals read better in a range than ">99.9" does.
+        tries = [_bare(number, metric.style, extra + more, metric.bounds[1]) for more in range(3)]
+        return next((each for each in tries if each[0] not in "<>"), tries[0])
+
+    first, last = end(low), end(high)
     if low < 0 or first[0] in "<>" or last[0] in "<>":
         return _("{low} to {high}", low=_local(first), high=_local(last))
     return _local(f"{first}–{last}")
@@ -96,25 +101,24 @@ def _signed(metric: Metric, number: float, extra: int) -> str:
     return _local(f"{shown:+,f}" if shown else f"{shown:f}")
 
 
-def _in_points(metric: Metric, number: str) -> str:
-    return _("{number} points", number=number) if metric.style == "percent" else number
+def _in_points(metric: Metric, number: str, short: bool = False) -> str:
+    if metric.style != "percent":
+        return number
+    return _("{number} pts", number=number) if short else _("{number} points", number=number)
 
 
 def difference(metric: Metric, number: float, extra: int = 0, short: bool = False) -> str:
-    shown = _signed(metric, number, extra)
-    return (
-        _("{number} pts", number=shown) if short and metric.style == "percent" else _in_points(metric, shown)
-    )
+    return _in_points(metric, _signed(metric, number, extra), short)
 
 
 def difference_interval(metric: Metric, low: float, high: float, extra: int = 0) -> str:
     return _("{low} to {high}", low=_signed(metric, low, extra), high=_signed(metric, high, extra))
 
 
-def size(metric: Metric, number: float, extra: int = 0) -> str:
+def size(metric: Metric, number: float, extra: int = 0, short: bool = False) -> str:
     """How large a difference is, whichever way it goes."""
     extra = max(extra, decimals_to_show(metric, [number]))
-    return _in_points(metric, _local(f"{_scaled(abs(number), metric.style, extra):,f}"))
+    return _in_points(metric, _local(f"{_scaled(abs(number), metric.style, extra):,f}"), short)
 
 
 def margin(metric: Metric, number: float) -> str:

@@ -4,7 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
+from cmreport.report.language import plain
+
 T = TypeVar("T")
+_PAGE_WIDTH = 178
 
 
 class Look(NamedTuple):
@@ -90,6 +93,32 @@ class Table:
     notes: list[str] = field(default_factory=list)
     sortable: bool = False
 
+    @property
+    def shares(self) -> list[float]:
+        """Each column's percentage of the width. Columns of words give way, so that no number is broken."""
+        full = [row for row in self.rows if len(row) > 1]
+        needs = [max(map(_millimetres, column)) for column in zip(self.header, *full, strict=True)]
+        wanted = [_PAGE_WIDTH * width / sum(self.widths) for width in self.widths]
+        lack = sum(max(need - width, 0) for need, width in zip(needs, wanted, strict=True))
+        spare = [max(width - need, 0) for need, width in zip(needs, wanted, strict=True)]
+        taken = min(lack / sum(spare), 1) if any(spare) else 0
+        widths = [
+            max(need, width - taken * each) for need, width, each in zip(needs, wanted, spare, strict=True)
+        ]
+        return [round(100 * width / sum(widths), 1) for width in widths]
+
+
+def _millimetres(cell: Cell) -> float:
+    """About how wide the longest word or number in a cell is. Users' long words may be broken."""
+    widths = [
+        len(word) * size
+        for text, size in ((cell.text, 1.85), (cell.aside, 1.5), (cell.note, 1.5))
+        for word in plain(text).split(" ")
+    ]
+    if "ranged" in cell.kind:
+        return widths[0] + 24
+    return min(max(widths) + 4, 28) if "words" in cell.kind or cell.look else max(widths) + 2.5
+
 
 @dataclass
 class MatrixCell:
@@ -115,12 +144,13 @@ class Matrix:
     rows: list[MatrixRow]
     totals: list[str]
     """Of each column, and last of all cases."""
-    shows_shares: bool
-    label_width: int
-    total_width: int
+    is_roomy: bool
+    """Whether its cells have room for shares."""
+    label_width: float
+    total_width: float
     """Both as percentages of the table's width."""
     across: int
-    """How many such matrices fit side by side."""
+    """How many such matrices fit side by side: 0 if even one is too wide for a page."""
 
 
 class Key(NamedTuple):

@@ -1,5 +1,7 @@
 """How much of a long list the documents show, and where they say the rest is."""
 
+from collections.abc import Sequence
+
 from cmreport.report import numbers
 from cmreport.report.language import _, ngettext
 from cmreport.report.view import View
@@ -8,14 +10,14 @@ MOST_MODELS = 12
 _CLASS_ROWS_ON_PAPER, _CLASS_ROWS_ON_SCREEN = 60, 450
 
 
-def rows_for(view: View, model: str, tables: int) -> tuple[list[str], list[str]]:
+def rows_for(view: View, models: Sequence[str], tables: int) -> tuple[list[str], list[str]]:
     """The classes for one of so many tables, and a note if some are left out."""
     classes = view.results.classes
     most = max((_CLASS_ROWS_ON_SCREEN if view.on_screen else _CLASS_ROWS_ON_PAPER) // tables, 10)
     most = most if view.on_screen else min(most, 25)
     if len(classes) <= min(most, 12):
         return classes, []
-    weakest = view.weakest_classes(model)[:most]
+    weakest = view.weakest_classes(*models)[:most]
     if len(weakest) == len(classes):
         return weakest, [_("Weakest first, by F1.")]
     counts = {"shown": numbers.count(len(weakest)), "all": numbers.count(len(classes))}

@@ -1,14 +1,14 @@
 """Results, indexed for the documents' questions."""
 
 from collections import Counter
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Iterable, Mapping
+from functools import cache, cached_property
 from math import inf
 from typing import Any
 
 import numpy as np
 
-from cmreport.report.language import _, as_typed, capitalised, prose
+from cmreport.report.language import _, as_typed, capitalised, prose, shortened
 from cmreport.report.parts import BASELINE_LOOK, Cell, Look, look_of
 from cmreport.results import DEFAULT_TITLE, Comparison, Curve, Group, MetricRow, PairRow, Results
 from cmreport.stats.base import Counts, Setting
@@ -42,13 +42,21 @@ def metric_title(metric: Metric) -> str:
 
 
 def group_name(group: Group, with_columns: bool = True) -> str:
-    values = {
-        column: _("(missing)") if value is None else as_typed(value, LONGEST_NAME)
-        for column, value in group.items()
-    }
-    return " · ".join(
-        f"{as_typed(column)} {value}" if with_columns else value for column, value in values.items()
-    )
+    def part(column: str, value: str | None) -> str:
+        if not with_columns:
+            return _("(missing)") if value is None else as_typed(value, LONGEST_NAME)
+        if value is None:
+            return _("{column} (missing)", column=as_typed(column))
+        return _("{column} “{value}”", column=as_typed(column), value=as_typed(value, LONGEST_NAME))
+
+    return " & ".join(part(column, value) for column, value in group.items())
+
+
+def _short_forms(names: Iterable[str], limit: int) -> dict[str, str]:
+    """Names cut to a length, except those that could then be mistaken for one another."""
+    cut = {name: shortened(name, limit) for name in names}
+    times = Counter(cut.values())
+    return {name: short if times[short] == 1 else name for name, short in cut.items()}
 
 
 def report_title(view: "View") -> str:
@@ -64,6 +72,9 @@ class View:
         self.primary = METRICS[results.primary_metric]
         self.headline = [METRICS[key] for key in results.headline]
         self.is_binary = results.task == "binary"
+        displayed = [results.class_names.get(label, label) for label in results.classes]
+        self._short_classes = cache(lambda limit: _short_forms(displayed, limit))
+        self._short_models = cache(lambda limit: _short_forms(self.models, limit))
 
     @cached_property
     def _metrics(self) -> dict[Any, MetricRow]:
@@ -200,12 +211,17 @@ class View:
         chosen = list(dict.fromkeys([self.focus, self.results.baseline, *self.ranked]))[:most]
         return [name for name in self.models if name in chosen]
 
-    def weakest_classes(self, model: str) -> list[str]:
-        """Weakest first by F1. Classes that the truth does not hold come last."""
-        sizes = self.class_sizes(model)
-        return sorted(
-            self.results.classes, key=lambda label: (not sizes[label], self.value(model, "f1", label) or 0)
-        )
+    def weakest_classes(self, *models: str) -> list[str]:
+        """Weakest first by F1. Classes that the truth does not hold come last.
+
+        A table that sets models side by side asks for all of them: picked by one alone, it would flatter the rest.
+        """
+        sizes = self.class_sizes(models[0])
+
+        def strength(label: str) -> tuple[bool, float]:
+            return not sizes[label], sum(self.value(model, "f1", label) or 0 for model in models)
+
+        return sorted(self.results.classes, key=strength)
 
     @cached_property
     def looks(self) -> dict[str, Look]:
@@ -221,15 +237,16 @@ class View:
 
     def name(self, model: str, limit: int = LONGEST_NAME) -> str:
         is_tuned = model in self.models and self.models[model]["tuned_on"] == "test"
-        return as_typed(model, limit) + TUNED_MARK * is_tuned
+        return as_typed(self._short_models(limit).get(model, model)) + TUNED_MARK * is_tuned
 
     def model_cell(self, model: str, note: str = "", kind: str = "words", limit: int = LONGEST_NAME) -> Cell:
         return Cell(self.name(model, limit), note=note, kind=kind, look=self.looks[model])
 
     def class_name(self, label: str | None, limit: int = LONGEST_NAME) -> str:
-        return (
-            _("(no answer)") if label is None else as_typed(self.results.class_names.get(label, label), limit)
-        )
+        if label is None:
+            return _("(no answer)")
+        name = self.results.class_names.get(label, label)
+        return as_typed(self._short_classes(limit).get(name, name))
 
 
 def _mirrored(row: Comparison) -> Comparison:

@@ -5,7 +5,9 @@ import pandas as pd
 
 
 def long_name(prefix, number):
-    return f"{prefix} {number:02d} of a very long list, named by someone who never expected it to be printed"[:80]
+    return f"{prefix} {number:02d} of a very long list, named by someone who never expected it to be printed"[
+        :80
+    ]
 
 
 def binary(models=2, cases=400, groups=0, long_names=False, **keys):
@@ -17,8 +19,15 @@ def binary(models=2, cases=400, groups=0, long_names=False, **keys):
     for number in range(models):
         logit = (1.2 + 0.12 * number) * (2 * truth - 1) + rng.normal(0, 1.4, cases) - 0.4
         table[f"p{number}"] = np.round(1 / (1 + np.exp(-logit)), 4)
-        entries.append({"name": long_name("model", number) if long_names else f"m{number}", "score": f"p{number}"})
-    config = {"positive": classes[1], "defaults": {"file": table}, "models": entries, "baseline": entries[0]["name"]}
+        entries.append(
+            {"name": long_name("model", number) if long_names else f"m{number}", "score": f"p{number}"}
+        )
+    config = {
+        "positive": classes[1],
+        "defaults": {"file": table},
+        "models": entries,
+        "baseline": entries[0]["name"],
+    }
     if groups:
         sites = [long_name("site", each) if long_names else f"site {each}" for each in range(groups)]
         table["site"] = rng.choice(sites, cases)
@@ -35,7 +44,9 @@ def multiclass(models=2, classes=10, cases=2000, long_names=False, **keys):
     for number in range(models):
         slip = rng.integers(1, 4, cases) * (rng.random(cases) < 0.1 + 0.3 * truth / classes - 0.008 * number)
         table[f"a{number}"] = names[(truth + slip) % classes]
-        entries.append({"name": long_name("model", number) if long_names else f"m{number}", "prediction": f"a{number}"})
+        entries.append(
+            {"name": long_name("model", number) if long_names else f"m{number}", "prediction": f"a{number}"}
+        )
     return {"defaults": {"file": table}, "models": entries, "baseline": entries[0]["name"]} | keys
 
 

@@ -26,14 +26,14 @@ class Section(NamedTuple):
 
 SECTIONS = {
     "matrices": Section(N_("Confusion matrices"), matrices.build),
-    "metrics": Section(N_("Metrics"), metrics.build),
-    "curves": Section(N_("Curves"), curves.build),
-    "comparison": Section(N_("Comparison"), comparison.build),
-    "decision": Section(N_("Operating point"), decision.build),
-    "calibration": Section(N_("Calibration"), calibration.build),
     "groups": Section(N_("Groups"), groups.build),
     "history": Section(N_("History"), history.build),
+    "comparison": Section(N_("Comparison"), comparison.build),
+    "decision": Section(N_("Operating point"), decision.build),
+    "curves": Section(N_("Curves"), curves.build),
+    "calibration": Section(N_("Calibration"), calibration.build),
+    "metrics": Section(N_("Metrics"), metrics.build),
     "glossary": Section(N_("Glossary"), glossary.build),
     "provenance": Section(N_("Provenance"), provenance.build),
 }
-"""All that follow the summary, in their usual order."""
+"""All that follow the summary, in their usual order: findings first, and the long tables behind them."""

@@ -16,7 +16,9 @@ _MOST_PLOTS = 6
 
 def build(view: View) -> dict[str, Any] | None:
     is_multilabel = view.results.task == "multilabel"
-    labels: Sequence[str | None] = view.weakest_classes(view.focus)[:_MOST_PLOTS] if is_multilabel else [None]
+    labels: Sequence[str | None] = (
+        view.weakest_classes(*view.leading(2))[:_MOST_PLOTS] if is_multilabel else [None]
+    )
     models = [name for name in view.leading(MOST_MODELS) if view.curve(name, "reliability", labels[0])]
     if not models:
         return None

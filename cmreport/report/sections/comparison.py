@@ -26,12 +26,13 @@ def build(view: View) -> dict[str, Any] | None:
     ]
     is_multiclass = view.results.task == "multiclass"
     has_tables = view.results.task != "multilabel" and len(view.results.classes) <= matrix.MOST_TABLE_CLASSES
+    changes = [matrix.difference_matrix(view, pair) for pair in leading if has_tables]
     return {
         "differences": _differences(view, pairs),
         "is_adjusted": len(pairs) > 1,
         "any_unpaired": not all(pair["paired"] for pair in pairs),
         "cases": _cases(view, [pair for pair in pairs if pair["paired"]]),
-        "matrices": [matrix.difference_matrix(view, pair) for pair in leading] if has_tables else [],
+        "matrices": [each for each in changes if each.across],
         "confusions": matrix.commonest_confusions(view, view.leading(4), 8)
         if is_multiclass and has_tables
         else None,

@@ -28,7 +28,7 @@ def build(view: View) -> dict[str, Any] | None:
         if view.is_binary
         else [
             each
-            for each in view.weakest_classes(view.focus)
+            for each in view.weakest_classes(*models)
             if any(view.curve(name, "roc", each) for name in scored)
         ]
     )

@@ -10,10 +10,9 @@ from cmreport.report.room import more_rows_note
 from cmreport.report.sections.comparison import difference_table
 from cmreport.report.view import View, group_name, metric_name, metric_of, metric_title
 from cmreport.report.wording import findings
-from cmreport.results import Gap, Group
+from cmreport.results import Gap, Group, MetricRow
 from cmreport.stats.metric import Metric
 
-_FAIRNESS = ("sensitivity", "fpr", "precision", "selection_rate")
 _MOST_COLUMNS = 5
 _ROWS_ON_PAPER, _ROWS_ON_SCREEN = 130, 250
 
@@ -25,13 +24,13 @@ def build(view: View) -> dict[str, Any] | None:
     if not groupings:
         return None
     models = [name for name in view.leading(3) if any(size["model"] == name for size in view.results.groups)]
-    fairness = [metric_of(key) for key in _FAIRNESS] if view.is_binary else []
+    fairness = [metric_of(key) for key in findings.FAIRNESS] if view.is_binary else []
     room = (_ROWS_ON_SCREEN if view.on_screen else _ROWS_ON_PAPER) // len(groupings)
     return {
         "findings": [
             *findings.groups_that_got_worse(view),
             *(each for by in groupings for each in findings.weakest_group(view, list(by))),
-            *list(findings.real_gaps(view, [each.key for each in fairness]))[:6],
+            *findings.unfairness(view),
         ],
         "worse": _regressions(view),
         "has_fairness": view.is_binary,
@@ -117,7 +116,7 @@ def _gap_cells(view: View, gap: Gap) -> list[Cell]:
         for group in (gap["lowest"], gap["highest"])
     ]
     width = Cell(
-        numbers.size(metric, gap["difference"] or 0),
+        numbers.size(metric, gap["difference"] or 0, short=True),
         note=_("no interval"),
         kind="strong" if (gap["low"] or 0) > 0 else "",
     )
@@ -155,7 +154,11 @@ def _by_group(
             )
         )
     tables = [_group_table(view, groups[:most], models, run) for run in runs]
-    tables[-1].notes = notes
+    reference = _(
+        "In each small plot, the upright line is the value of {model} over all cases.",
+        model=view.name(view.focus, 45),
+    )
+    tables[-1].notes = [reference, *notes]
     return tables
 
 
@@ -175,9 +178,8 @@ def _group_table(
     lines = [(group, name) for group in groups for name in models if (name, *group.items()) in sizes]
     rows = [[view.metric(name, metric.key, None, group) for metric in metrics] for group, name in lines]
     scales = [
-        Scale.around([row[end] for row in column if row for end in ("value", "low", "high")])
-        for column in zip(*rows, strict=True)
-    ]  # type: ignore[literal-required]
+        _scale(view, metric, column) for metric, column in zip(metrics, zip(*rows, strict=True), strict=True)
+    ]
     for (group, name), found in zip(lines, rows, strict=True):
         size, label = sizes[name, *group.items()], words(group_name(group, with_columns=False))
         if len(models) > 1:
@@ -189,3 +191,8 @@ def _group_table(
                 line[-1].forest = scale.forest(row["value"], row["low"], row["high"], view.looks[name].colour)
         table.rows.append(line)
     return table
+
+
+def _scale(view: View, metric: Metric, rows: Sequence[MetricRow | None]) -> Scale:
+    ends = [end for row in rows if row for end in (row["value"], row["low"], row["high"])]
+    return Scale.around(ends, zero=view.value(view.focus, metric.key))

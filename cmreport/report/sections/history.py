@@ -93,9 +93,9 @@ def _runs(view: View, changed: Sequence[int]) -> Table:
         name = words(_("This run") if run["number"] is None else numbers.count(run["number"]))
         name.aside = as_typed(run["label"], 60) if run["label"] else ""
         status = (
-            words(f"✓\u00a0{_('Passed')}", kind="passed")
+            words("✓\u00a0" + _("Passed"), kind="passed")
             if run["passed"]
-            else words(f"✕\u00a0{_('Blocked')}", kind="strong failed")
+            else words("✕\u00a0" + _("Blocked"), kind="strong failed")
         )
         size = Cell(numbers.count(run["cases"]), note=_("the test set changed") if place in changed else "")
         points = [_point(run, view.focus, metric) for metric in metrics]

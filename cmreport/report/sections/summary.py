@@ -66,16 +66,23 @@ def build(view: View, room: Room) -> dict[str, Any]:
 
 def _errors(view: View, most_classes: int) -> dict[str, Any]:
     """Where the cases went: matrices while they are small enough to read, and else the weakest classes."""
-    nothing: dict[str, Any] = {"matrices": [], "roc": None, "weakest": None}
+    nothing: dict[str, Any] = {"matrices": [], "roc": None, "weakest": None, "confusions": None}
     if not most_classes:
         return nothing
     if view.results.task != "multilabel" and len(view.results.classes) <= _MOST_MATRIX_CLASSES:
-        matrices = [matrix.confusion_matrix(view, name, is_brief=True) for name in view.leading(2)]
-        if all(each.across >= len(matrices) for each in matrices):
-            has_room = view.is_binary and all(each.across > len(matrices) for each in matrices)
-            roc = curves.roc(view, view.leading(2), None, across=3) if has_room else None
+        models = view.leading(2)
+        matrices = [matrix.confusion_matrix(view, name, is_brief=len(models) > 1) for name in models]
+        across = min(each.across for each in matrices)
+        if across >= len(models):
+            roc = curves.roc(view, models, None, across) if view.is_binary and across > len(models) else None
             return nothing | {"matrices": matrices, "roc": roc}
-    return nothing | {"weakest": _weakest_classes(view, most_classes)}
+    if view.is_binary:
+        return nothing
+    has_room = (
+        view.results.task == "multiclass" and len(view.models) <= 2 and most_classes == ROOMS[0].classes
+    )
+    confusions = matrix.commonest_confusions(view, view.leading(2), most_classes) if has_room else None
+    return nothing | {"weakest": _weakest_classes(view, most_classes), "confusions": confusions}
 
 
 def _weakest_classes(view: View, most: int) -> Table:
@@ -87,8 +94,8 @@ def _weakest_classes(view: View, most: int) -> Table:
         for metric in metrics
         for name in models
     ]
-    table = Table(header, [24, 8, *[21] * (2 * len(models))])
-    for label in view.weakest_classes(view.focus)[:most]:
+    table = Table(header, [22, 8, *[22] * (2 * len(models))])
+    for label in view.weakest_classes(*models)[:most]:
         values = [
             cells.value_cell(view.metric(name, metric.key, label), one_line=True)
             for metric in metrics

@@ -1,6 +1,6 @@
 """What a reader should know before deciding: weak groups, unsettled questions and the notices."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cmreport.report import cells, numbers
 from cmreport.report.language import _, as_typed, current, joined, ngettext, prose
@@ -8,7 +8,9 @@ from cmreport.report.view import View, group_name, metric_name, metric_of
 from cmreport.report.wording import codes, notices
 from cmreport.results import Comparison, Gap
 
+FAIRNESS = ("sensitivity", "fpr", "precision", "selection_rate")
 _NAME = 60
+_WORTH_A_WARNING = 0.01
 _LEAST_URGENT = ("small_group", "few_errors", "probabilities_clipped", "labels_merged")
 
 
@@ -29,6 +31,7 @@ def caveats(view: View) -> list[str]:
         *list(groups_that_got_worse(view))[:2],
         *weakest_group(view),
         *urgent,
+        *unfairness(view, [key for key in ("sensitivity", "fpr") if key != view.primary.key]),
         *_other_metrics(view),
         *([prose(limitations, 400)] if limitations else []),
         *minor,
@@ -57,7 +60,10 @@ def _other_metrics(view: View) -> Iterator[str]:
     unsettled = [
         (row["low"], row["metric"])
         for row in rows
-        if row and row["verdict"] == "inconclusive" and row["low"] is not None and row["low"] < 0
+        if row
+        and row["verdict"] == "inconclusive"
+        and row["low"] is not None
+        and row["low"] < -_WORTH_A_WARNING
         if metric_of(row["metric"]).direction > 0 and metric_of(row["metric"]).style == "percent"
     ]
     if unsettled:
@@ -113,12 +119,15 @@ def overall_gaps(view: View, model: str, by: list[str] | None = None) -> list[Ga
     ]
 
 
-def real_gaps(view: View, keys: list[str], by: list[str] | None = None) -> Iterator[str]:
-    """The widest gaps that are more than chance, under the name of the fairness measure that they break."""
-    gaps = [
-        gap for gap in overall_gaps(view, view.focus, by) if gap["metric"] in keys and (gap["low"] or 0) > 0
-    ]
-    for gap in sorted(gaps, key=lambda each: -(each["low"] or 0)):
+def unfairness(view: View, keys: Sequence[str] = FAIRNESS) -> Iterator[str]:
+    """For each measure of fairness, the clearest gap that breaks it by more than chance."""
+    real = [gap for gap in overall_gaps(view, view.focus) if (gap["low"] or 0) > 0]
+    for key in keys:
+        gap = max(
+            (each for each in real if each["metric"] == key), key=lambda each: each["low"] or 0, default=None
+        )
+        if gap is None:
+            continue
         metric = metric_of(gap["metric"])
         lowest, highest = (
             view.value(view.focus, metric.key, None, group) or 0 for group in (gap["lowest"], gap["highest"])
@@ -166,13 +175,16 @@ def groups_that_got_worse(view: View) -> Iterator[str]:
             )
             for row in rows
         )
-        yield _(
+        sentence = _(
             "{model} is not worse than {baseline} on {metric} overall, but it is in {groups}.",
             model=view.name(model, _NAME),
             baseline=view.name(view.results.baseline, _NAME),
             metric=metric_name(metric_of(key)),
             groups=notices.some_of(places),
         )
+        looks = sum(size["model"] == model for size in view.results.groups)
+        is_firm = min(row["p_adjusted"] or 0 for row in rows) * looks < 1 - view.results.level
+        yield sentence if is_firm else sentence + " " + _("Among this many groups, that may be chance.")
 
 
 def facts(view: View) -> list[str]:

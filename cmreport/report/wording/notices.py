@@ -9,7 +9,7 @@ from cmreport.report.view import LONGEST_NAME, TUNED_MARK, View, group_name
 from cmreport.report.wording import codes
 from cmreport.results import Notice
 
-_MOST_NAMES = 5
+_MOST_NAMES = 3
 
 
 def some_of(names: Iterable[str], count: int | None = None) -> str:

@@ -10,7 +10,7 @@ from cmreport.report.view import View, metric_name, metric_of
 from cmreport.report.wording import codes, gates, notices
 from cmreport.results import BLOCKING, Comparison, PairRow
 
-_NAME = 60
+_NAME = 45
 
 
 class Verdict(NamedTuple):
@@ -178,11 +178,11 @@ def _evidence(view: View, pair: PairRow, row: Comparison | None) -> Iterator[str
             )
         if row["verdict"] == "inconclusive":
             yield not_ruled_out(view, row)
-    if pair["fixed"] is not None and pair["broken"] is not None and not pair["identical"]:
+    if pair["fixed"] or pair["broken"]:
         yield _(
             "It fixes {fixed} of the cases that {baseline} gets wrong, and breaks {broken}.",
-            fixed=numbers.count(pair["fixed"]),
-            broken=numbers.count(pair["broken"]),
+            fixed=numbers.count(pair["fixed"] or 0),
+            broken=numbers.count(pair["broken"] or 0),
             **names,
         )
     if not pair["paired"]:
