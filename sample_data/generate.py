@@ -41,10 +41,10 @@ def forest(seed: int = SEED) -> BaseEstimator:
     return RandomForestClassifier(n_estimators=200, random_state=seed)
 
 
-def write(name: str, table: pd.DataFrame, decimals: int = 4) -> None:
+def write(name: str, table: pd.DataFrame, decimals: int = 6) -> None:
     path = HERE / name
     path.parent.mkdir(parents=True, exist_ok=True)
-    table.round(decimals).to_csv(path, index_label="id", float_format="%g", lineterminator="\n")
+    table.round(decimals).to_csv(path, index_label="id", float_format="%.15g", lineterminator="\n")
 
 
 def breast_cancer() -> tuple[pd.DataFrame, pd.Series]:
@@ -66,7 +66,9 @@ def write_cross_validated_diagnoses() -> None:
     models = {"naive_bayes": GaussianNB(), "random_forest": forest(), "logistic": logistic()}
     for name, model in models.items():
         malignant = cross_val_predict(model, features, diagnosis, cv=folds, method="predict_proba")[:, 1]
-        write(f"breast_cancer/{name}.csv", pd.DataFrame({"p_malignant": malignant}), decimals=6)
+        # Naive Bayes is so sure of itself that six decimals would tie most of its scores at 0 or 1.
+        decimals = 15 if name == "naive_bayes" else 6
+        write(f"breast_cancer/{name}.csv", pd.DataFrame({"p_malignant": malignant}), decimals)
 
 
 def write_screening_split() -> None:
@@ -83,7 +85,7 @@ def write_screening_split() -> None:
     for name, model in {"random_forest": forest(), "logistic": logistic()}.items():
         model.fit(features.loc[train], diagnosis[train])
         table[f"p_{name}"] = model.predict_proba(features.loc[held_out])[:, 1]
-    write("breast_cancer/screening.csv", table, decimals=6)
+    write("breast_cancer/screening.csv", table)
 
 
 def digits_split(test_size: int) -> tuple[pd.DataFrame, pd.DataFrame, pd.Series, pd.Series]:
@@ -99,7 +101,7 @@ def write_digits() -> None:
         table = pd.DataFrame(model.predict_proba(test), index=test.index).add_prefix("p_")
         table.insert(0, "y_true", test_digit)
         table.insert(1, "y_pred", model.predict(test))
-        write(f"digits/{name}.csv", table.sort_index(), decimals=6)
+        write(f"digits/{name}.csv", table.sort_index())
 
 
 def write_digit_properties() -> None:
