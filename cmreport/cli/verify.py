@@ -20,7 +20,11 @@ def verify(
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a config key.")
     ] = None,
 ) -> None:
-    """Check that a report's results follow from its input files. Writes nothing."""
+    """Check that a report's results follow from its input files. Writes nothing.
+
+    Without --config, the embedded config's paths are taken from the first of these folders that has all
+    the inputs: the document's, the two above it, and the working folder.
+    """
     from cmreport import verification
 
     outcome = verification.verify(document, config, settings or [], announce=warn)

@@ -10,7 +10,7 @@ import yaml
 from cmreport import InputError
 from cmreport.history import database
 from cmreport.history.browsing import entries, pin
-from tests.nightly.support import snapshot
+from tests.nightly.support import binary_rows, snapshot
 from tests.support import command
 
 
@@ -118,16 +118,15 @@ def test_damage_inside_a_stored_run(nights, statement):
         nights.run()
 
 
-def test_random_damage_is_refused_or_harmless_to_the_comparison(nights, monkeypatch):
+def test_random_damage_never_gives_a_wrong_difference(nights, monkeypatch):
     monkeypatch.setattr(database, "_CHECKED_WHOLE_BYTES", 0)  # As for a large file.
-    nights.run(first_run=True)
-    expected = nights.run(record=False).comparisons
+    nights.run(binary_rows(wrong=[1, 2, 3]), first_run=True)
     sound, refused = nights.history.read_bytes(), 0
     random = np.random.default_rng(0)
     for place in random.choice(np.flatnonzero(np.frombuffer(sound, np.uint8)), 40):
         nights.history.write_bytes(sound[:place] + random.bytes(4) + sound[place + 4 :])
         try:
-            assert nights.run().comparisons == expected
+            assert nights.run().gates[0]["observed"] == pytest.approx(3 / 60)
         except InputError:
             refused += 1
     assert refused > 10

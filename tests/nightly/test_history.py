@@ -204,3 +204,11 @@ def test_counts_keep_every_cells_cases_and_weight(labels):
     np.testing.assert_allclose(cells(counted), cells(cases))
     assert counted.design.rows == len(cells(cases))
     assert (counted.scores, counted.design.cluster, counted.design.known) == (None, None, False)
+
+
+def test_a_drop_is_accepted_by_one_run_without_gates(nights):
+    nights.run(first_run=True)
+    smaller_and_worse = BAD[:50]
+    assert not nights.run(smaller_and_worse).passed
+    assert cmreport.run(nights.config(), settings=["gates=[]"], out=nights.out, formats=["json"]).passed
+    assert nights.run(smaller_and_worse).passed
