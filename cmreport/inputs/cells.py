@@ -153,6 +153,8 @@ def as_numbers(
     Outside a score, 1,250 could be either of two numbers, and is one only in a file with decimal commas.
     """
     kind = array.type
+    if is_score:  # The label 0 may mean "not labelled", but a score of 0 is a score.
+        missing = [each for each in missing if not (re.match(_NUMBER, each) and 0 <= float(each) <= 1)]
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         doubles = array.cast(pa.float64(), safe=False)
         numbers = to_numpy(doubles.fill_null(np.nan) if doubles.null_count else doubles)

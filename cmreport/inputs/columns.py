@@ -7,6 +7,7 @@ import numpy as np
 from cmreport.config import Config
 from cmreport.errors import InputError, listed, quoted
 from cmreport.inputs.cells import code_type, folded
+from cmreport.inputs.files import natural_key
 from cmreport.inputs.labels import FLAGS, Classes, Spellings, Vocabulary
 from cmreport.inputs.plan import Column, Labels, PerClass, Subject
 from cmreport.inputs.table import Table
@@ -19,8 +20,15 @@ def cell_spellings(
     config: Config, table: Table, labels: Labels, column: Column, rows: Array, is_list: bool
 ) -> Spellings:
     source = f"{column.part.name}: the column {quoted(column.heading)}"
-    seen, fault = table.texts[column.key].seen(rows), partial(column.part.text_fault, column.name)
-    return Spellings(source, seen, labels.label_map, config.missing_values, fault, is_list, labels.separator)
+    text, fault = table.texts[column.key], partial(column.part.text_fault, column.name)
+
+    def tally() -> dict[str, float]:
+        return dict(zip(text.spellings, np.bincount(text.codes, table.count), strict=False))
+
+    seen = text.seen(rows)
+    return Spellings(
+        source, seen, labels.label_map, config.missing_values, fault, is_list, labels.separator, tally
+    )
 
 
 def heading_spellings(per_class: PerClass, label_map: dict[str, str]) -> Spellings:
@@ -44,6 +52,10 @@ def spellings(config: Config, table: Table, labels: Labels, rows: Array) -> Spel
 def in_class_order(per_class: PerClass, label_map: dict[str, str], classes: Classes) -> list[list[Column]]:
     """Each class's columns: one, none, or several that `label_map` merges."""
     if per_class.is_in_order:
+        current = [name for name in classes.names if name not in classes.recalled]
+        if len(per_class.columns) == len(current):
+            by_class = dict(zip(current, per_class.columns.values(), strict=True))
+            return [[by_class[name]] if name in by_class else [] for name in classes.names]
         if len(per_class.columns) != len(classes.names):
             raise InputError(
                 f"{per_class.part.name}: `in_order` found {len(per_class.columns):,} columns for the "
@@ -63,7 +75,8 @@ def in_class_order(per_class: PerClass, label_map: dict[str, str], classes: Clas
 
 
 def _require_all(per_class: PerClass, found: list[list[Column]], classes: Classes) -> None:
-    if absent := [name for name, columns in zip(classes.names, found, strict=True) if not columns]:
+    pairs = zip(classes.names, found, strict=True)
+    if absent := [name for name, columns in pairs if not columns and name not in classes.recalled]:
         like = f" like {quoted(per_class.spec)}" if per_class.spec else ""
         raise InputError(
             f"{per_class.part.name} has no column{like} for {listed(absent)}. Its columns are "
@@ -169,19 +182,36 @@ def checked_numbers(table: Table, column: Column, rows: Array, is_probability: b
     return np.clip(values, 0, 1)
 
 
-def class_scores(table: Table, subject: Subject, rows: Array, classes: Classes) -> tuple[Array, list[Column]]:
+def _check_order(subject: Subject, found: list[list[Column]], classes: Classes) -> None:
+    """Without `classes`, `in_order` is safe only if every sign points to the natural order."""
+    names = [name for name, columns in zip(classes.names, found, strict=True) if columns]
+    truth = subject.truth.columns
+    headings = list(map(folded, truth.columns)) if isinstance(truth, PerClass) else None
+    if names != sorted(names, key=natural_key) or headings not in (None, list(map(folded, names))):
+        raise InputError(
+            f"{subject.part.name}: it is not clear in what order its columns hold {listed(names)}. "
+            "List `classes` in the order of the columns."
+        )
+
+
+def class_scores(
+    config: Config, table: Table, subject: Subject, rows: Array, classes: Classes
+) -> tuple[Array, list[Column]]:
     """Rows × classes, and the columns that they came from."""
     per_class, kind = subject.scores, subject.model.score_type
     assert per_class is not None
     found = in_class_order(per_class, subject.model.label_map, classes)
     _require_all(per_class, found, classes)
+    if per_class.is_in_order and not config.classes:
+        _check_order(subject, found, classes)
     merge = {"probability": np.add, "logit": np.logaddexp}.get(kind, np.maximum)
+    # A class without a column never wins.
+    lowest = {"probability": 0, "logit": -np.inf}.get(kind, np.finfo(np.float32).min)
     scores = np.empty((table.rows, len(found)), order="F")
     with np.errstate(invalid="ignore"):
         for code, columns in enumerate(found):
-            scores[:, code] = merge.reduce(
-                [checked_numbers(table, column, rows, kind == "probability") for column in columns]
-            )
+            values = [checked_numbers(table, column, rows, kind == "probability") for column in columns]
+            scores[:, code] = merge.reduce(values) if values else lowest
     if kind == "probability":
         np.minimum(scores, 1, out=scores)
     return scores, [column for columns in found for column in columns]
@@ -192,7 +222,7 @@ def highest_class(scores: Array, subject: Subject, classes: Classes) -> Array:
     assert subject.scores is not None
     places = {name: place for place, name in enumerate(subject.part.files.columns)}
     found = in_class_order(subject.scores, subject.model.label_map, classes)
-    order = np.argsort([places[columns[0].name] for columns in found])
+    order = np.argsort([places[columns[0].name] if columns else len(places) for columns in found])
     is_in_order = (np.diff(order) > 0).all()
     winners = order[(scores if is_in_order else scores[:, order]).argmax(axis=1)]
     return np.where(np.isnan(scores).any(axis=1), MISSING, winners)

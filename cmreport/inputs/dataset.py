@@ -144,13 +144,19 @@ def _find_classes(
             f"{labelled[0].path}: a matrix of bare numbers does not name its classes. "
             "List `classes`, in its order."
         )
-    others = {label for each in stored.values() for label in each.classes}
-    if not config.classes and config.task != "multilabel":
-        known = Vocabulary()
-        known.include(label for column in truths + answers for label in column.labels)
-        for draft in drafts:
-            others |= columns.classes_only_scored(draft.table, draft.subject, draft.is_answered, known)
-    return resolve_classes(config, truths, answers, others)
+    if config.classes or config.task == "multilabel":
+        return resolve_classes(config, truths, answers, ())
+    known = Vocabulary()
+    known.include(label for column in truths + answers for label in column.labels)
+    scored = {
+        label
+        for draft in drafts
+        for label in columns.classes_only_scored(draft.table, draft.subject, draft.is_answered, known)
+    }
+    known.include(scored)
+    recalled = {label for each in stored.values() for label in each.classes if known.find(label) is None}
+    classes = resolve_classes(config, truths, answers, scored | recalled)
+    return replace(classes, recalled=frozenset(recalled)) if classes.task == "multiclass" else classes
 
 
 def _match_truths(drafts: Sequence[Draft], dataset: Dataset) -> None:

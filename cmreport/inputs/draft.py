@@ -177,7 +177,9 @@ class Draft:
                 f"{listed(classes.names)}; for more classes, give `scores`, a column for each."
             )
         if subject.scores:
-            scores, self._score_columns = columns.class_scores(self.table, subject, self.is_answered, classes)
+            scores, self._score_columns = columns.class_scores(
+                self.config, self.table, subject, self.is_answered, classes
+            )
             self._note_sums(scores, classes)
             if self.prediction is None and not is_thresholded and classes.task != "multilabel":
                 self.prediction = columns.highest_class(scores, subject, classes).astype(self.truth.dtype)

@@ -1,5 +1,6 @@
 """From spellings to classes: which classes there are, in what order, and which is the positive one."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -56,6 +57,8 @@ class Spellings:
     """Makes the message, with lines, for some spellings and what is wrong with them."""
     is_list: bool = False
     separator: str | None = None
+    tally: Callable[[], Mapping[str, float]] = dict
+    """Counts the rows of each spelling."""
 
     @cached_property
     def _mapped(self) -> tuple[Vocabulary, dict[str, str]]:
@@ -102,6 +105,8 @@ class Classes:
     vocabulary: Vocabulary
     positive: str | None
     notices: list[Notice]
+    recalled: frozenset[str] = frozenset()
+    """The classes that only a stored run has. Today's files need no column for them."""
 
     @property
     def names(self) -> list[str]:
@@ -239,14 +244,12 @@ def _third_class(
     truths: Sequence[Spellings],
     answers: Sequence[Spellings],
 ) -> InputError:
-    two = list(dict.fromkeys([*filter(None, [positive]), *known.labels]))[:2]
-    for pair in PAIRS:  # Among -1, 0 and 1, or maybe, no and yes, the stray is not the last.
-        if len(both := [label for label in known.labels if folded(label) in pair]) == 2 and positive in (
-            *both,
-            None,
-        ):
-            two = both
-            break
+    sizes: Counter[str | None] = Counter()
+    for column in [*truths, *answers]:
+        for spelling, rows in column.tally().items():
+            for label in column.meanings.get(spelling) or ():
+                sizes[known.find(label)] += int(rows)
+    two = sorted(known.labels, key=lambda label: (label != positive, -sizes[label]))[:2]
     fix = (
         "Merge classes with `label_map`, list it under `missing_values`, "
         "or remove `positive` for a multiclass task."

@@ -72,6 +72,7 @@ def parse_matrix(grid: Grid, path: str, digest: str, source: Matrix, config: Con
     ]
     if not source.header:
         counts = _counts(grid, text, name, rows, columns)
+        _check_blanks(grid, text, name, rows, columns)
         return ReadMatrix(path, digest, counts if source.rows == "truth" else counts.T, None, None, len(rows))
 
     header, rows, columns = _layout(text, rows, columns, source, name)
@@ -97,10 +98,21 @@ def parse_matrix(grid: Grid, path: str, digest: str, source: Matrix, config: Con
             )
         del places[axis][-1]
     counts = body
+    if not any(margins):
+        _check_blanks(grid, text, name, rows, columns)
     down, across = (_axis(grid, text, name, each, source, config.missing_values) for each in places)
     if source.rows == "truth":
         return ReadMatrix(path, digest, counts, down, across, len(rows))
     return ReadMatrix(path, digest, counts.T, across, down, len(rows))
+
+
+def _check_blanks(grid: Grid, text: list[list[str]], name: str, rows: list[int], columns: list[int]) -> None:
+    """Pivot tables leave every zero empty. Beside zeros that are written, an empty cell is a lost count."""
+    cells = {text[row][column].strip(): (row, column) for row in rows for column in columns}
+    if "" in cells and "0" in map(canonical, cells):
+        raise InputError(
+            f"{name}, {grid.place(*cells[''])}: a count is empty. Fill it in, with 0 if that is meant."
+        )
 
 
 def _margins(counts: Array, names: list[list[str]], classes: set[str]) -> list[bool]:

@@ -1,8 +1,9 @@
 """Reads file sets in batches, each once for all of its parts, while another thread hashes the files."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, field
+from threading import Thread
 
 import numpy as np
 
@@ -75,9 +76,7 @@ class FileReading:
                 column: is_coded and wanted.get(column, True) for column, is_coded in part.wanted().items()
             }
         before = _stamp(reader)
-        pool = ThreadPoolExecutor(1)
-        hashing = pool.submit(reader.digest)
-        pool.shutdown(wait=False)
+        hashing = _hash_meanwhile(reader)
         for rows in scan(reader, wanted, any(part.empty_is_a_case for part in self._parts)):
             yield [self._checked(part, rows) for part in self._parts]
             self.rows += len(rows.records)
@@ -134,6 +133,23 @@ def too_many_classes(part: Part, column: str) -> InputError:
         f"{MOST_CLASSES:,} classes and 1,000 groups. It is probably an id or a score. "
         "Name a column of labels."
     )
+
+
+def _hash_meanwhile(reader: Reader) -> Future[str]:
+    """On a daemon thread, so that refusing a huge file does not wait for its hash."""
+    digest: Future[str] = Future()
+
+    def work() -> None:
+        try:
+            digest.set_result(reader.digest())
+        except Exception as error:
+            digest.set_exception(error)
+
+    if hasattr(reader, "path"):
+        Thread(target=work, daemon=True).start()
+    else:
+        work()  # pandas is not safe to use from two threads.
+    return digest
 
 
 def _size(reader: Reader) -> int:

@@ -1,9 +1,14 @@
 """One table gives the same results in every format and spelling, and however it is cut into batches."""
 
+import subprocess
+import sys
 from collections import Counter
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -154,6 +159,40 @@ def test_single_precision_keeps_a_score_on_its_threshold():
     scores = read(one_model(frame), keep_rows=True).cases["m"].scores
     assert (scores >= 0.7).tolist() == [True, False, False]
     assert scores[2] > 0
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pa.array([1, 0], pa.uint8()),
+        pa.array([1, 0], pa.float32()),
+        pa.array(np.array([1, 0], np.float16)),
+        pa.array([Decimal("1.00"), Decimal("0.00")]),
+        pa.array([b"1", b"0"]),
+        pa.array(["1", "0"], pa.large_string()),
+        pa.array(["1", "0"], pa.string_view()),
+        pa.DictionaryArray.from_arrays(pa.array([1, 0], pa.int8()), ["0", "1", "x" * 2000]),
+    ],
+    ids=lambda labels: str(labels.type),
+)
+def test_parquet_types(labels):
+    pyarrow.parquet.write_table(
+        pa.table({"y_true": labels, "y_pred": [1, 1], "y_score": labels}), "m.parquet"
+    )
+    assert case_counts(read(one_model("m.parquet"))) == {("1", "1", 1): 1, ("0", "1", 0): 1}
+
+
+def test_nested_parquet_fields():
+    rows = [{"doc": {"label": "a", "text": "x"}, "out": {"best": {"label": "b"}}}] * 2
+    pyarrow.parquet.write_table(pa.Table.from_pylist(rows), "m.parquet")
+    config = one_model("m.parquet", {"classes": ["a", "b"]}, truth="doc.label", prediction="out.best.label")
+    assert cells(read(config)) == {("a", "b"): 2}
+
+
+def test_a_plain_text_file_is_read_without_pandas():
+    config = one_model(write("m.csv", "id,y_true,y_pred,y_score / 1,1,1,0.9 / 2,0,1,0.6"))
+    script = f"import sys, cmreport; cmreport.evaluate({config}); print('pandas' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
 
 
 def test_percentages_are_scores():

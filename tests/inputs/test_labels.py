@@ -71,6 +71,12 @@ def test_tied_scores_do_not_follow_the_display_order(classes):
     assert cells(read(one_model("m.csv", {"classes": classes}, scores="p_{class}"))) == {("b", "b"): 1}
 
 
+def test_a_score_of_zero_is_not_a_missing_label_of_zero():
+    write("m.csv", "y_true,y_score / 1,0 / 2,0.5 / 0,0.5")
+    top = {"positive": 2, "missing_values": [0], "missing_truth": "drop"}
+    assert read(one_model("m.csv", top), keep_rows=True).cases["m"].scores.tolist() == [0, 0.5]
+
+
 def test_a_class_with_scores_but_no_case_can_win():
     write("m.csv", "y_true,a,b,c,age / a,0.2,0.1,0.7,0.5 / b,0.1,0.8,0.1,31")
     assert cells(read(one_model("m.csv", scores="{class}"))) == {("a", "c"): 1, ("b", "b"): 1}
@@ -85,6 +91,21 @@ def test_merged_classes_add_their_probabilities():
 def test_a_class_needs_its_score_column():
     write("m.csv", "y_true,p_a,p_b / a,0.5,0.5 / c,0.5,0.5")
     refusal(one_model("m.csv", scores="p_{class}"), "no column like 'p_{class}' for 'c'")
+
+
+def test_in_order_needs_classes_where_the_order_is_in_doubt():
+    write("m.csv", "0.8,0.1,0.1 / 0.1,0.1,0.8")
+    config = one_model(
+        "m.csv", {"test_set": {"file": write("t.csv", "y_true / a / c")}}, header=False, scores="in_order"
+    )
+    config["models"].append({"name": "n", "file": write("n.csv", "y_pred / a / b")})
+    refusal(config, "List `classes` in the order")
+    assert cells(read(config | {"classes": ["a", "b", "c"]})) == {("a", "a"): 1, ("c", "c"): 1}
+    top = {
+        "task": "multilabel",
+        "test_set": {"file": write("t.csv", "c,a,b / 1,0,0 / 0,0,1"), "truth": "{class}"},
+    }
+    refusal(one_model("m.csv", top, header=False, scores="in_order"), "List `classes` in the order")
 
 
 def test_class_logits_become_probabilities():

@@ -70,6 +70,7 @@ def test_all_can_be_a_class():
         (",a,a / a,5,1 / b,0,7", {}, "two rows or two columns"),
         (",a,b / a,5,1 / b,0", {}, "line 3"),
         (",a,b / a,5,1,9 / b,0,7", {}, "cm.csv, line"),
+        (",a,b / a,,1 / b,0,7", {}, "line 2: a count is empty"),
         (",a,b / a,0,0 / b,0,0", {}, "every count is 0"),
         ("5,1,2 / 1,7,0 / 2,0,9", {}, "`header: false`"),
         ("5,1 / 0,7", {"header": False}, "List `classes`"),

@@ -33,7 +33,7 @@ from cmreport.inputs.readers.text import is_gzipped, open_text
 
 BLOCK_BYTES = 2**22
 SEPARATORS = "\t;,|"
-_LONGEST_FIELD = 2**30
+_LONGEST_FIELD = 2**24
 NO_SEPARATOR = "\x1e"
 _SHOWN = 3
 _CELLS_PER_BATCH = 2**17
@@ -175,7 +175,8 @@ class DelimitedReader(Reader):
         width, rows = len(self.columns), 0
         with open_text(self.path, self.name, self._encoding) as file:
             reader = self._csv_reader(file)
-            while records := list(islice(reader, max(_CELLS_PER_BATCH // width, 1))):
+            while records := self._next_records(reader):
+                self.share_read = min(file.buffer.tell() / self.path.stat().st_size, 1)  # type: ignore[attr-defined]
                 if set(map(len, records)) != {width}:
                     records = [fields or [""] for fields in records if self._is_record(fields)]
                     if set(map(len, records)) - {width}:
@@ -183,6 +184,17 @@ class DelimitedReader(Reader):
                 if fresh := records[max(start - rows, 0) :]:
                     yield fresh
                 rows += len(records)
+
+    def _next_records(self, reader: Any) -> list[list[str]]:
+        try:
+            return list(islice(reader, max(_CELLS_PER_BATCH // len(self.columns), 1)))
+        except csv.Error:
+            line = reader.line_num + self._skipped
+        self._check_quotes()
+        raise InputError(
+            f"{self.name}, line {line}: a value is over 16 MB, and a label may have 1,000 characters. "
+            "Check the file."
+        )
 
     def _csv_reader(self, file: Iterable[str], strict: bool = False) -> Any:
         csv.field_size_limit(_LONGEST_FIELD)

@@ -78,7 +78,8 @@ class JsonReader(Reader):
     def _invalid(self, error: Exception, line: int) -> InputError:
         reason = getattr(error, "msg", "nested too deeply")
         return InputError(
-            f"{self.name}, line {line}: not valid JSON ({reason}). If it is cut short, export it again."
+            f"{self.name}, line {line}: not valid JSON ({reason}). If it is cut short, export it again. "
+            "A .jsonl file has one whole record on each line."
         )
 
     def _lines(self) -> Iterator[tuple[int, str]]:

@@ -1,5 +1,6 @@
 """Opening a text file, gzipped or not, and saying what is wrong when that fails."""
 
+import csv
 import gzip
 import zlib
 from collections.abc import Iterator
@@ -32,7 +33,7 @@ def open_text(path: Path, name: str, encoding: str) -> Iterator[IO[str]]:
             "Set `encoding` to the file's own, such as cp1252 or utf-16, or save it as UTF-8. "
             "If it is no text file, give it the extension of its format."
         ) from error
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, zlib.error, csv.Error) as error:
         raise InputError(
             f"{name} cannot be read: {error}. If it is damaged or cut short, export it again."
         ) from error
