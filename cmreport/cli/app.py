@@ -38,7 +38,8 @@ def _program(
     """
 
 
-def main() -> None:
+def tune_process() -> None:
+    """Settings that suit a process of our own, and that a library must not impose."""
     # The arrays are too small for BLAS threads to help, and starting them slows every run.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and page layout make millions of long-lived objects, which the collector would scan in vain.
@@ -46,6 +47,10 @@ def main() -> None:
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+
+
+def main() -> None:
+    tune_process()
     try:
         app(prog_name="cmreport")
     except CmreportError as error:

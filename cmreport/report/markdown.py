@@ -13,7 +13,7 @@ from cmreport.report.wording import findings, gates
 from cmreport.report.wording.verdict import verdict
 
 _HARMLESS = re.compile(
-    r"(?!.*www\.)(?!\d+[.)]( |$))[^\W_]([^\W_]|[ ,.%'’\u200c-]|(?<=[^\W_])_(?=[^\W_]))*(?<! )", re.IGNORECASE
+    r"(?!.*www\.)(?!\d+[.)]( |$))[^\W_]([^\W_]|[ ,.%'’();/+=\u200c-]|(?<=[^\W_])_(?=[^\W_]))*(?<! )", re.IGNORECASE
 )
 _MOST_CAVEATS = 12
 

@@ -1,0 +1,190 @@
+"""The sentences of page 1, against hand arithmetic and the reference values from R."""
+
+from typing import get_args
+
+import pandas as pd
+import pytest
+
+import cmreport
+from cmreport.report.language import plain
+from cmreport.report.view import View
+from cmreport.report.wording import codes, findings, notices
+from cmreport.results import NoticeCode
+from cmreport.stats.table_estimators import EMPTY
+from tests.report import examples
+from tests.report.reading import TEXTBOOK, counted, text_of, verdict_of
+from tests.support import ORACLE
+
+
+def oracle(*names, **keys):
+    models = [{"name": name, "prediction": f"pred_{name}", "score": f"score_{name}"} for name in names]
+    return {
+        "defaults": {"file": str(ORACLE / "binary.csv"), "truth": "truth"},
+        "models": models,
+        "baseline": "a",
+    } | keys
+
+
+def test_a_better_model_is_named_with_how_much_how_sure_and_the_cases():
+    headline, details = verdict_of(oracle("a", "b"))
+    assert headline == "b is better than a on accuracy"
+    assert "6.3 points higher (95% interval +2.0 to +10.6; p-value 0.004)" in details
+    assert "fixes 51" in details and "breaks 26" in details
+    assert "would be right in 67.5% of cases" in details
+
+
+@pytest.mark.parametrize("compare", ["baseline", "all"])
+def test_the_verdict_does_not_depend_on_the_order_of_the_models(compare):
+    assert verdict_of(oracle("b", "a", compare=compare)) == verdict_of(oracle("a", "b", compare=compare))
+
+
+def test_a_metric_that_is_better_low_leads_the_right_way():
+    headline, details = verdict_of(oracle("a", "b", primary_metric="error_rate"))
+    assert headline == "b is better than a on error rate"
+    assert "6.3 points lower" in details
+
+
+def test_an_inconclusive_result_says_what_is_not_ruled_out_and_never_equal():
+    headline, details = verdict_of(oracle("a", "b", primary_metric="sensitivity"))
+    assert headline == "These cases cannot tell b from a on sensitivity"
+    assert "up to 3.0 points worse or up to 15.4 points better" in details
+    assert "equal" not in headline + details
+
+
+def test_a_blocking_gate_leads_in_words_and_counts():
+    gates = [{"metric": "sensitivity", "min": 0.8}, {"metric": "accuracy", "no_significant_drop": 0}]
+    headline, details = verdict_of(oracle("a", "b", gates=gates))
+    assert headline == "b is blocked by 1 of 2 gates: sensitivity is 72.3%, 10 cases short of 80%"
+    assert details.startswith("b is better than a on accuracy.")
+
+
+def test_a_narrow_miss_gets_the_decimals_that_show_it():
+    headline, _ = verdict_of(
+        counted(m=(79_999, 20_001, 1, 1)) | {"gates": [{"metric": "sensitivity", "min": 0.8}]}
+    )
+    assert "79.999%, 1 case short of 80%" in headline
+
+
+def test_opposite_wins_are_called_a_trade():
+    _, details = verdict_of(counted(careful=(600, 400, 50, 950), eager=(900, 100, 300, 700)))
+    assert (
+        "It is a trade: eager has 30.0 points more sensitivity, and careful has 25.0 points more specificity"
+        in details
+    )
+
+
+def test_many_models_are_tallied_against_the_baseline():
+    headline, details = verdict_of(oracle("a", "b", "c"))
+    assert headline == "b ranks first on accuracy, and is better than a"
+    assert "1 better, 1 worse, 0 unsettled" in details
+
+
+def test_a_model_that_loses_to_the_commonest_answer_is_told_so():
+    assert "would be right in 62.5% of cases, more often than m is" in verdict_of(TEXTBOOK)[1]
+
+
+def test_an_undefined_primary_metric_gives_its_reason():
+    headline, _ = verdict_of(counted(m=(0, 5, 0, 5)) | {"primary_metric": "precision"})
+    assert headline == "Precision is undefined for m: nothing called positive"
+
+
+def test_a_real_difference_too_small_for_one_decimal_still_shows(tmp_path):
+    text = text_of(counted(a=(9_000_000, 1_000_000, 1, 1), b=(9_004_000, 996_000, 1, 1)), tmp_path)
+    assert "90.00%" in text and "90.04%" in text and "+0.04 pts" in text
+
+
+def test_page_one_names_the_weakest_group_and_a_loss_that_the_total_hides():
+    # The new model gains 60 cases in the north and loses 25 in the south.
+    rows = (
+        [("north", 1, 0, 1)] * 60
+        + [("north", 1, 1, 1)] * 40
+        + [("south", 1, 1, 0)] * 25
+        + [("south", 0, 0, 0)] * 25
+    )
+    table = pd.DataFrame(rows, columns=["site", "y_true", "old", "new"])
+    models = [{"name": name, "file": table, "prediction": name} for name in ("old", "new")]
+    view = View(cmreport.evaluate({"models": models, "groups": ["site"], "metrics": ["accuracy"]}))
+    first, second, *_ = map(plain, findings.caveats(view))
+    assert first == "new is not worse than old on accuracy overall, but it is in site “south” (−50.0 points)."
+    assert second.startswith("new is weakest in site “south”: accuracy is 50.0%")
+
+
+def test_the_operating_point_is_told_in_counts_at_the_target_prevalence(tmp_path):
+    text = text_of(counted(m=(96, 4, 140, 760)) | {"target_prevalence": 0.01}, tmp_path)
+    assert (
+        "Of 1,000 cases, m finds nearly all of the 10 that are “positive”, and flags 154 of the 990" in text
+    )
+    text = text_of(counted(m=(96, 4, 140, 760)), tmp_path)
+    assert "finds 96 of the 100 that are “positive”, and flags 140 of the 900 that are not" in text
+
+
+def test_a_threshold_chosen_on_the_test_cases_is_marked_wherever_the_model_is_named(tmp_path):
+    config = examples.binary(1)
+    config["models"][0] |= {"name": "tuned", "threshold": "youden"}
+    text = text_of(config | {"baseline": "tuned"}, tmp_path)
+    body = text[: text.rindex("Config")].replace("threshold of tuned was chosen", "")
+    assert body.count("tuned") == body.count("tuned†") > 10
+
+
+def test_the_glossary_works_each_formula_with_the_readers_counts(tmp_path):
+    text = text_of(TEXTBOOK, tmp_path)
+    assert "TP / (TP + FN) 40 / (40 + 110) = 26.7%" in text
+    assert "TN / (TN + FP) 120 / (120 + 130) = 48.0%" in text
+
+
+@pytest.mark.parametrize(
+    ("rows", "grid"),
+    [
+        (
+            "truth",
+            "Predicted Actual positive negative Total positive 40 26.7% TP 110 73.3% FN, type II error 150 negative 130 52.0% FP, type I error 120 48.0% TN 250 Total 170 230 400",
+        ),
+        (
+            "prediction",
+            "Actual Predicted positive negative Total positive 40 26.7% TP 130 52.0% FP, type I error 170 negative 110 73.3% FN, type II error 120 48.0% TN 230 Total 150 250 400",
+        ),
+    ],
+)
+def test_the_matrix_names_its_axes_cells_and_totals_in_either_orientation(tmp_path, rows, grid):
+    assert grid in text_of(TEXTBOOK | {"report": {"matrix_rows": rows}}, tmp_path)
+
+
+@pytest.mark.parametrize("code", get_args(NoticeCode))
+def test_every_notice_has_a_sentence(code):
+    names = {
+        "model": "m",
+        "baseline": "b",
+        "other": "o",
+        "font": "f",
+        "characters": "c",
+        "reason": "missing_truth",
+    }
+    lists = {
+        "models": ["m"],
+        "files": ["f"],
+        "classes": ["c"],
+        "groups": [{"site": None}],
+        "examples": [["A", "a"]],
+    }
+    values = names | lists | {"count": 1, "size": 10, "auc": 0.2}
+    sentence = plain(notices.sentence(View(cmreport.evaluate(TEXTBOOK)), {"code": code, "values": values}))
+    assert sentence.endswith(".") and "{" not in sentence
+
+
+def test_every_reason_and_method_in_the_results_has_words():
+    configs = [
+        examples.binary(2, 60, 12),
+        examples.multiclass(2, 6, 40),
+        examples.multilabel(3, 30),
+        counted(a=(0, 0, 0, 3), b=(1, 2, 0, 3)),
+    ]
+    rows = [
+        row
+        for config in configs
+        for table in ("metrics", "comparisons")
+        for row in cmreport.evaluate(config)[table]
+    ]
+    assert {row["method"] for row in rows} - {None} <= codes.METHODS.keys()
+    assert {*EMPTY, *(row.get(key) for row in rows for key in ("undefined", "no_interval"))} - {
+        None
+    } <= codes.REASONS.keys()
