@@ -130,6 +130,21 @@ def test_wide_and_long_files_give_a_model_each():
     assert cells(dataset, "tree") == {("a", "b"): 1, ("b", "b"): 1}
 
 
+def test_columns_of_probabilities_are_a_model_each():
+    dataset = read(guessed(write("m.csv", "label,svm,tree / 1,0.9,0.8 / 0,0.3,0.6")), keep_rows=True)
+    assert dataset.cases["tree"].scores.tolist() == [0.8, 0.6]
+
+
+def test_a_score_that_runs_backwards_is_marked():
+    assert "CHECK: It is higher for '0'" in guessed(write("m.csv", "y_true,prob_0 / 1,0.1 / 0,0.9"))
+
+
+def test_a_truth_with_features_is_no_model():
+    truth = write("test.csv", "id,label,height / 1,cat,0.3 / 2,dog,0.6 / 3,dog,0.4")
+    model = write("m.csv", "id,label,score / 1,cat,0.9 / 2,cat,0.6 / 3,dog,0.8")
+    assert cells(read(choose_first(guessed(model, truth)))) == PETS
+
+
 def test_folds_are_one_model_and_runs_are_several():
     for name in ("0/p.csv", "1/p.csv", "10/p.csv", "old/p.csv", "new/p.csv"):
         write(name, "truth,pred / a,a / b,a")
@@ -163,6 +178,22 @@ def test_lists_in_json_are_a_multilabel_task():
     records = [(["a", "b"], ["a"]), (["b"], ["b"]), (["a"], ["a", "b"])]
     write("m.jsonl", "\n".join(json.dumps({"labels": truth, "predicted": guess}) for truth, guess in records))
     assert cells(read(guessed("m.jsonl"))) == LISTS
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_mix_of_columns_gives_a_config_or_a_message(seed):
+    random = np.random.default_rng(seed)
+    names = ["id", "label", "truth", "pred", "score", "p_a", "p_b", "a", "b", "model", "n", "", "0", "true_a"]
+    kinds = [list("ab"), list("abc"), ["0", "1"], ["0.2", "0.7", "NA"], ["a|b", "a", ""], [""], ["-3.5", "8"]]
+    files = []
+    for number in range(random.integers(1, 3)):
+        header = random.choice(names, random.integers(1, 6), replace=False)
+        columns = [random.choice(kinds[random.integers(len(kinds))], 6) for _ in header]
+        files.append(write(f"f{number}.csv", "\n".join(map(",".join, [header, *zip(*columns, strict=True)]))))
+    try:
+        assert yaml.safe_load(guessed(*files))["models"]
+    except InputError:
+        assert not Path("c.yaml").exists()
 
 
 def test_names_stay_text():

@@ -103,10 +103,19 @@ def _add_score(
     is_confidence = prediction is not None and _is_confidence(score, prediction)
     named = [label for label in classes if _mentions(score.name, label)]
     owner = None if is_confidence else named[0] if len(named) == 1 else None
-    by_prediction = None if is_confidence or not prediction else leaning(score, prediction, classes)
+    by_prediction = (
+        None if is_confidence or not prediction or not classes else leaning(score, prediction, classes)
+    )
+    by_truth = None if is_confidence or not truth or not classes else leaning(score, truth, classes)
 
     if not answers.is_named and not prediction:
-        block.check("score", score.name, "The only column of fractions.")
+        block.check("score", score.name, "Its name does not say so, but its values could be scores.")
+    elif positive and by_truth and not (owner or by_prediction) and folded(by_truth) != positive:
+        block.check(
+            "score",
+            score.name,
+            f"It is higher for {quoted(by_truth)}. If it is that class's score, set `positive`.",
+        )
     block.add("score", score.name)
     if is_confidence:
         block.check(
@@ -121,14 +130,16 @@ def _add_score(
             )
             top.add("positive", chosen, why, "CHECK" if positive else "")
     elif positive is None:
-        by_truth = None if is_confidence or not truth else leaning(score, truth, classes)
         if by_truth:
             top.check(
                 "positive", by_truth, f"The class to detect. {quoted(score.name)} is higher for this one."
             )
         else:
             top.choose(
-                "positive", classes, "Which class is to be detected? A higher score must mean that class."
+                "positive",
+                classes,
+                "Which class is to be detected?"
+                + " A higher score must mean that class." * (not is_confidence),
             )
 
 

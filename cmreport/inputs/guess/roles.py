@@ -160,15 +160,17 @@ def find_answers(
     if not predictions and not groups and not any(each.is_fractional for each in scores):
         predictions, is_named = [each for each in scores if each in similar] or similar, False
         scores = [each for each in scores if each not in predictions]
-    if (
-        not (scores or groups or predictions)
-        and len(unnamed := [each for each in free if each.is_fractional]) == 1
-    ):
-        scores, is_named = unnamed, False
+    if not (scores or groups or predictions):
+        fractions = [each for each in free if each.is_fractional]
+        scores, is_named = [each for each in fractions if each.is_probability or len(fractions) == 1], False
     if len(classes) > 2:
         scores = []
     elif len(classes) == 2:  # A lone column such as p_malignant.
-        scores += [each for each in free if each.is_fractional and folded(each.name) in map(folded, classes)]
+        scores += [
+            each
+            for each in free
+            if each.is_fractional and each not in scores and folded(each.name) in map(folded, classes)
+        ]
     return paired(predictions, groups or scores, is_named)
 
 

@@ -222,7 +222,7 @@ class _Study:
                 for each in sample.columns
                 if each not in self._used and each not in roles.id_columns(sample)
             ]
-            options = [each.name for each in free if each.labels] or [each.name for each in sample.columns]
+            options = [each.name for each in [each for each in free if each.labels] or free or sample.columns]
             keys.choose(
                 "prediction", options, "Which column holds the predicted classes? For a score, write `score`."
             )

@@ -65,8 +65,9 @@ def _is_complete(sample: Sample) -> bool:
         others = [each for each in labelled if each not in predictions]
         return bool(roles.named_truths(sample) or roles.alike(predictions[0], others))
     return any(
-        roles.find_answers(sample, truth, list(truth.labels), is_apart=False)
+        answers.is_named or answers.prediction
         for truth in roles.named_truths(sample)
+        for answers in roles.find_answers(sample, truth, list(truth.labels), is_apart=False)
     )
 
 
