@@ -45,6 +45,9 @@ class Language:
         """Numbers written the English way, in local digits and separators."""
         return english.translate(self._symbols)
 
+    def clock(self, time: str) -> str:
+        return datetime.fromisoformat(time).strftime("%H:%M").translate(self._digits)
+
     def date(self, time: str, style: str = "long") -> str:
         from babel.dates import format_date
 
@@ -100,6 +103,11 @@ def joined(items: Iterable[str]) -> str:
     from babel.lists import format_list
 
     return format_list(list(items), locale=current().locale)
+
+
+def separated(items: Iterable[str]) -> str:
+    # A middle dot is too like the Persian zero.
+    return (" | " if current().direction == "rtl" else " · ").join(items)
 
 
 def capitalised(text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cmreport.report.brief import MOST_GATES, MOST_ROWS, as_text
 from cmreport.report.headline import headline_tables
-from cmreport.report.language import ISOLATED, USER, _
+from cmreport.report.language import ISOLATED, USER, _, separated
 from cmreport.report.parts import Table
 from cmreport.report.room import more_rows_note
 from cmreport.report.view import View, report_title
@@ -13,7 +13,8 @@ from cmreport.report.wording import findings, gates
 from cmreport.report.wording.verdict import verdict
 
 _HARMLESS = re.compile(
-    r"(?!.*www\.)(?!\d+[.)]( |$))[^\W_]([^\W_]|[ ,.%'’();/+=\u200c-]|(?<=[^\W_])_(?=[^\W_]))*(?<! )", re.IGNORECASE
+    r"(?!.*www\.)(?!\d+[.)]( |$))[^\W_]([^\W_]|[ ,.%'’();/+=\u200c-]|(?<=[^\W_])_(?=[^\W_]))*(?<! )",
+    re.IGNORECASE,
 )
 _MOST_CAVEATS = 12
 
@@ -57,4 +58,4 @@ def summary_markdown(view: View) -> str:
     if caveats:
         points = [*caveats[:_MOST_CAVEATS], *more_rows_note(len(caveats) - _MOST_CAVEATS)]
         blocks += ["### " + _("Read before deciding"), "\n".join(f"- {_inline(each)}" for each in points)]
-    return "\n\n".join([*blocks, _inline(" · ".join(findings.facts(view)))]) + "\n"
+    return "\n\n".join([*blocks, _inline(separated(findings.facts(view)))]) + "\n"

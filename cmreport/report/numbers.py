@@ -91,7 +91,8 @@ def interval(metric: Metric, low: float, high: float, extra: int = 0) -> str:
         return next((each for each in tries if each[0] not in "<>"), tries[0])
 
     first, last = end(low), end(high)
-    if low < 0 or first[0] in "<>" or last[0] in "<>":
+    # Right to left, a dash would put the low end on the other side from where "to" puts it.
+    if low < 0 or first[0] in "<>" or last[0] in "<>" or current().direction == "rtl":
         return _("{low} to {high}", low=_local(first), high=_local(last))
     return _local(f"{first}–{last}")
 
@@ -122,6 +123,8 @@ def size(metric: Metric, number: float, extra: int = 0, short: bool = False) -> 
 
 
 def margin(metric: Metric, number: float) -> str:
+    if metric.style == "percent" and number == 0.01:
+        return _("1 point")
     return _in_points(metric, exact(100 * number if metric.style == "percent" else number))
 
 

@@ -68,9 +68,12 @@ def test_italian_has_the_fields_terms_and_local_dates(tmp_path, monkeypatch):
         assert term in text
 
 
-def test_persian_runs_right_to_left_and_its_intervals_do_not(tmp_path):
+def test_persian_runs_right_to_left_and_its_numbers_do_not(tmp_path):
     html = html_of(TEXTBOOK | {"report": {"language": "fa"}}, tmp_path)
-    assert '<html lang="fa" dir="rtl">' in html and '<span dir="ltr">۲۰٫۲–۳۴٫۳</span>' in html
+    assert (
+        '<html lang="fa" dir="rtl">' in html
+        and '<span dir="ltr">۲۰٫۲</span> تا <span dir="ltr">۳۴٫۳</span>' in html
+    )
     assert all(term in html for term in ("حساسیت", "صحت", "دقت"))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cmreport.report import cells, matrix, numbers
-from cmreport.report.language import _
+from cmreport.report.language import _, separated
 from cmreport.report.parts import Cell, Table, words
 from cmreport.report.room import more_rows_note
 from cmreport.report.view import View, metric_name, metric_of, metric_title
@@ -102,7 +102,7 @@ def _differences(view: View, pairs: Sequence[PairRow]) -> Table:
             lines.append((words(metric_title(metric)), rows[0]))
         elif not lines or len(lines) + len(rows) <= _room(view):
             heading = words(metric_title(metric))
-            heading.aside = " · ".join(
+            heading.aside = separated(
                 dict.fromkeys(codes.method(row["method"]) for row in rows if row["method"])
             )
             lines += [(heading, None), *((pair_cell(view, row), row) for row in rows[: max(_room(view), 99)])]

@@ -39,6 +39,8 @@ def build(view: View) -> dict[str, Any] | None:
         for name in view.leading(6)
         if view.curve(name, "positive_scores") or view.curve(name, "negative_scores")
     ]
+    heights = [max(each["y"]) for each in view.results.curves if each["kind"].endswith("_scores")]
+    top = 1.05 * max(heights, default=1)
     if not any(overall):
         return None
     return {
@@ -51,7 +53,7 @@ def build(view: View) -> dict[str, Any] | None:
         ],
         "is_weakest": len(shown) < len(view.results.classes),
         "distributions": [
-            _distribution(view, name, 3 if len(distributed) > 2 else 2) for name in distributed
+            _distribution(view, name, top, 3 if len(distributed) > 2 else 2) for name in distributed
         ],
     }
 
@@ -133,7 +135,7 @@ def precision_recall(view: View, models: Sequence[str], label: str | None, acros
     )
 
 
-def _distribution(view: View, model: str, across: int) -> Figure:
+def _distribution(view: View, model: str, top: float, across: int) -> Figure:
     marks, legend = [], []
     for kind, look, label in zip(
         ("positive_scores", "negative_scores"), (_POSITIVE, _NEGATIVE), view.binary_classes, strict=True
@@ -143,7 +145,7 @@ def _distribution(view: View, model: str, across: int) -> Figure:
                 Line(tuple(curve["x"]), (*curve["y"], curve["y"][-1]), look, "steps-post", filled=True)
             )
             legend.append(Key(view.class_name(label, 30), look))
-    edges, top = marks[0].x, 1.05 * max(max(mark.y) for mark in marks)
+    edges = marks[0].x
     threshold = view.models[model]["threshold"]
     if threshold is not None and edges[0] <= threshold <= edges[-1]:
         marks.append(Line((threshold, threshold), (0, top), THRESHOLD))

@@ -20,7 +20,7 @@ def build(view: View) -> dict[str, Any]:
         name: f"{float(getattr(counts, name.lower())):,.10g}" for name in ("TP", "FN", "FP", "TN", "N")
     }
     symbols["π"] = f"{view.setting.target_prevalence or 0:g}"
-    table = Table([words(_("Metric")), words(_("Meaning")), words(_("Formula"))], [21, 39, 40])
+    table = Table([words(_("Metric")), words(_("Meaning")), Cell(_("Formula"), kind="formula")], [21, 39, 40])
     for metric in dict.fromkeys(each.averages or each for each in view.overall_metrics):
         formula = Cell(metric.formula, note=_worked(view, metric, label, symbols), kind="formula")
         table.rows.append(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cmreport.report import cells, numbers
-from cmreport.report.language import _, as_typed, joined, ngettext
+from cmreport.report.language import _, as_typed, joined, ngettext, separated
 from cmreport.report.parts import Cell, Scale, Table, chunks, words
 from cmreport.report.room import more_rows_note
 from cmreport.report.sections.comparison import difference_table
@@ -55,7 +55,7 @@ def _regressions(view: View) -> Table | None:
         (
             Cell(
                 group_name(row["group"] or {}),
-                note=f"{view.name(row['model'], 45)} · {metric_name(metric_of(row['metric']))}",
+                note=separated([view.name(row["model"], 45), metric_name(metric_of(row["metric"]))]),
                 kind="words",
             ),
             row,
@@ -82,7 +82,7 @@ def _gaps(view: View, by: list[str], models: Sequence[str], metrics: Sequence[Me
         Cell(_("Gap")),
         Cell(_("Ratio")),
     ]
-    table = Table(header, [23, *[17] * (len(models) > 1), 21, 21, 13, 8])
+    table = Table(header, [23, *[21] * (len(models) > 1), 19, 19, 13, 8])
     for metric in metrics:
         for place, name in enumerate(name for name in models if (name, metric.key) in gaps):
             title = words("") if place else words(metric_title(metric), _(metric.fairness))

@@ -93,7 +93,7 @@ def _runs(view: View, changed: Sequence[int]) -> Table:
         name = words(_("This run") if run["number"] is None else numbers.count(run["number"]))
         name.aside = as_typed(run["label"], 60) if run["label"] else ""
         status = (
-            words("✓\u00a0" + _("Passed"), kind="passed")
+            words("✓\u00a0" + _("Cleared"), kind="passed")
             if run["passed"]
             else words("✕\u00a0" + _("Blocked"), kind="strong failed")
         )

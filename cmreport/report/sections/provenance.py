@@ -4,7 +4,7 @@ from typing import Any
 
 from cmreport.errors import printable
 from cmreport.report import numbers
-from cmreport.report.language import _, as_typed, joined, prose
+from cmreport.report.language import _, as_typed, current, joined, prose
 from cmreport.report.parts import Cell, Table, words
 from cmreport.report.room import more_rows_note
 from cmreport.report.sections.decision import threshold_origin
@@ -33,8 +33,9 @@ def build(view: View) -> dict[str, Any]:
         "flow": _flow(view) if results.flow else None,
         "inputs": _inputs(view) if results.inputs else None,
         "methods": _methods(view),
-        "versions": as_typed(", ".join(f"{name} {version}" for name, version in versions.items())),
-        "time": as_typed(results.run["time"]),
+        "versions": joined(as_typed(f"{name}\u00a0{version}") for name, version in versions.items()),
+        "date": current().date(results.run["time"]),
+        "time": current().clock(results.run["time"]),
         "config": "\n".join(config[:_MOST_CONFIG_LINES]),
         "config_is_cut": len(config) > _MOST_CONFIG_LINES,
         "reviewers": [prose(name) for name in about.get("reviewers", [])],

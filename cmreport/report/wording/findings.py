@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from cmreport.report import cells, numbers
-from cmreport.report.language import _, as_typed, current, joined, ngettext, prose
+from cmreport.report.language import _, as_typed, current, joined, ngettext, prose, separated
 from cmreport.report.view import View, group_name, metric_name, metric_of
 from cmreport.report.wording import codes, notices
 from cmreport.results import Comparison, Gap
@@ -222,7 +222,7 @@ def facts(view: View) -> list[str]:
         else []
     )
     second += [_("{level} intervals", level=numbers.exact_percent(results.level))]
-    return [" · ".join(first), " · ".join(second)]
+    return [separated(first), separated(second)]
 
 
 def _versioned(view: View, name: str) -> str:
@@ -235,7 +235,7 @@ def _versioned(view: View, name: str) -> str:
             else _("run {number}", number=numbers.count(run["number"]))
         )
     return (
-        _("{model} ({version})", model=view.name(name, 45), version=" · ".join(details))
+        _("{model} ({version})", model=view.name(name, 45), version=separated(details))
         if details
         else view.name(name, 45)
     )

@@ -1,7 +1,7 @@
 """What each gate asks, and what was found."""
 
 from cmreport.report import numbers
-from cmreport.report.language import _, as_typed, capitalised, joined, ngettext
+from cmreport.report.language import _, as_typed, capitalised, joined, ngettext, separated
 from cmreport.report.parts import Table, words
 from cmreport.report.view import View, group_name, metric_name, metric_of
 from cmreport.report.wording import codes
@@ -158,6 +158,6 @@ def table(view: View, gates: list[GateRow]) -> Table:
         labels = [as_typed(gate["name"], 60)] * gate["named"]
         labels += [view.name(gate["model"], 60)] if gate["model"] and len(judged) > 1 else []
         asked = words(rule(view, gate))
-        asked.aside = " · ".join(labels)
+        asked.aside = separated(labels)
         rows.append([words(status(gate), kind=f"strong {gate['status']}"), asked, words(observed(gate))])
     return Table([words(_("Status")), words(_("Rule")), words(heading)], [16, 47, 37], rows)

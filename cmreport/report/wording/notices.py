@@ -87,7 +87,7 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "first_run":
             return _(
-                "There is no earlier run, so {models} and the gates that compare with it are left out.",
+                "There is no earlier run, so the comparison with {models} is left out, and so are its gates.",
                 **slots,
             )
         case "identical_predictions":
