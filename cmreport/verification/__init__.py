@@ -40,11 +40,10 @@ def verify(
     runs = {model["name"]: model["run"]["number"] for model in stored.models if model["run"]}
     for path in files.values():
         announce(f"Will read {printable(str(path))}")
-    reads_history = config.history is not None and bool(runs)
-    history_file = [config.path(config.history or "")] if reads_history else []
-    for path in history_file:
+    history_file = _history_file(config, stored)
+    for path in history_file.values():
         announce(f"Will read the history {printable(str(path))}")
-    for path in [*files.values(), *history_file]:
+    for path in [*files.values(), *history_file.values()]:
         _require_plain_file(path)
 
     renamed = _compare_hashes(stored, {name: _sha256(path) for name, path in files.items()}, outcome)
@@ -78,8 +77,9 @@ def _embedded_config(stored: Results, document: Path, settings: Sequence[str]) -
                 "these results were made from a DataFrame, so there is no file to check them against."
             )
         try:
-            missing = [name for name, path in _input_files(config).items() if not path.exists()]
-        except InputError:  # A glob that matches nothing here.
+            needed = _input_files(config) | _history_file(config, stored)
+            missing = [name for name, path in needed.items() if not path.exists()]
+        except (InputError, OSError):  # A glob matches nothing, or a folder is closed to this user.
             missing = _file_keys(config)
         if not missing:
             return config
@@ -99,6 +99,13 @@ def _file_keys(config: Config) -> list[str]:
 
 def _input_files(config: Config) -> dict[str, Path]:
     return {name: path for written in _file_keys(config) for name, path in expand(config, written)}
+
+
+def _history_file(config: Config, stored: Results) -> dict[str, Path]:
+    """The history, if the results were compared with a run in it."""
+    if config.history is None or not any(model["run"] for model in stored.models):
+        return {}
+    return {config.history: config.path(config.history)}
 
 
 def _require_plain_file(path: Path) -> None:

@@ -1,7 +1,10 @@
 """Comparisons with a stored run when the cases, the classes or the config have changed since."""
 
+import numpy as np
+import pandas as pd
 import pytest
 
+import cmreport
 from cmreport import InputError
 from cmreport.history.browsing import pin
 from tests.nightly.support import STEADY, binary_rows
@@ -231,3 +234,31 @@ def test_ready_made_counts_are_stored_too(nights):
     night(91, first_run=True)
     results = night(81)
     assert (results.passed, value(results, "sensitivity")) == (True, 0.91)
+
+
+@pytest.mark.parametrize("classes", ["01", "abc"])
+@pytest.mark.parametrize(
+    "design", [{}, {"weight": {"column": "w", "kind": "sampling"}}, {"cluster": "patient"}]
+)
+def test_a_stored_run_compares_as_its_file_would(nights, classes, design):
+    random, size = np.random.default_rng(len(classes)), 120
+    truth = random.integers(0, len(classes), size)
+    cases = pd.DataFrame({"id": range(size), "y_true": np.array(list(classes))[truth]})
+    cases = cases.assign(w=random.uniform(1, 3, size), patient=cases.id // 3, site=cases.id % 2)
+
+    def model(name):
+        odds = random.random((size, len(classes))) + 0.4 * np.eye(len(classes))[truth]
+        scores = pd.DataFrame(
+            odds / odds.sum(axis=1, keepdims=True), columns=[f"p_{each}" for each in classes]
+        )
+        return {"name": name, "file": cases.join(scores).sample(frac=1, random_state=random)}
+
+    before, tonight = model("before"), model("tonight")
+    keys = {"defaults": {"scores": "p_{class}"}, "groups": ["site"], **design}
+    from_files = cmreport.evaluate({"models": [before, tonight], **keys})
+    keys["history"] = str(nights.history)
+    cmreport.run({"models": [before], **keys}, out=nights.out, formats=["json"])
+    recalled = {"name": "before", "from_history": {"model": "before", "run": "previous"}}
+    from_history = cmreport.evaluate({"models": [recalled, tonight], **keys})
+    for table in ("metrics", "comparisons"):
+        pd.testing.assert_frame_equal(pd.DataFrame(from_history[table]), pd.DataFrame(from_files[table]))

@@ -250,6 +250,19 @@ def test_against_the_same_stored_run_when_the_history_has_moved_on(nights):
         checked(kept)
 
 
+def test_a_relative_history_is_found_beside_absolute_inputs(nights):
+    nights.run(first_run=True)
+    (nights.folder / "config.yaml").write_text(yaml.safe_dump(nights.config(history="runs.sqlite")))
+    cmreport.run(nights.folder / "config.yaml", formats=["json"])
+    assert checked(nights.folder / "reports/config/results.json").differences == []
+
+
+def test_a_path_that_cannot_exist(results):
+    edit(results, lambda content: content["config"]["models"][0].update(file="x" * 300))
+    with pytest.raises(InputError, match="cannot find"):
+        checked(results)
+
+
 def test_a_first_run_needs_no_history(nights):
     nights.run(first_run=True)
     nights.history.unlink()
