@@ -7,7 +7,7 @@ from threading import Thread
 
 import numpy as np
 
-from cmreport.config.values import LONGEST_LABEL, MOST_CLASSES
+from cmreport.config.values import DATAFRAME, LONGEST_LABEL, MOST_CLASSES
 from cmreport.errors import Faults, InputError, quoted
 from cmreport.inputs.cells import as_text, folded, split_labels
 from cmreport.inputs.part import Part, Rows, scan
@@ -26,6 +26,13 @@ class Read:
     files: dict[str, tuple[str, int]] = field(default_factory=dict)
     rows: dict[int, int] = field(default_factory=dict)
     """By part: the rows of its files, before `where`."""
+
+    def add_file(self, path: str, digest: str, rows: int) -> None:
+        if path == DATAFRAME and path in self.files:
+            path = DATAFRAME.replace(
+                ">", f" {sum(each.startswith('<DataFrame') for each in self.files) + 1}>"
+            )
+        self.files[path] = digest, rows
 
 
 def by_file_set(parts: Sequence[Part]) -> list[list[Part]]:
@@ -50,7 +57,7 @@ def read_parts(parts: Sequence[Part], collapse: bool, progress: Progress | None 
                     if progress:
                         progress(done + reader.share_read * _size(reader), total)
                 rows, done = rows + reading.rows, done + _size(reader)
-                read.files[path] = reading.digest, reading.rows
+                read.add_file(path, reading.digest, reading.rows)
             for part, accumulator in zip(sharing, sums, strict=True):
                 read.tables[part.number], read.rows[part.number] = accumulator.total(), rows
                 if part.where:

@@ -145,6 +145,17 @@ def test_a_truth_with_features_is_no_model():
     assert cells(read(choose_first(guessed(model, truth)))) == PETS
 
 
+def test_files_with_their_own_truth_are_matched_by_id():
+    first = write("a.csv", "case,truth,pred / 1,x,x / 2,y,x")
+    guessed(first, write("b.csv", "case,truth,pred / 2,y,y / 1,x,x"))
+    assert cmreport.evaluate("c.yaml").pairs[0]["fixed"] == 1
+
+
+def test_a_count_beside_single_cases_is_no_weight():
+    text = "case,truth,pred,count / 1,cat,cat,7 / 2,dog,cat,2 / 3,dog,dog,9"
+    assert cells(read(guessed(write("m.csv", text)))) == PETS
+
+
 def test_folds_are_one_model_and_runs_are_several():
     for name in ("0/p.csv", "1/p.csv", "10/p.csv", "old/p.csv", "new/p.csv"):
         write(name, "truth,pred / a,a / b,a")

@@ -46,6 +46,7 @@ def test_a_join_agrees_with_pandas(seed):
     }
     merged = truth.merge(models["m"]).merge(models["n"][["id"]])
     assert cells(read(config)) == merged.value_counts(["y_true", "y_pred"]).to_dict()
+    assert [each["rows"] for each in read(config).inputs] == [80, 70, 70]
 
 
 def test_ids_match_as_floats_and_in_any_composition_but_not_without_their_zeros():

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from cmreport.config.sources import CLASS_SLOT, IN_ORDER
-from cmreport.inputs.cells import LIST_SEPARATOR, folded, split_labels
+from cmreport.inputs.cells import LIST_SEPARATOR, as_strings, folded, split_labels
 from cmreport.inputs.guess import names
 from cmreport.inputs.guess.samples import Column, Sample
 from cmreport.inputs.plan import INDEX_NAMES, TRUTH
@@ -127,6 +127,20 @@ def named_scores(sample: Sample) -> list[Column]:
             or (each.is_fractional and names.says(each.name, names.PREDICTION))
         )
     ]
+
+
+def names_models(column: Column) -> bool:
+    words = set(names.words(column.name)) - {"name", "id"}
+    return bool(words) and words <= names.MODEL
+
+
+def is_tally(sample: Sample, count: Column) -> bool:
+    """Whether the other columns are labels, with each combination once, as in a table of counts."""
+    others = [each for each in sample.columns if each is not count and not is_index(each)]
+    if not all(each in label_columns(sample) for each in others):
+        return False
+    combinations = pc.binary_join_element_wise(*(as_strings(each.array) for each in others), LIST_SEPARATOR)
+    return len(pc.unique(combinations)) == len(combinations)
 
 
 def alike(column: Column, others: Sequence[Column]) -> list[Column]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyarrow.compute as pc
 
-from cmreport.errors import Faults, InputError, quoted
+from cmreport.errors import Faults, InputError
 from cmreport.inputs.cells import LIST_SEPARATOR, split_labels
 from cmreport.inputs.files import natural_key
 from cmreport.inputs.guess import models, names, roles, tables
@@ -39,6 +39,7 @@ class _Study:
         self._test_set: Sample | None = None
         self._test_keys = Block()
         self._used: list[Column] = []
+        self._ids: list[Column] = []
         self._classes: list[str] = []
         self._separator: str | None = None
         self._is_multilabel = False
@@ -249,15 +250,7 @@ class _Study:
         """The rows of each model in a long file, with its name."""
         free = [each for each in sample.columns if each not in self._used and 1 < len(each.labels) <= 100]
         split = next((each for each in free if {"train", "test"} <= each.folded_labels), None)
-        model = next(
-            (
-                each
-                for each in free
-                if set(names.words(each.name)) - {"name", "id"} <= names.MODEL
-                and names.says(each.name, names.MODEL)
-            ),
-            None,
-        )
+        model = next(filter(roles.names_models, free), None)
         self._used += filter(None, [split, model])
         selections = []
         for value in model.labels if model else [None]:
@@ -277,7 +270,7 @@ class _Study:
         if pair and pair[0] not in self._used:
             own, their = pair
             source.add("id", own.name, "Matches the cases between files.")
-            self._used += pair
+            self._ids += pair
             if self._test_set:
                 self._test_keys.add("id", their.name)
                 if (
@@ -291,7 +284,7 @@ class _Study:
         usable = [each for each in ids if each.is_unique or (is_long and each.distinct > _FEW_VALUES)]
         if usable and partner is None:
             source.add("id", usable[0].name)
-            self._used.append(usable[0])
+            self._ids.append(usable[0])
         elif (default := sample.column("id")) and not (default.is_unique or is_long):
             source.add("id", False, "The column `id` repeats, so it does not name cases.")
 
@@ -315,18 +308,21 @@ class _Study:
     def _add_other_columns(self, samples: list[Sample]) -> None:
         """Columns that change what the rows mean, or that the results could be split by."""
         free = [
-            each
+            (each, sample)
             for sample in samples
             if sample.reader.has_header
             for each in sample.columns
-            if each not in self._used and not roles.is_index(each)
+            if each not in self._used + self._ids and not roles.is_index(each)
         ]
         groups = []
-        for column in free:
+        for column, sample in free:
             words = set(names.words(column.name))
             if column.is_numeric and not column.is_fractional and words and words <= names.COUNT:
                 weight = {"column": column.name, "kind": "frequency"}
-                self._top.check("weight", weight, f"Each row seems to stand for {quoted(column.name)} cases.")
+                if roles.is_tally(sample, column):
+                    self._top.check("weight", weight, "Each row seems to stand for that many cases.")
+                else:
+                    self._top.offer("weight", [weight], "If each row stands for that many cases.")
             elif column.is_numeric and words & {"weight", "weights"}:
                 self._top.offer(
                     "weight", [{"column": column.name, "kind": "sampling"}], "If these are survey weights."
