@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from cmreport.report import numbers
-from cmreport.report.language import _
+from cmreport.report.language import _, plain
 from cmreport.report.parts import Cell, Scale, words
 from cmreport.report.view import View, metric_of
 from cmreport.report.wording import codes
@@ -13,6 +13,7 @@ from cmreport.stats.metric import Metric
 SMALL_MARK = "‡"
 VERDICT_MARKS = {"better": "▲", "worse": "▼", "inconclusive": "○"}
 NOTHING = "–"
+_LONGEST_ASIDE = 14
 
 
 def interval_text(row: MetricRow, extra: int = 0) -> str:
@@ -36,10 +37,11 @@ def value_cell(row: MetricRow | None, extra: int = 0, fraction: bool = False, on
         return Cell(_("undefined"), note=codes.reason(row["undefined"]), kind="faint")
     text = numbers.value(metric_of(row["metric"]), row["value"], extra) + SMALL_MARK * row["small"]
     cell = Cell(text, kind="faint" if row["small"] else "", order=row["value"])
-    if one_line:
-        cell.aside, cell.kind = interval_text(row, extra), f"{cell.kind} ranged".strip()
+    interval = interval_text(row, extra)
+    if one_line and len(plain(interval)) <= _LONGEST_ASIDE:
+        cell.aside, cell.kind = interval, f"{cell.kind} ranged".strip()
         return cell
-    cell.note = interval_text(row, extra)
+    cell.note = interval
     if fraction and row["numerator"] is not None and row["denominator"] is not None:
         cell.aside = numbers.fraction(row["numerator"], row["denominator"])
     return cell
@@ -56,10 +58,8 @@ def extra_for_values(view: View, metric: Metric) -> int:
     """More decimals where models that really differ would seem to have one value."""
     extra = 0
     for pair in view.results.pairs:
-        row, first, second = (
-            view.comparison(pair, metric.key),
-            *(view.value(pair[side], metric.key) for side in ("model", "baseline")),
-        )  # type: ignore[literal-required]
+        row = view.comparison(pair, metric.key)
+        first, second = view.value(pair["model"], metric.key), view.value(pair["baseline"], metric.key)
         if row and row["verdict"] in ("better", "worse") and first is not None and second is not None:
             extra = max(extra, numbers.decimals_to_part(metric, first, second))
     return extra

@@ -111,7 +111,7 @@ def draw(plot: Plot) -> str:
 
 
 class _Canvas:
-    """Puts lines and text straight on the figure: building Axes and their ticks would take five times as long."""
+    """Puts lines and text straight on the figure: Axes and their ticks are slow to build."""
 
     def __init__(self, figure: Any, plot: Plot) -> None:
         from matplotlib.transforms import Bbox, BboxTransform
@@ -191,5 +191,5 @@ def raster(colours: Array) -> str:
     from matplotlib.image import imsave
 
     picture = BytesIO()
-    imsave(picture, colours, format="png", metadata={"Software": None})
+    imsave(picture, colours, format="png")
     return _data_uri("image/png", picture.getvalue())

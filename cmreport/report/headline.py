@@ -136,7 +136,8 @@ def _ranked(view: View, most_rows: int, others: list[Metric]) -> Table:
         table.rows.append([*line, *(Cell("" if count is None else numbers.count(count)) for count in counts)])
     table.notes.append(
         _(
-            "Ranked by {metric}. Against {baseline}, ▲ is better and ▼ worse; unmarked values cannot be told from it.",
+            "Ranked by {metric}. Against {baseline}, ▲ is better and ▼ worse; unmarked values cannot be "
+            "told from it.",
             metric=metric_name(primary),
             baseline=view.name(baseline, 45),
         )

@@ -11,12 +11,11 @@ from cmreport.results import BLOCKING
 
 def junit_xml(view: View) -> bytes:
     results = view.results
-    statuses = Counter(gate["status"] for gate in results.gates)
     totals = {
         "tests": str(len(results.gates)),
-        "failures": str(sum(statuses[status] for status in BLOCKING)),  # type: ignore[index]
+        "failures": str(sum(gate["status"] in BLOCKING for gate in results.gates)),
         "errors": "0",
-        "skipped": str(statuses["skipped"]),
+        "skipped": str(sum(gate["status"] == "skipped" for gate in results.gates)),
         "time": "0",
     }
     root = ElementTree.Element("testsuites", totals)

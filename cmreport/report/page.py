@@ -20,7 +20,7 @@ ACCENT = "#0b5fa5"
 
 
 def _directed(value: Any) -> Any:
-    """Give text that runs against the page a span of its own. WeasyPrint knows neither isolates nor dir=auto."""
+    """Give text that runs against the page its own span. WeasyPrint ignores isolates and dir=auto."""
     if not isinstance(value, str) or isinstance(value, Markup) or "\u2069" not in value:
         return value
     page = current().direction

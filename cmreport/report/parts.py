@@ -1,7 +1,7 @@
 """What a page is made of. Sections fill these in, and the templates lay them out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 from cmreport.report.language import plain
@@ -94,6 +94,15 @@ class Table:
     sortable: bool = False
 
     @property
+    def headings(self) -> list[Cell]:
+        """The header, centred over any column whose values have their intervals beside them."""
+        ranged = {place for row in self.rows for place, cell in enumerate(row) if "ranged" in cell.kind}
+        return [
+            replace(cell, kind="centred") if place in ranged else cell
+            for place, cell in enumerate(self.header)
+        ]
+
+    @property
     def shares(self) -> list[float]:
         """Each column's percentage of the width. Columns of words give way, so that no number is broken."""
         full = [row for row in self.rows if len(row) > 1]
@@ -116,7 +125,7 @@ def _millimetres(cell: Cell) -> float:
         for word in plain(text).split(" ")
     ]
     if "ranged" in cell.kind:
-        return widths[0] + 24
+        return widths[0] + 25
     return min(max(widths) + 4, 28) if "words" in cell.kind or cell.look else max(widths) + 2.5
 
 

@@ -46,8 +46,8 @@ def load_weasyprint() -> Any:
             import weasyprint
     except (OSError, UserWarning) as error:
         raise RunError(
-            f"a PDF needs Pango and a font, and one of them is missing. Install them with:\n  {_install_command()}\n"
-            "Until then, --format html,json works."
+            "a PDF needs Pango and a font, and one of them is missing. Install them with:\n"
+            f"  {_install_command()}\nUntil then, --format html,json works."
         ) from error
     return weasyprint
 

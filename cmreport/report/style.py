@@ -73,9 +73,7 @@ def _svg_kind(content: bytes, where: str) -> str:
         if key.endswith("href")
     ]
     if outside := [link for link in links if not link.startswith(("#", "data:"))]:
-        raise InputError(
-            f"{where} refers to {printable(outside[0])}, and a report reads nothing else. Embed it in the SVG."
-        )
+        raise InputError(f"{where} refers to {printable(outside[0])}, which a report may not read. Embed it.")
     return "svg+xml"
 
 

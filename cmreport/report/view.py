@@ -214,7 +214,7 @@ class View:
     def weakest_classes(self, *models: str) -> list[str]:
         """Weakest first by F1. Classes that the truth does not hold come last.
 
-        A table that sets models side by side asks for all of them: picked by one alone, it would flatter the rest.
+        Give all the models that a table shows: classes picked by one alone would flatter the others.
         """
         sizes = self.class_sizes(models[0])
 

@@ -84,8 +84,8 @@ def test_no_english_is_left_on_a_persian_page(tmp_path):
         ),
         tmp_path,
     )
-    own = {"healthy", "site", "results", "json", "logit", "cmreport", "where", "DataFrame"}
-    assert set(re.findall(r"[A-Za-z]*[a-z]{4,}", text[: text.index("cmreport")])) <= own
+    own = {"healthy", "site", "results", "json", "logit", "cost", "cmreport", "where", "DataFrame"}
+    assert set(re.findall(r"\b[A-Za-z]+[a-z]{3}\b", text[: text.index("cmreport")])) <= own
 
 
 def test_a_right_to_left_name_keeps_its_direction_in_english(tmp_path):

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from pypdf import PdfReader
+from pypdf.generic import IndirectObject
 
 import cmreport
 from tests.report import examples
@@ -55,7 +56,7 @@ def test_it_is_tagged_pdf_a_with_described_figures_and_carries_its_results(textb
     assert b"tp: 40" in reader.attachments["config.yaml"][0]
 
     def figures(node):
-        node = node.get_object()
+        node = node.get_object() if isinstance(node, IndirectObject) else node
         if isinstance(node, list):
             return [each for child in node for each in figures(child)]
         return (

@@ -137,11 +137,13 @@ def test_the_glossary_works_each_formula_with_the_readers_counts(tmp_path):
     [
         (
             "truth",
-            "Predicted Actual positive negative Total positive 40 26.7% TP 110 73.3% FN, type II error 150 negative 130 52.0% FP, type I error 120 48.0% TN 250 Total 170 230 400",
+            "Predicted Actual positive negative Total positive 40 26.7% TP 110 73.3% FN, type II error 150 "
+            "negative 130 52.0% FP, type I error 120 48.0% TN 250 Total 170 230 400",
         ),
         (
             "prediction",
-            "Actual Predicted positive negative Total positive 40 26.7% TP 130 52.0% FP, type I error 170 negative 110 73.3% FN, type II error 120 48.0% TN 230 Total 150 250 400",
+            "Actual Predicted positive negative Total positive 40 26.7% TP 130 52.0% FP, type I error 170 "
+            "negative 110 73.3% FN, type II error 120 48.0% TN 230 Total 150 250 400",
         ),
     ],
 )

@@ -48,7 +48,7 @@ def pair_cell(view: View, pair: PairRow | Comparison) -> Cell:
     if all(each["baseline"] == view.results.baseline for each in view.results.pairs):
         return view.model_cell(pair["model"], limit=60)
     against = _(
-        "{model} against {baseline}",
+        "{model} vs {baseline}",
         model=view.name(pair["model"], 45),
         baseline=view.name(pair["baseline"], 45),
     )
@@ -65,7 +65,7 @@ def difference_table(view: View, heading: str, rows: Sequence[tuple[Cell, Compar
         cells.forest_heading(),
     ]
     header += [Cell(_("p-value")), *[Cell(_("Adjusted"))] * is_adjusted, words(_("Verdict"))]
-    table = Table(header, [28, 12, 21, 15, 9, *[10] * is_adjusted, 18])
+    table = Table(header, [33, 11, 20, 15, 9, *[9] * is_adjusted, 17])
     forests = cells.DifferenceForests(row for _cell, row in rows)
     for cell, row in rows:
         if row is None:
@@ -154,10 +154,11 @@ def _by_class(view: View, pairs: Sequence[PairRow]) -> Table | None:
         lines += [(pair_cell(view, pair), None)] * (len(pairs) > 1 and bool(own))
         lines += [(words(view.class_name(row["class"])), row) for row in own]
     table = difference_table(view, _("Label") if view.results.task == "multilabel" else _("Class"), lines)
-    table.sortable = len(pairs) == 1
+    table.sortable, table.header[1].note = len(pairs) == 1, metric_title(metric)
     table.notes = [
         _(
-            "Differences in {metric}. Verdicts are not adjusted for the number of classes, so some arise by chance.",
+            "Differences in {metric}. Verdicts are not adjusted for the number of classes, so some arise by "
+            "chance.",
             metric=metric_name(metric),
         )
     ]

@@ -127,7 +127,7 @@ def roc(view: View, models: Sequence[str], label: str | None, across: int = 2) -
 
 def precision_recall(view: View, models: Sequence[str], label: str | None, across: int = 2) -> Figure | None:
     marks = _marks(view, models, label, "precision_recall", ("sensitivity", "precision"))
-    labels = view.results.classes if label is None and not view.is_binary else [label]  # type: ignore[list-item]
+    labels: Sequence[str | None] = view.results.classes if label is None and not view.is_binary else [label]
     chance = sum(view.value(view.focus, "prevalence", each) or 0 for each in labels) / len(labels)
     titles = _("Precision–recall curve"), _("Sensitivity"), _("Precision")
     return _figure(

@@ -64,7 +64,8 @@ def _in_counts(view: View, model: str) -> str:
     people = 10 ** max(3, ceil(1 - log10(min(prevalence, 1 - prevalence)) - 1e-9))
     positives = round(people * prevalence)
     return _(
-        "Of {people} cases, {model} finds {found} of the {positives} that are “{positive}”, and flags {alarms} of the {negatives} that are not.",
+        "Of {people} cases, {model} finds {found} of the {positives} that are “{positive}”, and flags "
+        "{alarms} of the {negatives} that are not.",
         people=numbers.count(people),
         model=view.name(model),
         found=_whole(positives * counts.sensitivity, positives),
@@ -166,14 +167,16 @@ def _suits(view: View, goal: str) -> Iterator[str]:
     }
     if goal == "sensitivity" and able:
         yield _(
-            "To miss next to nothing: {model}, which can find at least {target} of the positive cases while flagging {flags} of the negative ones.",
+            "To miss next to nothing: {model}, which can find at least {target} of the positive cases while "
+            "flagging {flags} of the negative ones.",
             **slots,
         )
     elif goal == "sensitivity":
         yield _("To miss the fewest: {model}, which finds {finds} of the positive cases.", **slots)
     elif able:
         yield _(
-            "To raise next to no false alarms: {model}, which can clear at least {target} of the negative cases while finding {finds} of the positive ones.",
+            "To raise next to no false alarms: {model}, which can clear at least {target} of the negative "
+            "cases while finding {finds} of the positive ones.",
             **slots,
         )
     else:

@@ -18,9 +18,7 @@ _ROWS_ON_PAPER, _ROWS_ON_SCREEN = 130, 250
 
 
 def build(view: View) -> dict[str, Any] | None:
-    groupings: dict[tuple[str, ...], dict[Any, Group]] = {}
-    for size in view.results.groups:
-        groupings.setdefault(tuple(size["group"]), {})[tuple(size["group"].values())] = size["group"]
+    groupings = _groupings(view)
     if not groupings:
         return None
     models = [name for name in view.leading(3) if any(size["model"] == name for size in view.results.groups)]
@@ -42,11 +40,44 @@ def build(view: View) -> dict[str, Any] | None:
                 "gaps": _gaps(
                     view, list(by), models, list(dict.fromkeys([view.primary, *(fairness or view.headline)]))
                 ),
-                "tables": _by_group(view, list(groups.values()), models, fairness, room),
+                "tables": _by_group(view, groups, models, fairness, room),
             }
             for by, groups in groupings.items()
         ],
     }
+
+
+def _groupings(view: View) -> dict[tuple[str, ...], list[Group]]:
+    found: dict[tuple[str, ...], dict[Any, Group]] = {}
+    for size in view.results.groups:
+        found.setdefault(tuple(size["group"]), {})[tuple(size["group"].values())] = size["group"]
+    return {by: list(groups.values()) for by, groups in found.items()}
+
+
+def overview(view: View, most: int) -> Table | None:
+    """For page 1: the leading model in the weakest groups of the first grouping."""
+    by, groups = next(iter(_groupings(view).items()), ((), []))
+    if not (groups and most):
+        return None
+    shown = groups if len(groups) <= most else sorted(groups, key=lambda group: _strength(view, group))[:most]
+    metrics = list(dict.fromkeys([view.primary, *view.headline]))[:4]
+    table = _group_table(view, shown, [view.focus], metrics, with_plots=False)
+    table.header[0], table.sortable = words(joined(map(as_typed, by))), False
+    if len(shown) < len(groups):
+        table.notes.append(_("Weakest first, by {metric}.", metric=metric_name(view.primary)))
+        table.notes.append(
+            ngettext(
+                "{count} more group is under Groups.",
+                "{count} more groups are under Groups.",
+                len(groups) - most,
+            )
+        )
+    if any(cells.SMALL_MARK in cell.text for row in table.rows for cell in row[2:]):
+        size = numbers.count(view.results.config.get("min_group_size", 10))
+        table.notes.append(
+            _("A value marked ‡ rests on fewer than {size} cases, and sets no gap.", size=size)
+        )
+    return table
 
 
 def _regressions(view: View) -> Table | None:
@@ -136,11 +167,13 @@ def _by_group(
 ) -> list[Table]:
     """The headline metrics and, if there is room, the other measures of fairness."""
     metrics = list(
-        dict.fromkeys([*view.headline, *fairness, *([metric_of("prevalence")] if fairness else [])])
+        dict.fromkeys(
+            [view.primary, *view.headline, *fairness, *([metric_of("prevalence")] if fairness else [])]
+        )
     )
     runs = list(chunks(metrics, _MOST_COLUMNS))
     if len(groups) * len(models) * len(runs) > room:
-        runs = list(chunks(view.headline, _MOST_COLUMNS + 1))
+        runs = list(chunks(list(dict.fromkeys([view.primary, *view.headline])), _MOST_COLUMNS + 1))
     most, notes = max(room // len(models) // len(runs), 6), []
     if len(groups) > 12:
         groups = sorted(groups, key=lambda group: _strength(view, group))
@@ -170,7 +203,11 @@ def _strength(view: View, group: Group) -> tuple[bool, float]:
 
 
 def _group_table(
-    view: View, groups: Sequence[Group], models: Sequence[str], metrics: Sequence[Metric]
+    view: View,
+    groups: Sequence[Group],
+    models: Sequence[str],
+    metrics: Sequence[Metric],
+    with_plots: bool = True,
 ) -> Table:
     sizes = {(size["model"], *size["group"].items()): size["cases"] for size in view.results.groups}
     header = [words(_("Group")), Cell(_("Cases")), *(Cell(metric_title(each)) for each in metrics)]
@@ -186,8 +223,8 @@ def _group_table(
             label.note, label.look = view.name(name, 30), view.looks[name]
         line = [label, Cell(numbers.count(size), order=size)]
         for row, scale in zip(found, scales, strict=True):
-            line.append(cells.value_cell(row))
-            if row and row["value"] is not None:
+            line.append(cells.value_cell(row, one_line=not with_plots))
+            if with_plots and row and row["value"] is not None:
                 line[-1].forest = scale.forest(row["value"], row["low"], row["high"], view.looks[name].colour)
         table.rows.append(line)
     return table

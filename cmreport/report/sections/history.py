@@ -47,6 +47,11 @@ def _point(run: TrendRun, model: str, metric: Metric) -> TrendPoint | None:
     )
 
 
+def _ends(point: TrendPoint) -> tuple[float, float, float]:
+    value, low, high = point["value"] or 0.0, point["low"], point["high"]
+    return (value, value, value) if low is None or high is None else (value, low, high)
+
+
 def _trend(view: View, models: Sequence[str], metric: Metric, changed: Sequence[int]) -> Figure | None:
     runs, marks, ends = view.results.history, list[Line | Points](), list[float]()
     for name in models:
@@ -54,10 +59,7 @@ def _trend(view: View, models: Sequence[str], metric: Metric, changed: Sequence[
         if not points:
             continue
         x = tuple(points)
-        y, low, high = (
-            tuple(each["value"] if each[end] is None else each[end] for each in points.values())
-            for end in ("value", "low", "high")
-        )  # type: ignore[literal-required]
+        y, low, high = zip(*map(_ends, points.values()), strict=True)
         blocked = [place for place, run in enumerate(x) if not runs[run]["passed"]]
         marks += [Line(x, y, view.looks[name]), Points(x, y, view.looks[name], low, high, size=3.5)]
         marks.append(

@@ -6,7 +6,7 @@ from cmreport.report import cells, matrix, numbers
 from cmreport.report.headline import headline_tables
 from cmreport.report.language import _, ngettext
 from cmreport.report.parts import Cell, Table, words
-from cmreport.report.sections import curves
+from cmreport.report.sections import curves, groups
 from cmreport.report.view import View, metric_of, metric_title
 from cmreport.report.wording import findings, gates
 from cmreport.report.wording.verdict import verdict
@@ -17,17 +17,19 @@ class Room(NamedTuple):
 
     gates: int
     rows: int
+    groups: int
     classes: int
     caveats: int
     size: str
 
 
 ROOMS = [
-    Room(gates=6, rows=12, classes=6, caveats=6, size=""),
-    Room(gates=4, rows=12, classes=5, caveats=4, size="small"),
-    Room(gates=4, rows=12, classes=0, caveats=5, size="small"),
-    Room(gates=3, rows=8, classes=0, caveats=3, size="small"),
-    Room(gates=2, rows=4, classes=0, caveats=2, size="smallest"),
+    Room(gates=6, rows=12, groups=6, classes=6, caveats=6, size=""),
+    Room(gates=4, rows=12, groups=6, classes=5, caveats=5, size="small"),
+    Room(gates=4, rows=12, groups=0, classes=5, caveats=4, size="small"),
+    Room(gates=4, rows=12, groups=0, classes=0, caveats=5, size="small"),
+    Room(gates=3, rows=8, groups=0, classes=0, caveats=3, size="small"),
+    Room(gates=2, rows=4, groups=0, classes=0, caveats=2, size="smallest"),
 ]
 """Tried in turn until the summary fits its page."""
 
@@ -57,6 +59,8 @@ def build(view: View, room: Room) -> dict[str, Any]:
         "verdict": verdict(view),
         "gates": shown_gates,
         "headline": headline_tables(view, room.rows),
+        "focus": view.name(view.focus, 45),
+        "groups": groups.overview(view, room.groups),
         "caveats": caveats,
         "further_caveats": further,
         "further_gates": gates.table(view, all_gates[room.gates :]) if all_gates[room.gates :] else None,
@@ -97,7 +101,7 @@ def _weakest_classes(view: View, most: int) -> Table:
     table = Table(header, [22, 8, *[22] * (2 * len(models))])
     for label in view.weakest_classes(*models)[:most]:
         values = [
-            cells.value_cell(view.metric(name, metric.key, label), one_line=True)
+            cells.value_cell(view.metric(name, metric.key, label), one_line=len(models) == 1)
             for metric in metrics
             for name in models
         ]

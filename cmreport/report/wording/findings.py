@@ -17,14 +17,8 @@ _LEAST_URGENT = ("small_group", "few_errors", "probabilities_clipped", "labels_m
 def caveats(view: View) -> list[str]:
     """Most urgent first, since page 1 may not have room for all."""
     results = view.results
-    urgent, minor = (
-        [
-            notices.sentence(view, each)
-            for each in results.notices
-            if (each["code"] in _LEAST_URGENT) == is_minor
-        ]
-        for is_minor in (False, True)
-    )
+    urgent = notices.sentences(view, [each for each in results.notices if each["code"] not in _LEAST_URGENT])
+    minor = notices.sentences(view, [each for each in results.notices if each["code"] in _LEAST_URGENT])
     limitations = results.config.get("about", {}).get("limitations")
     return [
         *_skipped_groups(view),
@@ -130,19 +124,20 @@ def unfairness(view: View, keys: Sequence[str] = FAIRNESS) -> Iterator[str]:
             continue
         metric = metric_of(gap["metric"])
         lowest, highest = (
-            view.value(view.focus, metric.key, None, group) or 0 for group in (gap["lowest"], gap["highest"])
+            view.metric(view.focus, key, None, group) for group in (gap["lowest"], gap["highest"])
         )
         slots = {
             "model": view.name(view.focus, _NAME),
             "metric": metric_name(metric),
-            "low": numbers.value(metric, lowest),
-            "high": numbers.value(metric, highest),
+            "low": cells.value_text(lowest),
+            "high": cells.value_text(highest),
             "lowest": group_name(gap["lowest"] or {}),
             "highest": group_name(gap["highest"] or {}),
             "measure": _(metric.fairness),
         }
         yield _(
-            "For {model}, {metric} runs from {low} in {lowest} to {high} in {highest}, so {measure} does not hold.",
+            "For {model}, {metric} runs from {low} in {lowest} to {high} in {highest}, so {measure} does "
+            "not hold.",
             **slots,
         )
 

@@ -55,8 +55,10 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "cases_added":
             return ngettext(
-                "{model} has {count} case that {baseline} lacks. The comparison uses the cases that they share.",
-                "{model} has {count} cases that {baseline} lacks. The comparison uses the cases that they share.",
+                "{model} has {count} case that {baseline} lacks. The comparison uses the cases that they "
+                "share.",
+                "{model} has {count} cases that {baseline} lacks. The comparison uses the cases that they "
+                "share.",
                 count,
                 **slots,
             )
@@ -82,7 +84,8 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "few_errors":
             return _(
-                "With so few errors by {models}, intervals near 100% can be too narrow, and only large differences can be shown.",
+                "With so few errors by {models}, intervals near 100% can be too narrow, and only large "
+                "differences can be shown.",
                 **slots,
             )
         case "first_run":
@@ -97,7 +100,8 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "joined_by_position":
             return _(
-                "For want of ids, {files} and {other} are matched by position. Their rows must be in the same order.",
+                "For want of ids, {files} and {other} are matched by position. Their rows must be in the "
+                "same order.",
                 **slots,
             )
         case "labels_merged":
@@ -120,7 +124,8 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "no_intervals":
             return _(
-                "There are no intervals or tests for {models}: bare counts lack the weights or clusters that they need.",
+                "There are no intervals or tests for {models}: bare counts lack the weights or clusters "
+                "that they need.",
                 **slots,
             )
         case "prediction_only_class":
@@ -130,8 +135,10 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "probabilities_clipped":
             return ngettext(
-                "{model} gave the truth no chance at all in {count} case. Its log loss depends on clipping that probability.",
-                "{model} gave the truth no chance at all in {count} cases. Its log loss depends on clipping those probabilities.",
+                "{model} gave the truth no chance at all in {count} case. Its log loss depends on clipping "
+                "that probability.",
+                "{model} gave the truth no chance at all in {count} cases. Its log loss depends on clipping "
+                "those probabilities.",
                 count,
                 **slots,
             )
@@ -141,7 +148,8 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "small_classes":
             return _(
-                "With {size} cases or fewer of {classes}, intervals can be too narrow, above all those of averages.",
+                "With {size} cases or fewer of {classes}, intervals can be too narrow, above all those of "
+                "averages.",
                 **slots,
             )
         case "small_group":
@@ -151,26 +159,50 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "threshold_tuned_on_test":
             return _(
-                "{mark} The threshold of {models} was chosen on the test cases, which flatters the results. Use “tune_on” to choose it on other cases.",
+                "{mark} The threshold of {models} was chosen on the test cases, which flatters the results. "
+                "Use “tune_on” to choose it on other cases.",
                 mark=TUNED_MARK,
                 **slots,
             )
         case "truth_changed":
             return ngettext(
-                "The truth of {count} case has changed since the run of {model}. Today’s truth is used for both.",
-                "The truth of {count} cases has changed since the run of {model}. Today’s truth is used for both.",
+                "The truth of {count} case has changed since the run of {model}. Today’s truth is used for "
+                "both.",
+                "The truth of {count} cases has changed since the run of {model}. Today’s truth is used for "
+                "both.",
                 count,
                 **slots,
             )
         case "unpaired":
             return _(
-                "{model} and {baseline} cannot be matched case by case, so they are compared as independent samples.",
+                "{model} and {baseline} cannot be matched case by case, so they are compared as independent "
+                "samples.",
                 **slots,
             )
 
 
+def sentences(view: View, notices: Iterable[Notice]) -> list[str]:
+    """Notices that differ only in their model or file are said once."""
+    alike: dict[str, list[Notice]] = {}
+    for notice in notices:
+        shared = {key: value for key, value in notice["values"].items() if key not in ("model", "files")}
+        alike.setdefault(repr((notice["code"], shared)), []).append(notice)
+    said = []
+    for first, *others in alike.values():
+        names = [
+            name for each in others for name in each["values"].get("files") or [each["values"].get("model")]
+        ]
+        said.append(sentence(view, first))
+        if names:
+            said[-1] += " " + _(
+                "The same holds for {others}.", others=some_of(as_typed(name, LONGEST_NAME) for name in names)
+            )
+    return said
+
+
 def tuned_note() -> str:
     return _(
-        "{mark} Its threshold was chosen on the test cases, so its results look better than they will be in use.",
+        "{mark} Its threshold was chosen on the test cases, so its results look better than they will be in "
+        "use.",
         mark=TUNED_MARK,
     )

@@ -74,7 +74,8 @@ def _where_it_errs(view: View, model: str) -> Iterator[str]:
     if view.is_binary:
         counts = view.counts(model)
         yield _(
-            "It finds {tp} of the {positives} positive cases, and flags {fp} of the {negatives} negative ones.",
+            "It finds {tp} of the {positives} positive cases, and flags {fp} of the {negatives} negative "
+            "ones.",
             **{name: numbers.count(getattr(counts, name)) for name in ("tp", "positives", "fp", "negatives")},
         )
         return
@@ -82,7 +83,8 @@ def _where_it_errs(view: View, model: str) -> Iterator[str]:
     counts = view.counts(model, weakest)
     if counts.fn or counts.fp:
         yield _(
-            "It is weakest on “{label}”: it finds {tp} of {positives}, and gives that answer wrongly for {fp}.",
+            "It is weakest on “{label}”: it finds {tp} of {positives}, and gives that answer wrongly for "
+            "{fp}.",
             label=view.class_name(weakest, _NAME),
             **{name: numbers.count(getattr(counts, name)) for name in ("tp", "positives", "fp")},
         )
@@ -125,6 +127,13 @@ def _of_many(view: View) -> Verdict:
         headline = _("{model} is better than {baseline} on {metric}", **slots)
     elif outcomes["worse"] == len(rows):
         headline = _("{baseline} is better than every other model on {metric}", **slots)
+    elif outcomes["worse"] and view.ranked[0] == view.results.baseline:
+        counts = {"worse": numbers.count(outcomes["worse"]), "others": numbers.count(len(rows))}
+        headline = _(
+            "{baseline} ranks first on {metric}, and is better than {worse} of the {others} others",
+            **slots,
+            **counts,
+        )
     else:
         headline = _("No model is shown to be better than {baseline} on {metric}", **slots)
     tally = _(
@@ -155,12 +164,13 @@ def _evidence(view: View, pair: PairRow, row: Comparison | None) -> Iterator[str
             **names,
         )
     else:
+        p = numbers.p_value(row["p_adjusted"], level)
         slots = {
             "metric": metric_name(metric),
             "size": numbers.size(metric, row["difference"], cells.extra_decimals(row)),
             "level": numbers.exact_percent(level),
             "interval": cells.difference_range(row),
-            "p": numbers.p_value(row["p_adjusted"], level),
+            "p": p if len(view.results.pairs) == 1 else _("{p}, adjusted", p=p),
             **names,
         }
         if abs(row["difference"]) < 1e-12:
@@ -210,7 +220,8 @@ def _trade(view: View, pair: PairRow) -> Iterator[str]:
     if {finds["verdict"], clears["verdict"]} & {"better", "worse"}:
         finder, clearer = (pair["model"], pair["baseline"])[:: 1 if finds["difference"] > 0 else -1]
         yield _(
-            "It is a trade: {finder} has {found} more sensitivity, and {clearer} has {cleared} more specificity.",
+            "It is a trade: {finder} has {found} more sensitivity, and {clearer} has {cleared} more "
+            "specificity.",
             finder=view.name(finder, _NAME),
             clearer=view.name(clearer, _NAME),
             found=numbers.size(metric_of("sensitivity"), finds["difference"]),
@@ -219,10 +230,8 @@ def _trade(view: View, pair: PairRow) -> Iterator[str]:
 
 
 def _commonest_answer(view: View) -> Iterator[str]:
-    sizes, total = (
-        view.class_sizes(view.focus),
-        view.counts(view.focus, None if view.is_binary else view.results.classes[0]).n,
-    )
+    sizes = view.class_sizes(view.focus)
+    total = float(view.counts(view.focus, None if view.is_binary else view.results.classes[0]).n)
     if view.results.task == "multilabel":
         loss = sum(min(size, total - size) for size in sizes.values()) / total / len(sizes)
         yield _(
