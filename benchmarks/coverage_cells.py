@@ -150,7 +150,7 @@ def _multiclass_cells() -> Iterator[Cell]:
         if classes < 100:
             measured += " macro_auc macro_average_precision micro_auc"
             compared += " macro_auc macro_average_precision"
-        elif cases == 30:
+        elif cases < 1000:
             compared = ""
         population = partial(populations.multiclass, classes, quality)
         yield ModelCell("multiclass", f"{quality}, {classes} classes", cases, population, measured, compared)

@@ -1,5 +1,6 @@
 """Seeded gamma draws."""
 
+from collections import Counter
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from cmreport.stats.base import Array
 from cmreport.stats.design import Design
 
 DRAWS = 4000
+MOST_KEPT_UNITS = 1000
 _SEED = 20_240_229
 _MOST_POOLS = 2000
 _FREQUENT = 32
@@ -23,10 +25,22 @@ def generator(*stream: int) -> np.random.Generator:
     return np.random.Generator(np.random.SFC64([_SEED, *stream]))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2048)
 def cell_gammas(stream: int, cell: int, shape: float) -> Array:
     """Draws for one cell. They depend on its count alone, so equal tables get equal intervals."""
     return generator(stream, cell).standard_gamma(shape, DRAWS)
+
+
+def kept_gammas(stream: int, shapes: Array) -> Array:
+    """All the draws for each shape. Groups and models have many counts in common, and so share the work."""
+    seen: Counter[float] = Counter()
+    rows = []
+    for shape in shapes.tolist():
+        # A stream for each shape keeps the cells independent.
+        bits = int(np.float64(shape).view(np.uint64))
+        rows.append(cell_gammas(stream, bits * MOST_KEPT_UNITS + seen[shape], shape))
+        seen[shape] += 1
+    return np.array(rows)
 
 
 def gammas(rng: np.random.Generator, shapes: Array, draws: int) -> Array:

@@ -125,7 +125,8 @@ def _average(metric: Metric, kind: str) -> Overall:
         return class_mean(totals, totals.per_class(formula), kind == "weighted", metric.zero_in_average)
 
     undefined = inner.undefined_when[0] if kind == "micro" else "class_undefined"
-    return Pooled(average, undefined, CORRECT if kind in metric.is_accuracy_when else None)
+    equals = CORRECT if kind in metric.is_accuracy_when else None
+    return Pooled(average, undefined, equals, is_class_mean=kind == "macro")
 
 
 def class_mean(totals: Totals, values: Array, weighted: bool = False, nan_is_zero: bool = False) -> Array:

@@ -11,6 +11,7 @@ from cmreport.stats.sample import Pair, Sample, Statistic
 from cmreport.stats.table_estimators import records, share
 
 _HIT_RATE = share(lambda c: c.tp, lambda c: c.positives)
+_MOST_STRETCH = 2
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,12 @@ class Pooled:
     equals: Hits | None = None
     """The proportion that this is when each case has one class and one answer. Its interval then serves."""
 
+    is_class_mean: bool = False
+    """Whether a small class counts as much as a large one."""
+
+    def stretch(self, *samples: Sample) -> float:
+        return max(map(_small_class_stretch, samples)) if self.is_class_mean else 1.0
+
     def as_proportion(self, *samples: Sample) -> Hits | None:
         applies = all(
             each.setting.task == "multiclass" and not each.has_missing_predictions for each in samples
@@ -53,10 +60,25 @@ class Pooled:
         return self.equals if applies else None
 
 
+def _small_class_stretch(sample: Sample) -> float:
+    """Bessel's correction for a mean over classes: draws of m cases have (m − 1)/(m + 1) of their variance.
+
+    Labels need none, since their prior is heavier.
+    """
+    if sample.setting.task != "multiclass":
+        return 1.0
+    sizes = sample.tally.kish(_HIT_RATE.cells[1])
+    sizes = sizes[sizes > 0]
+    variance, drawn = (1 / sizes).sum(), ((sizes - 1) / (sizes + 1) / sizes).sum()
+    return float(np.sqrt(variance / max(drawn, variance / _MOST_STRETCH**2)))
+
+
 def estimate_pooled(estimators: Sequence[Pooled], sample: Sample) -> list[Estimate]:
     statistics = [estimator.statistic for estimator in estimators]
     value = np.concatenate([statistic(sample.totals) for statistic in statistics])
-    low, high = shifted_interval(value, sample.draw(statistics), sample.setting.level, sample.design.freedom)
+    stretch = np.array([estimator.stretch(sample) for estimator in estimators])
+    level, freedom = sample.setting.level, sample.design.freedom
+    low, high = shifted_interval(value, sample.draw(statistics), level, freedom, stretch)
     reasons = np.array([estimator.undefined for estimator in estimators], object)
     return records(Estimate, value=value, low=low, high=high, method="dirichlet", undefined=reasons)
 
@@ -65,6 +87,9 @@ def compare_pooled(estimators: Sequence[Pooled], pair: Pair) -> list[Difference]
     statistics = [estimator.statistic for estimator in estimators]
     value = np.concatenate([each(pair.model.totals) - each(pair.baseline.totals) for each in statistics])
     level = pair.model.setting.level
-    low, high, p_value = percentile_test(value, pair.draw(statistics), level, pair.freedom, pair.null)
+    stretch = np.array([estimator.stretch(pair.baseline, pair.model) for estimator in estimators])
+    low, high, p_value = percentile_test(
+        value, pair.draw(statistics), level, pair.freedom, pair.null, stretch
+    )
     method = "joint_draws" if pair.paired else "independent_draws"
     return records(Difference, value=value, low=low, high=high, p_value=p_value, method=method)

@@ -40,32 +40,34 @@ def widening(level: float, freedom: Any) -> Any:
     return critical(level, freedom) / critical(level) * np.sqrt(1 + ratio(2, freedom))
 
 
-def _ends(drawn: Array, level: float, freedom: Any) -> tuple[Array, Array, Array, Array]:
-    """The draws, widened for few clusters, with their lower quantile, median and upper quantile."""
+def _ends(drawn: Array, level: float, freedom: Any, stretch: Any) -> tuple[Array, Array, Array, Array]:
+    """The draws, widened for few clusters and by `stretch`, with their lower end, median and upper end."""
     draws = drawn.shape[1]
     # Order statistics, not interpolation, so that tail shares and the interval never disagree.
     tail = max(ceil(round(draws * (1 - level) / 2, 6)), 1)
     low, below, above, high = order_statistics(drawn, [tail - 1, draws // 2 - 1, draws // 2, draws - tail])
     median = (below + above) / 2
-    if np.isinf(freedom).all():
+    if np.isinf(freedom).all() and np.all(stretch == 1):
         return drawn, low, median, high
-    factor = widening(level, freedom)
+    factor = widening(level, freedom) * stretch
     drawn = median[:, None] + (drawn - median[:, None]) * np.reshape(factor, (-1, 1))
     return drawn, median + (low - median) * factor, median, median + (high - median) * factor
 
 
-def shifted_interval(value: Array, drawn: Array, level: float, freedom: Any) -> tuple[Array, Array]:
+def shifted_interval(
+    value: Array, drawn: Array, level: float, freedom: Any, stretch: Any = 1
+) -> tuple[Array, Array]:
     """Percentiles, stretched by as much as the prior pulled the draws away from the estimate."""
-    _, low, median, high = _ends(drawn, level, freedom)
+    _, low, median, high = _ends(drawn, level, freedom, stretch)
     shift = value - median
     return low + np.minimum(shift, 0), high + np.maximum(shift, 0)
 
 
 def percentile_test(
-    value: Array, drawn: Array, level: float, freedom: Any, null: float
+    value: Array, drawn: Array, level: float, freedom: Any, null: float, stretch: Any = 1
 ) -> tuple[Array, Array, Array]:
     """Plain percentiles that hold the estimate, and twice the smaller tail's share beyond `null`."""
-    drawn, low, _, high = _ends(drawn, level, freedom)
+    drawn, low, _, high = _ends(drawn, level, freedom, stretch)
     tails = np.minimum(np.count_nonzero(drawn <= null, axis=1), np.count_nonzero(drawn >= null, axis=1))
     p_value = np.minimum(2 * tails / drawn.shape[1], 1)
     low, high = np.minimum(low, value), np.maximum(high, value)

@@ -183,7 +183,7 @@ _DECLARED = [
         meaning=N_("The share of each actual class that the model gets right, averaged over the classes."),
         formula="(TP / (TP + FN) + TN / (TN + FP)) / 2",
         per_class=Drawn(lambda c: (c.sensitivity + c.specificity) / 2, _BOTH_CLASSES),
-        multiclass=Pooled(formulas.multiclass_balanced_accuracy),
+        multiclass=Pooled(formulas.multiclass_balanced_accuracy, is_class_mean=True),
     ),
     Metric(
         key="mcc",

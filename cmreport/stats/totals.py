@@ -9,7 +9,16 @@ import numpy as np
 
 from cmreport.stats.base import MISSING, Array, Counts, Setting
 from cmreport.stats.design import Design
-from cmreport.stats.draws import DRAWS, Units, cluster_contents, generator, merge_units, pool_rare_units
+from cmreport.stats.draws import (
+    DRAWS,
+    MOST_KEPT_UNITS,
+    Units,
+    cluster_contents,
+    generator,
+    kept_gammas,
+    merge_units,
+    pool_rare_units,
+)
 
 _NUMBERS_PER_CHUNK = 100_000
 
@@ -62,9 +71,15 @@ class JointTable:
         units = self._units(case_weight)
         sums = [(matrix @ units.contents.T).tocsr() for matrix in self._sums]
         rng = generator(stream)
+        is_matrix = self._setting.task == "multiclass" and self._design.cluster is None
+        is_kept = is_matrix and len(units.shapes) <= MOST_KEPT_UNITS and not units.pools
+        kept = kept_gammas(stream, units.shapes) if is_kept else None
         chunk = int(np.clip(_NUMBERS_PER_CHUNK // len(self._present), 16, 500))
         for start in range(0, DRAWS, chunk):
-            drawn = units.weights(rng, min(chunk, DRAWS - start))
+            if kept is None:
+                drawn = units.weights(rng, min(chunk, DRAWS - start))
+            else:
+                drawn = np.ascontiguousarray(kept[:, start : start + chunk])
             yield [self._totals(matrix @ drawn) for matrix in sums]
 
     def _units(self, case_weight: float) -> Units:

@@ -62,10 +62,12 @@ def test_a_multiclass_interval_puts_its_prior_on_the_diagonal_and_the_next_class
     prior = (np.eye(3) + np.roll(np.eye(3), 1, axis=1)) / 3
     drawn = np.random.default_rng(0).standard_gamma(matrix + prior, (200_000, 3, 3))
     recall = (drawn.diagonal(axis1=1, axis2=2) / drawn.sum(axis=2)).mean(axis=1)
+    bessel = np.sqrt((1 / 10 + 1 / 8 + 1 / 4) / (9 / 110 + 7 / 72 + 3 / 20))
+    recall = np.median(recall) + bessel * (recall - np.median(recall))
     truth, prediction = matrix.nonzero()
     model = samples.multiclass(truth, prediction, "abc", count=matrix[truth, prediction])
     found = samples.measure(model, "balanced_accuracy")
-    assert found[1:3] == pytest.approx(shifted((0.9 + 0.75 + 1) / 3, recall), abs=0.012)
+    assert found[1:3] == pytest.approx(np.minimum(shifted((0.9 + 0.75 + 1) / 3, recall), 1), abs=0.012)
 
 
 def test_a_paired_difference_comes_from_the_joint_table():
