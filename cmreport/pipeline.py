@@ -19,7 +19,7 @@ from cmreport.config import Config, ConfigSource, load_config, load_report_optio
 from cmreport.config.schema import DEFAULT_FORMATS, FORMATS
 from cmreport.errors import InputError, printable, quoted, suggestion
 from cmreport.inputs.dataset import Dataset, Gather, gather_locally, load_dataset
-from cmreport.results import Results, Run
+from cmreport.results import Notice, Results, Run
 from cmreport.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "pyarrow", "matplotlib", "weasyprint")
@@ -134,8 +134,8 @@ def analyse(
 
 def render(
     source: Path, out: Path | None, formats: Sequence[str] | None, settings: Sequence[str]
-) -> tuple[Results, list[Path]]:
-    """Make the documents again from stored results. They go beside those unless `out` is given."""
+) -> tuple[list[Notice], list[Path]]:
+    """Make the documents again, by default beside the results. Return any new notices, and the files."""
     formats = _checked_formats(formats or [each for each in DEFAULT_FORMATS if each != "json"])
     if "cases" in formats:
         raise InputError(
@@ -151,11 +151,15 @@ def render(
     style = report.load_style(options, Path, lambda *key: f"--set {'.'.join(key)}")
     if style.logo is None and "report.logo=" not in settings:
         style = replace(style, logo=report.stored_logo(results.logo))
-    files, notices = report.make_documents(results, style, formats)
+    # Which glyphs are missing depends on this machine's fonts, and not on those of the run's.
+    kept = [each for each in results.notices if each["code"] != "missing_glyphs"]
+    files, notices = report.make_documents(replace(results, notices=kept), style, formats)
+    if notices:
+        notices = report.worded(replace(results, notices=notices), options.language).notices
+        files, _ = report.make_documents(replace(results, notices=kept + notices), style, formats)
     folder = source.parent if out is None else out
     with outputs.staged(folder, files):
-        pass
-    return report.worded(replace(results, notices=notices), "en"), [folder / name for name in files]
+        return notices, [folder / name for name in files]
 
 
 def _recall(config: Config, request: Request) -> Past:

@@ -35,6 +35,8 @@ def checkout(tmp_path, monkeypatch):
     for folder in ("sample_data", "configs"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     shutil.copy(ROOT / "sample_data/digits/random_forest.csv", tmp_path / "forest.csv")
+    shutil.copy(ROOT / "tests/fixtures/v1/results.json", tmp_path)
+    (tmp_path / "predictions.csv").write_text("y_true,y_pred\n1,1\n1,0\n0,0\n")
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -43,7 +45,7 @@ def checkout(tmp_path, monkeypatch):
 def test_each_config_runs(block, checkout):
     (checkout / "example.yaml").write_text(block, encoding="utf-8")
     assert "models" in yaml.safe_load(block)
-    assert cmreport.run("example.yaml", formats=["html"], first_run=True).metrics
+    assert cmreport.run("example.yaml", formats=["json"], first_run=True).metrics
 
 
 @pytest.mark.parametrize("block", blocks("python"))

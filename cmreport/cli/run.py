@@ -10,7 +10,7 @@ from cmreport.cli import terminal
 from cmreport.cli.terminal import say, table, warn
 
 if TYPE_CHECKING:
-    from cmreport.results import Results
+    from cmreport.results import Notice, Results
 
 _Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="The output folder.")]
 _Formats = Annotated[
@@ -54,7 +54,7 @@ def run(
         results, written = pipeline.execute(load_config(config, settings or []), request)
     if not quiet:
         _print_summary(results)
-        _print_outcome(results, written)
+        _print_outcome(results.notices, written)
     if not results.passed:
         raise typer.Exit(1)
 
@@ -72,9 +72,9 @@ def render(
     """Make the documents again from stored results, without the inputs."""
     from cmreport import pipeline
 
-    results, written = pipeline.render(results_json, out, _split(formats), settings or [])
+    notices, written = pipeline.render(results_json, out, _split(formats), settings or [])
     if not quiet:
-        _print_outcome(results, written)
+        _print_outcome(notices, written)
 
 
 def _split(formats: str | None) -> list[str] | None:
@@ -93,8 +93,8 @@ def _print_summary(results: "Results") -> None:
     say()
 
 
-def _print_outcome(results: "Results", written: Sequence[Path]) -> None:
-    for notice in results.notices:
+def _print_outcome(notices: Sequence["Notice"], written: Sequence[Path]) -> None:
+    for notice in notices:
         warn(f"notice: {notice['message']}")
     for path in written:
         say(f"Wrote {path}")

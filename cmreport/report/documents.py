@@ -49,7 +49,7 @@ def make_documents(
 
             attachments = {"results.json": stored, "config.yaml": config_yaml(results.config).encode()}
             page, is_customised = Page(view, style, on_screen=False), bool(style.logo or style.templates)
-            files["report.pdf"], notices = make_pdf(page, attachments, results.run["time"], is_customised)
+            files["report.pdf"], notices = make_pdf(page, results, attachments, is_customised)
         if "json" in formats:
             files["results.json"] = stored
         if "csv" in formats:

@@ -137,7 +137,10 @@ def _laid_out(
     is_roomy = len(_classes(view)) <= _MOST_CLASSES_WITH_SHARES
     longest = _longest(view.class_name(label) for label in rows)
     texts = [cell.text for row in grid for cell in row]
-    cell = max(_longest(texts) * (_BOLD_DIGIT if is_roomy else _DIGIT), _longest(column_totals) * _DIGIT) + 1
+    cell = (
+        max(_longest(texts) * (_BOLD_DIGIT if is_roomy else _DIGIT), _longest(column_totals[:-1]) * _DIGIT)
+        + 1
+    )
     cell = max(cell, 12 if is_roomy else 4)
     total = max(5, _longest([*row_totals, *column_totals[-1:]])) * _DIGIT if column_totals else 0
     needed = len(columns) * cell + total + min(max(longest, 7), 10) * _DIGIT

@@ -95,10 +95,10 @@ class Table:
 
     @property
     def headings(self) -> list[Cell]:
-        """The header, centred over any column whose values have their intervals beside them."""
+        """The header, moved towards the values in any column that has intervals beside them."""
         ranged = {place for row in self.rows for place, cell in enumerate(row) if "ranged" in cell.kind}
         return [
-            replace(cell, kind="centred") if place in ranged else cell
+            replace(cell, kind="over-ranged") if place in ranged else cell
             for place, cell in enumerate(self.header)
         ]
 

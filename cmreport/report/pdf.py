@@ -14,9 +14,11 @@ from typing import Any
 
 from cmreport.errors import InputError, RunError, printable
 from cmreport.report.page import Page
-from cmreport.report.sections.summary import ROOMS
-from cmreport.results import Notice, notice
+from cmreport.report.sections.summary import ROOMS, Room
+from cmreport.report.wording.notices import code_point
+from cmreport.results import Notice, Results, notice
 
+_VARIANT = "pdf/a-3a"
 _INSTALL = {
     "debian": "sudo apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fonts-dejavu-core",
     "fedora": "sudo dnf install pango dejavu-sans-fonts",
@@ -86,33 +88,39 @@ def _watched(is_customised: bool) -> Iterator[_Log]:
         )
 
 
-def _set(html: str) -> Any:
-    weasyprint = load_weasyprint()
-    fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
-    return weasyprint.HTML(string=html, url_fetcher=fetcher).render(pdf_variant="pdf/a-3a")
-
-
 def _summary_fits(document: Any) -> bool:
     return not any("end-of-summary" in page.anchors for page in document.pages[1:])
 
 
 def make_pdf(
-    page: Page, attachments: Mapping[str, bytes], time: str, is_customised: bool
+    page: Page, results: Results, attachments: Mapping[str, bytes], is_customised: bool
 ) -> tuple[bytes, list[Notice]]:
-    weasyprint, moment = load_weasyprint(), datetime.fromisoformat(time)
+    """Characters that a notice names as missing are spelled out: as boxes, all labels would look alike."""
+    weasyprint, moment = load_weasyprint(), datetime.fromisoformat(results.run["time"])
+    missing = "".join(
+        each["values"]["characters"] for each in results.notices if each["code"] == "missing_glyphs"
+    )
+    spelled = {ord(each): f"[{code_point(each)}]" for each in missing}
+
+    def set_pages(room: Room, only_summary: bool) -> Any:
+        html = page.html(room, only_summary)
+        fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+        source = weasyprint.HTML(string=html.translate(spelled) if spelled else html, url_fetcher=fetcher)
+        return source.render(pdf_variant=_VARIANT)
+
     with _watched(is_customised) as log:
-        room = next(
-            (each for each in ROOMS[:-1] if _summary_fits(_set(page.html(each, only_summary=True)))),
-            ROOMS[-1],
-        )
+        room = next((each for each in ROOMS[:-1] if _summary_fits(set_pages(each, True))), ROOMS[-1])
         files = [
             weasyprint.Attachment(
                 file_obj=io.BytesIO(content), name=name, created=moment, modified=moment, relationship="Data"
             )
             for name, content in attachments.items()
         ]
-        content = _set(page.html(room)).write_pdf(pdf_variant="pdf/a-3a", attachments=files)
-    return content, [_glyph_notice(list(log.missing))] if log.missing else []
+        content = set_pages(room, False).write_pdf(pdf_variant=_VARIANT, attachments=files)
+    if not log.missing:
+        return content, []
+    fonts = ", ".join(dict.fromkeys(map(_font_for, log.missing)))
+    return content, [notice("missing_glyphs", characters="".join(log.missing), font=fonts)]
 
 
 def _font_for(character: str) -> str:
@@ -120,11 +128,3 @@ def _font_for(character: str) -> str:
         return "Noto Sans CJK (fonts-noto-cjk)"
     is_emoji = unicodedata.category(character) == "So" and character > "\u2600"
     return "Noto Color Emoji (fonts-noto-color-emoji)" if is_emoji else "Noto Sans (fonts-noto-core)"
-
-
-def _glyph_notice(characters: list[str]) -> Notice:
-    # Named by code point, since the characters themselves cannot be shown.
-    names = ", ".join(f"U+{ord(each):04X}" for each in characters[:3]) + ", …" * (len(characters) > 3)
-    return notice(
-        "missing_glyphs", characters=names, font=", ".join(dict.fromkeys(map(_font_for, characters)))
-    )

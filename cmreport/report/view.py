@@ -207,9 +207,9 @@ class View:
         )
 
     def leading(self, most: int) -> list[str]:
-        """The focus, the baseline and the next best, in the config's order."""
+        """The focus, the baseline and the next best. The baseline leads, then the config's order holds."""
         chosen = list(dict.fromkeys([self.focus, self.results.baseline, *self.ranked]))[:most]
-        return [name for name in self.models if name in chosen]
+        return [name for name in dict.fromkeys([self.results.baseline, *self.models]) if name in chosen]
 
     def weakest_classes(self, *models: str) -> list[str]:
         """Weakest first by F1. Classes that the truth does not hold come last.

@@ -129,7 +129,8 @@ def test_a_missing_glyph_gives_a_notice_that_can_block(tmp_path):
     results = cmreport.run(config, out=tmp_path, formats=["pdf"])
     assert "missing_glyphs" in notice_codes(results) and not results.passed
     assert "U+0378" in results.notices[-1]["message"] and "fonts-noto" in results.notices[-1]["message"]
-    assert "missing_glyphs" in pdf_pages(tmp_path / "report.pdf")[0]
+    first = pdf_pages(tmp_path / "report.pdf")[0]
+    assert "missing_glyphs" in first and "m[U+0378]" in first
 
 
 def test_without_pango_a_pdf_is_exit_3_with_the_command_and_html_still_works(tmp_path):

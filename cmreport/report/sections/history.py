@@ -90,7 +90,7 @@ def _runs(view: View, changed: Sequence[int]) -> Table:
         Cell(_("Cases")),
         *(Cell(metric_title(each)) for each in metrics),
     ]
-    table = Table(header, [30, 14, 13, 15, *[12] * len(metrics)], caption=view.model_cell(view.focus))
+    table = Table(header, [29, 17, 13, 20, *[12] * len(metrics)], caption=view.model_cell(view.focus))
     for place, run in reversed(runs if view.on_screen else runs[-_RUNS_ON_PAPER:]):
         name = words(_("This run") if run["number"] is None else numbers.count(run["number"]))
         name.aside = as_typed(run["label"], 60) if run["label"] else ""

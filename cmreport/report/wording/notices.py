@@ -21,6 +21,10 @@ def some_of(names: Iterable[str], count: int | None = None) -> str:
     )
 
 
+def code_point(character: str) -> str:
+    return f"U+{ord(character):04X}"
+
+
 def _slots(view: View, values: dict[str, Any]) -> dict[str, str]:
     """A notice's values as text, by the names that they have in every notice."""
     count = values.get("count")
@@ -29,7 +33,7 @@ def _slots(view: View, values: dict[str, Any]) -> dict[str, str]:
         "baseline": lambda name: as_typed(name, LONGEST_NAME),
         "other": as_typed,
         "font": as_typed,
-        "characters": as_typed,
+        "characters": lambda characters: some_of(as_typed(code_point(each)) for each in characters),
         "models": lambda names: some_of(as_typed(name, LONGEST_NAME) for name in names),
         "files": lambda names: some_of(map(as_typed, names)),
         "classes": lambda labels: some_of((view.class_name(label, 40) for label in labels), count),
@@ -115,7 +119,8 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "missing_glyphs":
             return _(
-                "No installed font has {characters}, so the PDF shows boxes instead. Install {font}.", **slots
+                "No installed font has {characters}, so the PDF shows their codes instead. Install {font}.",
+                **slots,
             )
         case "never_predicted":
             return _(
