@@ -65,6 +65,10 @@ def extra_for_values(view: View, metric: Metric) -> int:
     return extra
 
 
+def unbroken(text: str) -> str:
+    return text.replace(" ", "\u00a0")
+
+
 def difference_range(row: Comparison) -> str:
     if row["low"] is None or row["high"] is None:
         return _("no interval")
@@ -75,7 +79,7 @@ def difference_cell(row: Comparison | None, with_interval: bool = True) -> Cell:
     if row is None:
         return Cell(NOTHING, kind="faint")
     text = numbers.difference(metric_of(row["metric"]), row["difference"], extra_decimals(row), short=True)
-    return Cell(text, note=difference_range(row) if with_interval else "", order=row["difference"])
+    return Cell(text, note=unbroken(difference_range(row)) if with_interval else "", order=row["difference"])
 
 
 def verdict_cell(row: Comparison | None) -> Cell:

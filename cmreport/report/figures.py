@@ -1,4 +1,7 @@
-"""Draws data and numeric ticks. Titles, legends and users' labels are set around the picture, as text."""
+"""Draws data. Ticks, titles, legends and users' labels are set around the picture as text.
+
+matplotlib would read `$` as mathematics, and letters drawn as paths make a PDF slow.
+"""
 
 import base64
 from collections.abc import Callable, Sequence
@@ -8,7 +11,7 @@ from io import BytesIO
 from typing import Any, NamedTuple
 
 from cmreport.report.language import current
-from cmreport.report.parts import Look
+from cmreport.report.parts import Look, Picture
 from cmreport.stats.base import Array
 
 GUIDE, THRESHOLD = Look("#aab2bd"), Look("#1c2530", "dotted")
@@ -19,12 +22,6 @@ _MARGINS = (9.5, 5.5, 3.5, 2)
 """Left, bottom, right and top, in millimetres."""
 _DASHES = {"solid": "-", "dashed": (0, (4, 2)), "dotted": (0, (1, 1.2))}
 _MARKERS = dict(zip("■●◆★✚◀✕", "soD*P<X", strict=True))
-_STYLE: Any = {
-    "svg.fonttype": "path",
-    "svg.hashsalt": "cmreport",
-    "font.family": "DejaVu Sans",
-    "text.usetex": False,
-}
 
 Values = tuple[float, ...]
 
@@ -93,13 +90,13 @@ def _data_uri(kind: str, content: bytes) -> str:
 
 
 @lru_cache(maxsize=256)
-def draw(plot: Plot) -> str:
-    """The plot as a data URI. It is kept, since the HTML and the PDF show the same plots."""
+def draw(plot: Plot) -> Picture:
+    """Pictures are kept, since the HTML and the PDF show the same plots."""
     import matplotlib
     from matplotlib.backends.backend_svg import FigureCanvasSVG
     from matplotlib.figure import Figure
 
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context({"svg.hashsalt": "cmreport"}):
         width, height = _SIZES[plot.across]
         figure = Figure((width * _MM, height * _MM), dpi=72, frameon=False)
         _Canvas(figure, plot).draw()
@@ -107,11 +104,23 @@ def draw(plot: Plot) -> str:
         FigureCanvasSVG(figure).print_svg(
             picture, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
         )
-    return _data_uri("image/svg+xml", picture.getvalue())
+    left, bottom, across, up = data_area(plot.across)
+    ticks = _placed(plot.x, left, across), _placed(plot.y, bottom, up)
+    return Picture(
+        _data_uri("image/svg+xml", picture.getvalue()), *ticks, round(100 * left, 1), round(100 * bottom, 1)
+    )
+
+
+def _placed(axis: Axis, start: float, length: float) -> tuple[tuple[float, str], ...]:
+    shares = ((tick - axis.low) / (axis.high - axis.low) for tick, _ in axis.ticks)
+    return tuple(
+        (round(100 * (start + length * share), 1), label)
+        for share, (_, label) in zip(shares, axis.ticks, strict=True)
+    )
 
 
 class _Canvas:
-    """Puts lines and text straight on the figure: Axes and their ticks are slow to build."""
+    """Puts lines straight on the figure: Axes and their ticks are slow to build."""
 
     def __init__(self, figure: Any, plot: Plot) -> None:
         from matplotlib.transforms import Bbox, BboxTransform
@@ -119,8 +128,7 @@ class _Canvas:
         self._figure, self._plot = figure, plot
         self._area = Bbox.from_bounds(*data_area(plot.across))
         limits = Bbox.from_extents(plot.x.low, plot.y.low, plot.x.high, plot.y.high)
-        self._to_area = BboxTransform(limits, self._area)
-        self._to_page = self._to_area + figure.transFigure
+        self._to_page = BboxTransform(limits, self._area) + figure.transFigure
 
     def draw(self) -> None:
         self._draw_axes()
@@ -145,19 +153,12 @@ class _Canvas:
         self._line(x, y, color=colour, linewidth=width)
 
     def _draw_axes(self) -> None:
-        x, y, style = self._plot.x, self._plot.y, {"fontsize": 6.5, "color": "#4a5563", "parse_math": False}
+        x, y = self._plot.x, self._plot.y
         grid = [(tick, y.low, tick, y.high) for tick, _ in x.ticks] + [
             (x.low, tick, x.high, tick) for tick, _ in y.ticks
         ]
         self._strokes(grid, "#e6e9ed", 0.5)
         self._strokes([(x.low, y.low, x.high, y.low), (x.low, y.low, x.low, y.high)], "#8a94a1", 0.7)
-        width, height = _SIZES[self._plot.across]
-        for tick, label in x.ticks:
-            across, up = self._to_area.transform((tick, y.low))
-            self._figure.text(across, up - 3.8 / height, label, ha="center", **style)
-        for tick, label in y.ticks:
-            across, up = self._to_area.transform((x.low, tick))
-            self._figure.text(across - 1.2 / width, up - 0.8 / height, label, ha="right", **style)
 
     def _draw_line(self, line: Line) -> None:
         from matplotlib.patches import Polygon
@@ -186,10 +187,10 @@ class _Canvas:
         self._line(points.x, points.y, color=colour, linestyle="none", markeredgecolor="white", **marker)
 
 
-def raster(colours: Array) -> str:
-    """Rows × columns × RGB bytes, as a PNG's data URI."""
+def raster(colours: Array) -> Picture:
+    """Rows × columns × RGB bytes, as a PNG."""
     from matplotlib.image import imsave
 
     picture = BytesIO()
     imsave(picture, colours, format="png")
-    return _data_uri("image/png", picture.getvalue())
+    return Picture(_data_uri("image/png", picture.getvalue()))

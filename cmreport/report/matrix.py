@@ -118,7 +118,7 @@ def difference_matrix(view: View, pair: PairRow) -> Matrix:
         else _("{model} minus {baseline}, in points of each actual class", **slots)
     )
     grid = [[cell(truth, answer) for answer in answers] for truth in _classes(view)]
-    return _laid_out(view, words(title), answers, grid, [[], []], is_brief=True)
+    return _laid_out(view, words(title), answers, grid, [[], []], is_brief=False)
 
 
 def _laid_out(

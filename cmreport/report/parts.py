@@ -169,11 +169,20 @@ class Key(NamedTuple):
     look: Look
 
 
+class Picture(NamedTuple):
+    """Places are percentages of its size, from its left and from its bottom."""
+
+    uri: str
+    x_ticks: tuple[tuple[float, str], ...] = ()
+    y_ticks: tuple[tuple[float, str], ...] = ()
+    y_axis_at: float = 0
+    x_axis_at: float = 0
+
+
 @dataclass
 class Figure:
     title: Cell
-    image: str
-    """A data URI."""
+    picture: Picture
     description: str
     x_title: str
     y_title: str

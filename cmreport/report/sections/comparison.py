@@ -74,7 +74,7 @@ def difference_table(view: View, heading: str, rows: Sequence[tuple[Cell, Compar
         line = [
             cell,
             cells.difference_cell(row, with_interval=False),
-            Cell(cells.difference_range(row)),
+            Cell(cells.unbroken(cells.difference_range(row))),
             forests.cell(row),
         ]
         line += [

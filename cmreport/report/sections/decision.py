@@ -1,6 +1,6 @@
 """The operating point: what it means in counts, and what other thresholds would do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from math import ceil, log10
 from typing import Any
 
@@ -48,7 +48,7 @@ def build(view: View) -> dict[str, Any] | None:
         "costs": _cost_table(view),
         "in_use": _in_use(view),
         "suits": [*_suits(view, "sensitivity"), *_suits(view, "specificity")],
-        "thresholds": _threshold_table(view, scored),
+        "thresholds": [_threshold_table(view, name, is_brief=len(scored) > 1) for name in scored],
         "sweeps": [
             decision_plots.against_threshold(view, name, 3 if len(scored) > 2 else 2) for name in scored
         ],
@@ -195,14 +195,16 @@ def _rule(point: OperatingPoint) -> str:
     )
 
 
-def _threshold_table(view: View, models: Sequence[str]) -> Table | None:
+def _threshold_table(view: View, model: str, is_brief: bool) -> Table:
     has_costs, prevalence = view.setting.costs is not None, view.setting.target_prevalence
     titles = [_("Threshold"), _("Missed"), _("False alarms"), _("Sensitivity"), _("Specificity")]
     titles += [
         metric_title(metric_of("precision_at_prevalence" if prevalence else "precision")),
         *[metric_title(metric_of("expected_cost"))] * has_costs,
     ]
-    table = Table([words(_("Rule")), *map(Cell, titles)], [28, *[12] * len(titles)])
+    table = Table(
+        [words(_("Rule")), *map(Cell, titles)], [28, *[12] * len(titles)], caption=view.model_cell(model)
+    )
 
     def row(rule: Cell, threshold: float | None, counts: Counts) -> list[Cell]:
         in_use = counts if prevalence is None else at_prevalence(counts, prevalence)
@@ -222,16 +224,11 @@ def _threshold_table(view: View, models: Sequence[str]) -> Table | None:
         )
         return [rule, *(Cell(text, kind=rule.kind.removeprefix("words").strip()) for text in texts)]
 
-    for name in models:
-        table.rows.append([view.model_cell(name)])
-        table.rows.append(
-            row(words(_("As reported"), kind="strong"), view.models[name]["threshold"], view.counts(name))
-        )
-        points = [each for each in view.results.operating_points if each["model"] == name]
-        wanted = [
-            each
-            for each in points
-            if view.on_screen or len(models) == 1 or each["target"] in (None, 0.95, _STRICT)
-        ]
-        table.rows += [row(words(_rule(each)), each["threshold"], _counts(view, each)) for each in wanted]
-    return table if models else None
+    reported = words(_("As reported"), kind="strong")
+    table.rows.append(row(reported, view.models[model]["threshold"], view.counts(model)))
+    for point in view.results.operating_points:
+        if point["model"] == model and (
+            view.on_screen or not is_brief or point["target"] in (None, 0.95, _STRICT)
+        ):
+            table.rows.append(row(words(_rule(point)), point["threshold"], _counts(view, point)))
+    return table
