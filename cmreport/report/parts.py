@@ -124,6 +124,8 @@ def _millimetres(cell: Cell) -> float:
         for text, size in ((cell.text, 1.85), (cell.aside, 1.5), (cell.note, 1.5))
         for word in plain(text).split(" ")
     ]
+    if cell.kind == "axis":
+        return len(cell.text) * 1.4 + 4
     if "ranged" in cell.kind:
         return widths[0] + 25
     return min(max(widths) + 4, 28) if "words" in cell.kind or cell.look else max(widths) + 2.5

@@ -12,5 +12,5 @@ class _Dumper(yaml.SafeDumper):
 
 def config_yaml(config: dict[str, Any]) -> str:
     return yaml.dump(
-        config, Dumper=_Dumper, allow_unicode=True, sort_keys=False, default_flow_style=None, width=110
+        config, Dumper=_Dumper, allow_unicode=True, sort_keys=False, default_flow_style=None, width=90
     )

@@ -31,7 +31,7 @@ def build(view: View) -> dict[str, Any] | None:
             if view.results.costs is not None
             else None
         )
-    models = [name for name in models if view.counts(name).positives and view.counts(name).negatives]
+    models = [name for name in models if _has_both_classes(view, name)]
     if not models:
         return None
     scored = [
@@ -43,7 +43,7 @@ def build(view: View) -> dict[str, Any] | None:
     return {
         "is_binary": True,
         "target_prevalence": None if prevalence is None else numbers.exact_percent(prevalence),
-        "in_words": [f"{_in_counts(view, name)} {threshold_origin(view, name)}".strip() for name in models],
+        "in_words": [in_words(view, name) for name in models],
         "notes": left_out_note(len(view.models) - len(view.leading(_MOST_MODELS))),
         "costs": _cost_table(view),
         "in_use": _in_use(view),
@@ -55,6 +55,28 @@ def build(view: View) -> dict[str, Any] | None:
         "plots": decision_plots.of_use(view, models),
         "slider": slider(view, models) if view.on_screen else None,
     }
+
+
+def _has_both_classes(view: View, model: str) -> bool:
+    return bool(view.counts(model).positives and view.counts(model).negatives)
+
+
+def in_words(view: View, model: str) -> str:
+    return f"{_in_counts(view, model)} {threshold_origin(view, model)}".strip()
+
+
+def in_short(view: View) -> list[str]:
+    """For page 1: the leading model's operating point, and what it is judged by."""
+    if not (view.is_binary and _has_both_classes(view, view.focus)):
+        return []
+    setting, sentences = view.setting, [in_words(view, view.focus)]
+    if setting.target_prevalence is not None:
+        share = numbers.exact_percent(setting.target_prevalence)
+        sentences.insert(0, _("In use, {prevalence} of cases are taken to be positive.", prevalence=share))
+    if setting.costs is not None:
+        miss, alarm = numbers.exact(setting.cost(1, 0)), numbers.exact(setting.cost(0, 1))
+        sentences.append(_("A miss costs {miss}, and a false alarm {alarm}.", miss=miss, alarm=alarm))
+    return sentences
 
 
 def _in_counts(view: View, model: str) -> str:

@@ -20,11 +20,15 @@ def build(view: View) -> dict[str, Any]:
         name: f"{float(getattr(counts, name.lower())):,.10g}" for name in ("TP", "FN", "FP", "TN", "N")
     }
     symbols["π"] = f"{view.setting.target_prevalence or 0:g}"
-    table = Table([words(_("Metric")), words(_("Meaning")), Cell(_("Formula"), kind="formula")], [21, 39, 40])
+    table = Table([words(_("Metric")), words(_("Meaning")), Cell(_("Formula"), kind="formula")], [22, 38, 40])
     for metric in dict.fromkeys(each.averages or each for each in view.overall_metrics):
         formula = Cell(metric.formula, note=_worked(view, metric, label, symbols), kind="formula")
         table.rows.append(
-            [words(metric_title(metric), _(metric.also_called)), words(_(metric.meaning)), formula]
+            [
+                words(metric_title(metric), _(metric.also_called)),
+                words(_(metric.meaning), kind="minor"),
+                formula,
+            ]
         )
     has_averages = any(metric.average for metric in view.overall_metrics)
     names = {"macro": _("Macro average"), "weighted": _("Weighted average"), "micro": _("Micro average")}

@@ -55,7 +55,9 @@ def _overall(view: View, models: Sequence[str]) -> Table:
             values = [
                 cells.value_cell(view.metric(name, metric.key), extra, one_line=True) for name in models
             ]
-            table.rows.append([words(metric_title(metric)), *[words(hint, kind="faint")] * is_wide, *values])
+            table.rows.append(
+                [words(metric_title(metric)), *[words(hint, kind="faint minor")] * is_wide, *values]
+            )
     return table
 
 

@@ -94,7 +94,7 @@ def _reader(view: View, flow: Flow) -> str:
 
 def _flow(view: View) -> Table:
     table = Table(
-        [words(_("Read for")), Cell(_("Rows read")), words(_("Excluded")), Cell(_("Used"))], [48, 12, 28, 12]
+        [words(_("Read for")), Cell(_("Rows read")), words(_("Excluded")), Cell(_("Used"))], [46, 11, 34, 9]
     )
     for flow in view.results.flow:
         source = words(_reader(view, flow), some_of(map(as_typed, flow["paths"])))
@@ -124,7 +124,7 @@ def _inputs(view: View) -> Table:
 
 
 def _methods(view: View) -> Table:
-    table = Table([words(_("Method")), words(_("Used for"))], [38, 62])
+    table = Table([words(_("Method")), words(_("Used for"))], [42, 58])
     for heading, rows in ((_("Intervals"), view.results.metrics), (_("Tests"), view.results.comparisons)):
         used: dict[str, dict[str, None]] = {}
         for method, key in dict.fromkeys(
@@ -136,5 +136,5 @@ def _methods(view: View) -> Table:
             names = [metric_name(metric_of(key)) for key in keys if not metric_of(key).average]
             averaged = dict.fromkeys(_(metric_of(key).name) for key in keys if metric_of(key).average)
             names += [_("averages of {metrics}", metrics=joined(averaged))] if averaged else []
-            table.rows.append([words(codes.method(method)), words(joined(names), kind="faint")])
+            table.rows.append([words(codes.method(method)), words(joined(names), kind="faint minor")])
     return table

@@ -6,7 +6,7 @@ from cmreport.report import cells, matrix, numbers
 from cmreport.report.headline import headline_tables
 from cmreport.report.language import _, ngettext
 from cmreport.report.parts import Cell, Table, words
-from cmreport.report.sections import curves, groups
+from cmreport.report.sections import curves, decision, groups
 from cmreport.report.view import View, metric_of, metric_title
 from cmreport.report.wording import findings, gates
 from cmreport.report.wording.verdict import verdict
@@ -61,6 +61,7 @@ def build(view: View, room: Room) -> dict[str, Any]:
         "headline": headline_tables(view, room.rows),
         "focus": view.name(view.focus, 45),
         "groups": groups.overview(view, room.groups),
+        "in_short": decision.in_short(view) if room.size != "smallest" else [],
         "caveats": caveats,
         "further_caveats": further,
         "further_gates": gates.table(view, all_gates[room.gates :]) if all_gates[room.gates :] else None,

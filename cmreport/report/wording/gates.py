@@ -117,6 +117,8 @@ def _observed_change(gate: GateRow, change: float, limit: float) -> str:
         return _("{change}; any drop is ruled out", change=text)
     if gate["rule"] == "no_significant_drop":
         return _("{change}; no significant drop, but up to {drop} is not ruled out", change=text, drop=drop)
+    if gate["status"] == "passed":
+        return _("{change}; at worst a drop of {drop}", change=text, drop=drop)
     return _("{change}; a drop of up to {drop} is not ruled out", change=text, drop=drop)
 
 
