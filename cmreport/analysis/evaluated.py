@@ -46,6 +46,8 @@ class Evaluated:
     is_whole: bool = True
     """False where there are only counts, and so nothing to pair on."""
     stored_ids: Array | None = None
+    is_ready_made: bool = False
+    """Given as `counts` or a `matrix`, today or in a stored run."""
     _estimates: dict[GroupKey | None, dict[Key, Estimate]] = field(default_factory=dict)
 
     @property

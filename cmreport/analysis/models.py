@@ -69,6 +69,7 @@ def _from_inputs(
         setting,
         by_class,
         is_whole=model.reads_cases,
+        is_ready_made=not model.reads_cases,
     )
 
 
@@ -97,4 +98,5 @@ def _from_history(
         by_class,
         recalled.stored.is_whole,
         recalled.stored.hashed_ids,
+        is_ready_made=recalled.model["source"] != "file",
     )

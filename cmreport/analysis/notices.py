@@ -12,6 +12,8 @@ from cmreport.stats.ranking import EPSILON
 from cmreport.stats.registry import METRICS
 
 SMALL_CLASS = 10
+CLASSES_PER_CASE = 5
+"""Macro F1 is biased low, by a share of its standard error that grows with classes over cases a class."""
 FEW_CLUSTERS = 20
 FEW_ERRORS = 10
 _EXAMPLES = 5
@@ -101,7 +103,10 @@ def _of_classes(models: Sequence[Evaluated]) -> Iterator[Notice]:
         sizes = np.max([model.sample.tally.cases[:, 2:].sum(axis=1) for model in models], axis=0)
         answers = np.max([model.sample.tally.cases[:, 1] for model in models], axis=0)
         yield from _some_classes("prediction_only_class", first, (sizes == 0) & (answers > 0))
-    yield from _some_classes("small_classes", first, (sizes > 0) & (sizes <= SMALL_CLASS), size=SMALL_CLASS)
+    small = SMALL_CLASS
+    if first.setting.task == "multiclass":
+        small = max(small, int(np.count_nonzero(sizes)) // CLASSES_PER_CASE)
+    yield from _some_classes("small_classes", first, (sizes > 0) & (sizes <= small), size=small)
 
 
 def _small_groups(models: Sequence[Evaluated], headline: Sequence[str], least_size: int) -> Iterator[Notice]:

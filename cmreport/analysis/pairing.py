@@ -154,7 +154,7 @@ class Match:
             return
         if self._rows is not None:
             unshared = [_left_over(each.cases, rows) for each, rows in zip(both, self._rows, strict=True)]
-        elif any(each.record["source"] in ("counts", "matrix") for each in both):
+        elif any(each.is_ready_made for each in both):
             return
         else:
             unshared = [each.size(None) for each in both]

@@ -187,3 +187,12 @@ def test_cases_are_counted_against_stored_runs_and_not_between_them(tmp_path, si
         (code, {"model": "m", "baseline": f"run {run}", "count": abs(size - had)})
         for run, had in ((1, 6), (2, 4))
     ]
+
+
+def test_stored_counts_never_make_cases_count_as_removed(tmp_path):
+    history = str(tmp_path / "history.db")
+    counts = {"name": "m", "counts": {"tp": 50, "fn": 5, "fp": 5, "tn": 50}}
+    cmreport.run({"models": [counts], "classes": [0, 1], "history": history}, out=tmp_path, formats=["json"])
+    stored = {"name": "before", "from_history": {"model": "m", "run": "previous"}}
+    codes = notice_codes(evaluate({"y_true": [1, 0], "y_pred": [1, 0]}, "m", stored, history=history))
+    assert "unpaired" in codes and "cases_removed" not in codes

@@ -31,6 +31,15 @@ def test_small_classes_are_named():
         assert notice(evaluate(frame, positive=positive), "small_classes")["classes"] == ["ill"]
 
 
+def test_among_many_classes_larger_ones_are_small():
+    def run(classes):
+        labels = list(range(classes)) * 12
+        return evaluate({"y_true": labels, "y_pred": labels})
+
+    assert "small_classes" not in notice_codes(run(55))
+    assert notice(run(60), "small_classes")["size"] == 12
+
+
 def test_classes_that_are_never_or_only_predicted():
     results = evaluate({"y_true": list("aabc"), "y_pred": list("azbb")})
     assert notice(results, "never_predicted") == {"model": "m", "classes": ["c"], "count": 1}
