@@ -53,7 +53,7 @@ def write(form: str, rows: int, folder: Path) -> dict[str, Any]:
         case "jsonl" | "json":
             frame.to_json(path, orient="records", lines=form == "jsonl")
         case "xlsx" | "ods":
-            frame.to_excel(path, index=False)
+            frame.to_excel(path, index=False, engine="odf" if form == "ods" else "openpyxl")
         case "xls":
             write_xls([list(frame.columns), *frame.to_numpy().tolist()], path)
         case "joined.csv":
