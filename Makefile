@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SAMPLES := textbook binary multiclass multilabel screening audit
+SAMPLES := textbook binary multiclass multilabel screening audit house_style
 
 .PHONY: help demo test lint format docs messages benchmark
 
@@ -31,8 +31,8 @@ docs: .venv/.installed ## Write the generated pages of docs/ again
 	$(BIN)/python -m cmreport.config.reference docs
 
 messages: .venv/.installed ## Collect the sentences to be translated
-	$(BIN)/pybabel extract -F templates/locale/babel.cfg -k N_ --no-location --omit-header \
-		-o templates/locale/messages.pot .
+	mkdir -p build
+	$(BIN)/pybabel extract -F templates/locale/babel.cfg -k N_ -o build/messages.pot .
 
 benchmark: .venv/.installed-dev ## Time cmreport against its peers
 	@scripts/system-setup.sh pdf
