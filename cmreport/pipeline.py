@@ -153,7 +153,13 @@ def render(
         style = replace(style, logo=report.stored_logo(results.logo))
     # Which glyphs are missing depends on this machine's fonts, and not on those of the run's.
     kept = [each for each in results.notices if each["code"] != "missing_glyphs"]
-    files, notices = report.make_documents(replace(results, notices=kept), style, formats)
+    try:
+        files, notices = report.make_documents(replace(results, notices=kept), style, formats)
+    except (LookupError, StopIteration, ValueError, ZeroDivisionError) as error:
+        raise InputError(
+            f"{printable(str(source))} is damaged: its tables do not fit together ({error!r}). "
+            "Give a results.json that `cmreport run` wrote."
+        ) from error
     if notices:
         notices = report.worded(replace(results, notices=notices), options.language).notices
         files, _ = report.make_documents(replace(results, notices=kept + notices), style, formats)

@@ -8,10 +8,25 @@ from cmreport.report.parts import Cell, Scale, Table, words
 from cmreport.report.view import View, metric_name, metric_title
 from cmreport.stats.metric import Metric
 
+_UNTESTED_MARK = "*"
 _MOST_RANKED_METRICS, _MOST_COLUMNS = 3, 4
 
 
 def headline_tables(view: View, most_rows: int, with_hints: bool = True) -> list[Table]:
+    tables = _tables(view, most_rows, with_hints)
+    if any(cell.text.endswith(_UNTESTED_MARK) for row in tables[-1].rows for cell in row[1:]):
+        tables[-1].notes.append(_("A value marked * could not be tested."))
+    if any(map(view.is_partly_shared, view.against_baseline.values())):
+        tables[-1].notes.append(
+            _(
+                "Values use all of a model’s cases. Differences and verdicts use only those that it shares "
+                "with the baseline."
+            )
+        )
+    return tables
+
+
+def _tables(view: View, most_rows: int, with_hints: bool) -> list[Table]:
     if len(view.models) <= 2:
         return [_by_metric(view, most_rows, with_hints)]
     others = [metric for metric in view.headline if metric is not view.primary]
@@ -60,7 +75,7 @@ def _of_one(view: View, metrics: list[Metric]) -> Table:
     )
     for metric in metrics:
         row = view.metric(view.focus, metric.key)
-        value, plot = _strong(cells.value_cell(row, fraction=True)), Cell()
+        value, plot = _strong(cells.value_cell(row, fraction=not view.is_weighted)), Cell()
         interval, value.note = Cell(value.note), ""
         if (
             row
@@ -93,7 +108,8 @@ def _of_two(view: View, metrics: list[Metric]) -> Table:
     for metric, row in zip(metrics, differences, strict=True):
         extra = cells.extra_for_values(view, metric)
         values = [
-            _strong(cells.value_cell(view.metric(name, metric.key), extra, fraction=True)) for name in models
+            _strong(cells.value_cell(view.metric(name, metric.key), extra, fraction=not view.is_weighted))
+            for name in models
         ]
         for cell in values:
             cell.kind += "" if has_room else " stacked"
@@ -124,7 +140,9 @@ def _ranked(view: View, most_rows: int, others: list[Metric]) -> Table:
     )
     extras = {metric.key: cells.extra_for_values(view, metric) for metric in [primary, *others]}
     for name in names:
-        value = cells.value_cell(view.metric(name, primary.key), extras[primary.key], fraction=not others)
+        value = cells.value_cell(
+            view.metric(name, primary.key), extras[primary.key], fraction=not (others or view.is_weighted)
+        )
         line = [view.model_cell(name, limit=48), _strong(value)]
         if name == baseline:
             line += [Cell(), Cell(), words(_("baseline"), kind="faint")]
@@ -156,4 +174,6 @@ def _marked(view: View, name: str, metric: Metric, extra: int) -> Cell:
     row = view.comparison(view.against_baseline[name], metric.key) if name in view.against_baseline else None
     if row and row["verdict"] in ("better", "worse"):
         cell.text, cell.kind = f"{cells.VERDICT_MARKS[row['verdict']]}\u00a0{cell.text}", row["verdict"]
+    elif name in view.against_baseline and cell.order is not None and (row is None or row["p_value"] is None):
+        cell.text += _UNTESTED_MARK
     return cell

@@ -9,7 +9,7 @@ from cmreport.report.language import ISOLATED, USER, _, separated
 from cmreport.report.parts import Table
 from cmreport.report.room import more_rows_note
 from cmreport.report.view import View, report_title
-from cmreport.report.wording import findings, gates
+from cmreport.report.wording import facts, findings, gates
 from cmreport.report.wording.verdict import verdict
 
 _HARMLESS = re.compile(
@@ -58,4 +58,4 @@ def summary_markdown(view: View) -> str:
     if caveats:
         points = [*caveats[:_MOST_CAVEATS], *more_rows_note(len(caveats) - _MOST_CAVEATS)]
         blocks += ["### " + _("Read before deciding"), "\n".join(f"- {_inline(each)}" for each in points)]
-    return "\n\n".join([*blocks, _inline(separated(findings.facts(view)))]) + "\n"
+    return "\n\n".join([*blocks, _inline(separated(facts.facts(view)))]) + "\n"

@@ -136,6 +136,7 @@ def _laid_out(
         grid = [list(column) for column in zip(*grid, strict=True)]
     is_roomy = len(_classes(view)) <= _MOST_CLASSES_WITH_SHARES
     longest = _longest(view.class_name(label) for label in rows)
+    axis = len(_axes(view)[0]) + 1
     texts = [cell.text for row in grid for cell in row]
     cell = (
         max(_longest(texts) * (_BOLD_DIGIT if is_roomy else _DIGIT), _longest(column_totals[:-1]) * _DIGIT)
@@ -143,11 +144,11 @@ def _laid_out(
     )
     cell = max(cell, 12 if is_roomy else 4)
     total = max(5, _longest([*row_totals, *column_totals[-1:]])) * _DIGIT if column_totals else 0
-    needed = len(columns) * cell + total + min(max(longest, 7), 10) * _DIGIT
+    needed = len(columns) * cell + total + min(max(longest, axis), 10) * _DIGIT
     choices = (3, 2, 1) if view.is_binary and is_brief else (2, 1)
     across = next((each for each in choices if needed <= _WIDTHS[each]), 0)
     room = _WIDTHS[across or 1]
-    label = min(max(longest + 1, 7) * _DIGIT + 2, max(room - len(columns) * cell - total, 10), room / 3)
+    label = min(max(longest + 1, axis) * _DIGIT + 2, max(room - len(columns) * cell - total, 10), room / 3)
 
     row_labels = [view.class_name(each, round((1.6 if is_brief else 2.6) * label / _DIGIT)) for each in rows]
     column_labels = [view.class_name(each, 24 if is_brief else 60) for each in columns]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from decimal import ROUND_HALF_UP, Context, Decimal
 
-from cmreport.report.language import _, current, left_to_right
+from cmreport.report.language import _, current, left_to_right, plain
 from cmreport.stats.metric import Metric
 
 _MOST_EXTRA_DECIMALS = 6
@@ -51,7 +51,7 @@ def signed_count(value: float) -> str:
 
 
 def fraction(numerator: float, denominator: float) -> str:
-    return _local(f"{_rounded(numerator, 0):,f}/{_rounded(denominator, 0):,f}")
+    return left_to_right(plain(f"{count(numerator)}/{count(denominator)}"))
 
 
 def percent(share: float) -> str:
@@ -85,9 +85,14 @@ def limit(metric: Metric, number: float) -> str:
 
 
 def interval(metric: Metric, low: float, high: float, extra: int = 0) -> str:
+    extra = max(extra, decimals_to_part(metric, low, high))
+
     def end(number: float) -> str:
         # A few more decimals read better in a range than ">99.9" does.
-        tries = [_bare(number, metric.style, extra + more, metric.bounds[1]) for more in range(3)]
+        tries = [
+            _bare(number, metric.style, extra + more, metric.bounds[1])
+            for more in range(_MOST_EXTRA_DECIMALS)
+        ]
         return next((each for each in tries if each[0] not in "<>"), tries[0])
 
     first, last = end(low), end(high)
@@ -113,6 +118,7 @@ def difference(metric: Metric, number: float, extra: int = 0, short: bool = Fals
 
 
 def difference_interval(metric: Metric, low: float, high: float, extra: int = 0) -> str:
+    extra = max(extra, decimals_to_part(metric, low, high))
     return _("{low} to {high}", low=_signed(metric, low, extra), high=_signed(metric, high, extra))
 
 

@@ -1,7 +1,7 @@
 """Results, indexed for the documents' questions."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import cache, cached_property
 from math import inf
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from cmreport.report.language import _, as_typed, capitalised, prose, shortened
 from cmreport.report.parts import BASELINE_LOOK, Cell, Look, look_of
-from cmreport.results import DEFAULT_TITLE, Comparison, Curve, Group, MetricRow, PairRow, Results
+from cmreport.results import BLOCKING, DEFAULT_TITLE, Comparison, Curve, Group, MetricRow, PairRow, Results
 from cmreport.stats.base import Counts, Setting
 from cmreport.stats.metric import Metric
 from cmreport.stats.registry import CASES, METRICS
@@ -72,6 +72,7 @@ class View:
         self.primary = METRICS[results.primary_metric]
         self.headline = [METRICS[key] for key in results.headline]
         self.is_binary = results.task == "binary"
+        self.is_weighted = results.config.get("weight", {}).get("kind") == "sampling"
         displayed = [results.class_names.get(label, label) for label in results.classes]
         self._short_classes = cache(lambda limit: _short_forms(displayed, limit))
         self._short_models = cache(lambda limit: _short_forms(self.models, limit))
@@ -163,8 +164,10 @@ class View:
 
     def counts(self, model: str, label: str | None = None) -> Counts:
         """The 2×2 table of a binary task, or of one class against the rest."""
-        cells = [self.metric(model, key, label) for key in ("specificity", "fpr", "fnr", "sensitivity")]
-        tn, fp, fn, tp = (np.asarray(row["numerator"] if row else 0, float)[()] for row in cells)
+        cells = [
+            self._metrics[model, key, label, None] for key in ("specificity", "fpr", "fnr", "sensitivity")
+        ]
+        tn, fp, fn, tp = (np.asarray(row["numerator"], float)[()] for row in cells)
         return Counts(tn, fp, fn, tp, self.setting)
 
     @cached_property
@@ -180,6 +183,37 @@ class View:
         return Setting(
             costs=coded if has_costs else None, target_prevalence=results.config.get("target_prevalence")
         )
+
+    @cached_property
+    def groupings(self) -> dict[tuple[str, ...], list[Group]]:
+        found: dict[tuple[str, ...], dict[Any, Group]] = {}
+        for size in self.results.groups:
+            found.setdefault(tuple(size["group"]), {})[_hashable(size["group"])] = size["group"]
+        return {by: list(groups.values()) for by, groups in found.items()}
+
+    @property
+    def size_title(self) -> str:
+        """What `class_sizes` counts."""
+        return _("Weight") if self.is_weighted else _("Cases")
+
+    def has_missing_answers(self, model: str) -> bool:
+        return any(
+            each["code"] == "missing_as_wrong" and each["values"]["model"] == model
+            for each in self.results.notices
+        )
+
+    def is_partly_shared(self, pair: PairRow) -> bool:
+        sizes = self.models[pair["model"]]["cases"], self.models[pair["baseline"]]["cases"]
+        return pair["paired"] and pair["shared"] < max(sizes)
+
+    @cached_property
+    def blocked(self) -> set[str | None]:
+        return {gate["model"] for gate in self.results.gates if gate["status"] in BLOCKING}
+
+    def is_first(self, model: str) -> bool:
+        """Whether every other model has a worse value of the primary metric."""
+        values = [self.value(name, self.primary.key) for name in self.ranked]
+        return model == self.ranked[0] and None not in values and values[0] != values[1]
 
     @cached_property
     def _curves(self) -> dict[Any, Curve]:
@@ -200,15 +234,20 @@ class View:
 
     @cached_property
     def focus(self) -> str:
-        """The model that the report is chiefly about: the best of those that are new."""
+        """The model that the report is chiefly about: the best of the new ones, if possible unblocked."""
         return min(
             self.ranked,
-            key=lambda name: (self.models[name]["source"] == "history", name == self.results.baseline),
+            key=lambda name: (
+                self.models[name]["source"] == "history",
+                name == self.results.baseline,
+                name in self.blocked,
+            ),
         )
 
-    def leading(self, most: int) -> list[str]:
+    def leading(self, most: int, among: Container[str] | None = None) -> list[str]:
         """The focus, the baseline and the next best. The baseline leads, then the config's order holds."""
-        chosen = list(dict.fromkeys([self.focus, self.results.baseline, *self.ranked]))[:most]
+        order = dict.fromkeys([self.focus, self.results.baseline, *self.ranked])
+        chosen = [name for name in order if among is None or name in among][:most]
         return [name for name in dict.fromkeys([self.results.baseline, *self.models]) if name in chosen]
 
     def weakest_classes(self, *models: str) -> list[str]:

@@ -105,7 +105,7 @@ def test_page_one_names_the_weakest_group_and_a_loss_that_the_total_hides():
     models = [{"name": name, "file": table, "prediction": name} for name in ("old", "new")]
     view = View(cmreport.evaluate({"models": models, "groups": ["site"], "metrics": ["accuracy"]}))
     first, second, *_ = map(plain, findings.caveats(view))
-    assert first == "new is not worse than old on accuracy overall, but it is in site “south” (−50.0 points)."
+    assert first.startswith("new is worse than old on accuracy in site “south” (−50.0 points), although")
     assert second.startswith("new is weakest in site “south”: accuracy is 50.0%")
 
 

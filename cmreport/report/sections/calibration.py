@@ -86,7 +86,9 @@ def _findings(view: View, model: str) -> Iterator[str]:
         view.metric(model, "calibration_intercept"),
         view.name(model),
     )
-    if slope and slope["high"] is not None and slope["high"] < 1:
+    if slope and slope["value"] is not None and slope["value"] <= 0:
+        yield _("The probabilities of {model} do not rise with the observed share.", model=name)
+    elif slope and slope["high"] is not None and slope["high"] < 1:
         yield _("The probabilities of {model} are too extreme.", model=name)
     if slope and slope["low"] is not None and slope["low"] > 1:
         yield _("The probabilities of {model} are too timid.", model=name)

@@ -26,11 +26,16 @@ def build(view: View) -> dict[str, Any] | None:
     ]
     is_multiclass = view.results.task == "multiclass"
     has_tables = view.results.task != "multilabel" and len(view.results.classes) <= matrix.MOST_TABLE_CLASSES
-    changes = [matrix.difference_matrix(view, pair) for pair in leading if has_tables]
+    changes = [
+        matrix.difference_matrix(view, pair)
+        for pair in leading
+        if has_tables and not view.is_partly_shared(pair)
+    ]
     return {
         "differences": _differences(view, pairs),
         "is_adjusted": len(pairs) > 1,
         "any_unpaired": not all(pair["paired"] for pair in pairs),
+        "any_partly_shared": any(map(view.is_partly_shared, pairs)),
         "cases": _cases(view, [pair for pair in pairs if pair["paired"]]),
         "matrices": [each for each in changes if each.across],
         "confusions": matrix.commonest_confusions(view, view.leading(4), 8)

@@ -19,6 +19,7 @@ from cmreport.stats.base import Counts
 from cmreport.stats.formulas import at_prevalence, expected_cost
 
 _MOST_MODELS = 6
+_LEAST_SKILL = 1.05
 _STRICT = 0.99
 """The target that stands for “miss nothing” and for “no false alarms”: 100% would rest on a single case."""
 
@@ -34,11 +35,8 @@ def build(view: View) -> dict[str, Any] | None:
     models = [name for name in models if _has_both_classes(view, name)]
     if not models:
         return None
-    scored = [
-        name
-        for name in view.leading(3)
-        if any(point["model"] == name for point in view.results.operating_points)
-    ]
+    can_move = {point["model"] for point in view.results.operating_points}
+    scored = view.leading(3, among=can_move)
     prevalence = view.setting.target_prevalence
     return {
         "is_binary": True,
@@ -49,6 +47,7 @@ def build(view: View) -> dict[str, Any] | None:
         "in_use": _in_use(view),
         "suits": [*_suits(view, "sensitivity"), *_suits(view, "specificity")],
         "thresholds": [_threshold_table(view, name, is_brief=len(scored) > 1) for name in scored],
+        "threshold_notes": left_out_note(len(can_move) - len(scored)),
         "sweeps": [
             decision_plots.against_threshold(view, name, 3 if len(scored) > 2 else 2) for name in scored
         ],
@@ -62,7 +61,10 @@ def _has_both_classes(view: View, model: str) -> bool:
 
 
 def in_words(view: View, model: str) -> str:
-    return f"{_in_counts(view, model)} {threshold_origin(view, model)}".strip()
+    missing = (
+        _("A missing answer counts as a miss or a false alarm.") if view.has_missing_answers(model) else ""
+    )
+    return " ".join(filter(None, [_in_counts(view, model), missing, threshold_origin(view, model)]))
 
 
 def in_short(view: View) -> list[str]:
@@ -170,6 +172,15 @@ def _suits(view: View, goal: str) -> Iterator[str]:
         if (each["rule"], each["target"]) == (goal, _STRICT)
     }
     fixed = {name: view.counts(name) for name in view.models if name not in points}
+    # Flagging everything misses nothing, and is no use.
+    points, fixed = (
+        {
+            name: counts
+            for name, counts in each.items()
+            if counts.sensitivity + counts.specificity > _LEAST_SKILL
+        }
+        for each in (points, fixed)
+    )
     able = points | {name: counts for name, counts in fixed.items() if getattr(counts, goal) >= _STRICT}
     candidates, judged = (able, other) if able else (fixed, goal)
     values = {
@@ -177,7 +188,7 @@ def _suits(view: View, goal: str) -> Iterator[str]:
         for name, counts in candidates.items()
         if counts.positives and counts.negatives
     }
-    if not values or (not able and len(values) < 2):
+    if not values or (not able and len(view.models) < 2):
         return
     best = [name for name, value in values.items() if value == max(values.values())]
     counts = candidates[best[0]]

@@ -9,7 +9,7 @@ from cmreport.report.parts import Cell, Scale, Table, chunks, words
 from cmreport.report.room import more_rows_note
 from cmreport.report.sections.comparison import difference_table
 from cmreport.report.view import View, group_name, metric_name, metric_of, metric_title
-from cmreport.report.wording import findings
+from cmreport.report.wording import groups as group_findings
 from cmreport.results import Gap, Group, MetricRow
 from cmreport.stats.metric import Metric
 
@@ -18,17 +18,17 @@ _ROWS_ON_PAPER, _ROWS_ON_SCREEN = 130, 250
 
 
 def build(view: View) -> dict[str, Any] | None:
-    groupings = _groupings(view)
+    groupings = view.groupings
     if not groupings:
         return None
     models = [name for name in view.leading(3) if any(size["model"] == name for size in view.results.groups)]
-    fairness = [metric_of(key) for key in findings.FAIRNESS] if view.is_binary else []
+    fairness = [metric_of(key) for key in group_findings.FAIRNESS] if view.is_binary else []
     room = (_ROWS_ON_SCREEN if view.on_screen else _ROWS_ON_PAPER) // len(groupings)
     return {
         "findings": [
-            *findings.groups_that_got_worse(view),
-            *(each for by in groupings for each in findings.weakest_group(view, list(by))),
-            *findings.unfairness(view),
+            *group_findings.groups_that_got_worse(view),
+            *(each for by in groupings for each in group_findings.weakest_group(view, list(by))),
+            *group_findings.unfairness(view),
         ],
         "worse": _regressions(view),
         "has_fairness": view.is_binary,
@@ -47,16 +47,9 @@ def build(view: View) -> dict[str, Any] | None:
     }
 
 
-def _groupings(view: View) -> dict[tuple[str, ...], list[Group]]:
-    found: dict[tuple[str, ...], dict[Any, Group]] = {}
-    for size in view.results.groups:
-        found.setdefault(tuple(size["group"]), {})[tuple(size["group"].values())] = size["group"]
-    return {by: list(groups.values()) for by, groups in found.items()}
-
-
 def overview(view: View, most: int) -> Table | None:
     """For page 1: the leading model in the weakest groups of the first grouping."""
-    by, groups = next(iter(_groupings(view).items()), ((), []))
+    by, groups = next(iter(view.groupings.items()), ((), []))
     if not (groups and most):
         return None
     shown = groups if len(groups) <= most else sorted(groups, key=lambda group: _strength(view, group))[:most]
@@ -81,7 +74,7 @@ def overview(view: View, most: int) -> Table | None:
 
 
 def _regressions(view: View) -> Table | None:
-    rows, most = findings.regressions(view), 24
+    rows, most = group_findings.regressions(view), 24
     lines = [
         (
             Cell(
@@ -103,7 +96,9 @@ def _regressions(view: View) -> Table | None:
 
 def _gaps(view: View, by: list[str], models: Sequence[str], metrics: Sequence[Metric]) -> Table | None:
     gaps = {
-        (gap["model"], gap["metric"]): gap for name in models for gap in findings.overall_gaps(view, name, by)
+        (gap["model"], gap["metric"]): gap
+        for name in models
+        for gap in group_findings.overall_gaps(view, name, by)
     }
     header = [
         words(_("Metric")),

@@ -8,6 +8,7 @@ from cmreport.report.language import _
 from cmreport.report.parts import Cell, Table, chunks, words
 from cmreport.report.room import MOST_MODELS, left_out_note, rows_for
 from cmreport.report.view import View
+from cmreport.report.wording.findings import weights_note
 
 _MOST_TABLE_CELLS = 2000
 
@@ -25,7 +26,9 @@ def build(view: View) -> dict[str, Any]:
         parts["confusions"] = matrix.commonest_confusions(
             view, view.leading(4), 100 if view.on_screen else 15
         )
-    return parts | {"notes": left_out_note(len(view.models) - len(models))}
+    return parts | {
+        "notes": left_out_note(len(view.models) - len(models)) + [weights_note()] * view.is_weighted
+    }
 
 
 def _label_table(view: View, models: Sequence[str], all_models: int) -> Table:

@@ -78,7 +78,7 @@ def _by_model(view: View) -> Table:
 def _by_class(view: View, model: str, tables: int) -> Table:
     labels, notes = rows_for(view, [model], tables)
     metrics = [metric_of(key) for key in _CLASS_METRICS if view.metric(model, key, labels[0])]
-    header = [words(_("Label") if view.results.task == "multilabel" else _("Class")), Cell(_("Cases"))]
+    header = [words(_("Label") if view.results.task == "multilabel" else _("Class")), Cell(view.size_title)]
     header += [Cell(metric_title(metric)) for metric in metrics]
     table = Table(
         header, [24, 8, *[14] * len(metrics)], caption=view.model_cell(model), notes=notes, sortable=True

@@ -10,7 +10,7 @@ from cmreport.report.room import more_rows_note
 from cmreport.report.sections.decision import threshold_origin
 from cmreport.report.stored_config import config_yaml
 from cmreport.report.view import View, metric_name, metric_of
-from cmreport.report.wording import codes, findings
+from cmreport.report.wording import codes, facts
 from cmreport.report.wording.notices import some_of
 from cmreport.results import Flow, Model
 
@@ -70,7 +70,7 @@ def _models(view: View) -> Table:
                 )
             )
         if model["excluded"]:
-            details.append(_("Excluded: {reasons}.", reasons=findings.exclusions(model["excluded"])))
+            details.append(_("Excluded: {reasons}.", reasons=facts.exclusions(model["excluded"])))
         version = as_typed(model["version"]) if model["version"] else ""
         table.rows.append(
             [
@@ -98,7 +98,7 @@ def _flow(view: View) -> Table:
     )
     for flow in view.results.flow:
         source = words(_reader(view, flow), some_of(map(as_typed, flow["paths"])))
-        excluded = findings.exclusions(flow["excluded"]) if flow["excluded"] else numbers.count(0)
+        excluded = facts.exclusions(flow["excluded"]) if flow["excluded"] else numbers.count(0)
         table.rows.append(
             [source, Cell(numbers.count(flow["read"])), words(excluded), Cell(numbers.count(flow["used"]))]
         )

@@ -8,7 +8,7 @@ from cmreport.report.language import _, ngettext
 from cmreport.report.parts import Cell, Table, words
 from cmreport.report.sections import curves, decision, groups
 from cmreport.report.view import View, metric_of, metric_title
-from cmreport.report.wording import findings, gates
+from cmreport.report.wording import facts, findings, gates
 from cmreport.report.wording.verdict import verdict
 
 
@@ -55,7 +55,7 @@ def build(view: View, room: Room) -> dict[str, Any]:
         )
     return {
         "size": room.size,
-        "facts": findings.facts(view),
+        "facts": facts.facts(view),
         "verdict": verdict(view),
         "gates": shown_gates,
         "headline": headline_tables(view, room.rows),
@@ -93,7 +93,7 @@ def _errors(view: View, most_classes: int) -> dict[str, Any]:
 def _weakest_classes(view: View, most: int) -> Table:
     models, sizes = view.leading(2), view.class_sizes(view.focus)
     metrics = [metric_of("sensitivity"), metric_of("precision")]
-    header = [words(_("Label") if view.results.task == "multilabel" else _("Class")), Cell(_("Cases"))]
+    header = [words(_("Label") if view.results.task == "multilabel" else _("Class")), Cell(view.size_title)]
     header += [
         Cell(metric_title(metric), note=view.name(name, 24), look=view.looks[name])
         for metric in metrics

@@ -23,9 +23,11 @@ def _subject(view: View, gate: GateRow) -> str:
     subject = metric_name(metric_of(gate["metric"]))
     if gate["class"] is not None:
         subject = _("{metric} for “{label}”", metric=subject, label=view.class_name(gate["class"]))
+    if gate["rule"] in ("max_gap", "min_ratio"):
+        return subject
     if gate["group"] is not None:
         return _("{metric} in {group}", metric=subject, group=group_name(gate["group"]))
-    if gate["by"] and gate["rule"] not in ("max_gap", "min_ratio"):
+    if gate["by"]:
         return _("{metric} by {columns}", metric=subject, columns=joined(map(as_typed, gate["by"])))
     return subject
 
@@ -47,8 +49,16 @@ def rule(view: View, gate: GateRow) -> str:
             text = _("{metric} is at least {limit}", **slots)
         case "max":
             text = _("{metric} is at most {limit}", **slots)
+        case "max_drop" if metric.style == "count":
+            text = _("{metric} falls by at most {margin} against {baseline}", **slots)
         case "max_drop":
             text = _("{metric} is at most {margin} worse than for {baseline}", **slots)
+        case "no_significant_drop" if metric.direction < 0 and gate["limit"]:
+            text = _("no significant rise of over {margin} in {metric} against {baseline}", **slots)
+        case "no_significant_drop" if metric.direction < 0:
+            text = _("no significant rise in {metric} against {baseline}", **slots)
+        case "non_inferior" if metric.direction < 0:
+            text = _("a rise of {margin} in {metric} against {baseline} is ruled out", **slots)
         case "no_significant_drop" if gate["limit"]:
             text = _("no significant drop of over {margin} in {metric} against {baseline}", **slots)
         case "no_significant_drop":
@@ -67,7 +77,10 @@ def observed(gate: GateRow) -> str:
     if gate["limit"] is None:
         return _("To allow it, leave it out of “fail_on”, as in {example}", example=as_typed("fail_on: []"))
     if gate["observed"] is None or gate["status"] in ("skipped", "not_evaluable"):
-        return capitalised(codes.reason(gate["reason"]))
+        reason = codes.reason(gate["reason"])
+        if gate["group"] and gate["rule"] in ("max_gap", "min_ratio"):
+            return _("{group}: {reason}", group=group_name(gate["group"]), reason=reason)
+        return capitalised(reason)
     if gate["baseline"] is not None:
         return _observed_change(gate, gate["observed"], gate["limit"])
     metric, value, low, high = metric_of(gate["metric"]), gate["observed"], gate["low"], gate["high"]
@@ -84,6 +97,8 @@ def observed(gate: GateRow) -> str:
     if gate["on_bound"] and low is not None and high is not None:
         return _("{value} ({interval})", value=text, interval=numbers.interval(metric, low, high, extra))
     slots = {"value": text, "limit": numbers.limit(metric, gate["limit"])}
+    if metric.style == "count":
+        return text
     if gate["shortfall"] and gate["rule"] == "min":
         return ngettext(
             "{value}, {count} case short of {limit}",
@@ -114,12 +129,14 @@ def _observed_change(gate: GateRow, change: float, limit: float) -> str:
             "{value} ({interval})", value=text, interval=numbers.difference_interval(metric, low, high, extra)
         )
     if worst >= 0:
-        return _("{change}; any drop is ruled out", change=text)
-    if gate["rule"] == "no_significant_drop":
-        return _("{change}; no significant drop, but up to {drop} is not ruled out", change=text, drop=drop)
-    if gate["status"] == "passed":
-        return _("{change}; at worst a drop of {drop}", change=text, drop=drop)
-    return _("{change}; a drop of up to {drop} is not ruled out", change=text, drop=drop)
+        return _("{change}; any worsening is ruled out", change=text)
+    if gate["rule"] == "non_inferior":
+        return _("{change}; it may be up to {drop} worse", change=text, drop=drop)
+    if max(low * metric.direction, high * metric.direction) < -limit:
+        return _("{change}; significant alone, but not among this many gates", change=text)
+    if metric.direction < 0:
+        return _("{change}; no significant rise, but up to {drop} is not ruled out", change=text, drop=drop)
+    return _("{change}; no significant drop, but up to {drop} is not ruled out", change=text, drop=drop)
 
 
 def finding(view: View, gate: GateRow) -> str:
@@ -138,7 +155,7 @@ def finding(view: View, gate: GateRow) -> str:
     if gate["status"] == "not_evaluable":
         return _("{metric} cannot be judged ({reason})", reason=codes.reason(gate["reason"]), **slots)
     if gate["baseline"] is not None and gate["status"] == "inconclusive":
-        return _("a drop of {margin} in {metric} is not ruled out", **slots)
+        return _("{metric} may be over {margin} worse than for {baseline}", **slots)
     if gate["baseline"] is not None:
         change = gate["observed"] or 0.0
         size = numbers.size(metric, change, numbers.decimals_to_part(metric, abs(change), gate["limit"]))
@@ -147,7 +164,7 @@ def finding(view: View, gate: GateRow) -> str:
         return _("the gap in {metric} across {columns} is {observed}, against a limit of {margin}", **slots)
     if gate["rule"] == "min_ratio":
         return _("lowest over highest {metric} across {columns} is only {observed}", **slots)
-    if gate["shortfall"]:
+    if gate["shortfall"] and metric.style != "count":
         return _("{metric} is {observed}", **slots)
     return _("{metric} is {observed}, against a limit of {limit}", **slots)
 

@@ -36,7 +36,9 @@ def _slots(view: View, values: dict[str, Any]) -> dict[str, str]:
         "characters": lambda characters: some_of(as_typed(code_point(each)) for each in characters),
         "models": lambda names: some_of(as_typed(name, LONGEST_NAME) for name in names),
         "files": lambda names: some_of(map(as_typed, names)),
-        "classes": lambda labels: some_of((view.class_name(label, 40) for label in labels), count),
+        "classes": lambda labels: some_of(
+            (_("“{label}”", label=view.class_name(label, 40)) for label in labels), count
+        ),
         "groups": lambda groups: some_of(map(group_name, groups), count),
         "examples": lambda pairs: some_of(
             (_("“{old}” as “{new}”", old=as_typed(old, 40), new=as_typed(new, 40)) for old, new in pairs),
@@ -88,7 +90,7 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "few_errors":
             return _(
-                "With so few errors by {models}, intervals near 100% can be too narrow, and only large "
+                "Fewer than ten errors by {models} make intervals less sure than stated, and only large "
                 "differences can be shown.",
                 **slots,
             )
@@ -135,7 +137,8 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "prediction_only_class":
             return _(
-                "Predicted, but never the truth: {classes}. Averages cover only the classes in the truth.",
+                "Predicted, but never the truth: {classes}. Macro and weighted averages cover only the "
+                "classes in the truth.",
                 **slots,
             )
         case "probabilities_clipped":

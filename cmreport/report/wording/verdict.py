@@ -8,7 +8,7 @@ from cmreport.report import cells, numbers
 from cmreport.report.language import _, capitalised, ngettext
 from cmreport.report.view import View, metric_name, metric_of
 from cmreport.report.wording import codes, gates, notices
-from cmreport.results import BLOCKING, Comparison, PairRow
+from cmreport.results import BLOCKING, Comparison, GateRow, PairRow
 
 _NAME = 45
 
@@ -31,8 +31,10 @@ def verdict(view: View) -> Verdict:
     judged = [gate for gate in gates.failures_first(view) if gate["status"] != "skipped"]
     blocking = [gate for gate in judged if gate["status"] in BLOCKING]
     if not blocking:
-        passes = [ngettext("The gate passes.", "All {count} gates pass.", len(judged))] if judged else []
-        return Verdict(headline, [*passes, *details], tone)
+        passes = ngettext("The gate passes.", "All {count} gates pass.", len(judged))
+        return Verdict(
+            headline, [_("Both gates pass.") if len(judged) == 2 else passes] * bool(judged) + details, tone
+        )
     first = blocking[0]
     own = [gate for gate in judged if first["model"] is None or gate["model"] in (first["model"], None)]
     causes = [notices.sentence(view, each) for each in view.results.notices if each["code"] == first["name"]]
@@ -45,8 +47,25 @@ def verdict(view: View) -> Verdict:
         finding=gates.finding(view, first),
     )
     return Verdict(
-        blocked, [*causes[: first["limit"] is None], _("{sentence}.", sentence=headline), *details], "blocked"
+        blocked,
+        [
+            *causes[: first["limit"] is None],
+            *_other_models(view, judged),
+            _("{sentence}.", sentence=headline),
+            *details,
+        ],
+        "blocked",
     )
+
+
+def _other_models(view: View, judged: list[GateRow]) -> Iterator[str]:
+    first, *others = dict.fromkeys(gate["model"] for gate in judged)
+    if blocked := [view.name(name, _NAME) for name in others if name and name in view.blocked]:
+        yield _("Also blocked: {models}.", models=notices.some_of(blocked))
+    if first and (
+        cleared := [view.name(name, _NAME) for name in others if name and name not in view.blocked]
+    ):
+        yield _("Not blocked: {models}.", models=notices.some_of(cleared))
 
 
 def _of_one_model(view: View) -> Verdict:
@@ -71,6 +90,9 @@ def _of_one_model(view: View) -> Verdict:
 
 
 def _where_it_errs(view: View, model: str) -> Iterator[str]:
+    if view.is_weighted or view.has_missing_answers(model):
+        # Sums of weights are not cases, and a missing answer is not a flag.
+        return
     if view.is_binary:
         counts = view.counts(model)
         yield _(
@@ -113,7 +135,9 @@ def _of_pair(view: View, pair: PairRow) -> Verdict:
 
 def _of_many(view: View) -> Verdict:
     rows = {name: view.comparison(pair, view.primary.key) for name, pair in view.against_baseline.items()}
-    outcomes = Counter(row["verdict"] if row else None for row in rows.values())
+    outcomes = Counter(
+        row["verdict"] if row and row["p_value"] is not None else None for row in rows.values()
+    )
     better = [name for name in view.ranked if (row := rows.get(name)) and row["verdict"] == "better"]
     best = better[0] if better else next(name for name in view.ranked if name in rows)
     slots = {
@@ -121,13 +145,13 @@ def _of_many(view: View) -> Verdict:
         "baseline": view.name(view.results.baseline, _NAME),
         "metric": metric_name(view.primary),
     }
-    if better and best == view.ranked[0]:
+    if better and view.is_first(best):
         headline = _("{model} ranks first on {metric}, and is better than {baseline}", **slots)
     elif better:
         headline = _("{model} is better than {baseline} on {metric}", **slots)
     elif outcomes["worse"] == len(rows):
         headline = _("{baseline} is better than every other model on {metric}", **slots)
-    elif outcomes["worse"] and view.ranked[0] == view.results.baseline:
+    elif outcomes["worse"] and view.is_first(view.results.baseline):
         counts = {"worse": numbers.count(outcomes["worse"]), "others": numbers.count(len(rows))}
         headline = _(
             "{baseline} ranks first on {metric}, and is better than {worse} of the {others} others",
@@ -140,9 +164,13 @@ def _of_many(view: View) -> Verdict:
         "All models against {baseline}: {better} better, {worse} worse, {unsettled} unsettled.",
         better=numbers.count(outcomes["better"]),
         worse=numbers.count(outcomes["worse"]),
-        unsettled=numbers.count(outcomes["inconclusive"] + outcomes[None]),
+        unsettled=numbers.count(outcomes["inconclusive"]),
         **slots,
     )
+    if outcomes[None]:
+        tally += " " + ngettext(
+            "{count} model could not be tested.", "{count} models could not be tested.", outcomes[None]
+        )
     return Verdict(
         headline,
         [*_evidence(view, view.against_baseline[best], rows[best]), tally],
@@ -154,7 +182,7 @@ def _evidence(view: View, pair: PairRow, row: Comparison | None) -> Iterator[str
     metric, level = view.primary, view.results.level
     names = {"model": view.name(pair["model"], _NAME), "baseline": view.name(pair["baseline"], _NAME)}
     if row is None:
-        yield _("One of them has no value for it.")
+        yield _("{model} or {baseline} has no value for it.", **names)
     elif row["low"] is None or row["high"] is None or row["p_adjusted"] is None:
         change = numbers.difference(metric, row["difference"])
         yield _(
@@ -187,10 +215,12 @@ def _evidence(view: View, pair: PairRow, row: Comparison | None) -> Iterator[str
                 "The {metric} of {model} is {size} lower ({level} interval {interval}; p-value {p}).", **slots
             )
         if row["verdict"] == "inconclusive":
-            yield not_ruled_out(view, row)
+            yield _not_ruled_out(view, row)
+    if view.is_partly_shared(pair):
+        yield _("That is on the {count} cases that they share.", count=numbers.count(pair["shared"]))
     if pair["fixed"] or pair["broken"]:
         yield _(
-            "It fixes {fixed} of the cases that {baseline} gets wrong, and breaks {broken}.",
+            "{model} fixes {fixed} of the cases that {baseline} gets wrong, and breaks {broken}.",
             fixed=numbers.count(pair["fixed"] or 0),
             broken=numbers.count(pair["broken"] or 0),
             **names,
@@ -200,7 +230,7 @@ def _evidence(view: View, pair: PairRow, row: Comparison | None) -> Iterator[str
     yield from _trade(view, pair)
 
 
-def not_ruled_out(view: View, row: Comparison) -> str:
+def _not_ruled_out(view: View, row: Comparison) -> str:
     assert row["low"] is not None and row["high"] is not None
     metric = view.primary
     worst, best = sorted([row["low"] * metric.direction, row["high"] * metric.direction])
@@ -215,9 +245,9 @@ def not_ruled_out(view: View, row: Comparison) -> str:
 
 def _trade(view: View, pair: PairRow) -> Iterator[str]:
     finds, clears = (view.comparison(pair, key) for key in ("sensitivity", "specificity"))
-    if not (finds and clears) or finds["difference"] * clears["difference"] >= 0:
+    if not (finds and clears):
         return
-    if {finds["verdict"], clears["verdict"]} & {"better", "worse"}:
+    if {finds["verdict"], clears["verdict"]} == {"better", "worse"}:
         finder, clearer = (pair["model"], pair["baseline"])[:: 1 if finds["difference"] > 0 else -1]
         yield _(
             "It is a trade: {finder} has {found} more sensitivity, and {clearer} has {cleared} more "

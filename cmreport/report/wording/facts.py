@@ -1,0 +1,84 @@
+"""What was evaluated, and on what."""
+
+from cmreport.report import numbers
+from cmreport.report.language import _, as_typed, current, joined, ngettext, prose, separated
+from cmreport.report.view import View
+from cmreport.report.wording import codes, notices
+
+_NAME = 60
+
+
+def facts(view: View) -> list[str]:
+    """The two lines under the title."""
+    results, focus = view.results, view.models[view.focus]
+    dataset = results.config.get("about", {}).get("dataset")
+    first = [current().date(results.run["time"])]
+    first += [as_typed(results.run["label"], _NAME)] if results.run["label"] else []
+    first += [prose(dataset, 120)] if dataset else []
+    versions = [_versioned(view, name) for name in view.leading(3)]
+    first += [notices.some_of(versions, len(view.models))]
+
+    sizes = sorted({model["cases"] for model in results.models})
+    second = [
+        ngettext("{count} case", "{count} cases", sizes[-1])
+        if len(sizes) == 1
+        else _("{fewest} to {most} cases", fewest=numbers.count(sizes[0]), most=numbers.count(sizes[-1]))
+    ]
+    second += [_excluded(view)]
+    if view.is_binary:
+        share = numbers.percent(view.value(focus["name"], "prevalence") or 0)
+        second += [
+            _("{share} positive (“{label}”)", share=share, label=view.class_name(results.positive, 40))
+        ]
+    elif results.task == "multiclass":
+        second += [ngettext("{count} class", "{count} classes", len(results.classes))]
+    else:
+        second += [ngettext("{count} label", "{count} labels", len(results.classes))]
+    if results.pairs and all(pair["paired"] for pair in results.pairs):
+        second += [_("paired")]
+    second += [_("sampling weights")] * view.is_weighted
+    second += (
+        [_("clustered by {column}", column=as_typed(results.config["cluster"], 40))]
+        if "cluster" in results.config
+        else []
+    )
+    second += [_("{level} intervals", level=numbers.exact_percent(results.level))]
+    return [separated(first), separated(second)]
+
+
+def _versioned(view: View, name: str) -> str:
+    model = view.models[name]
+    details = [as_typed(model["version"], 30)] if model["version"] else []
+    if run := model["run"]:
+        details.append(
+            as_typed(run["label"], 30)
+            if run["label"]
+            else _("run {number}", number=numbers.count(run["number"]))
+        )
+    return (
+        _("{model} ({version})", model=view.name(name, 45), version=separated(details))
+        if details
+        else view.name(name, 45)
+    )
+
+
+def _excluded(view: View) -> str:
+    by_model = {
+        name: model["excluded"] for name, model in view.models.items() if model["source"] != "history"
+    }
+    for flow in view.results.flow:
+        if flow["role"] == "model" and flow["model"] in by_model:
+            by_model[flow["model"]] = flow["excluded"] | by_model[flow["model"]]
+    name, most = max(by_model.items(), key=lambda each: sum(each[1].values()))
+    if not most:
+        return _("none excluded")
+    if all(each == most for each in by_model.values()):
+        return _("excluded: {reasons}", reasons=exclusions(most))
+    return _("most excluded for {model}: {reasons}", model=view.name(name, 45), reasons=exclusions(most))
+
+
+def exclusions(excluded: dict[str, int]) -> str:
+    return joined(
+        _("{count} ({reason})", count=numbers.count(rows), reason=codes.exclusion(reason))
+        for reason, rows in excluded.items()
+    )
