@@ -58,6 +58,9 @@ def _labels(model: Evaluated, codes: Array) -> Array:
     names = np.array([*model.setting.classes, None], object)
     if codes.ndim == 1:
         return names[codes]
+    # An empty cell already means that a case has no label.
     patterns, which = np.unique(codes, axis=0, return_inverse=True)
-    joined = [None if (each == MISSING).any() else ";".join(names[:-1][each == 1]) for each in patterns]
+    joined = [
+        "(missing)" if (each == MISSING).any() else ";".join(names[:-1][each == 1]) for each in patterns
+    ]
     return np.array(joined, object)[which]

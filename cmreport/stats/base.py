@@ -59,7 +59,18 @@ class Setting:
         return 1 if self.task == "binary" else len(self.classes)
 
     def cost(self, truth: int, prediction: int) -> float:
+        if prediction == MISSING:
+            return self._dearest_errors.get(truth, 1.0)
         return (self.costs or {}).get((truth, prediction), float(truth != prediction))
+
+    @cached_property
+    def _dearest_errors(self) -> dict[int, float]:
+        """What a missing answer costs, so that a model gains nothing by giving none."""
+        answers = range(len(self.classes))
+        return {
+            truth: max((self.cost(truth, answer) for answer in answers if answer != truth), default=1.0)
+            for truth in {truth for truth, _ in self.costs or {}}
+        }
 
 
 @dataclass(frozen=True)

@@ -108,6 +108,13 @@ def test_mistakes_without_ids_are_numbered():
     assert found == [["case", "truth", "m"], [1, "a;b", "a"], [3, "c", "a;c"]]
 
 
+def test_a_missing_multilabel_answer_is_told_from_no_labels():
+    frame = pd.DataFrame({"x": [1, 1], "y": [0, 0], "p_x": [None, 0.1], "p_y": [0.2, 0.1]})
+    model = {"name": "m", "file": frame, "truth": "{class}", "scores": "p_{class}"}
+    found = mistakes(model, task="multilabel", classes=["x", "y"], missing_prediction="wrong")
+    assert found[1:] == [[1, "x", "(missing)"], [2, "x", ""]]
+
+
 def test_a_perfect_model_has_only_a_header():
     frame = pd.DataFrame({"y_true": ["a|b", "b"], "y_pred": ["a|b", "b"]})
     assert mistakes({"name": "m", "file": frame, "label_separator": "|"}, task="multilabel") == [

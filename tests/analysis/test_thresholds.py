@@ -216,3 +216,12 @@ def test_costs_by_class_and_by_kind_of_error_agree():
 def test_choices_that_do_not_fit_the_task_are_refused(config, message):
     with pytest.raises(InputError, match=message):
         evaluate({"y_true": list("abc"), "y_pred": list("abb")}, **config)
+
+
+@pytest.mark.parametrize(
+    ("of_fox", "dearest"), [({"cat": 10, "dog": 4}, 10), ({"cat": 0.5, "dog": 0.2}, 0.5), ({"cat": 0.5}, 1)]
+)
+def test_a_missing_answer_costs_the_dearest_error_for_its_truth(of_fox, dearest):
+    frame = {"y_true": ["fox", "cat", "dog", "fox"], "y_pred": [None, None, "dog", "fox"]}
+    results = evaluate(frame, costs={"fox": of_fox}, missing_prediction="wrong")
+    assert row(results.metrics, metric="expected_cost")["value"] == pytest.approx((dearest + 1) / 4)
