@@ -5,6 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+LONGEST_PATH = 4096
+"""A path is never cut short in a message, since its end is what tells it from others."""
+
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
@@ -58,9 +61,9 @@ def quoted(value: object, limit: int = 80) -> str:
     return f"'{text}'" if len(text) <= limit else f"'{text[:limit]}…'"
 
 
-def listed(values: Iterable[object], limit: int = 12) -> str:
+def listed(values: Iterable[object], limit: int = 12, longest: int = 80) -> str:
     items = list(values)
-    shown = ", ".join(quoted(item) for item in items[:limit])
+    shown = ", ".join(quoted(item, longest) for item in items[:limit])
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
 
 

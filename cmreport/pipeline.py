@@ -9,6 +9,8 @@ from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
+import pyarrow
+
 from cmreport import history, outputs, report
 from cmreport.analysis import assembly
 from cmreport.analysis.assembly import Analysis
@@ -126,6 +128,7 @@ def analyse(
             lambda done, total: request.progress("reading", done, total),
             gather,
         )
+    pyarrow.default_memory_pool().release_unused()  # Else the analysis cannot reuse what the ids took.
     request.progress("analysing", 0, 0)
     libraries = {"python": platform.python_version()} | {name: metadata.version(name) for name in _LIBRARIES}
     results, models = assembly.analyse(config, dataset, past, this_run, libraries)

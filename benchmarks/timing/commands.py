@@ -31,12 +31,16 @@ class Command:
     options: tuple[str, ...] = ()
     peer: Peer | None = None
     """Runs in place of cmreport."""
+    compares: bool = True
 
     def arguments(self, cache: Path, out: Path) -> list[str | Path]:
         if self.peer and self.data:
             return [self.peer.python(cache), SCRIPTS / self.peer.script, self.data.file(cache), out]
         config = self.data.config(cache) if self.data else ROOT / "configs" / "binary.yaml"
-        run = [sys.executable, "-m", "cmreport", "run"]
+        program = (
+            ["-m", "cmreport"] if self.compares else [Path(__file__).with_name("without_comparisons.py")]
+        )
+        run = [sys.executable, *program, "run"]
         return [*run, config, "--quiet", "--out", out, "--format", self.formats, *self.options]
 
     def __str__(self) -> str:

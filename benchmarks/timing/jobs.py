@@ -72,12 +72,27 @@ class Jobs:
         return max(round(full_size * self._scale), 100)
 
     def sample(self) -> Job:
-        def rows(three: Timing, one: Timing, script: Timing) -> Iterator[Row]:
+        def rows(three: Timing, uncompared: Timing, one: Timing, script: Timing) -> Iterator[Row]:
             yield slower("The sample comparison, with PDF", three, script, SCRIPT.name, 2)
+            yield slower(
+                "The same: what comparing adds",
+                three,
+                uncompared,
+                "with no tests or comparison section",
+                1.25,
+            )
             yield slower("The same: three models against one", three, one, "one model", 1.25)
             yield html_size(three)
 
-        return Job([SAMPLE, Command(None, options=ONE_MODEL), Command(Data(SAMPLE_CASES), peer=SCRIPT)], rows)
+        return Job(
+            [
+                SAMPLE,
+                Command(None, compares=False),
+                Command(None, options=ONE_MODEL),
+                Command(Data(SAMPLE_CASES), peer=SCRIPT),
+            ],
+            rows,
+        )
 
     def small(self) -> Job:
         data = Data(5000)

@@ -20,6 +20,7 @@ from cmreport.analysis.pairing import Matches
 from cmreport.analysis.recalled import Past
 from cmreport.analysis.setting import choose_metrics, make_setting
 from cmreport.config import Config
+from cmreport.cores import map_on_cores
 from cmreport.inputs.dataset import Dataset
 from cmreport.inputs.labels import Classes
 from cmreport.results import BLOCKING, DEFAULT_TITLE, SCHEMA_VERSION, Notice, Results, Run, TrendRun
@@ -36,6 +37,7 @@ def analyse(config: Config, dataset: Dataset, past: Past, run: Run, libraries: d
     models = list(by_name.values())
     primary, headline = choose_metrics(config, models)
     baseline = by_name.get(config.baseline_name, models[0])
+    map_on_cores(_measure, models, len(models) > 1 and any(model.is_large for model in models))
     matches = Matches()
     gates = gate_rows(config, by_name, classes, matches)
     if config.compare == "all":
@@ -83,6 +85,11 @@ def analyse(config: Config, dataset: Dataset, past: Past, run: Run, libraries: d
         *dataset.notices,
     ]
     return Analysis(with_notices(config, results, notices), by_name)
+
+
+def _measure(model: Evaluated) -> None:
+    for group in model.samples:
+        model.estimates(group)
 
 
 def with_notices(config: Config, results: Results, notices: Sequence[Notice]) -> Results:

@@ -7,6 +7,7 @@ from typing import Literal
 from cmreport.analysis.evaluated import GroupKey, as_group, shows_a_score
 from cmreport.analysis.pairing import Match
 from cmreport.analysis.rows import class_name, finite
+from cmreport.cores import map_on_cores
 from cmreport.results import Comparison
 from cmreport.stats.base import Difference
 from cmreport.stats.differences import holm
@@ -15,19 +16,30 @@ from cmreport.stats.registry import METRICS
 
 
 def comparison_rows(matches: Sequence[Match]) -> list[Comparison]:
+    # Matches share their baseline, whose rankings of many classes come and go, and so cannot be shared.
+    is_safe = all(
+        match.model.setting.task == "binary" or match.model.cases.scores is None for match in matches
+    )
+    in_parallel = len(matches) > 1 and is_safe and matches[0].model.is_large
     families: dict[tuple[GroupKey | None, Key], list[tuple[Match, Difference]]] = {}
-    for match in matches:
-        metrics = applicable(*match.samples[None])
-        for group, (baseline, model) in match.samples.items():
-            found = compare(match.pair(group), metrics, match.model.has_classes(group), match.tie_break)
-            for key, difference in found.items():
-                if not (shows_a_score(key, baseline) or shows_a_score(key, model)):
-                    families.setdefault((group, key), []).append((match, difference))
+    for match, differences in zip(matches, map_on_cores(_differences, matches, in_parallel), strict=True):
+        for place, difference in differences.items():
+            families.setdefault(place, []).append((match, difference))
     rows = []
     for (group, key), family in families.items():
         adjusted = holm([difference.p_value for _, difference in family])
         rows += [_row(*member, p, group, key) for member, p in zip(family, adjusted, strict=True)]
     return rows
+
+
+def _differences(match: Match) -> dict[tuple[GroupKey | None, Key], Difference]:
+    metrics, found = applicable(*match.samples[None]), {}
+    for group, (baseline, model) in match.samples.items():
+        differences = compare(match.pair(group), metrics, match.model.has_classes(group), match.tie_break)
+        for key, difference in differences.items():
+            if not (shows_a_score(key, baseline) or shows_a_score(key, model)):
+                found[group, key] = difference
+    return found
 
 
 def _row(

@@ -6,12 +6,15 @@ from math import isnan
 from typing import NamedTuple
 
 from cmreport.cases import Cases, GroupLabel, hash_ids
+from cmreport.cores import MANY_ROWS
 from cmreport.results import Group, Model
 from cmreport.stats.base import Array, Estimate, Setting
 from cmreport.stats.engine import Key, applicable, measure
 from cmreport.stats.metric import Metric
 from cmreport.stats.registry import METRICS
 from cmreport.stats.sample import Sample
+
+_MANY_CLASSES = 100
 
 
 class GroupKey(NamedTuple):
@@ -57,6 +60,10 @@ class Evaluated:
     @property
     def is_recalled(self) -> bool:
         return self.record["source"] == "history"
+
+    @property
+    def is_large(self) -> bool:
+        return self.cases.design.rows >= MANY_ROWS or self.setting.tables >= _MANY_CLASSES
 
     @cached_property
     def hashed_ids(self) -> Array | None:

@@ -1,8 +1,5 @@
 """The program: its commands, and what becomes of their failures."""
 
-import atexit
-import gc
-import os
 import sys
 from typing import Annotated
 
@@ -10,6 +7,7 @@ import typer
 
 from cmreport.cli import history, run, start, verify
 from cmreport.cli.terminal import say, warn
+from cmreport.cli.tuning import tune_process
 from cmreport.errors import CmreportError
 from cmreport.version import __version__
 
@@ -38,19 +36,10 @@ def _program(
     """
 
 
-def tune_process() -> None:
-    """Settings that suit a process of our own, and that a library must not impose."""
-    # The arrays are too small for BLAS threads to help, and starting them slows every run.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports and page layout make millions of long-lived objects, which the collector would scan in vain.
-    gc.set_threshold(500_000, 50, 50)
-    atexit.register(gc.freeze)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-
-
 def main() -> None:
     tune_process()
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="cmreport")
     except CmreportError as error:

@@ -1,5 +1,6 @@
 """`cmreport run` and `cmreport render`."""
 
+import os.path
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -97,4 +98,4 @@ def _print_outcome(notices: Sequence["Notice"], written: Sequence[Path]) -> None
     for notice in notices:
         warn(f"notice: {notice['message']}")
     for path in written:
-        say(f"Wrote {path}")
+        say(f"Wrote {os.path.normpath(path)}")

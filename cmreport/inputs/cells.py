@@ -35,7 +35,8 @@ class Text(NamedTuple):
     spellings: list[str]
 
     def among(self, wanted: Collection[str]) -> Array:
-        return np.array([spelling in wanted for spelling in self.spellings], bool)[self.codes]
+        is_wanted = np.array([spelling in wanted for spelling in self.spellings], bool)
+        return self.codes == is_wanted.argmax() if is_wanted.sum() == 1 else is_wanted[self.codes]
 
     def seen(self, rows: Array | None = None) -> list[str]:
         used = np.zeros(len(self.spellings), bool)

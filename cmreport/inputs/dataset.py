@@ -247,7 +247,7 @@ def _add_cases(
         design,
         draft.scores,
         draft.score_type,
-        ids=table.ids,
+        ids=table.ids if dataset.plan.keep_rows else None,
         frame=draft.frame,
     )
     cases = cases if used.all() else cases.take(np.flatnonzero(used))

@@ -13,7 +13,7 @@ from cmreport.config import Config
 from cmreport.config.document import is_dataframe
 from cmreport.config.sources import Source
 from cmreport.config.values import DATAFRAME, as_list
-from cmreport.errors import InputError, quoted
+from cmreport.errors import LONGEST_PATH, InputError, quoted
 from cmreport.inputs.cells import folded
 from cmreport.inputs.readers import READING_KEYS, open_reader
 from cmreport.inputs.readers.base import Accepts, Reader
@@ -35,7 +35,8 @@ def expand(config: Config, file: Any) -> list[tuple[str, Path]]:
     for written in found:
         if times[os.path.realpath(config.path(written))] > 1:
             raise InputError(
-                f"{quoted(written)} is listed twice, so its cases would count twice. List it once."
+                f"{quoted(written, LONGEST_PATH)} is listed twice, so its cases would count twice. "
+                "List it once."
             )
     return [(written, config.path(written)) for written in found]
 
@@ -48,7 +49,9 @@ def _matches(config: Config, written: str) -> list[str]:
     # While a workbook is open, Excel keeps a lock file beside it.
     matches = [home + match for match in matches if not Path(match).name.startswith("~$")]
     if not (matches := [match for match in matches if not config.path(match).is_dir()]):
-        raise InputError(f"no file matches {quoted(written, 300)}. Paths are relative to the config.")
+        raise InputError(
+            f"no file matches {quoted(written, LONGEST_PATH)}. Paths are relative to the config."
+        )
     return sorted(matches, key=natural_key)
 
 
@@ -57,7 +60,9 @@ def matching_paths(path: Path) -> list[Path]:
     if not glob.has_magic(str(path)) or os.path.lexists(path):
         return [path]
     if not (matches := glob.glob(str(path), recursive=True)):  # noqa: PTH207
-        raise InputError(f"no file matches {quoted(path, 300)}. Check the pattern and the working folder.")
+        raise InputError(
+            f"no file matches {quoted(path, LONGEST_PATH)}. Check the pattern and the working folder."
+        )
     return list(map(Path, sorted(matches, key=natural_key)))
 
 

@@ -7,8 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cmreport.cores import MANY_ROWS, map_on_cores
 from cmreport.errors import Faults, InputError
 from cmreport.inputs.cells import to_numpy
+from cmreport.inputs.ids import number_ids
 from cmreport.inputs.part import Part
 from cmreport.inputs.plan import Plan, Subject
 from cmreport.inputs.table import Table
@@ -189,29 +191,26 @@ def join_by_id(keyed: Sequence[Keyed], is_strict: bool) -> Table:
     is_aligned = all(table.ids.equals(tables[0].ids) for table in tables[1:])
     if is_aligned and not is_strict:
         return _side_by_side(tables)
-    encoded = pa.chunked_array(
-        [table.ids for table in (tables[:1] if is_aligned else tables)]
-    ).dictionary_encode()
-    if not encoded.num_chunks:
+    ids, places = number_ids([table.ids for table in (tables[:1] if is_aligned else tables)])
+    if not len(ids):
         return _side_by_side(tables)
-    ids = encoded.chunk(0).dictionary
-    codes = np.concatenate([to_numpy(chunk.indices) for chunk in encoded.chunks])
-    places = (
-        [codes] * len(tables)
-        if is_aligned
-        else np.split(codes, np.cumsum([table.rows for table in tables[:-1]]))
-    )
-    faults, spread = Faults(), []
+    places = places * len(tables) if is_aligned else places
+    faults = Faults()
     for (part, table), place in zip(keyed, places, strict=True):
         with faults.collect():
-            _check_ids(part, ids, place[part.presence(table)])
+            _check_ids(part, ids, place[part.presence(table)] if part.where else place)
+    faults.raise_any()
+
+    def spread(placed: tuple[Keyed, Array]) -> Table:
+        (part, table), place = placed
         if part.where and part.keeps_left_out:
             # In a long file an id is both kept and left out. Written last, the kept row stands.
             order = np.argsort(part.presence(table), kind="stable")
             table, place = table.take(order), place[order]
-        spread.append(table.spread(place, len(ids)))
-    faults.raise_any()
-    return replace(_side_by_side(spread), ids=ids)
+        return table.spread(place, len(ids))
+
+    spread_out = map_on_cores(spread, zip(keyed, places, strict=True), len(ids) >= MANY_ROWS)
+    return replace(_side_by_side(spread_out), ids=ids)
 
 
 def _side_by_side(tables: Sequence[Table]) -> Table:
@@ -222,13 +221,15 @@ def _side_by_side(tables: Sequence[Table]) -> Table:
 
 
 def _check_ids(part: Part, ids: pa.Array, places: Array) -> None:
-    times = np.bincount(places, minlength=len(ids))
+    is_used = np.zeros(len(ids), bool)
+    is_used[places] = True
     empty = np.flatnonzero(to_numpy(pc.binary_length(ids)) == 0)
-    if times[empty].any():
+    if is_used[empty].any():
         raise part.id_fault(
             ids.take(empty),
             "is a missing id. Give every case an id, or set `id: false` to match by position.",
         )
-    if len(repeated := np.flatnonzero(times > 1)):
+    if np.count_nonzero(is_used) < len(places):
+        repeated = np.flatnonzero(np.bincount(places) > 1)
         fix = "Remove the copies, pick one model's rows with `where`, or set `id` to a column that is unique."
         raise part.id_fault(ids.take(repeated), f"is a repeated id, so cases cannot be matched. {fix}")

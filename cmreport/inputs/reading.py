@@ -1,18 +1,23 @@
 """Reads file sets in batches, each once for all of its parts, while another thread hashes the files."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from threading import Thread
+from threading import Lock, Thread
+from typing import NamedTuple
 
 import numpy as np
 
 from cmreport.config.values import DATAFRAME, LONGEST_LABEL, MOST_CLASSES
+from cmreport.cores import map_on_cores
 from cmreport.errors import Faults, InputError, quoted
 from cmreport.inputs.cells import as_text, folded, split_labels
 from cmreport.inputs.part import Part, Rows, scan
 from cmreport.inputs.readers.base import Reader
 from cmreport.inputs.table import Accumulator, ColumnKey, Table
+
+_LARGE_FILE, _BATCHES_AHEAD = 2**24, 24
 
 Progress = Callable[[float, float], None]
 """Told the bytes read and the bytes in all."""
@@ -43,27 +48,72 @@ def by_file_set(parts: Sequence[Part]) -> list[list[Part]]:
 
 
 def read_parts(parts: Sequence[Part], collapse: bool, progress: Progress | None = None) -> Read:
+    file_sets = by_file_set(parts)
+    sizes = {reader: _size(reader) for sharing in file_sets for reader in sharing[0].files.readers}
+    total, done, turn = sum(sizes.values()), dict.fromkeys(sizes, 0.0), Lock()
+
+    def tell(reader: Reader) -> None:
+        with turn:
+            done[reader] = reader.share_read * sizes[reader]
+            if progress:
+                progress(sum(done.values()), total)
+
+    def attempt(sharing: list[Part]) -> _SetRead | InputError:
+        try:
+            return _read_set(sharing, collapse, tell)
+        except InputError as error:
+            return error
+
+    # pandas is not safe to use from two threads, and a DataFrame has no size.
+    in_parallel = len(file_sets) > 1 and total > _LARGE_FILE and all(sizes.values())
     read, faults = Read(), Faults()
-    total = sum(_size(reader) for sharing in by_file_set(parts) for reader in sharing[0].files.readers)
-    done = 0
-    for sharing in by_file_set(parts):
-        with faults.collect():
-            sums, rows = [Accumulator(collapse) for _ in sharing], 0
-            for reader, path in zip(sharing[0].files.readers, sharing[0].files.paths, strict=True):
-                reading = FileReading(reader, sharing, rows)
-                for tables in reading.batches():
-                    for accumulator, table in zip(sums, tables, strict=True):
-                        accumulator.add(table)
-                    if progress:
-                        progress(done + reader.share_read * _size(reader), total)
-                rows, done = rows + reading.rows, done + _size(reader)
-                read.add_file(path, reading.digest, reading.rows)
-            for part, accumulator in zip(sharing, sums, strict=True):
-                read.tables[part.number], read.rows[part.number] = accumulator.total(), rows
-                if part.where:
-                    part.check_where(read.tables[part.number])
+    for sharing, found in zip(file_sets, map_on_cores(attempt, file_sets, in_parallel), strict=True):
+        if isinstance(found, InputError):
+            faults.add(*found.args)
+            continue
+        for path, (digest, rows) in zip(sharing[0].files.paths, found.files, strict=True):
+            read.add_file(path, digest, rows)
+        for part, table in zip(sharing, found.tables, strict=True):
+            read.tables[part.number], read.rows[part.number] = table, sum(rows for _, rows in found.files)
     faults.raise_any()
     return read
+
+
+class _SetRead(NamedTuple):
+    tables: list[Table]
+    """One for each part."""
+    files: list[tuple[str, int]]
+    """Each file's hash and rows."""
+
+
+def _read_set(sharing: Sequence[Part], collapse: bool, tell: Callable[[Reader], None]) -> _SetRead:
+    sums, files, rows = [Accumulator(collapse) for _ in sharing], [], 0
+    for reader in sharing[0].files.readers:
+        reading = FileReading(reader, sharing, rows)
+        batches = reading.batches()
+        for tables in _read_ahead(batches) if collapse and _size(reader) > _LARGE_FILE else batches:
+            for accumulator, table in zip(sums, tables, strict=True):
+                accumulator.add(table)
+            tell(reader)
+        rows += reading.rows
+        files.append((reading.digest, reading.rows))
+    totals = [accumulator.total() for accumulator in sums]
+    for part, table in zip(sharing, totals, strict=True):
+        if part.where:
+            part.check_where(table)
+    return _SetRead(totals, files)
+
+
+def _read_ahead(batches: Iterator[list[Table]]) -> Iterator[list[Table]]:
+    """The same batches, parsed on another core while earlier ones are merged."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        coming = deque(pool.submit(next, batches, None) for _ in range(_BATCHES_AHEAD))
+        while (batch := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, batches, None))
+            yield batch
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 class FileReading:

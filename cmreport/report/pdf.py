@@ -101,12 +101,13 @@ def make_pdf(
         each["values"]["characters"] for each in results.notices if each["code"] == "missing_glyphs"
     )
     spelled = {ord(each): f"[{code_point(each)}]" for each in missing}
+    fonts = weasyprint.text.fonts.FontConfiguration()
 
     def set_pages(room: Room, only_summary: bool) -> Any:
         html = page.html(room, only_summary)
         fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
         source = weasyprint.HTML(string=html.translate(spelled) if spelled else html, url_fetcher=fetcher)
-        return source.render(pdf_variant=_VARIANT)
+        return source.render(fonts, pdf_variant=_VARIANT)
 
     with _watched(is_customised) as log:
         room = next((each for each in ROOMS[:-1] if _summary_fits(set_pages(each, True))), ROOMS[-1])
@@ -119,8 +120,8 @@ def make_pdf(
         content = set_pages(room, False).write_pdf(pdf_variant=_VARIANT, attachments=files)
     if not log.missing:
         return content, []
-    fonts = ", ".join(dict.fromkeys(map(_font_for, log.missing)))
-    return content, [notice("missing_glyphs", characters="".join(log.missing), font=fonts)]
+    needed = ", ".join(dict.fromkeys(map(_font_for, log.missing)))
+    return content, [notice("missing_glyphs", characters="".join(log.missing), font=needed)]
 
 
 def _font_for(character: str) -> str:

@@ -31,11 +31,26 @@ def dense_ranks(scores: Array) -> Array:
     """Each score's place among the distinct ones, lowest first."""
     # Rows that were merged on reading come as a few sorted runs, which a stable sort merges quickly.
     has_few_runs = np.count_nonzero(scores[1:] < scores[:-1]) < _FEW_RUNS
-    order = np.argsort(scores, kind="stable" if has_few_runs else None)
+    order = np.argsort(scores, kind="stable") if has_few_runs else _order(scores)
     ascending = scores[order]
     ranks = np.zeros(len(scores), np.int32 if len(scores) < 2**31 else np.int64)
     ranks[order[1:]] = np.cumsum(ascending[1:] != ascending[:-1], dtype=ranks.dtype)
     return ranks
+
+
+def _order(scores: Array) -> Array:
+    """A faster `argsort`: it sorts each score's leading bits, packed with its row's number."""
+    row_bits = len(scores).bit_length()
+    keys = np.ascontiguousarray(scores, float).view(np.int64)
+    keys = keys ^ (keys >> 63 & np.iinfo(np.int64).max)  # Now in the order of the numbers, negative ones too.
+    keys >>= row_bits
+    keys <<= row_bits
+    keys |= np.arange(len(scores))
+    keys.sort()
+    keys &= (1 << row_bits) - 1
+    nearly_sorted = scores[keys]
+    is_sorted = (nearly_sorted[1:] >= nearly_sorted[:-1]).all()
+    return keys if is_sorted else keys[np.argsort(nearly_sorted, kind="stable")]
 
 
 def sums_below(by_score: Array) -> Array:

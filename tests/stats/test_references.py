@@ -14,6 +14,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep, proportion_
 
 from cmreport.stats.base import MISSING, Setting
 from cmreport.stats.differences import holm
+from cmreport.stats.ranking import dense_ranks
 from tests.stats import samples
 from tests.stats.samples import compare, measure, measure_all, random_models, redesigned
 
@@ -267,3 +268,10 @@ def test_calibration_of_many_distinct_scores(slope, shift):
     assert measure(model, "calibration_slope").value == approx(expected, abs=1e-8)
     intercept = optimize.brentq(lambda shift: (truth - special.expit(shift + logits)).sum(), -30, 30)
     assert measure(model, "calibration_intercept").value == approx(intercept, abs=1e-8)
+
+
+def test_ranks_tell_apart_scores_that_differ_in_their_last_bit():
+    rng = np.random.default_rng(0)
+    bases = rng.choice([-1e300, -2.5, -1e-310, -0.0, 0.0, 0.3, 7e10], 5000)
+    scores = np.where(rng.random(5000) < 0.5, bases, np.nextafter(bases, rng.choice([-np.inf, np.inf], 5000)))
+    assert np.array_equal(dense_ranks(scores), np.unique(scores, return_inverse=True)[1])

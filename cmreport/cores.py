@@ -1,0 +1,22 @@
+"""Uses a second core for large arrays, on which NumPy and Arrow release Python's lock."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MANY_ROWS = 2**20
+"""From here on, a second thread gains more than it costs."""
+
+
+def map_on_cores(work: Callable[[T], R], items: Iterable[T], in_parallel: bool) -> list[R]:
+    """The results in order, or the first item's error. Two at a time, since each can take much memory."""
+    if not in_parallel:
+        return list(map(work, items))
+    pool = ThreadPoolExecutor(2)
+    try:
+        return list(pool.map(work, items))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,125 @@
+"""Numbers the distinct ids of several files. It is exact: a hash only proposes which ids to compare.
+
+A hash table of ten million ids misses the processor's cache at every step. Sorting their hashes does not.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cmreport.cores import MANY_ROWS, map_on_cores
+from cmreport.inputs.cells import to_numpy
+from cmreport.stats.base import Array
+
+_ROWS_PER_STEP = 2**16
+_HASHED_BYTES = 64
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_BYTE_MASKS = np.array([2 ** (8 * size) - 1 for size in range(9)], np.uint64)
+
+
+def number_ids(columns: Sequence[Any]) -> tuple[Any, list[Array]]:
+    """The distinct ids in the order of their first appearance, and each column's places among them."""
+    starts = np.cumsum([0, *map(len, columns)])
+    steps = [
+        (column, row) for column, ids in enumerate(columns) for row in range(0, len(ids), _ROWS_PER_STEP)
+    ]
+    is_large = starts[-1] >= MANY_ROWS
+    first = _first_of_run(*_sorted_by_hash(columns, starts, steps))
+    strays = map_on_cores(lambda step: _unlike_their_first(columns, starts, first, *step), steps, is_large)
+    if any(map(len, strays)):
+        _regroup(columns, starts, first, np.concatenate(strays))
+    is_first = first == np.arange(len(first), dtype=first.dtype)
+    places = (np.cumsum(is_first, dtype=first.dtype) - 1)[first]
+    new = [
+        (ids, np.flatnonzero(is_first[start:end]))
+        for ids, (start, end) in zip(columns, pairwise(starts), strict=True)
+    ]
+    pieces = [ids if len(rows) == len(ids) else _take(ids, rows) for ids, rows in new if len(rows)]
+    distinct = pieces[0] if len(pieces) == 1 else pa.concat_arrays(pieces or columns)
+    return distinct, np.split(places, starts[1:-1])
+
+
+def _take(ids: Any, rows: Array) -> Any:
+    # Wrapped by hand, since pa.array would import pandas.
+    indices = pa.py_buffer(np.ascontiguousarray(rows, np.int64))
+    return ids.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, indices]))
+
+
+def _hashes(ids: Any) -> Array:
+    """Of each id's length and last bytes, read eight at a time."""
+    _, offsets, content = ids.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(ids) + 1, 8 * ids.offset)
+    padded = np.zeros(bounds[-1] - bounds[0] + 8, np.uint8)
+    padded[:-8] = np.frombuffer(content or b"", np.uint8, len(padded) - 8, bounds[0])
+    words = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
+    lengths, ends = np.diff(bounds), bounds[1:] - bounds[0]
+    hashes, left = lengths.astype(np.uint64), np.minimum(lengths, _HASHED_BYTES)
+    while left.any():
+        size = np.minimum(left, 8)
+        mixed = (hashes ^ (words[ends - left] & _BYTE_MASKS[size])) * _MIXER
+        # An id that has ended stays as it is, whatever the length of its neighbours.
+        hashes = np.where(size > 0, mixed ^ (mixed >> np.uint64(29)), hashes)
+        left = left - size
+    return hashes * _MIXER
+
+
+def _sorted_by_hash(
+    columns: Sequence[Any], starts: Array, steps: Sequence[tuple[int, int]]
+) -> tuple[Array, Array]:
+    """The rows of the columns laid end to end, in the order of their hashes, and where each hash begins."""
+    rows = int(starts[-1])
+    row_bits, kind = np.uint64(rows.bit_length()), np.int32 if rows < 2**31 else np.int64
+    keys = np.empty(rows, np.uint64)
+
+    def fill(step: tuple[int, int]) -> None:
+        column, row = step
+        ids, start = columns[column].slice(row, _ROWS_PER_STEP), starts[column] + row
+        numbers = np.arange(start, start + len(ids), dtype=np.uint64)
+        keys[start : start + len(ids)] = _hashes(ids) >> row_bits << row_bits | numbers
+
+    map_on_cores(fill, steps, rows >= MANY_ROWS)
+    # With the row's number in the low bits, sorting the values also gives their order.
+    keys.sort()
+    order = np.bitwise_and(
+        keys, (np.uint64(1) << row_bits) - np.uint64(1), out=np.empty(rows, kind), casting="unsafe"
+    )
+    keys >>= row_bits
+    opens_run = np.ones(rows, bool)
+    np.not_equal(keys[1:], keys[:-1], out=opens_run[1:])
+    return order, opens_run
+
+
+def _first_of_run(order: Array, opens_run: Array) -> Array:
+    """For each row, the first row whose id has the same hash."""
+    first = np.empty_like(order)
+    first[order] = order[opens_run][np.cumsum(opens_run, dtype=order.dtype) - 1]
+    return first
+
+
+def _unlike_their_first(columns: Sequence[Any], starts: Array, first: Array, column: int, row: int) -> Array:
+    """In one step's rows of a column, those that share only a hash with their first row."""
+    ids, start = columns[column].slice(row, _ROWS_PER_STEP), starts[column] + row
+    firsts = first[start : start + len(ids)]
+    is_later = firsts != np.arange(start, start + len(ids))
+    strays = [np.zeros(0, np.intp)]
+    for earlier in range(column + 1):
+        rows = np.flatnonzero(is_later & (firsts >= starts[earlier]) & (firsts < starts[earlier + 1]))
+        if len(rows):
+            theirs = _take(columns[earlier], firsts[rows] - starts[earlier])
+            own = ids if len(rows) == len(ids) else _take(ids, rows)
+            strays.append(start + rows[to_numpy(pc.not_equal(own, theirs))])
+    return np.sort(np.concatenate(strays))
+
+
+def _regroup(columns: Sequence[Any], starts: Array, first: Array, strays: Array) -> None:
+    """Give the rows whose hashes collided their true first rows, which can only be among themselves."""
+    pieces = [
+        _take(ids, strays[(strays >= start) & (strays < end)] - start)
+        for ids, (start, end) in zip(columns, pairwise(starts), strict=True)
+    ]
+    codes = to_numpy(pa.concat_arrays(pieces).dictionary_encode().indices)
+    first[strays] = strays[np.unique(codes, return_index=True)[1]][codes]
