@@ -29,6 +29,7 @@ NoticeCode = Literal[
     "identical_predictions",
     "joined_by_position",
     "labels_merged",
+    "labels_removed",
     "missing_as_wrong",
     "missing_glyphs",
     "never_predicted",

@@ -2,7 +2,7 @@
 
 from cmreport.analysis.cutoffs import apply_threshold
 from cmreport.analysis.evaluated import Evaluated
-from cmreport.analysis.recalled import Past, restated, with_todays_truth
+from cmreport.analysis.recalled import Past, lost_labels, restated, with_todays_truth
 from cmreport.config import Config
 from cmreport.config.sources import Model
 from cmreport.errors import Faults
@@ -31,6 +31,8 @@ def prepare_models(
         models[name], changed = with_todays_truth(models[name], today)
         if changed:
             notices.append(notice("truth_changed", model=name, count=changed))
+        if lost := lost_labels(past.models[name].stored, dataset.classes):
+            notices.append(notice("labels_removed", baseline=name, classes=lost[:5], count=len(lost)))
     return models, notices
 
 

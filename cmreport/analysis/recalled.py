@@ -98,3 +98,15 @@ def with_todays_truth(past: Evaluated, today: Sequence[Evaluated]) -> tuple[Eval
     changed = (truth != past.cases.truth).reshape(len(truth), -1).any(axis=1)
     count = round(float(past.cases.design.weighted(changed, 0).sum()))
     return (replace(past, cases=replace(past.cases, truth=truth)) if count else past), count
+
+
+def lost_labels(stored: StoredCases, classes: Classes) -> list[str]:
+    """The labels that stored multilabel cases had and today's lack, as when a column goes missing."""
+    if stored.task != "multilabel":
+        return []
+    was_used = np.count_nonzero(stored.cases.truth, axis=0)
+    return [
+        label
+        for label, used in zip(stored.classes, was_used, strict=True)
+        if used and classes.code(label) is None
+    ]

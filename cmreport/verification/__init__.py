@@ -12,7 +12,7 @@ from cmreport.analysis.recalled import Past
 from cmreport.config import Config, load_config
 from cmreport.config.sources import Source
 from cmreport.config.values import DATAFRAME, as_list
-from cmreport.errors import InputError, listed, printable, quoted
+from cmreport.errors import LONGEST_PATH, InputError, listed, printable, quoted
 from cmreport.inputs.files import expand
 from cmreport.results import Results
 from cmreport.verification.comparison import differences
@@ -86,7 +86,8 @@ def _embedded_config(stored: Results, document: Path, settings: Sequence[str]) -
         faults.append(missing)
     fewest = min(faults, key=len)
     raise InputError(
-        f"cannot find {listed(fewest)}. Looked in {', '.join(printable(str(each)) for each in folders)}. "
+        f"cannot find {listed(fewest, longest=LONGEST_PATH)}. "
+        f"Looked in {', '.join(printable(str(each)) for each in folders)}. "
         "Run this in the folder of the original config, or give --config CONFIG."
     )
 
@@ -137,17 +138,22 @@ def _compare_hashes(stored: Results, found: Mapping[str, str], outcome: Outcome)
         if name in found:
             if found[name] != digest:
                 outcome.differences.append(
-                    f"input {quoted(name)}: SHA-256 recorded as {printable(digest)}, is {found[name]}"
+                    f"input {quoted(name, LONGEST_PATH)}: "
+                    f"SHA-256 recorded as {printable(digest)}, is {found[name]}"
                 )
         elif copy := next((each for each in [*unrecorded, *found] if found[each] == digest), None):
             if copy in unrecorded:
                 unrecorded.remove(copy)
                 renamed[copy] = name
-            outcome.remarks.append(f"{quoted(copy)} has the hash recorded for {quoted(name)}.")
+            outcome.remarks.append(
+                f"{quoted(copy, LONGEST_PATH)} has the hash recorded for {quoted(name, LONGEST_PATH)}."
+            )
         else:
-            outcome.differences.append(f"input {quoted(name)}: no file that was read has its SHA-256")
+            outcome.differences.append(
+                f"input {quoted(name, LONGEST_PATH)}: no file that was read has its SHA-256"
+            )
     outcome.differences += [
-        f"input {quoted(name)}: read now, but not recorded"
+        f"input {quoted(name, LONGEST_PATH)}: read now, but not recorded"
         for name in unrecorded
         if found[name] not in recorded.values()
     ]

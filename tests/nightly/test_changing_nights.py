@@ -213,7 +213,11 @@ def test_multilabel_with_a_label_that_comes_and_goes(nights):
     night((20, "b|c", "b|c"), (10, "c", "c"), first_run=True)
     worse = night((10, "b|c", "b|c"), (10, "b|c", "c"), (10, "c", "c"), (3, "a", "a"))
     assert (worse.passed, changed(worse, "sensitivity", class_="b")) == (False, (True, 0, 10))
-    assert night((20, "b|c", "b|c"), (10, "c", "c"), against="previous", fail_on=[]).passed
+    fewer = night((20, "b|c", "b|c"), (10, "c", "c"), against="previous", fail_on=[])
+    assert fewer.passed
+    assert [each["values"]["classes"] for each in fewer.notices if each["code"] == "labels_removed"] == [
+        ["a"]
+    ]
     assert night((20, "b|c", "b|c"), (10, "c", "c")).classes == ["b", "c"]
 
 

@@ -112,6 +112,8 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "labels_merged":
             return _("Other spellings were merged: {examples}.", **slots)
+        case "labels_removed":
+            return _("{baseline} had labels that this run lacks, so they are left out: {classes}.", **slots)
         case "missing_as_wrong":
             return ngettext(
                 "{model} has no answer for {count} case, which counts as an error.",
