@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from cmreport.report import numbers
-from cmreport.report.language import _, plain
+from cmreport.report.language import _
 from cmreport.report.parts import Cell, Scale, words
 from cmreport.report.view import View, metric_of
 from cmreport.report.wording import codes
@@ -13,7 +13,6 @@ from cmreport.stats.metric import Metric
 SMALL_MARK = "‡"
 VERDICT_MARKS = {"better": "▲", "worse": "▼", "inconclusive": "○"}
 NOTHING = "–"
-_LONGEST_ASIDE = 14
 
 
 def interval_text(row: MetricRow, extra: int = 0) -> str:
@@ -38,7 +37,7 @@ def value_cell(row: MetricRow | None, extra: int = 0, fraction: bool = False, on
     text = numbers.value(metric_of(row["metric"]), row["value"], extra) + SMALL_MARK * row["small"]
     cell = Cell(text, kind="faint" if row["small"] else "", order=row["value"])
     interval = interval_text(row, extra)
-    if one_line and len(plain(interval)) <= _LONGEST_ASIDE:
+    if one_line:
         cell.aside, cell.kind = interval, f"{cell.kind} ranged".strip()
         return cell
     cell.note = interval

@@ -9,6 +9,7 @@ from cmreport.report.view import View, metric_name, metric_title
 from cmreport.stats.metric import Metric
 
 _UNTESTED_MARK = "*"
+_LONG_NAME = 32
 _MOST_RANKED_METRICS, _MOST_COLUMNS = 3, 4
 
 
@@ -31,7 +32,8 @@ def _tables(view: View, most_rows: int, with_hints: bool) -> list[Table]:
         return [_by_metric(view, most_rows, with_hints)]
     others = [metric for metric in view.headline if metric is not view.primary]
     if len(view.models) > _MOST_COLUMNS or len(view.models) + len(others) > most_rows or not others:
-        return [_ranked(view, most_rows, others[:_MOST_RANKED_METRICS])]
+        has_long_names = max(map(len, view.models)) > _LONG_NAME
+        return [_ranked(view, most_rows, others[: 1 if has_long_names else _MOST_RANKED_METRICS])]
     ranked, rest = _ranked(view, most_rows, []), _by_model(view, others, with_hints)
     ranked.notes, rest.notes = [], ranked.notes
     return [ranked, rest]
@@ -133,7 +135,15 @@ def _ranked(view: View, most_rows: int, others: list[Metric]) -> Table:
         words(_("Verdict")),
     ]
     header += [*(Cell(metric_title(metric)) for metric in others), *map(Cell, counted.values())]
-    widths = [26, 12 if others else 17, 16, 16, 18, *[13] * len(others), *[9] * len(counted)]
+    widths = [
+        26 if len(others) != 1 else 46,
+        12 if others else 17,
+        16,
+        16,
+        18,
+        *[13] * len(others),
+        *[9] * len(counted),
+    ]
     table = Table(header, list(map(float, widths)), sortable=len(names) > 6)
     forests = cells.DifferenceForests(
         view.comparison(pairs[name], primary.key) for name in names if name in pairs

@@ -89,10 +89,7 @@ def interval(metric: Metric, low: float, high: float, extra: int = 0) -> str:
 
     def end(number: float) -> str:
         # A few more decimals read better in a range than ">99.9" does.
-        tries = [
-            _bare(number, metric.style, extra + more, metric.bounds[1])
-            for more in range(_MOST_EXTRA_DECIMALS)
-        ]
+        tries = [_bare(number, metric.style, extra + more, metric.bounds[1]) for more in range(3)]
         return next((each for each in tries if each[0] not in "<>"), tries[0])
 
     first, last = end(low), end(high)

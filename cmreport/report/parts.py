@@ -103,10 +103,20 @@ class Table:
         ]
 
     @property
+    def aside_width(self) -> float:
+        """In ems. Intervals beside their values all get one width, so that the values line up."""
+        lengths = [len(plain(cell.aside)) for row in self.rows for cell in row if "ranged" in cell.kind]
+        return round(0.62 * max(lengths, default=0), 1)
+
+    @property
     def shares(self) -> list[float]:
         """Each column's percentage of the width. Columns of words give way, so that no number is broken."""
         full = [row for row in self.rows if len(row) > 1]
-        needs = [max(map(_millimetres, column)) for column in zip(self.header, *full, strict=True)]
+        aside = 2.5 * self.aside_width
+        needs = [
+            max(_millimetres(cell, aside) for cell in column)
+            for column in zip(self.header, *full, strict=True)
+        ]
         wanted = [_PAGE_WIDTH * width / sum(self.widths) for width in self.widths]
         lack = sum(max(need - width, 0) for need, width in zip(needs, wanted, strict=True))
         spare = [max(width - need, 0) for need, width in zip(needs, wanted, strict=True)]
@@ -117,7 +127,7 @@ class Table:
         return [round(100 * width / sum(widths), 1) for width in widths]
 
 
-def _millimetres(cell: Cell) -> float:
+def _millimetres(cell: Cell, aside: float) -> float:
     """About how wide the longest word or number in a cell is. Users' long words may be broken."""
     widths = [
         len(word) * size
@@ -127,7 +137,7 @@ def _millimetres(cell: Cell) -> float:
     if cell.kind == "axis":
         return len(cell.text) * 1.4 + 4
     if "ranged" in cell.kind:
-        return widths[0] + 25
+        return widths[0] + aside + 5
     return min(max(widths) + 4, 28) if "words" in cell.kind or cell.look else max(widths) + 2.5
 
 

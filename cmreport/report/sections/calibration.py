@@ -5,10 +5,11 @@ from typing import Any
 
 from cmreport.report import cells, figures
 from cmreport.report.figures import GUIDE, Line, Plot, Points
-from cmreport.report.language import _
+from cmreport.report.language import _, joined
 from cmreport.report.parts import Cell, Figure, Key, Table, words
 from cmreport.report.room import MOST_MODELS
 from cmreport.report.view import View, metric_of, metric_title
+from cmreport.stats.base import N_
 
 _METRICS = ("brier", "ece", "calibration_slope", "calibration_intercept")
 _MOST_PLOTS = 6
@@ -38,7 +39,7 @@ def build(view: View) -> dict[str, Any] | None:
         "legend": [Key(view.name(name), view.looks[name]) for name in plotted] if is_multilabel else [],
         "plots": plots,
         "table": _table(view, plotted if is_multilabel else models, labels),
-        "findings": [each for name in models for each in _findings(view, name)],
+        "findings": _findings(view, models),
     }
 
 
@@ -79,20 +80,23 @@ def _table(view: View, models: Sequence[str], labels: Sequence[str | None]) -> T
     return table
 
 
-def _findings(view: View, model: str) -> Iterator[str]:
-    """Only what the intervals establish."""
-    slope, intercept, name = (
-        view.metric(model, "calibration_slope"),
-        view.metric(model, "calibration_intercept"),
-        view.name(model),
-    )
+def _findings(view: View, models: Sequence[str]) -> list[str]:
+    alike: dict[str, list[str]] = {}
+    for name in models:
+        for fault in _faults(view, name):
+            alike.setdefault(fault, []).append(view.name(name, 45))
+    return [_(fault, model=joined(names)) for fault, names in alike.items()]
+
+
+def _faults(view: View, model: str) -> Iterator[str]:
+    slope, intercept = (view.metric(model, key) for key in ("calibration_slope", "calibration_intercept"))
     if slope and slope["value"] is not None and slope["value"] <= 0:
-        yield _("The probabilities of {model} do not rise with the observed share.", model=name)
+        yield N_("The probabilities of {model} do not rise with the observed share.")
     elif slope and slope["high"] is not None and slope["high"] < 1:
-        yield _("The probabilities of {model} are too extreme.", model=name)
-    if slope and slope["low"] is not None and slope["low"] > 1:
-        yield _("The probabilities of {model} are too timid.", model=name)
+        yield N_("The probabilities of {model} are too extreme.")
+    elif slope and slope["low"] is not None and slope["low"] > 1:
+        yield N_("The probabilities of {model} are too timid.")
     if intercept and intercept["high"] is not None and intercept["high"] < 0:
-        yield _("The probabilities of {model} are too high on the whole.", model=name)
-    if intercept and intercept["low"] is not None and intercept["low"] > 0:
-        yield _("The probabilities of {model} are too low on the whole.", model=name)
+        yield N_("The probabilities of {model} are too high on the whole.")
+    elif intercept and intercept["low"] is not None and intercept["low"] > 0:
+        yield N_("The probabilities of {model} are too low on the whole.")

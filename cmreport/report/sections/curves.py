@@ -33,7 +33,6 @@ def build(view: View) -> dict[str, Any] | None:
         ]
     )
     shown = labels[: _MOST_CLASSES.get(view.results.task, 0)]
-    across = 3 if len(shown) in (3, 5, 6) else 4
     distributed = [
         name
         for name in view.leading(6)
@@ -47,9 +46,11 @@ def build(view: View) -> dict[str, Any] | None:
         "overall": list(filter(None, overall)),
         "has_scores": bool(scored),
         "class_legend": [Key(view.name(name), view.looks[name]) for name in models],
-        "class_roc": [each for label in shown if (each := roc(view, models, label, across))],
-        "class_precision": [
-            each for label in shown if (each := precision_recall(view, models, label, across))
+        "by_class": [
+            each
+            for label in shown
+            for plot in (roc, precision_recall)
+            if (each := plot(view, models, label, 4))
         ],
         "is_weakest": len(shown) < len(view.results.classes),
         "distributions": [

@@ -72,6 +72,8 @@ def in_short(view: View) -> list[str]:
     if not (view.is_binary and _has_both_classes(view, view.focus)):
         return []
     setting, sentences = view.setting, [in_words(view, view.focus)]
+    if view.models[view.focus]["threshold"] is None and setting.target_prevalence is None:
+        sentences.clear()  # The matrix beside it says the same.
     if setting.target_prevalence is not None:
         share = numbers.exact_percent(setting.target_prevalence)
         sentences.insert(0, _("In use, {prevalence} of cases are taken to be positive.", prevalence=share))

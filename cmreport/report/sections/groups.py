@@ -13,7 +13,7 @@ from cmreport.report.wording import groups as group_findings
 from cmreport.results import Gap, Group, MetricRow
 from cmreport.stats.metric import Metric
 
-_MOST_COLUMNS = 5
+_MOST_COLUMNS, _LONG_NAME = 5, 44
 _ROWS_ON_PAPER, _ROWS_ON_SCREEN = 130, 250
 
 
@@ -212,9 +212,16 @@ def _group_table(
     scales = [
         _scale(view, metric, column) for metric, column in zip(metrics, zip(*rows, strict=True), strict=True)
     ]
+    # In a narrow column a long name would make every row tall, so on paper it gets a line of its own.
+    names = [group_name(group, with_columns=False) for group in groups]
+    is_headed = with_plots and not view.on_screen and max(map(len, names)) > _LONG_NAME
+    previous = None
     for (group, name), found in zip(lines, rows, strict=True):
         size, label = sizes[name, *group.items()], words(group_name(group, with_columns=False))
-        if len(models) > 1:
+        if is_headed:
+            table.rows += [[label]] * (group is not previous)
+            label, previous = view.model_cell(name, limit=24), group
+        elif len(models) > 1:
             label.note, label.look = view.name(name, 30), view.looks[name]
         line = [label, Cell(numbers.count(size), order=size)]
         for row, scale in zip(found, scales, strict=True):

@@ -80,6 +80,8 @@ def _by_class(view: View, model: str, tables: int) -> Table:
     metrics = [metric_of(key) for key in _CLASS_METRICS if view.metric(model, key, labels[0])]
     header = [words(_("Label") if view.results.task == "multilabel" else _("Class")), Cell(view.size_title)]
     header += [Cell(metric_title(metric)) for metric in metrics]
+    # A header is repeated on each page, and a caption is not.
+    header[0].aside = view.name(model, 30) if tables > 1 and not view.on_screen else ""
     table = Table(
         header, [24, 8, *[14] * len(metrics)], caption=view.model_cell(model), notes=notes, sortable=True
     )

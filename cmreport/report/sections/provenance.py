@@ -79,6 +79,8 @@ def _models(view: View) -> Table:
                 words(" ".join(filter(None, details))),
             ]
         )
+    if not any(row[-1].text for row in table.rows):
+        table.header[-1] = words("")
     return table
 
 
@@ -109,13 +111,13 @@ def _inputs(view: View) -> Table:
     inputs = view.results.inputs
     table = Table(
         [words(_("File")), Cell(_("Rows")), words("SHA-256")],
-        [34, 11, 55],
+        [38, 9, 53],
         notes=more_rows_note(len(inputs) - _MOST_FILES),
     )
     for each in inputs[:_MOST_FILES]:
         table.rows.append(
             [
-                words(as_typed(each["path"])),
+                words(as_typed(each["path"]), kind="minor"),
                 Cell(numbers.count(each["rows"])),
                 words(as_typed(each["sha256"]), kind="code"),
             ]

@@ -6,10 +6,12 @@ from cmreport.report import cells, matrix, numbers
 from cmreport.report.headline import headline_tables
 from cmreport.report.language import _, ngettext
 from cmreport.report.parts import Cell, Table, words
+from cmreport.report.room import more_rows_note
 from cmreport.report.sections import curves, decision, groups
 from cmreport.report.view import View, metric_of, metric_title
 from cmreport.report.wording import facts, findings, gates
 from cmreport.report.wording.verdict import verdict
+from cmreport.results import BLOCKING, GateRow
 
 
 class Room(NamedTuple):
@@ -34,6 +36,7 @@ ROOMS = [
 """Tried in turn until the summary fits its page."""
 
 _MOST_MATRIX_CLASSES = 10
+_MOST_GATES, _MOST_BLOCKING_GATES = 30, 200
 
 
 def build(view: View, room: Room) -> dict[str, Any]:
@@ -64,9 +67,18 @@ def build(view: View, room: Room) -> dict[str, Any]:
         "in_short": decision.in_short(view) if room.size != "smallest" else [],
         "caveats": caveats,
         "further_caveats": further,
-        "further_gates": gates.table(view, all_gates[room.gates :]) if all_gates[room.gates :] else None,
+        "further_gates": _further_gates(view, all_gates[room.gates :]),
         **_errors(view, room.classes),
     }
+
+
+def _further_gates(view: View, rest: list[GateRow]) -> Table | None:
+    """A gate by group can have a thousand rows. Those that block get more room than the others."""
+    blocking = sum(gate["status"] in BLOCKING for gate in rest)
+    most = max(min(blocking, _MOST_BLOCKING_GATES), _MOST_BLOCKING_GATES if view.on_screen else _MOST_GATES)
+    table = gates.table(view, rest[:most])
+    table.notes = more_rows_note(len(rest) - most)
+    return table if rest else None
 
 
 def _errors(view: View, most_classes: int) -> dict[str, Any]:
