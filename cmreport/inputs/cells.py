@@ -7,7 +7,7 @@ so the usual path converts none.
 import re
 import unicodedata
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,9 @@ from cmreport.stats.base import Array
 
 LIST_SEPARATOR = "\x1f"
 """Joins the items of a cell that holds a real list, as in JSON or Parquet."""
+
+NumberRole = Literal["score", "raw_score", "quantity"]
+"""A probability or logit; a score on any scale; a weight or a column to be binned."""
 
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))(?:\.0+|,00?)", re.ASCII)
 _EXPONENT = re.compile(r"-?\d\.\d+e\+\d\d", re.ASCII)
@@ -147,13 +150,13 @@ def as_ids(array: Any) -> Any:
 
 
 def as_numbers(
-    array: Any, missing: Collection[str] = (), is_score: bool = True, has_decimal_commas: bool = False
+    array: Any, missing: Collection[str] = (), role: NumberRole = "score", has_decimal_commas: bool = False
 ) -> Array:
     """NaN for a missing value, and infinity for anything that is not a finite number.
 
-    Outside a score, 1,250 could be either of two numbers, and is one only in a file with decimal commas.
+    Where values can run into thousands, 1,250 is either of two numbers, unless the file has decimal commas.
     """
-    kind = array.type
+    kind, is_score = array.type, role != "quantity"
     if is_score:  # The label 0 may mean "not labelled", but a score of 0 is a score.
         missing = [each for each in missing if not (re.match(_NUMBER, each) and 0 <= float(each) <= 1)]
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
@@ -162,7 +165,7 @@ def as_numbers(
         if pa.types.is_float32(kind):
             numbers = _as_printed(numbers)
     else:
-        numbers = _parsed(as_strings(array), missing, is_score, is_score or has_decimal_commas)
+        numbers = _parsed(as_strings(array), missing, is_score, role == "score" or has_decimal_commas)
     codes = [float(spelling) for spelling in missing if re.match(_NUMBER, spelling)]
     return np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers
 

@@ -165,7 +165,10 @@ def checked_numbers(table: Table, column: Column, rows: Array, is_probability: b
     values = table.numbers[column.key]
     if np.isinf(values)[rows].any():
         raise column.part.number_fault(
-            column.name, np.isinf, "is not a finite number. Correct it, or list it under `missing_values`."
+            column.name,
+            np.isinf,
+            "is not a finite number. Write it plainly, with no thousands separator, "
+            "or list it under `missing_values`.",
         )
     if not is_probability:
         return values

@@ -13,6 +13,7 @@ from cmreport.config.values import LONGEST_LABEL
 from cmreport.errors import InputError, listed, quoted
 from cmreport.inputs.cells import (
     LIST_SEPARATOR,
+    NumberRole,
     Text,
     as_ids,
     as_numbers,
@@ -58,8 +59,7 @@ class Part:
     """The texts whose cells list several labels, and what splits them."""
     mapped: int = 0
     """How many spellings `label_map` names, which need not be classes."""
-    numbers: dict[str, bool] = field(default_factory=dict)
-    """True for a score."""
+    numbers: dict[str, NumberRole] = field(default_factory=dict)
     empty_is_a_case: bool = False
     knows_all_ids: bool = True
     """False on a cluster, where a fault sees only some of the ids at fault, and so cannot count them."""

@@ -225,7 +225,7 @@ class _Planner:
             score_column = Column(part, _find(part.files, score, "score")) if score else None
             scores = self._per_class(part, model.scores, "scores", named) if model.scores else None
             for column in [*as_list(score_column), *(scores.columns.values() if scores else ())]:
-                part.numbers[column.name] = True
+                part.numbers[column.name] = "raw_score" if model.score_type == "raw" else "score"
         with faults.collect():
             extras = self._extras(part, is_tuning)
         faults.raise_any()
@@ -338,13 +338,13 @@ class _Planner:
         for spec in [] if is_tuning else specs:
             home, column = extras[spec.column]
             if spec.bins:
-                home.numbers.setdefault(column, False)
+                home.numbers.setdefault(column, "quantity")
             else:
                 home.texts.add(column)
                 home.labels.add(column)
         if config.weight:
             home, column = extras[config.weight.column]
-            home.numbers.setdefault(column, False)
+            home.numbers.setdefault(column, "quantity")
         if config.cluster:
             home, column = extras[config.cluster]
             home.texts.add(column)

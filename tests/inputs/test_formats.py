@@ -207,6 +207,14 @@ def test_a_comma_in_a_weight_is_decimal_only_where_the_file_shows_it():
     assert dataset.cases["m"].design.weight.tolist() == [1.25, 0.75]
 
 
+def test_a_comma_in_a_raw_score_is_decimal_only_where_the_file_shows_it():
+    def raw(rows):
+        return one_model(write("m.csv", f"y_true;y_score / {rows}"), score_type="raw", threshold=1)
+
+    refusal(raw("1;1,250 / 0;980"), "line 2", "thousands")
+    assert read(raw("1;1,250 / 0;0,980"), keep_rows=True).cases["m"].scores.tolist() == [1.25, 0.98]
+
+
 def test_a_glob_skips_the_lock_file_of_an_open_workbook():
     pd.DataFrame({"y_true": [1], "y_pred": [0]}).to_excel("m.xlsx")
     write("~$m.xlsx", "locked")
