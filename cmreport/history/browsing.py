@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cmreport.errors import InputError, printable, quoted
+from cmreport.history.checksums import check
 from cmreport.history.database import transaction
 from cmreport.history.runs import MOVING_NAMES, find, has_cases, not_found, parsed, tidy
 from cmreport.results import GateRow, Input, Model, TrendPoint
@@ -89,6 +90,7 @@ def _existing(database: sqlite3.Connection, path: Path, name: str) -> sqlite3.Ro
 
 def _entry(database: sqlite3.Connection, run: sqlite3.Row) -> Entry:
     number = run["number"]
+    check(database, number)
     pins = [
         name for (name,) in database.execute("SELECT name FROM pins WHERE run = ? ORDER BY name", [number])
     ]

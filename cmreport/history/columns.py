@@ -38,6 +38,7 @@ def encode(stored: StoredCases) -> Iterator[Part]:
         for name, array in named.items()
         if array is not None
     }
+    contents = {name: array.reshape(-1).view(np.uint8).data for name, array in arrays.items()}
     layout = {
         "task": stored.task,
         "classes": stored.classes,
@@ -45,12 +46,14 @@ def encode(stored: StoredCases) -> Iterator[Part]:
         "score_type": cases.score_type,
         "design_known": design.known,
         "groups": [{"by": by, "labels": grouping.labels} for by, grouping in cases.groups.items()],
-        "columns": {name: {"type": array.dtype.str, "shape": array.shape} for name, array in arrays.items()},
+        "columns": {
+            name: {"type": array.dtype.str, "shape": array.shape, "crc32": zlib.crc32(contents[name])}
+            for name, array in arrays.items()
+        },
     }
     yield _LAYOUT, 0, zlib.compress(json.dumps(layout).encode())
-    for name, array in arrays.items():
-        content = array.reshape(-1).view(np.uint8).data
-        # Hashes do not shrink, and trying is slow. Level 0 still adds the checksum.
+    for name, content in contents.items():
+        # Hashes do not shrink, and trying is slow.
         level = 0 if name == "id" else 1
         for part, start in enumerate(range(0, len(content), _PART_BYTES)):
             yield name, part, zlib.compress(content[start : start + _PART_BYTES], level)
@@ -63,6 +66,9 @@ def decode(parts: Iterable[Part], is_whole: bool) -> StoredCases:
         for name, _, data in parts:
             contents.setdefault(name, bytearray()).extend(zlib.decompress(data))
         layout = json.loads(contents[_LAYOUT])
+        # A damaged index can lead to another run's column, which is sound in itself.
+        if any(zlib.crc32(contents[name]) != column["crc32"] for name, column in layout["columns"].items()):
+            raise Damaged("a model's columns do not belong together")
         arrays = {
             name: np.frombuffer(contents[name], column["type"]).reshape(column["shape"])
             for name, column in layout["columns"].items()

@@ -35,10 +35,10 @@ CREATE TABLE runs (
     level REAL NOT NULL,
     headline TEXT NOT NULL,
     inputs TEXT NOT NULL,
-    gates TEXT NOT NULL
+    gates TEXT NOT NULL,
+    checksum INTEGER
 );
 CREATE INDEX runs_by_label ON runs (label);
-CREATE INDEX runs_by_outcome ON runs (passed);
 CREATE TABLE pins (
     name TEXT PRIMARY KEY,
     run INTEGER NOT NULL REFERENCES runs
@@ -159,7 +159,7 @@ def _check_version(path: Path, version: int) -> None:
 
 
 def _check_integrity(database: sqlite3.Connection) -> None:
-    (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
+    (verdict,) = database.execute("PRAGMA integrity_check(1)").fetchone()
     if verdict != "ok":
         raise Damaged(verdict.splitlines()[-1])
 

@@ -7,6 +7,7 @@ from cmreport.analysis.recalled import Past, Recalled
 from cmreport.config import Config
 from cmreport.config.sources import FromHistory
 from cmreport.errors import Faults, InputError, printable, quoted, suggestion
+from cmreport.history.checksums import check
 from cmreport.history.columns import decode
 from cmreport.history.database import location, transaction
 from cmreport.history.runs import IS_REPLACED, MOVING_NAMES, find, not_found, parsed, tidy
@@ -28,6 +29,8 @@ def recall(
         return past
     faults, label = Faults(), label or None
     with transaction(location(config), "read" if runs is None else "inspect") as database:
+        if runs is None:  # First, so that a damaged run is not taken for a missing one.
+            past.trend.extend(_trend(database, label))
         for name, source in wanted.items():
             try:
                 if runs is None:
@@ -42,8 +45,6 @@ def recall(
                 where = config.at_model(name, "from_history")
                 faults.add(f"{where}: in the history {printable(str(location(config)))}, {error}")
         faults.raise_any()
-        if runs is None:
-            past.trend.extend(_trend(database, label))
     return past
 
 
@@ -113,6 +114,8 @@ def _trend(database: sqlite3.Connection, label: str | None) -> list[TrendRun]:
         WHERE {IS_REPLACED} IS NOT TRUE ORDER BY number DESC LIMIT {TREND_RUNS}""",
         {"label": label},
     ).fetchall()
+    for run in newest:
+        check(database, run["number"])
     query = "SELECT model, metric, value, low, high FROM metrics WHERE run = ?"
     return [
         {

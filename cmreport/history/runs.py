@@ -7,6 +7,7 @@ from typing import TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from cmreport.errors import printable, quoted, suggestion
+from cmreport.history.checksums import check
 from cmreport.history.database import Damaged
 
 T = TypeVar("T")
@@ -36,7 +37,10 @@ def find(database: sqlite3.Connection, name: str, except_label: str | None = Non
     else:
         condition = "number = (SELECT run FROM pins WHERE name = :name)"
     query = f"SELECT * FROM runs WHERE {condition} ORDER BY number DESC LIMIT 1"
-    return database.execute(query, {"name": name, "label": except_label}).fetchone()
+    run = database.execute(query, {"name": name, "label": except_label}).fetchone()
+    if run is not None:
+        check(database, run["number"])
+    return run
 
 
 def not_found(database: sqlite3.Connection, name: str) -> str:

@@ -8,6 +8,7 @@ from pydantic_core import to_json
 
 from cmreport.cases import StoredCases
 from cmreport.config import Config
+from cmreport.history.checksums import seal
 from cmreport.history.columns import as_counts, encode, without_unused_classes
 from cmreport.history.database import location, transaction
 from cmreport.history.runs import IS_REPLACED, find
@@ -49,7 +50,6 @@ def record(config: Config, results: Results, cases: Mapping[str, StoredCases]) -
             f"INSERT INTO runs ({', '.join(run)}) VALUES ({', '.join(f':{column}' for column in run)})", run
         ).lastrowid
         assert number is not None
-        _prune(database)
         database.executemany(
             "INSERT INTO models VALUES (?, ?, ?)",
             [(number, name, _json(model)) for name, model in models.items()],
@@ -57,6 +57,8 @@ def record(config: Config, results: Results, cases: Mapping[str, StoredCases]) -
         database.executemany(
             "INSERT INTO metrics VALUES (?, ?, ?, ?, ?, ?)", [(number, *row) for row in metrics]
         )
+        seal(database, number)
+        _prune(database)
         database.executemany(
             "INSERT INTO columns VALUES (?, ?, ?, ?, ?, ?)", [(number, *row) for row in columns]
         )

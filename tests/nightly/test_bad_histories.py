@@ -109,12 +109,29 @@ def test_the_command_exits_2(nights, spoil):
         "DELETE FROM columns",
         "UPDATE models SET record = '{'",
         "UPDATE models SET record = '{}'",
+        """UPDATE models SET record = replace(record, '"cases":60', '"cases":61')""",
+        "UPDATE metrics SET value = 0.5 WHERE metric = 'accuracy'",
+        "DELETE FROM metrics WHERE metric = 'accuracy'",
+        "UPDATE runs SET cases = 61",
+        "UPDATE runs SET passed = 0",
+        "UPDATE runs SET test_set = x'00ff'",
     ],
 )
 def test_damage_inside_a_stored_run(nights, statement):
     nights.run(first_run=True)
     execute(nights.history, statement)
     with pytest.raises(InputError, match="damaged"):
+        nights.run()
+
+
+def test_a_sound_column_of_another_run(nights):
+    nights.run(binary_rows(wrong=[1, 2, 3]), first_run=True)
+    nights.run()
+    first = "SELECT data FROM columns WHERE run = 1 AND detail = 'cases' AND name = 'prediction'"
+    execute(
+        nights.history, f"UPDATE columns SET data = ({first}) WHERE detail = 'cases' AND name = 'prediction'"
+    )
+    with pytest.raises(InputError, match="do not belong together"):
         nights.run()
 
 

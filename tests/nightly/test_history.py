@@ -13,6 +13,7 @@ from cmreport.cases import Cases, Grouping, StoredCases
 from cmreport.config import load_config
 from cmreport.history import columns, database, recall
 from cmreport.history.browsing import entries, pin
+from cmreport.history.checksums import seal
 from cmreport.stats.design import Design
 from tests.nightly.support import binary_rows, compared_with, write_csv
 from tests.support import notice_codes, row
@@ -143,6 +144,8 @@ def test_the_trend_is_the_latest_sixty_runs(nights):
         kept = "time, passed, version, title, cases, test_set, level, headline, inputs, gates"
         for _ in range(6):
             connection.execute(f"INSERT INTO runs ({kept}) SELECT {kept} FROM runs")
+        for number in range(2, 65):
+            seal(connection, number)
     trend = recall(load_config(nights.config(against=None)), None, False).trend
     assert [run["number"] for run in trend] == list(range(5, 65))
 
