@@ -111,7 +111,7 @@ def _inputs(view: View) -> Table:
     inputs = view.results.inputs
     table = Table(
         [words(_("File")), Cell(_("Rows")), words("SHA-256")],
-        [38, 9, 53],
+        [36, 9, 55],
         notes=more_rows_note(len(inputs) - _MOST_FILES),
     )
     for each in inputs[:_MOST_FILES]:
@@ -126,7 +126,7 @@ def _inputs(view: View) -> Table:
 
 
 def _methods(view: View) -> Table:
-    table = Table([words(_("Method")), words(_("Used for"))], [42, 58])
+    table = Table([words(_("Method")), words(_("Used for"))], [46, 54])
     for heading, rows in ((_("Intervals"), view.results.metrics), (_("Tests"), view.results.comparisons)):
         used: dict[str, dict[str, None]] = {}
         for method, key in dict.fromkeys(
