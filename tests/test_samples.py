@@ -12,6 +12,7 @@ from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.metrics import accuracy_score, f1_score, recall_score, roc_auc_score
 
 import cmreport
+from tests.report.reading import pdf_pages
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "sample_data"
@@ -107,3 +108,4 @@ def test_the_replay_blocks_only_the_injected_regression(tmp_path, monkeypatch, c
         "2026-03-14"
     )
     assert "night-11 (injected regression)" in (out / "report.html").read_text(encoding="utf-8")
+    assert "11 Mar 2026 ✕ Blocked 1,000" in " ".join(pdf_pages(out / "report.pdf"))

@@ -129,9 +129,10 @@ class Table:
 
 def _millimetres(cell: Cell, aside: float) -> float:
     """About how wide the longest word or number in a cell is. Users' long words may be broken."""
+    letter = 2.1 if "strong" in cell.kind else 1.85
     widths = [
         len(word) * size
-        for text, size in ((cell.text, 1.85), (cell.aside, 1.5), (cell.note, 1.5))
+        for text, size in ((cell.text, letter), (cell.aside, 1.5), (cell.note, 1.5))
         for word in plain(text).split(" ")
     ]
     if cell.kind == "axis":
