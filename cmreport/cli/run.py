@@ -92,9 +92,9 @@ def _split(formats: str | None) -> list[str] | None:
 
 
 def _print_summary(results: "Results") -> None:
-    from cmreport.report.brief import brief
+    from cmreport.report.formats.text import text_summary
 
-    summary = brief(results)
+    summary = text_summary(results)
     for sentence in summary.verdict:
         say(sentence)
     for header, *rows in summary.tables:

@@ -1,4 +1,14 @@
-"""Results to HTML, PDF, Markdown, JUnit and CSV."""
+"""Results to HTML, PDF, Markdown, JUnit and CSV. Each line imports only from those below it.
+
+documents.py              the way in: makes the files of the formats that were asked for
+formats/                  HTML, PDF, Markdown, JUnit, CSV and the terminal's text
+sections/                 what each section shows, for the template of the same name
+exhibits/                 tables and figures
+wording/                  sentences
+view.py, names.py         Results with what the documents add, and the names of metrics and groups
+figures.py, parts.py      draws plots; the records that the templates lay out
+numbers.py, language.py   how numbers are written; translation and the direction of text
+"""
 
 from cmreport.report.documents import make_documents, mistakes_file, prepare, worded
 from cmreport.report.style import load_style, stored_logo

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from cmreport.report import spreadsheet
+from cmreport.report.formats import spreadsheet
 from cmreport.report.language import plain, speaking
 from cmreport.report.style import Style
 from cmreport.report.view import View
@@ -30,7 +30,7 @@ def worded(results: Results, language: str) -> Results:
 def prepare(formats: Sequence[str]) -> None:
     """Fail before any work is done if a format cannot be made here."""
     if "pdf" in formats:
-        from cmreport.report.pdf import load_weasyprint
+        from cmreport.report.formats.pdf import load_weasyprint
 
         load_weasyprint()
 
@@ -45,27 +45,30 @@ def make_documents(
     stored = results.to_json().encode() if {"json", "pdf"} & set(formats) else b""
     with speaking(style.options.language):
         if "html" in formats:
-            from cmreport.report.page import Page
+            from cmreport.report.formats.html import HtmlReport
 
-            files["report.html"] = Page(view, style, on_screen=True).html().encode()
+            files["report.html"] = HtmlReport(view, style, on_screen=True).html().encode()
         if "pdf" in formats:
-            from cmreport.report.page import Page
-            from cmreport.report.pdf import make_pdf
+            from cmreport.report.formats.html import HtmlReport
+            from cmreport.report.formats.pdf import make_pdf
             from cmreport.report.stored_config import config_yaml
 
             attachments = {"results.json": stored, "config.yaml": config_yaml(results.config).encode()}
-            page, is_customised = Page(view, style, on_screen=False), bool(style.logo or style.templates)
+            page, is_customised = (
+                HtmlReport(view, style, on_screen=False),
+                bool(style.logo or style.templates),
+            )
             files["report.pdf"], notices = make_pdf(page, results, attachments, is_customised)
         if "json" in formats:
             files["results.json"] = stored
         if "csv" in formats:
             files |= spreadsheet.tables(results)
         if "markdown" in formats:
-            from cmreport.report.markdown import summary_markdown
+            from cmreport.report.formats.markdown import summary_markdown
 
             files["summary.md"] = summary_markdown(view).encode()
         if "junit" in formats:
-            from cmreport.report.junit import junit_xml
+            from cmreport.report.formats.junit import junit_xml
 
             files["junit.xml"] = junit_xml(view)
     return files, notices

@@ -21,6 +21,7 @@ from cmreport.errors import printable
 
 USER, NAME, LEFT_TO_RIGHT, END = "\u2068", "\u2067", "\u2066", "\u2069"
 ISOLATED = re.compile(f"([{USER}{NAME}{LEFT_TO_RIGHT}])([^{END}]*){END}")
+_MOST_NAMES = 3
 _SLOT = re.compile(r"\{(\w+)\}")
 _ZEROS = {"arab": "٠", "arabext": "۰", "beng": "০", "deva": "०", "mymr": "၀"}
 
@@ -112,6 +113,15 @@ def joined(items: Iterable[str]) -> str:
     return format_list(list(items), locale=current().locale)
 
 
+def some_of(names: Iterable[str], count: int | None = None) -> str:
+    """The first few names, and how many more there are."""
+    items = list(names)
+    more = (count or len(items)) - len(items[:_MOST_NAMES])
+    return joined(
+        [*items[:_MOST_NAMES], *([ngettext("{count} other", "{count} others", more)] if more else [])]
+    )
+
+
 def separated(items: Iterable[str]) -> str:
     # A middle dot is too like the Persian zero.
     return (" | " if current().direction == "rtl" else " · ").join(items)
@@ -119,6 +129,10 @@ def separated(items: Iterable[str]) -> str:
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def as_sentence(clause: str) -> str:
+    return _("{sentence}.", sentence=capitalised(clause))
 
 
 def shortened(text: str, limit: int) -> str:

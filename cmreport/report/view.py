@@ -1,53 +1,21 @@
 """Results as the documents see them."""
 
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from functools import cache, cached_property
+from typing import Any
 
 from cmreport.report import numbers
-from cmreport.report.language import _, as_typed, capitalised, joined, prose, set_apart, shortened
-from cmreport.report.parts import BASELINE_LOOK, Cell, Look, look_of
+from cmreport.report.language import _, as_typed, prose, set_apart, shortened
+from cmreport.report.names import LONGEST_NAME
+from cmreport.report.parts import BASELINE_LOOK, Cell, LegendEntry, Look, look_of
 from cmreport.results import DEFAULT_TITLE, Results
 from cmreport.results.index import ResultsIndex
-from cmreport.results.rows import Group
 from cmreport.stats.metric import Metric
 from cmreport.stats.registry import in_order
 
 TUNED_MARK = "†"
-LONGEST_NAME, _NAME_IN_SENTENCE = 100, 45
-
-
-def metric_name(metric: Metric) -> str:
-    """As it stands inside a sentence."""
-    name = with_parameter(metric, metric.name)
-    if metric.average == "macro":
-        return _("macro {metric}", metric=name)
-    if metric.average == "weighted":
-        return _("weighted {metric}", metric=name)
-    return _("micro {metric}", metric=name) if metric.average else name
-
-
-def with_parameter(metric: Metric, message: str) -> str:
-    """A metric's name or meaning, translated and filled in."""
-    if metric.parameter is None:
-        return _(message)
-    return _(message, number=numbers.exact(metric.parameter), share=numbers.exact_percent(metric.parameter))
-
-
-def metric_title(metric: Metric) -> str:
-    return capitalised(metric_name(metric))
-
-
-def group_name(group: Group, with_columns: bool = True, limit: int = LONGEST_NAME) -> str:
-    def part(column: str, value: str | None) -> str:
-        if not with_columns:
-            return _("(missing)") if value is None else as_typed(value, limit)
-        if value is None:
-            return _("{column} (missing)", column=as_typed(column))
-        return _("{column} “{value}”", column=as_typed(column), value=as_typed(value, limit))
-
-    parts = [part(column, value) for column, value in group.items()]
-    return " & ".join(parts) if with_columns else joined(parts)
+_NAME_IN_SENTENCE = 45
 
 
 def _short_forms(names: Iterable[str], limit: int) -> dict[str, str]:
@@ -55,10 +23,6 @@ def _short_forms(names: Iterable[str], limit: int) -> dict[str, str]:
     cut = {name: shortened(name, limit) for name in names}
     times = Counter(cut.values())
     return {name: short if times[short] == 1 else name for name, short in cut.items()}
-
-
-def report_title(view: "View") -> str:
-    return _(DEFAULT_TITLE) if "title" not in view.results.config else prose(view.results.title, 200)
 
 
 class View(ResultsIndex):
@@ -93,6 +57,16 @@ class View(ResultsIndex):
         keys |= {self.primary.key, *(("fpr", "fnr") if self.groupings else ())}
         return [metric for metric in self._all_metrics if metric.key in keys]
 
+    @property
+    def main_metrics(self) -> list[Metric]:
+        """The primary metric, then the rest of the headline."""
+        return list(dict.fromkeys([self.primary, *self.headline]))
+
+    @property
+    def metrics_in_use(self) -> list[Metric]:
+        """Those that apply the config's costs or target prevalence."""
+        return [each for each in self.overall_metrics if each.needs in ("costs", "target_prevalence")]
+
     @cached_property
     def _all_metrics(self) -> list[Metric]:
         return in_order(
@@ -102,6 +76,26 @@ class View(ResultsIndex):
     def cases_by_class(self, model: str) -> dict[str, float]:
         """As `class_sizes`, but a case that was answered several times counts once."""
         return {label: size / self.repeats(model) for label, size in self.class_sizes(model).items()}
+
+    def findings_of(self, *codes: str) -> list[dict[str, Any]]:
+        """The values of each finding that has one of these codes."""
+        return [each["values"] for each in self.findings if each["code"] in codes]
+
+    @property
+    def min_group_size(self) -> int:
+        return self.results.config.get("min_group_size", 10)
+
+    @property
+    def title(self) -> str:
+        return prose(self.results.title, 200) if "title" in self.results.config else _(DEFAULT_TITLE)
+
+    @property
+    def class_title(self) -> str:
+        return _("Label") if self.results.task == "multilabel" else _("Class")
+
+    @property
+    def interval_title(self) -> str:
+        return _("{level} interval", level=numbers.exact_percent(self.results.level))
 
     @property
     def size_title(self) -> str:
@@ -145,6 +139,13 @@ class View(ResultsIndex):
     def called(self, model: str) -> str:
         """For a sentence, from which the name is set apart."""
         return set_apart(self.name(model, _NAME_IN_SENTENCE))
+
+    def slots(self, row: Mapping[str, Any]) -> dict[str, str]:
+        """What fills `{model}` and `{baseline}` in a sentence about a pair, a finding or another row."""
+        return {key: self.called(row[key]) for key in ("model", "baseline") if row.get(key)}
+
+    def legend(self, models: Iterable[str], limit: int = _NAME_IN_SENTENCE) -> list[LegendEntry]:
+        return [LegendEntry(self.name(name, limit), self.looks[name]) for name in models]
 
     def model_cell(self, model: str, note: str = "", kind: str = "words", limit: int = LONGEST_NAME) -> Cell:
         return Cell(self.name(model, limit), note=note, kind=kind, look=self.looks[model])

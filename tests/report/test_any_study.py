@@ -8,9 +8,9 @@ import pytest
 
 import cmreport
 from cmreport.config.schema import Report
+from cmreport.report.formats.html import HtmlReport
+from cmreport.report.formats.markdown import summary_markdown
 from cmreport.report.language import plain
-from cmreport.report.markdown import summary_markdown
-from cmreport.report.page import Page
 from cmreport.report.style import Style
 from cmreport.report.view import View
 from cmreport.report.wording.verdict import verdict
@@ -67,4 +67,4 @@ def test_any_study_is_worded_and_its_tone_agrees_with_its_results(seed):
         assert not any(each["values"]["model"] == view.focus for each in results.findings)
     text = " ".join([plain(headline), *map(plain, details), summary_markdown(view)])
     assert not re.search(r"\b(nan|None)\b|\{", text)
-    assert 'class="headline"' in Page(view, Style(Report()), on_screen=False).html()
+    assert 'class="headline"' in HtmlReport(view, Style(Report()), on_screen=False).html()

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import cmreport
-from cmreport.report.brief import brief
+from cmreport.report.formats.text import text_summary
 from cmreport.report.view import View
 from cmreport.report.wording.verdict import verdict
 from tests.report import examples
@@ -324,7 +324,7 @@ def test_the_trivial_answer_is_mentioned_only_when_it_comes_close():
 
 def test_the_page_the_markdown_and_the_terminal_lead_alike(tmp_path):
     results = cmreport.run(digits(d7=30, d8=40) | NO_DROP, out=tmp_path, formats=["markdown"])
-    headline, *lines = brief(results).verdict
+    headline, *lines = text_summary(results).verdict
     markdown = (tmp_path / "summary.md").read_text(encoding="utf-8")
     findings = [line for line in lines if line.startswith("- ")]
     assert findings == [f"- {each['message']}" for each in results.findings] and len(findings) == 2

@@ -7,7 +7,7 @@ import pytest
 
 import cmreport
 from cmreport.config.schema import Report
-from cmreport.report.page import Page
+from cmreport.report.formats.html import HtmlReport
 from cmreport.report.style import Style
 from cmreport.report.view import View
 from tests.report import examples
@@ -23,7 +23,7 @@ def pages_of(config, folder, *settings):
 def on_paper(config, templates=None, **options):
     """The PDF's source, which is much quicker to make than its pages."""
     style = Style(Report(**options), templates=templates)
-    return Page(View(cmreport.evaluate(config)), style, on_screen=False).html()
+    return HtmlReport(View(cmreport.evaluate(config)), style, on_screen=False).html()
 
 
 def sections_of(html):

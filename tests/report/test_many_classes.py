@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import cmreport
-from cmreport.report import many_classes
+from cmreport.report.exhibits import many_classes
 from cmreport.report.language import plain
 from cmreport.report.view import View
 from tests.report.chromium import serious_faults, unfold, written

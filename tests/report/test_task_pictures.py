@@ -5,9 +5,8 @@ import pandas as pd
 import pytest
 
 import cmreport
-from cmreport.report import abstention, class_structure, gains, matrix
+from cmreport.report.exhibits import abstention, class_structure, curve_plots, gains, matrix
 from cmreport.report.language import plain
-from cmreport.report.sections import curves
 from cmreport.report.view import View
 from tests.report import examples
 from tests.report.reading import counted, text_of
@@ -76,7 +75,7 @@ def test_parents_have_their_matrix_their_blocks_and_their_share_of_the_errors():
     ("counts", "widest"), [((97, 3, 1, 99), 5), ((97, 3, 15, 85), 20), ((60, 40, 1, 99), 100)]
 )
 def test_a_roc_plot_shows_the_smallest_corner_that_holds_the_model(counts, widest):
-    figure = curves.roc(View(cmreport.evaluate(counted(m=counts))), ["m"], None)
+    figure = curve_plots.roc(View(cmreport.evaluate(counted(m=counts))), ["m"], None)
     assert ("enlarged" in figure.title.text) == (widest < 100)
     assert 0.8 * widest <= float(figure.picture.x_ticks[-1][1].strip("%")) <= widest
 

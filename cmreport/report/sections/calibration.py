@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from cmreport.report import cells, figures
+from cmreport.report import figures
+from cmreport.report.exhibits import cells
+from cmreport.report.exhibits.limits import MOST_MODELS
 from cmreport.report.figures import GUIDE, Line, Plot, Points
 from cmreport.report.language import _, joined
-from cmreport.report.parts import Cell, Figure, LegendEntry, Table, words
-from cmreport.report.room import MOST_MODELS
-from cmreport.report.view import View, metric_title
+from cmreport.report.names import LONGEST_NAME, metric_title
+from cmreport.report.parts import Cell, Figure, Table, words
+from cmreport.report.view import View
 from cmreport.stats.base import N_
 from cmreport.stats.registry import metric_of
 
@@ -39,9 +41,7 @@ def build(view: View) -> dict[str, Any] | None:
         "is_extra": is_extra,
         "is_top_class": view.results.task == "multiclass",
         "is_weakest": is_multilabel and len(labels) < len(view.results.classes),
-        "legend": [LegendEntry(view.name(name), view.looks[name]) for name in plotted]
-        if is_multilabel
-        else [],
+        "legend": view.legend(plotted, LONGEST_NAME) if is_multilabel else [],
         "plots": plots,
         "table": _table(view, plotted if is_multilabel else models, labels),
         "findings": _findings(view, models),

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from cmreport.report import cells, matrix, numbers
+from cmreport.report import numbers
+from cmreport.report.exhibits import matrix
+from cmreport.report.exhibits.differences import difference_table
+from cmreport.report.exhibits.limits import more_rows_note
 from cmreport.report.language import _, separated
+from cmreport.report.names import metric_name, metric_title
 from cmreport.report.parts import Cell, Table, words
-from cmreport.report.room import more_rows_note
-from cmreport.report.view import View, metric_name, metric_title
+from cmreport.report.view import View
 from cmreport.report.wording.methods import method_name
 from cmreport.results.rows import Comparison, PairRow
 from cmreport.stats.metric import Metric
@@ -42,7 +45,7 @@ def build(view: View) -> dict[str, Any] | None:
         if has_tables and not view.is_partly_shared(pair)
     ]
     rest = [each for each in view.overall_metrics if each.direction and each.average in ("", "macro")]
-    metrics = [view.primary, *view.headline, *(rest if len(pairs) == 1 or view.on_screen else [])]
+    metrics = [*view.main_metrics, *(rest if len(pairs) == 1 or view.on_screen else [])]
     return remarks | {
         "is_extra": not any(evidence.values()),
         "fallen": evidence["fallen"],
@@ -58,9 +61,7 @@ def build(view: View) -> dict[str, Any] | None:
 
 def _evidence(view: View) -> dict[str, Any]:
     """What page 1 lacks of the tables that the findings rest on, and of `compare: all`."""
-    found = [
-        each["values"] for each in view.findings if each["code"] in ("verdicts_conflict", "parents_disagree")
-    ]
+    found = view.findings_of("verdicts_conflict", "parents_disagree")
     keys = [key for values in found for key in (*values["better"], *values["worse"])]
     keys = [key for key in keys if len(view.models) > 2 or key not in view.results.headline]
     pairs = [
@@ -78,7 +79,7 @@ def _evidence(view: View) -> dict[str, Any]:
 
 
 def _fallen_classes(view: View) -> Table | None:
-    found = [each["values"] for each in view.findings if each["code"] == "class_worse" and not view.is_binary]
+    found = [] if view.is_binary else view.findings_of("class_worse")
     most, lines = _FALLEN_IN_BRIEF if view.is_brief else _room(view), []
     for values in found[:most]:
         title = words(
@@ -87,7 +88,7 @@ def _fallen_classes(view: View) -> Table | None:
         lines.append(
             (title, view.comparison(view.against_baseline[values["model"]], "sensitivity", values["class"]))
         )
-    table = difference_table(view, _("Label") if view.results.task == "multilabel" else _("Class"), lines)
+    table = difference_table(view, view.class_title, lines)
     table.header[1].note, table.notes = (
         metric_title(metric_of("sensitivity")),
         more_rows_note(len(found) - most),
@@ -99,7 +100,7 @@ def _room(view: View) -> int:
     return _ROWS_ON_SCREEN if view.on_screen else _ROWS_ON_PAPER
 
 
-def pair_cell(view: View, pair: PairRow | Comparison) -> Cell:
+def _pair_cell(view: View, pair: PairRow | Comparison) -> Cell:
     if all(each["baseline"] == view.results.baseline for each in view.results.pairs):
         return view.model_cell(pair["model"], limit=60)
     against = _(
@@ -108,37 +109,6 @@ def pair_cell(view: View, pair: PairRow | Comparison) -> Cell:
         baseline=view.name(pair["baseline"], 45),
     )
     return Cell(against, kind="words", look=view.looks[pair["model"]])
-
-
-def difference_table(view: View, heading: str, rows: Sequence[tuple[Cell, Comparison | None]]) -> Table:
-    """A forest plot with its numbers. A row without a comparison is a subheading."""
-    level, is_adjusted = view.results.level, len(view.results.pairs) > 1
-    header = [
-        words(heading),
-        Cell(_("Difference")),
-        Cell(_("{level} interval", level=numbers.exact_percent(level))),
-        cells.forest_heading(),
-    ]
-    header += [Cell(_("p-value")), *[Cell(_("Adjusted"))] * is_adjusted, words(_("Verdict"))]
-    table = Table(header, [33, 11, 20, 15, 9, *[9] * is_adjusted, 17])
-    forests = cells.DifferenceForests(row for _cell, row in rows)
-    for cell, row in rows:
-        if row is None:
-            table.rows.append([cell])
-            continue
-        line = [
-            cell,
-            cells.difference_cell(row, with_interval=False),
-            Cell(cells.unbroken(cells.difference_range(row))),
-            forests.cell(row),
-        ]
-        line += [
-            cells.p_cell(row["p_value"], level),
-            *[cells.p_cell(row["p_adjusted"], level)] * is_adjusted,
-            cells.verdict_cell(row),
-        ]
-        table.rows.append(line)
-    return table
 
 
 def _differences(view: View, pairs: Sequence[PairRow], metrics: Iterable[Metric]) -> Table:
@@ -157,7 +127,10 @@ def _differences(view: View, pairs: Sequence[PairRow], metrics: Iterable[Metric]
             heading.aside = separated(
                 dict.fromkeys(method_name(row["method"]) for row in rows if row["method"])
             )
-            lines += [(heading, None), *((pair_cell(view, row), row) for row in rows[: max(_room(view), 99)])]
+            lines += [
+                (heading, None),
+                *((_pair_cell(view, row), row) for row in rows[: max(_room(view), 99)]),
+            ]
     table = difference_table(view, _("Metric") if is_one_pair else _("Model"), lines)
     table.notes = more_rows_note(
         sum(len(rows) for _metric, rows in found) - sum(row is not None for _cell, row in lines)
@@ -179,7 +152,7 @@ def _cases(view: View, pairs: Sequence[PairRow]) -> Table | None:
         notes=more_rows_note(len(pairs) - _room(view)),
     )
     for pair in pairs[: _room(view)]:
-        table.rows.append([pair_cell(view, pair), *(Cell(numbers.count(pair[key])) for key in columns)])  # type: ignore[literal-required]
+        table.rows.append([_pair_cell(view, pair), *(Cell(numbers.count(pair[key])) for key in columns)])  # type: ignore[literal-required]
     return table if pairs else None
 
 
@@ -203,9 +176,9 @@ def _by_class(view: View, pairs: Sequence[PairRow]) -> Table | None:
             for row in rows
             if id(row) in shown and (row["model"], row["baseline"]) == (pair["model"], pair["baseline"])
         ]
-        lines += [(pair_cell(view, pair), None)] * (len(pairs) > 1 and bool(own))
+        lines += [(_pair_cell(view, pair), None)] * (len(pairs) > 1 and bool(own))
         lines += [(words(view.class_name(row["class"])), row) for row in own]
-    table = difference_table(view, _("Label") if view.results.task == "multilabel" else _("Class"), lines)
+    table = difference_table(view, view.class_title, lines)
     table.sortable, table.header[1].note = len(pairs) == 1, metric_title(metric)
     table.notes = [
         _(

@@ -1,28 +1,28 @@
 """The operating point: what it means in counts, and what other thresholds would do."""
 
-from collections.abc import Iterator
-from math import ceil, log10
 from typing import Any
 
-import numpy as np
-
-from cmreport.report import cells, numbers
+from cmreport.report import numbers
+from cmreport.report.exhibits import cells, decision_plots
+from cmreport.report.exhibits.limits import left_out_note
+from cmreport.report.exhibits.slider import slider
 from cmreport.report.language import _
+from cmreport.report.names import metric_title
 from cmreport.report.parts import Cell, Table, words
-from cmreport.report.room import left_out_note
-from cmreport.report.sections import decision_plots
-from cmreport.report.slider import slider
-from cmreport.report.view import View, metric_title
-from cmreport.report.wording.notices import some_of
+from cmreport.report.view import View
+from cmreport.report.wording.operating_point import (
+    STRICT_TARGET,
+    best_for,
+    counts_at,
+    has_both_classes,
+    in_words,
+)
 from cmreport.results.plots import OperatingPoint
 from cmreport.stats.base import Counts
 from cmreport.stats.formulas import at_prevalence, expected_cost
 from cmreport.stats.registry import metric_of
 
 _MOST_MODELS = 6
-_LEAST_SKILL = 1.05
-_STRICT = 0.99
-"""The target that stands for “miss nothing” and for “no false alarms”: 100% would rest on a single case."""
 
 
 def build(view: View) -> dict[str, Any] | None:
@@ -33,7 +33,7 @@ def build(view: View) -> dict[str, Any] | None:
             if view.results.costs is not None
             else None
         )
-    models = [name for name in models if _has_both_classes(view, name)]
+    models = [name for name in models if has_both_classes(view, name)]
     if not models:
         return None
     prevalence = view.setting.target_prevalence
@@ -57,7 +57,7 @@ def build(view: View) -> dict[str, Any] | None:
     can_move = {point["model"] for point in view.results.operating_points}
     scored = view.leading(3, among=can_move)
     return essentials | {
-        "suits": [*_suits(view, "sensitivity"), *_suits(view, "specificity")],
+        "suits": [*best_for(view, "sensitivity"), *best_for(view, "specificity")],
         "thresholds": [_threshold_table(view, name, is_brief=len(scored) > 1) for name in scored],
         "threshold_notes": left_out_note(len(can_move) - len(scored)),
         "sweeps": [
@@ -66,75 +66,6 @@ def build(view: View) -> dict[str, Any] | None:
         "plots": decision_plots.of_use(view, models),
         "slider": slider(view, models) if view.on_screen else None,
     }
-
-
-def _has_both_classes(view: View, model: str) -> bool:
-    return bool(view.counts(model).positives and view.counts(model).negatives)
-
-
-def in_words(view: View, model: str) -> str:
-    missing = (
-        _("A missing answer counts as a miss or a false alarm.") if view.has_missing_answers(model) else ""
-    )
-    return " ".join(filter(None, [_in_counts(view, model), missing, threshold_origin(view, model)]))
-
-
-def in_short(view: View) -> list[str]:
-    """For page 1: the leading model's operating point, and what it is judged by."""
-    if not (view.is_binary and _has_both_classes(view, view.focus)):
-        return []
-    setting, sentences = view.setting, [in_words(view, view.focus)]
-    if view.models[view.focus]["threshold"] is None and setting.target_prevalence is None:
-        sentences.clear()  # The matrix beside it says the same.
-    if setting.target_prevalence is not None:
-        share = numbers.exact_percent(setting.target_prevalence)
-        sentences.insert(0, _("In use, {prevalence} of cases are taken to be positive.", prevalence=share))
-    if setting.costs is not None:
-        miss, alarm = numbers.exact(setting.cost(1, 0)), numbers.exact(setting.cost(0, 1))
-        sentences.append(_("A miss costs {miss}, and a false alarm {alarm}.", miss=miss, alarm=alarm))
-    return sentences
-
-
-def _in_counts(view: View, model: str) -> str:
-    counts = view.counts(model)
-    prevalence = view.setting.target_prevalence or float(counts.positives / counts.n)
-    # Enough people for the rarer class to have ten.
-    people = 10 ** max(3, ceil(1 - log10(min(prevalence, 1 - prevalence)) - 1e-9))
-    positives = round(people * prevalence)
-    return _(
-        "For every {people} cases, {model} finds {found} of the {positives} that are “{positive}”, and flags "
-        "{alarms} of the {negatives} that are not.",
-        people=numbers.count(people),
-        model=view.called(model),
-        found=_whole(positives * counts.sensitivity, positives),
-        positives=numbers.count(positives),
-        positive=view.class_name(view.results.positive, 40),
-        alarms=_whole((people - positives) * (1 - counts.specificity), people - positives),
-        negatives=numbers.count(people - positives),
-    )
-
-
-def _whole(expected: Any, total: int) -> str:
-    """Rounded to whole cases, but never to a false “none” or “all”."""
-    rounded = int(expected + 0.5)
-    is_false = rounded in (0, total) and abs(expected - rounded) > 1e-9
-    return numbers.count(rounded) if not is_false else _("fewer than one") if not rounded else _("nearly all")
-
-
-def threshold_origin(view: View, name: str) -> str:
-    model = view.models[name]
-    if model["threshold"] is None:
-        return ""
-    threshold = numbers.threshold(model["threshold"])
-    if model["tuned_on"] == "other":
-        return _(
-            "Its threshold, {threshold}, was chosen on {cases} other cases.",
-            threshold=threshold,
-            cases=numbers.count(model["tuning_cases"] or 0),
-        )
-    if model["tuned_on"] == "test":
-        return _("Its threshold, {threshold}, was chosen on the test cases.", threshold=threshold)
-    return _("Its threshold is {threshold}.", threshold=threshold)
 
 
 def _cost_table(view: View) -> Table | None:
@@ -158,7 +89,7 @@ def _cost_table(view: View) -> Table | None:
 
 
 def _in_use(view: View) -> Table | None:
-    metrics = [each for each in view.overall_metrics if each.needs in ("costs", "target_prevalence")]
+    metrics = view.metrics_in_use
     table = Table(
         [words(_("Model")), *(Cell(metric_title(each)) for each in metrics)], [28, *[24] * len(metrics)]
     )
@@ -170,66 +101,6 @@ def _in_use(view: View) -> Table | None:
             ]
         )
     return table if metrics else None
-
-
-def _counts(view: View, point: OperatingPoint) -> Counts:
-    tn, fp, fn, tp = np.array([point["tn"], point["fp"], point["fn"], point["tp"]], float)
-    return Counts(tn, fp, fn, tp, view.setting)
-
-
-def _suits(view: View, goal: str) -> Iterator[str]:
-    """Which model pays least for a strict sensitivity or specificity. One without scores cannot be moved."""
-    other = "specificity" if goal == "sensitivity" else "sensitivity"
-    points = {
-        each["model"]: _counts(view, each)
-        for each in view.results.operating_points
-        if (each["rule"], each["target"]) == (goal, _STRICT)
-    }
-    fixed = {name: view.counts(name) for name in view.models if name not in points}
-    # Flagging everything misses nothing, and is no use.
-    points, fixed = (
-        {
-            name: counts
-            for name, counts in each.items()
-            if counts.sensitivity + counts.specificity > _LEAST_SKILL
-        }
-        for each in (points, fixed)
-    )
-    able = points | {name: counts for name, counts in fixed.items() if getattr(counts, goal) >= _STRICT}
-    candidates, judged = (able, other) if able else (fixed, goal)
-    values = {
-        name: float(getattr(counts, judged))
-        for name, counts in candidates.items()
-        if counts.positives and counts.negatives
-    }
-    if not values or (not able and len(view.models) < 2):
-        return
-    best = [name for name, value in values.items() if value == max(values.values())]
-    counts = candidates[best[0]]
-    slots = {
-        "model": some_of(view.name(name) for name in best),
-        "finds": numbers.percent(float(counts.sensitivity)),
-        "flags": numbers.percent(float(1 - counts.specificity)),
-        "target": numbers.exact_percent(_STRICT),
-    }
-    if goal == "sensitivity" and able:
-        yield _(
-            "To miss next to nothing: {model}, which can find at least {target} of the positive cases while "
-            "flagging {flags} of the negative ones.",
-            **slots,
-        )
-    elif goal == "sensitivity":
-        yield _("To miss the fewest: {model}, which finds {finds} of the positive cases.", **slots)
-    elif able:
-        yield _(
-            "To raise next to no false alarms: {model}, which can clear at least {target} of the negative "
-            "cases while finding {finds} of the positive ones.",
-            **slots,
-        )
-    else:
-        yield _(
-            "To raise the fewest false alarms: {model}, which flags {flags} of the negative cases.", **slots
-        )
 
 
 def _rule(point: OperatingPoint) -> str:
@@ -275,7 +146,7 @@ def _threshold_table(view: View, model: str, is_brief: bool) -> Table:
     table.rows.append(row(reported, view.models[model]["threshold"], view.counts(model)))
     for point in view.results.operating_points:
         if point["model"] == model and (
-            view.on_screen or not is_brief or point["target"] in (None, 0.95, _STRICT)
+            view.on_screen or not is_brief or point["target"] in (None, 0.95, STRICT_TARGET)
         ):
-            table.rows.append(row(words(_rule(point)), point["threshold"], _counts(view, point)))
+            table.rows.append(row(words(_rule(point)), point["threshold"], counts_at(view, point)))
     return table

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cmreport.report import case_lists, numbers
-from cmreport.report.cells import NOTHING
+from cmreport.report import numbers
+from cmreport.report.exhibits import case_lists
+from cmreport.report.exhibits.cells import NOTHING
 from cmreport.report.language import _, as_typed, plain, prose
 from cmreport.report.parts import Cell, Table, words
 from cmreport.report.view import View

@@ -9,8 +9,9 @@ import numpy as np
 
 from cmreport.report import numbers
 from cmreport.report.language import _, current, plain
+from cmreport.report.names import metric_title, with_parameter
 from cmreport.report.parts import Cell, Table, words
-from cmreport.report.view import View, metric_title, with_parameter
+from cmreport.report.view import View
 from cmreport.report.wording import codes
 from cmreport.stats.base import Counts
 from cmreport.stats.metric import AVERAGES, Metric

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cmreport.report import cells, numbers
-from cmreport.report.group_forest import group_forest
+from cmreport.report import numbers
+from cmreport.report.exhibits import cells
+from cmreport.report.exhibits.differences import difference_table
+from cmreport.report.exhibits.group_forest import group_forest
+from cmreport.report.exhibits.limits import more_rows_note
 from cmreport.report.language import _, as_typed, joined, ngettext, separated
+from cmreport.report.names import group_name, metric_name, metric_title
 from cmreport.report.parts import Cell, Scale, Table, chunks, words
-from cmreport.report.room import more_rows_note
-from cmreport.report.sections.comparison import difference_table
-from cmreport.report.view import View, group_name, metric_name, metric_title
+from cmreport.report.view import View
 from cmreport.results.rows import Gap, Group, MetricRow
 from cmreport.stats.metric import Metric
 from cmreport.stats.registry import metric_of
@@ -43,7 +45,7 @@ def build(view: View) -> dict[str, Any] | None:
     return essentials | {
         "has_fairness": view.is_binary and any(map(view.is_protected, groupings)),
         "has_small": any(row["small"] for row in view.results.metrics if row["class"] is None),
-        "least_size": numbers.count(view.results.config.get("min_group_size", 10)),
+        "least_size": numbers.count(view.min_group_size),
         "groupings": [
             {
                 "title": joined(map(as_typed, by)),
@@ -59,13 +61,13 @@ def _regressions(view: View) -> Table | None:
     """Groups in which a model is called worse on a headline metric. In brief, only the findings."""
     places = [
         (name, metric.key, group)
-        for metric in dict.fromkeys([view.primary, *view.headline])
+        for metric in view.main_metrics
         for name in view.against_baseline
         for groups in view.groupings.values()
         for group in groups
     ]
     if view.is_brief:
-        found = (each["values"] for each in view.findings if each["code"] == "group_worse")
+        found = view.findings_of("group_worse")
         places = [(values["model"], values["metric"], values["group"]) for values in found]
     compared = (view.comparison(view.against_baseline[name], key, None, group) for name, key, group in places)
     rows, most = [row for row in compared if row and row["verdict"] == "worse"], 24
@@ -158,12 +160,10 @@ def _by_group(
     view: View, groups: list[Group], models: Sequence[str], rates: Sequence[Metric], room: int
 ) -> list[Table]:
     """The headline metrics and, if there is room, the other rates."""
-    metrics = list(
-        dict.fromkeys([view.primary, *view.headline, *rates, *([metric_of("prevalence")] if rates else [])])
-    )
+    metrics = list(dict.fromkeys([*view.main_metrics, *rates, *([metric_of("prevalence")] if rates else [])]))
     runs = list(chunks(metrics, _MOST_COLUMNS))
     if len(groups) * len(models) * len(runs) > room:
-        runs = list(chunks(list(dict.fromkeys([view.primary, *view.headline])), _MOST_COLUMNS + 1))
+        runs = list(chunks(view.main_metrics, _MOST_COLUMNS + 1))
     most, notes = max(room // len(models) // len(runs), 6), []
     if len(groups) > 12:
         groups = sorted(groups, key=lambda group: _strength(view, group))

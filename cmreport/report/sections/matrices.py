@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cmreport.report import case_lists, class_structure, many_classes, matrix, numbers
+from cmreport.report import numbers
+from cmreport.report.exhibits import case_lists, class_structure, many_classes, matrix
+from cmreport.report.exhibits.limits import MOST_MODELS, left_out_note, rows_for
 from cmreport.report.language import _
 from cmreport.report.parts import Cell, Table, chunks, words
-from cmreport.report.room import MOST_MODELS, left_out_note, rows_for
 from cmreport.report.view import View
 from cmreport.report.wording.caveats import weights_note
 

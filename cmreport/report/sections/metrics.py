@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cmreport.report import cells, numbers
+from cmreport.report import numbers
+from cmreport.report.exhibits import cells
+from cmreport.report.exhibits.limits import MOST_MODELS, left_out_note, rows_for
 from cmreport.report.language import _
+from cmreport.report.names import metric_title
 from cmreport.report.parts import Cell, Table, chunks, words
-from cmreport.report.room import MOST_MODELS, left_out_note, rows_for
-from cmreport.report.view import View, metric_title
+from cmreport.report.view import View
+from cmreport.report.wording.values import decimals_for_values
 from cmreport.stats.metric import Metric
 from cmreport.stats.registry import metric_of
 
@@ -68,7 +71,7 @@ def _overall(view: View, models: Sequence[str]) -> Table:
     for heading, metrics in kinds.items():
         table.rows += [[words(heading)]] * (len(kinds) > 1)
         for metric in metrics:
-            extra, hint = cells.extra_for_values(view, metric), _((metric.averages or metric).hint)
+            extra, hint = decimals_for_values(view, metric), _((metric.averages or metric).hint)
             values = [
                 cells.value_cell(view.metric(name, metric.key), extra, one_line=True) for name in models
             ]
@@ -95,7 +98,7 @@ def _by_model(view: View) -> Table:
 def _by_class(view: View, model: str, tables: int) -> Table:
     labels, notes = rows_for(view, [model], tables)
     metrics = [metric_of(key) for key in _CLASS_METRICS if view.metric(model, key, labels[0])]
-    header = [words(_("Label") if view.results.task == "multilabel" else _("Class")), Cell(view.size_title)]
+    header = [words(view.class_title), Cell(view.size_title)]
     header += [Cell(metric_title(metric)) for metric in metrics]
     # A header is repeated on each page, and a caption is not.
     header[0].aside = view.name(model, 30) if tables > 1 and not view.on_screen else ""

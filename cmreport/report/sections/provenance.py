@@ -4,16 +4,15 @@ from typing import Any
 
 from cmreport.errors import printable
 from cmreport.report import numbers
-from cmreport.report.language import _, as_typed, current, joined, prose
+from cmreport.report.exhibits.limits import more_rows_note
+from cmreport.report.language import _, as_typed, current, joined, prose, some_of
 from cmreport.report.parts import Cell, Table, words
-from cmreport.report.room import more_rows_note
-from cmreport.report.sections.decision import threshold_origin
 from cmreport.report.stored_config import config_yaml
 from cmreport.report.view import View
 from cmreport.report.wording import facts
 from cmreport.report.wording.caveats import caveats
 from cmreport.report.wording.methods import methods_table
-from cmreport.report.wording.notices import some_of
+from cmreport.report.wording.operating_point import threshold_origin
 from cmreport.results.provenance import Flow
 from cmreport.results.rows import ModelRow
 

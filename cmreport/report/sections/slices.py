@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cmreport.report import case_lists, cells, numbers
+from cmreport.report import numbers
+from cmreport.report.exhibits import case_lists, cells
+from cmreport.report.exhibits.limits import more_rows_note
 from cmreport.report.language import _, ngettext
+from cmreport.report.names import metric_title
 from cmreport.report.parts import Cell, Scale, Table, words
-from cmreport.report.room import more_rows_note
-from cmreport.report.view import View, metric_title
+from cmreport.report.view import View
 from cmreport.report.wording import slices as wording
 from cmreport.results.slices import SliceRow
 from cmreport.stats.registry import metric_of

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from cmreport.report import figures, numbers
+from cmreport.report.exhibits.limits import more_rows_note
 from cmreport.report.figures import Axis, Plot, Points
 from cmreport.report.language import _, joined
+from cmreport.report.names import metric_name, metric_title
 from cmreport.report.parts import Cell, Figure, LegendEntry, Table, words
-from cmreport.report.room import more_rows_note
-from cmreport.report.view import View, metric_name, metric_title
+from cmreport.report.view import View
 from cmreport.report.wording import study
 from cmreport.results.rows import Comparison, MetricRow
 from cmreport.stats.metric import Metric
@@ -25,7 +26,7 @@ def build(view: View) -> dict[str, Any] | None:
     if not (is_repeated or is_stratified):
         return None
     models = view.leading(_MOST_MODELS)
-    metrics = list(dict.fromkeys([view.primary, *view.headline]))[: _BRIEF_PLOTS if view.is_brief else None]
+    metrics = view.main_metrics[: _BRIEF_PLOTS if view.is_brief else None]
     plots = [_plot(view, models, metric) for metric in metrics] if is_repeated else []
     return {
         "lead": list(_lead(view, models)) if is_repeated else [],
@@ -121,11 +122,11 @@ def _doubt(view: View, models: Sequence[str]) -> Table | None:
 
 
 def _class_sizes(view: View) -> Table:
-    model, level = view.focus, numbers.exact_percent(view.results.level)
+    model = view.focus
     header = [
-        words(_("Label") if view.results.task == "multilabel" else _("Class")),
+        words(view.class_title),
         Cell(_("Estimated size")),
-        Cell(_("{level} interval", level=level)),
+        Cell(view.interval_title),
         Cell(_("Share")),
     ]
     table = Table(header, [34, 20, 32, 14], caption=view.model_cell(model) if len(view.models) > 1 else None)

@@ -2,16 +2,18 @@
 
 from typing import Any, NamedTuple
 
-from cmreport.report import cells, matrix, numbers
-from cmreport.report.group_forest import group_forest
-from cmreport.report.headline import headline_tables, is_cut
+from cmreport.report import numbers
+from cmreport.report.exhibits import cells, curve_plots, matrix, trend
+from cmreport.report.exhibits.group_forest import group_forest
+from cmreport.report.exhibits.headline import headline_tables, is_cut
+from cmreport.report.exhibits.limits import more_rows_note, pointing
 from cmreport.report.language import _, joined, ngettext
+from cmreport.report.names import metric_title
 from cmreport.report.parts import Cell, Table, words
-from cmreport.report.room import more_rows_note, pointing
-from cmreport.report.sections import curves, decision, history
-from cmreport.report.view import View, metric_title
+from cmreport.report.view import View
 from cmreport.report.wording import facts, gates, study
 from cmreport.report.wording.caveats import caveats
+from cmreport.report.wording.operating_point import in_short
 from cmreport.report.wording.verdict import verdict
 from cmreport.results.rows import BLOCKING, GateRow
 from cmreport.stats.registry import metric_of
@@ -59,13 +61,13 @@ def build(view: View, room: Room) -> dict[str, Any]:
         "findings": found.findings[: room.findings],
         "findings_notes": _overleaf(view, len(further)),
         "gates": shown_gates,
-        "trend": history.overview(view) if room.size != "smallest" else None,
+        "trend": trend.overview(view) if room.size != "smallest" else None,
         "headline": headline_tables(view, room.rows),
         "shading": " ".join([matrix.shading_note(view), *_pooling(view)]),
         "focus": view.name(view.focus, 45),
         "groups": _groups(view, room.groups),
         "groups_lead": len(view.models) == 1,
-        "in_short": decision.in_short(view) if room.size != "smallest" else [],
+        "in_short": in_short(view) if room.size != "smallest" else [],
         "caveats": [*warnings[: room.caveats], *_overleaf(view, len(warnings) - room.caveats)],
         "provenance": facts.provenance_line(view) if view.is_one_page else "",
         "further_findings": further[:_MOST_FURTHER_FINDINGS],
@@ -135,7 +137,7 @@ def _errors(view: View, most_classes: int) -> dict[str, Any]:
         across = min(each.across for each in matrices)
         if across >= len(models):
             has_curve = view.is_binary and any(view.curve(name, "roc") for name in models)
-            roc = curves.roc(view, models, None, across) if has_curve and across > len(models) else None
+            roc = curve_plots.roc(view, models, None, across) if has_curve and across > len(models) else None
             view.matrices_shown = models
             return nothing | {"matrices": matrices, "roc": roc}
     if view.is_binary:
@@ -150,7 +152,7 @@ def _errors(view: View, most_classes: int) -> dict[str, Any]:
 def _weakest_classes(view: View, most: int) -> Table:
     models, sizes = view.leading(2), view.cases_by_class(view.focus)
     metrics = [metric_of("sensitivity"), metric_of("precision")]
-    header = [words(_("Label") if view.results.task == "multilabel" else _("Class")), Cell(view.size_title)]
+    header = [words(view.class_title), Cell(view.size_title)]
     header += [
         Cell(metric_title(metric), note=view.name(name, 24), look=view.looks[name])
         for metric in metrics
@@ -164,7 +166,7 @@ def _weakest_classes(view: View, most: int) -> Table:
             for name in models
         ]
         table.rows.append([words(view.class_name(label, 44)), Cell(numbers.count(sizes[label])), *values])
-    if not any(each["code"] in ("weak_class", "class_missed", "class_worse") for each in view.findings):
+    if not view.findings_of("weak_class", "class_missed", "class_worse"):
         table.notes.append(
             _("Some must come last by F1. None of these is shown to be missed much more often than the rest.")
         )

@@ -3,12 +3,18 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from cmreport.report import cells, numbers
-from cmreport.report.language import _, ngettext
-from cmreport.report.view import View, metric_name
+from cmreport.report import numbers
+from cmreport.report.language import _, ngettext, some_of
+from cmreport.report.names import metric_name
+from cmreport.report.view import View
 from cmreport.report.wording import codes, study
-from cmreport.report.wording.findings import Statement
-from cmreport.report.wording.notices import some_of
+from cmreport.report.wording.findings.phrases import Statement
+from cmreport.report.wording.values import (
+    decimals_for_difference,
+    decimals_for_values,
+    difference_range,
+    value_text,
+)
 from cmreport.results.rows import Comparison, PairRow
 from cmreport.stats.registry import metric_of
 
@@ -38,7 +44,7 @@ def _of_one_model(view: View) -> Statement:
     if row is None or row["value"] is None:
         reason = codes.reason(row and row["undefined"])
         return Statement(_("{metric} is undefined for {model}: {reason}", reason=reason, **slots), details)
-    return Statement(_("{model} scores {value} on {metric}", value=cells.value_text(row), **slots), details)
+    return Statement(_("{model} scores {value} on {metric}", value=value_text(row), **slots), details)
 
 
 def _where_it_errs(view: View, model: str) -> Iterator[str]:
@@ -76,13 +82,9 @@ def of_groups(view: View) -> Statement:
     )
 
 
-def _names(view: View, pair: PairRow) -> dict[str, str]:
-    return {"model": view.called(pair["model"]), "baseline": view.called(pair["baseline"])}
-
-
 def _of_pair(view: View, pair: PairRow) -> Answer:
     row = view.comparison(pair, view.primary.key)
-    slots = _names(view, pair) | {"metric": metric_name(view.primary)}
+    slots = view.slots(pair) | {"metric": metric_name(view.primary)}
     outcome = row and row["verdict"]
     if outcome == "better":
         claim = _("{model} is better than {baseline} on {metric}", **slots)
@@ -198,14 +200,14 @@ def _flattery(view: View) -> Iterator[str]:
     if value is not None:
         yield _(
             "The leader’s {value} was picked as the best of {count}, which tends to flatter it.",
-            value=numbers.value(view.primary, value, cells.extra_for_values(view, view.primary)),
+            value=numbers.value(view.primary, value, decimals_for_values(view, view.primary)),
             count=numbers.count(len(view.models)),
         )
 
 
 def evidence(view: View, pair: PairRow) -> Iterator[str]:
     """How large the difference in the primary metric is, how sure, and on which cases."""
-    metric, level, names = view.primary, view.results.level, _names(view, pair)
+    metric, level, names = view.primary, view.results.level, view.slots(pair)
     row = view.comparison(pair, metric.key)
     if row is None:
         yield _("{model} or {baseline} has no value for {metric}.", metric=metric_name(metric), **names)
@@ -221,9 +223,9 @@ def evidence(view: View, pair: PairRow) -> Iterator[str]:
     p = numbers.p_value(row["p_adjusted"], level)
     slots = {
         "metric": metric_name(metric),
-        "size": numbers.size(metric, row["difference"], cells.extra_decimals(row)),
+        "size": numbers.size(metric, row["difference"], decimals_for_difference(row)),
         "level": numbers.exact_percent(level),
-        "interval": cells.difference_range(row),
+        "interval": difference_range(row),
         "p": p if len(view.results.pairs) == 1 else _("{p}, adjusted", p=p),
         **names,
     }
@@ -249,13 +251,13 @@ def _shared_cases(view: View, pair: PairRow, row: Comparison) -> str:
     count, values = numbers.count(pair["shared"]), view.compared_values(row)
     if values is None:
         return _("They are compared on the {count} cases that they share.", count=count)
-    before, after = (numbers.value(view.primary, each, cells.extra_decimals(row)) for each in values)
+    before, after = (numbers.value(view.primary, each, decimals_for_difference(row)) for each in values)
     return _(
         "On the {count} cases that they share, {baseline} scores {before} and {model} {after}.",
         count=count,
         before=before,
         after=after,
-        **_names(view, pair),
+        **view.slots(pair),
     )
 
 
@@ -277,7 +279,7 @@ def _cases_changed(view: View, pair: PairRow) -> Iterator[str]:
             "{model} fixes {fixed} of the cases that {baseline} gets wrong, and breaks {broken}.",
             fixed=numbers.count(pair["fixed"] or 0),
             broken=numbers.count(pair["broken"] or 0),
-            **_names(view, pair),
+            **view.slots(pair),
         )
 
 
@@ -289,9 +291,7 @@ def _other_verdicts(view: View, pair: PairRow) -> Iterator[str]:
         row["metric"] for row in settled
     }:
         return
-    slots = _names(view, pair) | {
-        "metrics": some_of(metric_name(metric_of(row["metric"])) for row in settled)
-    }
+    slots = view.slots(pair) | {"metrics": some_of(metric_name(metric_of(row["metric"])) for row in settled)}
     if settled[0]["verdict"] == "better":
         yield _("{model} is better than {baseline} on {metrics}.", **slots)
     else:
@@ -301,7 +301,7 @@ def _other_verdicts(view: View, pair: PairRow) -> Iterator[str]:
 def commonest_answer(view: View) -> Iterator[str]:
     """Only where it comes close, and no finding says so already."""
     sizes, accuracy = view.class_sizes(view.focus), view.value(view.focus, "accuracy")
-    is_said = any(each["code"] in ("no_better_than_trivial", "constant_prediction") for each in view.findings)
+    is_said = bool(view.findings_of("no_better_than_trivial", "constant_prediction"))
     if view.results.task == "multilabel" or view.primary.key not in ("accuracy", "error_rate") or is_said:
         return
     ((label, size),) = sizes.most_common(1)

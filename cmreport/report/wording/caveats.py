@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from cmreport.report import numbers
-from cmreport.report.language import _, prose
-from cmreport.report.view import View, group_name, metric_name
+from cmreport.report.language import _, prose, some_of
+from cmreport.report.names import group_name, metric_name
+from cmreport.report.view import View
 from cmreport.report.wording import notices, study
 from cmreport.results.notices import Notice
 from cmreport.results.rows import Comparison
@@ -65,7 +66,7 @@ def _skipped_groups(view: View) -> Iterator[str]:
         if gate["reason"] == "small_group" and gate["status"] == "skipped" and gate["group"]
     ]
     if names := dict.fromkeys(map(group_name, skipped)):
-        yield _("Too small for a gate to judge: {groups}.", groups=notices.some_of(names))
+        yield _("Too small for a gate to judge: {groups}.", groups=some_of(names))
 
 
 def _unsettled(view: View, model: str) -> Iterator[str]:

@@ -3,9 +3,9 @@
 from pathlib import PurePath
 
 from cmreport.report import numbers
-from cmreport.report.language import _, as_typed, current, joined, ngettext, prose, separated
+from cmreport.report.language import _, as_typed, current, joined, ngettext, prose, separated, some_of
 from cmreport.report.view import View
-from cmreport.report.wording import codes, notices, study
+from cmreport.report.wording import codes, study
 from cmreport.results.provenance import Flow
 
 _NAME = 60
@@ -19,7 +19,7 @@ def facts(view: View) -> list[str]:
     first += [as_typed(results.run["label"], _NAME)] if results.run["label"] else []
     first += [prose(dataset, 120)] if dataset else []
     versions = [_versioned(view, name) for name in view.leading(3)]
-    first += [notices.some_of(versions, len(view.models))]
+    first += [some_of(versions, len(view.models))]
 
     sizes = sorted({model["cases"] for model in results.models})
     second = [
@@ -111,7 +111,7 @@ def provenance_line(view: View) -> str:
         )
         for each in inputs
     )
-    source = [_("From {files}.", files=notices.some_of(files))] if inputs else []
+    source = [_("From {files}.", files=some_of(files))] if inputs else []
     return " ".join(
         [
             *source,

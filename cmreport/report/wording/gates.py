@@ -2,9 +2,11 @@
 
 from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, capitalised, joined, ngettext, separated
+from cmreport.report.names import group_name, metric_name
 from cmreport.report.parts import Table, words
-from cmreport.report.view import View, group_name, metric_name
+from cmreport.report.view import View
 from cmreport.report.wording import codes
+from cmreport.report.wording.values import bracketed
 from cmreport.results.rows import BLOCKING, GateRow
 from cmreport.stats.nights import FEWEST_NIGHTS
 from cmreport.stats.registry import metric_of
@@ -104,7 +106,7 @@ def observed(gate: GateRow) -> str:
         and low is not None
         and high is not None
     ):
-        return _("{value} ({interval})", value=text, interval=numbers.interval(metric, low, high, extra))
+        return bracketed(text, numbers.interval(metric, low, high, extra))
     slots = {"value": text, "limit": numbers.limit(metric, gate["limit"])}
     if metric.style == "count":
         return text
@@ -169,9 +171,7 @@ def _observed_change(gate: GateRow, change: float, limit: float) -> str:
     worst = min(low * metric.direction, high * metric.direction)
     drop = numbers.size(metric, worst, numbers.decimals_to_part(metric, worst, -limit))
     if gate["status"] == "failed":
-        return _(
-            "{value} ({interval})", value=text, interval=numbers.difference_interval(metric, low, high, extra)
-        )
+        return bracketed(text, numbers.difference_interval(metric, low, high, extra))
     if worst >= 0:
         return _("{change}; any worsening is ruled out", change=text)
     if gate["rule"] == "non_inferior":

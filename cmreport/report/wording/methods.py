@@ -6,8 +6,9 @@ from typing import NamedTuple
 from cmreport.config.study import Intervals
 from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, joined
+from cmreport.report.names import metric_name
 from cmreport.report.parts import Cell, Table, words
-from cmreport.report.view import View, metric_name
+from cmreport.report.view import View
 from cmreport.stats.base import N_
 from cmreport.stats.registry import metric_of
 

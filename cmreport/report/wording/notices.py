@@ -4,21 +4,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from cmreport.report import numbers
-from cmreport.report.language import _, as_typed, joined, ngettext, set_apart
-from cmreport.report.view import LONGEST_NAME, TUNED_MARK, View, group_name
+from cmreport.report.language import _, as_typed, ngettext, set_apart, some_of
+from cmreport.report.names import LONGEST_NAME, group_name
+from cmreport.report.view import TUNED_MARK, View
 from cmreport.report.wording import codes
 from cmreport.results.notices import Notice
-
-_MOST_NAMES = 3
-
-
-def some_of(names: Iterable[str], count: int | None = None) -> str:
-    """The first few names, and how many more there are."""
-    items = list(names)
-    more = (count or len(items)) - len(items[:_MOST_NAMES])
-    return joined(
-        [*items[:_MOST_NAMES], *([ngettext("{count} other", "{count} others", more)] if more else [])]
-    )
 
 
 def code_point(character: str) -> str:

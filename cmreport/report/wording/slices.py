@@ -9,7 +9,8 @@ from typing import Any
 from cmreport.errors import printable
 from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, current, joined, ngettext
-from cmreport.report.view import LONGEST_NAME, View, metric_name
+from cmreport.report.names import LONGEST_NAME, metric_name
+from cmreport.report.view import View
 from cmreport.results.slices import Condition, SliceSearchRow
 from cmreport.stats.base import N_
 from cmreport.stats.registry import metric_of
@@ -72,9 +73,7 @@ def _end(end: float | str) -> str:
 def nothing_found(view: View, search: SliceSearchRow) -> str:
     """For a search that gave no slice: how hard it looked, and what could have escaped it."""
     metric = metric_of(search["metric"])
-    names = {"model": view.called(search["model"]), "metric": metric_name(metric)}
-    if search["baseline"] is not None:
-        names["baseline"] = view.called(search["baseline"])
+    names = view.slots(search) | {"metric": metric_name(metric)}
     if search["skipped"] == "unpaired":
         return _(
             "{model} cannot be paired with {baseline} case by case, so where it got worse was not searched.",

@@ -2,7 +2,8 @@
 
 from cmreport.report import numbers
 from cmreport.report.language import _, joined, ngettext
-from cmreport.report.view import View, metric_name
+from cmreport.report.names import metric_name
+from cmreport.report.view import View
 from cmreport.results.rows import Comparison, ModelRow
 from cmreport.stats.registry import metric_of
 

@@ -8,10 +8,11 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from cmreport.report import numbers
-from cmreport.report.language import _, capitalised, ngettext
+from cmreport.report.language import _, as_sentence, capitalised, ngettext, some_of
 from cmreport.report.view import View
 from cmreport.report.wording import answers, caveats, gates, notices
-from cmreport.report.wording.findings import Statement, statement
+from cmreport.report.wording.findings import statement
+from cmreport.report.wording.findings.phrases import Statement
 from cmreport.results.findings import VOIDING, Finding, is_main_loss
 from cmreport.results.rows import BLOCKING, GateRow
 from cmreport.stats.registry import CASES, metric_of
@@ -150,10 +151,10 @@ def _of_gates(view: View) -> _Opening:
     found = _first(view, VOIDING) or _new_class_missed(view, models) or _first(view, _LOSSES, models)
     if found:
         said = statement(view, found)
-        details = [*said.details, _("{sentence}.", sentence=capitalised(holds)), *details, *_context(view)]
+        details = [*said.details, as_sentence(holds), *details, *_context(view)]
         return _Opening(_("Passed, but {finding}", finding=said.claim), details, "caution", found)
     if (plain := answers.answer(view)).is_bad:
-        details = [_("{sentence}.", sentence=capitalised(holds)), *details, *_context(view)]
+        details = [as_sentence(holds), *details, *_context(view)]
         return _Opening(_("Passed, but {finding}", finding=plain.statement.claim), details, "caution")
     is_clear = not skipped and all(_is_unopposed(view, name) for name in models)
     return _Opening(
@@ -243,6 +244,6 @@ def _stands_alone(view: View, fallen: list[Finding]) -> bool:
 def _other_models(view: View, judged: list[GateRow]) -> Iterator[str]:
     first, *others = dict.fromkeys(gate["model"] for gate in judged)
     if blocked := [view.called(name) for name in others if name and name in view.blocked]:
-        yield _("Also blocked: {models}.", models=notices.some_of(blocked))
+        yield _("Also blocked: {models}.", models=some_of(blocked))
     if first and (cleared := [view.called(name) for name in others if name and name not in view.blocked]):
-        yield _("Not blocked: {models}.", models=notices.some_of(cleared))
+        yield _("Not blocked: {models}.", models=some_of(cleared))

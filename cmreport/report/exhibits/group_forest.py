@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from cmreport.report import cells, numbers
+from cmreport.report import numbers
+from cmreport.report.exhibits import cells
 from cmreport.report.language import _, as_typed, joined
+from cmreport.report.names import group_name, metric_title
 from cmreport.report.parts import Cell, Scale, Table, words
-from cmreport.report.view import View, group_name, metric_title
-from cmreport.report.wording.findings import worse_first
+from cmreport.report.view import View
+from cmreport.report.wording.findings.groups import worse_first
 from cmreport.results.rows import Group
 from cmreport.stats.metric import Metric
 from cmreport.stats.registry import metric_of
@@ -48,7 +50,7 @@ def group_forest(view: View, most: int) -> GroupForest | None:
 
 def _disparities(view: View) -> list[tuple[str, Group]]:
     """The metric of each such finding, and the one of its two groups that fares worse."""
-    found = (each["values"] for each in view.findings if each["code"] == "disparity")
+    found = view.findings_of("disparity")
     return [(values["metric"], worse_first(values)[0][1]) for values in found]
 
 
@@ -130,6 +132,6 @@ def _notes(view: View, table: Table) -> list[str]:
     if _disparities(view):
         notes.append(_("Bold red marks the worse side of a finding."))
     if any(cell.text.endswith(cells.SMALL_MARK) for row in table.rows for cell in row[2:]):
-        size = numbers.count(view.results.config.get("min_group_size", 10))
+        size = numbers.count(view.min_group_size)
         notes.append(_("A value marked ‡ rests on fewer than {size} cases, and sets no gap.", size=size))
     return notes

@@ -2,11 +2,21 @@
 
 from typing import Any
 
-from cmreport.report import cells, numbers
+from cmreport.report import numbers
+from cmreport.report.exhibits import cells
+from cmreport.report.exhibits.differences import (
+    VERDICT_MARKS,
+    DifferenceForests,
+    difference_cell,
+    forest_heading,
+    verdict_cell,
+)
+from cmreport.report.exhibits.limits import pointing
 from cmreport.report.language import _, ngettext
+from cmreport.report.names import metric_name, metric_title
 from cmreport.report.parts import Cell, Scale, Table, words
-from cmreport.report.room import pointing
-from cmreport.report.view import View, metric_name, metric_title
+from cmreport.report.view import View
+from cmreport.report.wording.values import decimals_for_difference, decimals_for_values
 from cmreport.results.findings import VOIDING
 from cmreport.results.rows import Comparison, PairRow
 from cmreport.stats.metric import Metric
@@ -69,7 +79,7 @@ def _shared_cells(view: View, pair: PairRow | None, metric: Metric) -> list[Cell
     row = view.comparison(pair, metric.key) if pair else None
     is_on_others = pair and row and (view.is_partly_shared(pair) or "shared_values" in row)
     values = view.compared_values(row) if row and is_on_others else None
-    extra = cells.extra_decimals(row)
+    extra = decimals_for_difference(row)
     return (
         None if values is None else [Cell(numbers.value(metric, each, extra), order=each) for each in values]
     )
@@ -116,7 +126,7 @@ def _by_model(view: View, metrics: list[Metric], with_hints: bool) -> Table:
     header = [words(_("Metric")), *(view.model_cell(name, kind="", limit=45) for name in view.ranked)]
     table = Table(header, [28, *[22] * len(view.ranked)])
     for metric in metrics:
-        extra = cells.extra_for_values(view, metric)
+        extra = decimals_for_values(view, metric)
         title = words(metric_title(metric), _(metric.hint) if with_hints else "")
         table.rows.append([title, *(_marked(view, name, metric, extra) for name in view.ranked)])
     return table
@@ -141,7 +151,7 @@ def _strong(cell: Cell) -> Cell:
 
 
 def _of_one(view: View, metrics: list[Metric]) -> Table:
-    level = _("{level} interval", level=numbers.exact_percent(view.results.level))
+    level = view.interval_title
     scale = Cell(_("from 0 to 100%"), kind="axis")
     table = Table(
         [words(_("Metric")), view.model_cell(view.focus, kind="", limit=40), Cell(level), scale],
@@ -173,23 +183,21 @@ def _of_two(view: View, metrics: list[Metric]) -> Table:
     models = pair["baseline"], pair["model"]
     header = [words(_("Metric")), *(view.model_cell(name, kind="", limit=45) for name in models)]
     table = Table(
-        [*header, Cell(_("Difference")), cells.forest_heading(), words(_("Verdict"))],
+        [*header, Cell(_("Difference")), forest_heading(), words(_("Verdict"))],
         [25, 16.5, 16.5, 14.5, 12.5, 15.5],
     )
     differences = [_judged(view, pair, metric.key) for metric in metrics]
-    forests = cells.DifferenceForests(differences)
+    forests = DifferenceForests(differences)
     has_room = max(model["cases"] for model in view.results.models) < 1000
     for metric, row in zip(metrics, differences, strict=True):
-        extra = cells.extra_for_values(view, metric)
+        extra = decimals_for_values(view, metric)
         values = _shared_cells(view, pair, metric) or [
             cells.value_cell(view.metric(name, metric.key), extra, fraction=view.counts_cases(name))
             for name in models
         ]
         for cell in map(_strong, values):
             cell.kind += "" if has_room else " stacked"
-        table.rows.append(
-            [*values, _strong(cells.difference_cell(row)), forests.cell(row), cells.verdict_cell(row)]
-        )
+        table.rows.append([*values, _strong(difference_cell(row)), forests.cell(row), verdict_cell(row)])
     return table
 
 
@@ -203,7 +211,7 @@ def _ranked(view: View, most_rows: int, others: list[Metric]) -> Table:
         words(_("Model")),
         Cell(metric_title(primary)),
         Cell(_("Difference")),
-        cells.forest_heading(),
+        forest_heading(),
         words(_("Verdict")),
     ]
     header += [*(Cell(metric_title(metric)) for metric in others), *map(Cell, counted.values())]
@@ -217,10 +225,8 @@ def _ranked(view: View, most_rows: int, others: list[Metric]) -> Table:
         *[9] * len(counted),
     ]
     table = Table(header, list(map(float, widths)), sortable=len(names) > 6)
-    forests = cells.DifferenceForests(
-        _judged(view, pairs[name], primary.key) for name in names if name in pairs
-    )
-    extras = {metric.key: cells.extra_for_values(view, metric) for metric in [primary, *others]}
+    forests = DifferenceForests(_judged(view, pairs[name], primary.key) for name in names if name in pairs)
+    extras = {metric.key: decimals_for_values(view, metric) for metric in [primary, *others]}
     for name in names:
         value = _value(
             view, name, primary, extras[primary.key], fraction=view.counts_cases(name) and not others
@@ -230,7 +236,7 @@ def _ranked(view: View, most_rows: int, others: list[Metric]) -> Table:
             line += [Cell(), Cell(), words(_("baseline"), kind="faint")]
         else:
             row = _judged(view, pairs[name], primary.key)
-            line += [cells.difference_cell(row), forests.cell(row), cells.verdict_cell(row)]
+            line += [difference_cell(row), forests.cell(row), verdict_cell(row)]
         line += [_marked(view, name, metric, extras[metric.key]) for metric in others]
         counts: list[Any] = [pairs[name].get(key) if name in pairs else None for key in counted]
         table.rows.append([*line, *(Cell("" if count is None else numbers.count(count)) for count in counts)])
@@ -254,7 +260,7 @@ def _marked(view: View, name: str, metric: Metric, extra: int) -> Cell:
     cell = _value(view, name, metric, extra)
     row = _judged(view, view.against_baseline[name], metric.key) if name in view.against_baseline else None
     if row and row["verdict"] in ("better", "worse"):
-        cell.text, cell.kind = f"{cells.VERDICT_MARKS[row['verdict']]}\u00a0{cell.text}", row["verdict"]
+        cell.text, cell.kind = f"{VERDICT_MARKS[row['verdict']]}\u00a0{cell.text}", row["verdict"]
     elif name in view.against_baseline and cell.order is not None and (row is None or row["p_value"] is None):
         cell.text += _UNTESTED_MARK
     return cell

@@ -8,7 +8,7 @@ import numpy as np
 from cmreport.report import figures, numbers
 from cmreport.report.figures import GUIDE, Axis, Line, Plot
 from cmreport.report.language import _
-from cmreport.report.parts import Cell, Figure, LegendEntry, Table, words
+from cmreport.report.parts import Cell, Figure, Table, words
 from cmreport.report.view import View
 from cmreport.stats.base import Array
 from cmreport.stats.registry import metric_of
@@ -53,7 +53,7 @@ def _figure(
         x_title,
         y_title,
         2,
-        [LegendEntry(view.name(name, 45), view.looks[name]) for name in curves],
+        view.legend(curves),
     )
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cmreport.report.headline import headline_tables
+from cmreport.report.exhibits.headline import headline_tables
 from cmreport.report.language import ngettext, plain, speaking
 from cmreport.report.parts import Cell, Table
 from cmreport.report.view import View
@@ -13,7 +13,7 @@ from cmreport.results import Results
 MOST_GATES, MOST_ROWS, MOST_FINDINGS = 30, 12, 5
 
 
-class Brief(NamedTuple):
+class TextSummary(NamedTuple):
     verdict: list[str]
     tables: list[list[list[str]]]
     """Each is a header and its rows."""
@@ -38,7 +38,7 @@ def first_findings(found: Verdict) -> list[str]:
     return [*(each.text for each in found.findings[:MOST_FINDINGS]), *[pointer] * (more > 0)]
 
 
-def brief(results: Results) -> Brief:
+def text_summary(results: Results) -> TextSummary:
     with speaking(results.config.get("report", {}).get("language", "en")):
         view = View(results)
         view.is_one_page = True
@@ -47,4 +47,6 @@ def brief(results: Results) -> Brief:
         tables += [as_text(each, len(each.header) <= 6) for each in headline_tables(view, MOST_ROWS, False)]
         lines = [found.headline, *(f"  {each}" for each in found.details)]
         lines += [f"- {each}" for each in first_findings(found)]
-        return Brief(list(map(plain, lines)), [[list(map(plain, row)) for row in table] for table in tables])
+        return TextSummary(
+            list(map(plain, lines)), [[list(map(plain, row)) for row in table] for table in tables]
+        )

@@ -4,7 +4,8 @@ from collections import Counter
 from xml.etree import ElementTree
 
 from cmreport.report.language import _, as_typed, plain
-from cmreport.report.view import View, group_name, report_title
+from cmreport.report.names import group_name
+from cmreport.report.view import View
 from cmreport.report.wording import codes, gates
 from cmreport.results.rows import BLOCKING
 
@@ -20,7 +21,7 @@ def junit_xml(view: View) -> bytes:
     }
     root = ElementTree.Element("testsuites", totals)
     about = {
-        "name": plain(report_title(view)),
+        "name": plain(view.title),
         "timestamp": plain(as_typed(results.run["time"].removesuffix("Z"))),
     }
     suite = ElementTree.SubElement(root, "testsuite", about | totals)

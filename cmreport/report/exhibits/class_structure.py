@@ -3,12 +3,13 @@
 from collections import Counter
 from typing import Any
 
-from cmreport.report import figures, matrix, numbers
-from cmreport.report.cells import NOTHING
+from cmreport.report import figures, numbers
+from cmreport.report.exhibits import matrix
+from cmreport.report.exhibits.cells import NOTHING
+from cmreport.report.exhibits.limits import MOST_MODELS
 from cmreport.report.figures import GUIDE, Line, Plot, Points
 from cmreport.report.language import _
 from cmreport.report.parts import Cell, Figure, LegendEntry, Table, words
-from cmreport.report.room import MOST_MODELS
 from cmreport.report.view import View
 
 _MOST_PLOTTED, _MOST_TICKS = 4, 4

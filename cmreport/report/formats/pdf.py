@@ -13,7 +13,7 @@ from importlib.resources import files
 from typing import Any
 
 from cmreport.errors import InputError, RunError, printable
-from cmreport.report.page import Page
+from cmreport.report.formats.html import HtmlReport
 from cmreport.report.sections.summary import ROOMS, Room
 from cmreport.report.wording.notices import code_point
 from cmreport.results import Results
@@ -98,7 +98,7 @@ def _summary_fits(document: Any) -> bool:
 
 
 def make_pdf(
-    page: Page, results: Results, attachments: Mapping[str, bytes], is_customised: bool
+    page: HtmlReport, results: Results, attachments: Mapping[str, bytes], is_customised: bool
 ) -> tuple[bytes, list[Notice]]:
     """Characters that a notice names as missing are spelled out: as boxes, all labels would look alike."""
     weasyprint, moment = load_weasyprint(), datetime.fromisoformat(results.run["time"])

@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmreport.report import case_lists, numbers
-from cmreport.report.cells import NOTHING
+from cmreport.report import numbers
+from cmreport.report.exhibits import case_lists
+from cmreport.report.exhibits.cells import NOTHING
 from cmreport.report.language import _, as_typed, plain
+from cmreport.report.names import LONGEST_NAME
 from cmreport.report.parts import Cell, Matrix, MatrixCell, MatrixRow, Table, words
-from cmreport.report.view import LONGEST_NAME, View
+from cmreport.report.view import View
 from cmreport.results.index import CellCounts
 from cmreport.results.rows import PairRow
 

@@ -11,12 +11,12 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup, escape
 
 from cmreport.errors import InputError, printable
-from cmreport.report.case_lists import dialog_data
-from cmreport.report.cut_labels import with_full_labels
+from cmreport.report.exhibits.case_lists import dialog_data
+from cmreport.report.formats.cut_labels import with_full_labels
 from cmreport.report.language import ISOLATED, LEFT_TO_RIGHT, NAME, _, current, direction_of, ngettext, plain
 from cmreport.report.sections import SECTIONS, summary
 from cmreport.report.style import Style
-from cmreport.report.view import View, report_title
+from cmreport.report.view import View
 from cmreport.report.wording.notices import tuned_note
 
 ACCENT = "#0b5fa5"
@@ -67,7 +67,7 @@ def environment(templates: Path | None) -> jinja2.Environment:
     return made
 
 
-class Page:
+class HtmlReport:
     """The report, for a screen or for paper. On paper, `report.length` decides how much follows page 1."""
 
     def __init__(self, view: View, style: Style, on_screen: bool) -> None:
@@ -113,7 +113,7 @@ class Page:
         view.on_screen, view.is_one_page = self._on_screen, not self._is_whole
         variables = {
             "results": view.results.to_dict(),
-            "title": report_title(view),
+            "title": view.title,
             "language": language.code,
             "direction": language.direction,
             "accent": options.accent or ACCENT,

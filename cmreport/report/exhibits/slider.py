@@ -6,10 +6,11 @@ from math import isnan
 from typing import Any
 
 from cmreport.report import figures, numbers
+from cmreport.report.exhibits.curve_plots import roc
+from cmreport.report.exhibits.decision_plots import sweep_of
 from cmreport.report.language import _, plain
-from cmreport.report.sections.curves import roc
-from cmreport.report.sections.decision_plots import sweep_of
-from cmreport.report.view import View, metric_title
+from cmreport.report.names import metric_title
+from cmreport.report.view import View
 from cmreport.results.plots import Sweep
 from cmreport.stats.base import Counts
 from cmreport.stats.metric import Metric
@@ -21,8 +22,7 @@ _CELLS = ("tp", "fn", "fp", "tn")
 
 
 def slider(view: View, models: Sequence[str]) -> dict[str, Any] | None:
-    in_use = [each for each in view.overall_metrics if each.needs in ("costs", "target_prevalence")]
-    chosen = dict.fromkeys([*map(metric_of, _ALWAYS), *view.headline, *in_use])
+    chosen = dict.fromkeys([*map(metric_of, _ALWAYS), *view.headline, *view.metrics_in_use])
     metrics = [each for each in chosen if isinstance(each.per_class, Drawn)]
     positions = {name: found for name in models if (found := _positions(view, name, metrics))}
     if not positions:

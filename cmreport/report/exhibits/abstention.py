@@ -6,7 +6,7 @@ from typing import Any
 from cmreport.report import figures, numbers
 from cmreport.report.figures import Line, Plot, Points
 from cmreport.report.language import _
-from cmreport.report.parts import Cell, Figure, LegendEntry, Table, words
+from cmreport.report.parts import Cell, Figure, Table, words
 from cmreport.report.view import View
 from cmreport.results.plots import Curve
 
@@ -34,7 +34,7 @@ def _figure(view: View, curves: dict[str, Curve]) -> Figure:
         x_title,
         "",
         2,
-        [LegendEntry(view.name(name, 45), view.looks[name]) for name in curves],
+        view.legend(curves),
     )
 
 

@@ -9,10 +9,18 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from cmreport.report import case_lists, figures, numbers
-from cmreport.report.cells import NOTHING
+from cmreport.report import figures, numbers
+from cmreport.report.exhibits import case_lists
+from cmreport.report.exhibits.cells import NOTHING
+from cmreport.report.exhibits.matrix import (
+    axes,
+    classes_in_order,
+    error_strength,
+    has_blocks,
+    is_ordered,
+    margins,
+)
 from cmreport.report.language import _, ngettext, plain
-from cmreport.report.matrix import axes, classes_in_order, error_strength, has_blocks, is_ordered, margins
 from cmreport.report.parts import Cell, Figure, Table, words
 from cmreport.report.view import View
 from cmreport.stats.base import Array

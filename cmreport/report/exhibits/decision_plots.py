@@ -7,8 +7,9 @@ import numpy as np
 from cmreport.report import figures
 from cmreport.report.figures import GUIDE, THRESHOLD, Axis, Line, Plot, Points
 from cmreport.report.language import _
+from cmreport.report.names import metric_title
 from cmreport.report.parts import Figure, LegendEntry, Look, words
-from cmreport.report.view import View, metric_title
+from cmreport.report.view import View
 from cmreport.results.plots import Sweep
 from cmreport.stats.base import Counts, ratio
 from cmreport.stats.formulas import at_prevalence, expected_cost
@@ -68,10 +69,6 @@ def of_use(view: View, models: Sequence[str]) -> list[Figure]:
 _Spec = tuple[str, str, Axis, Axis, list[Line | Points], list[LegendEntry]]
 
 
-def _legend(view: View, models: Sequence[str]) -> list[LegendEntry]:
-    return [LegendEntry(view.name(name, 45), view.looks[name]) for name in models]
-
-
 def _predictive_value(view: View, models: Sequence[str], key: str) -> _Spec | None:
     """On a logarithmic scale of prevalence, since screening happens where it is low."""
     marks: list[Line | Points] = []
@@ -96,7 +93,7 @@ def _predictive_value(view: View, models: Sequence[str], key: str) -> _Spec | No
         lowest, 0, range(0, lowest - 1, -1 if lowest > -5 else -2), lambda power: f"{100 * 10.0**power:g}%"
     )
     return (
-        (metric_title(metric_of(key)), _("Prevalence"), x, figures.share_axis(3), marks, _legend(view, shown))
+        (metric_title(metric_of(key)), _("Prevalence"), x, figures.share_axis(3), marks, view.legend(shown))
         if marks
         else None
     )
@@ -117,7 +114,7 @@ def _net_benefit(view: View, models: Sequence[str]) -> _Spec | None:
         Line(tuple(curve["x"]), tuple(np.maximum(curve["y"], -prevalence)), view.looks[name])
         for name, curve in curves.items()
     ]
-    legend = [*_legend(view, list(curves)), LegendEntry(_("flag every case"), _EVERYONE)]
+    legend = [*view.legend(curves), LegendEntry(_("flag every case"), _EVERYONE)]
     y = figures.fitted_axis(-0.15 * prevalence, 1.05 * prevalence)
     return _("Net benefit"), _("Threshold probability"), figures.share_axis(3), y, marks, legend
 
@@ -148,4 +145,4 @@ def _cost(view: View, models: Sequence[str]) -> _Spec | None:
     highest = max(max(line.y) for line in lines.values())
     reported = max(view.value(name, "expected_cost") or 0 for name in lines)
     y = figures.fitted_axis(0, min(highest, 4 * reported or highest) * 1.05)
-    return metric_title(metric_of("expected_cost")), _("Threshold"), x, y, marks, _legend(view, list(lines))
+    return metric_title(metric_of("expected_cost")), _("Threshold"), x, y, marks, view.legend(lines)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from cmreport.report.brief import MOST_GATES, MOST_ROWS, as_text, first_findings
-from cmreport.report.headline import headline_tables
+from cmreport.report.exhibits.headline import headline_tables
+from cmreport.report.exhibits.limits import more_rows_note
+from cmreport.report.formats.text import MOST_GATES, MOST_ROWS, as_text, first_findings
 from cmreport.report.language import ISOLATED, LEFT_TO_RIGHT, NAME, _, separated
 from cmreport.report.parts import Table
-from cmreport.report.room import more_rows_note
-from cmreport.report.view import View, report_title
+from cmreport.report.view import View
 from cmreport.report.wording import facts, gates
 from cmreport.report.wording.caveats import caveats
 from cmreport.report.wording.verdict import verdict
@@ -52,7 +52,7 @@ def summary_markdown(view: View) -> str:
     view.is_one_page = True
     found, judged, warnings = verdict(view), gates.failures_first(view), caveats(view)
     blocks = [
-        f"## {_inline(report_title(view))}",
+        f"## {_inline(view.title)}",
         f"**{_inline(found.headline)}**",
         _inline(" ".join(found.details)),
     ]

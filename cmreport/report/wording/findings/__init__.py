@@ -1,0 +1,34 @@
+"""The sentences for each kind of finding."""
+
+from collections.abc import Callable
+
+from cmreport.report import numbers as numbers
+from cmreport.report.language import _ as _, as_typed as as_typed, capitalised as capitalised, joined as joined, ngettext as ngettext
+from cmreport.report.view import View
+from cmreport.report.wording.findings import answers, classes, conflicts, groups
+from cmreport.report.wording.findings.phrases import FindingValues, Statement
+from cmreport.report.wording.slices import conditions as conditions
+from cmreport.results.findings import Finding, FindingCode
+from cmreport.results.rows import Group as Group
+from cmreport.stats.registry import metric_of as metric_of
+
+
+def statement(view: View, finding: Finding) -> Statement:
+    claim, details = _WORDINGS[finding["code"]](view, finding["values"])
+    return Statement(claim, list(filter(None, details)))
+
+
+_WORDINGS: dict[FindingCode, Callable[[View, FindingValues], Statement]] = {
+    "answers_outside_classes": answers.answers_outside_classes,
+    "class_missed": classes.class_missed,
+    "class_worse": classes.class_worse,
+    "constant_prediction": answers.constant_prediction,
+    "disparity": groups.disparity,
+    "group_worse": groups.group_worse,
+    "no_better_than_trivial": answers.no_better_than_trivial,
+    "parents_disagree": conflicts.parents_disagree,
+    "slice_worse": groups.slice_worse,
+    "verdicts_conflict": conflicts.verdicts_conflict,
+    "weak_class": classes.weak_class,
+    "weak_slice": groups.weak_slice,
+}

@@ -1,0 +1,143 @@
+"""Findings about a group or a slice of the cases."""
+
+from math import copysign
+
+from cmreport.report import numbers
+from cmreport.report.language import _, as_typed, joined
+from cmreport.report.names import metric_name
+from cmreport.report.view import View
+from cmreport.report.wording.findings.phrases import (
+    LABEL_LENGTH,
+    FindingValues,
+    Statement,
+    cases_of,
+    change_with_interval,
+    two_values,
+)
+from cmreport.report.wording.slices import conditions
+from cmreport.report.wording.values import bracketed
+from cmreport.results.rows import Group
+from cmreport.stats.registry import metric_of
+
+
+def group_worse(view: View, values: FindingValues) -> Statement:
+    slots = view.slots(values) | {"metric": metric_name(metric_of(values["metric"]))}
+    slots["change"] = change_with_interval(values)
+    if values["before"] is None:
+        detail = _("There its {metric} changes by {change}.", **slots)
+    else:
+        before, after = two_values(values["metric"], values["before"], values["after"])
+        detail = _(
+            "There its {metric} is {after}, against {before}: {change}.", before=before, after=after, **slots
+        )
+    return Statement(
+        _("{model} is worse than {baseline} {where}", where=_where(values["group"]), **slots),
+        [detail, _("The overall result does not show this.")],
+    )
+
+
+def disparity(view: View, values: FindingValues) -> Statement:
+    key, metric = values["metric"], metric_of(values["metric"])
+    (first, group), (second, other_group) = worse_first(values)
+    slots = view.slots(values) | {"where": _where(group), "elsewhere": _where(other_group, after=group)}
+    slots["value"], slots["other"] = two_values(key, first, second)
+    if key == "fpr":
+        cases = cases_of(view, view.binary_classes[1])
+        claim = _(
+            "{model} wrongly flags {value} of the {cases} {where}, and {other} {elsewhere}",
+            cases=cases,
+            **slots,
+        )
+    elif key == "fnr":
+        cases = cases_of(view, view.binary_classes[0])
+        claim = _(
+            "{model} misses {value} of the {cases} {where}, and {other} {elsewhere}", cases=cases, **slots
+        )
+    elif key == "selection_rate":
+        claim = _("{model} flags {value} of all cases {where}, and {other} {elsewhere}", **slots)
+    else:
+        claim = _(
+            "the {metric} of {model} is {value} {where}, and {other} {elsewhere}",
+            metric=metric_name(metric),
+            **slots,
+        )
+    gap = numbers.size(metric, first - second)
+    if values["low"] is not None and values["high"] is not None:
+        ends = sorted(
+            values[end] * copysign(1, values["value"] - values["reference_value"]) for end in ("low", "high")
+        )
+        gap = bracketed(gap, numbers.interval(metric, ends[0], ends[1]))
+    if values["protected"] and metric.fairness:
+        detail = _(
+            "That gap of {gap} is more than chance, so {measure} does not hold.",
+            gap=gap,
+            measure=_(metric.fairness),
+        )
+    else:
+        detail = _("That gap of {gap} is more than chance.", gap=gap)
+    return Statement(claim, [detail])
+
+
+def weak_slice(view: View, values: FindingValues) -> Statement:
+    value, rest = two_values(values["metric"], values["value"], values["rest"])
+    if view.counts_cases(values["model"]):
+        value = bracketed(
+            value,
+            numbers.fraction(values["numerator"], values["denominator"]),
+        )
+    detail = _(
+        "There its {metric} is {value}, against {rest} elsewhere. These cases hold {share} of those errors.",
+        metric=metric_name(metric_of(values["metric"])),
+        value=value,
+        rest=rest,
+        share=numbers.percent(values["share_of_errors"]),
+    )
+    slots = view.slots(values) | {"slice": conditions(values["conditions"])}
+    if values["metric"] in ("fpr", "specificity"):
+        claim = _("{model} raises more false alarms where {slice}", **slots)
+    elif values["metric"] in ("fnr", "sensitivity"):
+        claim = _("{model} misses more positive cases where {slice}", **slots)
+    else:
+        claim = _("{model} is weak where {slice}", **slots)
+    return Statement(claim, [detail])
+
+
+def slice_worse(view: View, values: FindingValues) -> Statement:
+    slots = view.slots(values) | {"metric": metric_name(metric_of(values["metric"]))}
+    slots["after"], slots["before"] = two_values(values["metric"], values["value"], values["baseline_value"])
+    slots["rest"], slots["rest_before"] = two_values(
+        values["metric"], values["rest"], values["baseline_rest"]
+    )
+    return Statement(
+        _("{model} is worse than {baseline} where {slice}", slice=conditions(values["conditions"]), **slots),
+        [
+            _(
+                "There its {metric} is {after}, against {before}. Elsewhere it is {rest}, against "
+                "{rest_before}.",
+                **slots,
+            )
+        ],
+    )
+
+
+def worse_first(values: FindingValues) -> list[tuple[float, Group]]:
+    """A disparity's two values and groups. Of two selection rates, the higher is first."""
+    sides = [(values["value"], values["group"]), (values["reference_value"], values["reference"])]
+    return sorted(sides, key=lambda side: side[0] * (metric_of(values["metric"]).direction or -1))
+
+
+def _where(group: Group, after: Group | None = None) -> str:
+    """A group as a clause. Its one column is not named again `after` another group."""
+    if after and len(group) == 1 and (value := next(iter(group.values()))) is not None:
+        return _("where it is “{value}”", value=as_typed(value, LABEL_LENGTH))
+    conditions = (
+        _("{column} is missing", column=as_typed(column, LABEL_LENGTH))
+        if value is None
+        else _(
+            "{column} is “{value}”",
+            column=as_typed(column, LABEL_LENGTH),
+            value=as_typed(value, LABEL_LENGTH),
+        )
+        for column, value in group.items()
+    )
+    return _("where {conditions}", conditions=joined(conditions))

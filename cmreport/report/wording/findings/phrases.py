@@ -1,0 +1,60 @@
+"""The form of a finding's wording, and the phrases that several kinds use."""
+
+from typing import Any, NamedTuple
+
+from cmreport.report import numbers
+from cmreport.report.language import _, as_sentence
+from cmreport.report.view import View
+from cmreport.report.wording.values import bracketed
+from cmreport.stats.registry import metric_of
+
+LABEL_LENGTH = 45
+_UNTELLING_LABELS = {"0", "1", "-1", "true", "false", "yes", "no", "positive", "negative"}
+FindingValues = dict[str, Any]
+
+
+class Statement(NamedTuple):
+    claim: str
+    """A clause that can head the report: in lower case, and without a full stop."""
+    details: list[str]
+    """Whole sentences: the numbers, then what to do."""
+
+    @property
+    def opening(self) -> str:
+        return as_sentence(self.claim)
+
+    @property
+    def text(self) -> str:
+        return " ".join([self.opening, *self.details])
+
+
+def quoted_class(view: View, label: str | None) -> str:
+    return _("“{label}”", label=view.class_name(label, LABEL_LENGTH))
+
+
+def cases_of(view: View, label: str | None) -> str:
+    """A binary task's class, as a plural noun."""
+    if view.results.class_names.get(label or "", label or "").casefold() not in _UNTELLING_LABELS:
+        return _("“{label}” cases", label=view.class_name(label, LABEL_LENGTH))
+    return _("positive cases") if label == view.results.positive else _("negative cases")
+
+
+def class_size(view: View, model: str, label: str) -> str | None:
+    """How many cases a class has, unless only their weight is known."""
+    return None if view.is_weighted else numbers.count(round(view.cases_by_class(model)[label]))
+
+
+def two_values(key: str, first: float, second: float) -> tuple[str, str]:
+    metric = metric_of(key)
+    extra = numbers.decimals_to_part(metric, first, second)
+    return numbers.value(metric, first, extra), numbers.value(metric, second, extra)
+
+
+def change_with_interval(values: FindingValues) -> str:
+    metric = metric_of(values["metric"])
+    difference, low, high = values["difference"], values["low"], values["high"]
+    extra = numbers.decimals_to_show(metric, [difference, low, high])
+    change = numbers.difference(metric, difference, extra)
+    if low is None or high is None:
+        return change
+    return bracketed(change, numbers.difference_interval(metric, low, high, extra))

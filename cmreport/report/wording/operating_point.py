@@ -1,0 +1,146 @@
+"""A binary model's threshold in words: what it finds and flags, and which model suits which use."""
+
+from collections.abc import Iterator
+from math import ceil, log10
+from typing import Any
+
+import numpy as np
+
+from cmreport.report import numbers
+from cmreport.report.language import _, some_of
+from cmreport.report.view import View
+from cmreport.results.plots import OperatingPoint
+from cmreport.stats.base import Counts
+
+_LEAST_SKILL = 1.05
+STRICT_TARGET = 0.99
+"""The target that stands for “miss nothing” and for “no false alarms”: 100% would rest on a single case."""
+
+
+def has_both_classes(view: View, model: str) -> bool:
+    return bool(view.counts(model).positives and view.counts(model).negatives)
+
+
+def in_words(view: View, model: str) -> str:
+    missing = (
+        _("A missing answer counts as a miss or a false alarm.") if view.has_missing_answers(model) else ""
+    )
+    return " ".join(filter(None, [_in_counts(view, model), missing, threshold_origin(view, model)]))
+
+
+def in_short(view: View) -> list[str]:
+    """For page 1: the leading model's operating point, and what it is judged by."""
+    if not (view.is_binary and has_both_classes(view, view.focus)):
+        return []
+    setting, sentences = view.setting, [in_words(view, view.focus)]
+    if view.models[view.focus]["threshold"] is None and setting.target_prevalence is None:
+        sentences.clear()  # The matrix beside it says the same.
+    if setting.target_prevalence is not None:
+        share = numbers.exact_percent(setting.target_prevalence)
+        sentences.insert(0, _("In use, {prevalence} of cases are taken to be positive.", prevalence=share))
+    if setting.costs is not None:
+        miss, alarm = numbers.exact(setting.cost(1, 0)), numbers.exact(setting.cost(0, 1))
+        sentences.append(_("A miss costs {miss}, and a false alarm {alarm}.", miss=miss, alarm=alarm))
+    return sentences
+
+
+def _in_counts(view: View, model: str) -> str:
+    counts = view.counts(model)
+    prevalence = view.setting.target_prevalence or float(counts.positives / counts.n)
+    # Enough people for the rarer class to have ten.
+    people = 10 ** max(3, ceil(1 - log10(min(prevalence, 1 - prevalence)) - 1e-9))
+    positives = round(people * prevalence)
+    return _(
+        "For every {people} cases, {model} finds {found} of the {positives} that are “{positive}”, and flags "
+        "{alarms} of the {negatives} that are not.",
+        people=numbers.count(people),
+        model=view.called(model),
+        found=_whole(positives * counts.sensitivity, positives),
+        positives=numbers.count(positives),
+        positive=view.class_name(view.results.positive, 40),
+        alarms=_whole((people - positives) * (1 - counts.specificity), people - positives),
+        negatives=numbers.count(people - positives),
+    )
+
+
+def _whole(expected: Any, total: int) -> str:
+    """Rounded to whole cases, but never to a false “none” or “all”."""
+    rounded = int(expected + 0.5)
+    is_false = rounded in (0, total) and abs(expected - rounded) > 1e-9
+    return numbers.count(rounded) if not is_false else _("fewer than one") if not rounded else _("nearly all")
+
+
+def threshold_origin(view: View, name: str) -> str:
+    model = view.models[name]
+    if model["threshold"] is None:
+        return ""
+    threshold = numbers.threshold(model["threshold"])
+    if model["tuned_on"] == "other":
+        return _(
+            "Its threshold, {threshold}, was chosen on {cases} other cases.",
+            threshold=threshold,
+            cases=numbers.count(model["tuning_cases"] or 0),
+        )
+    if model["tuned_on"] == "test":
+        return _("Its threshold, {threshold}, was chosen on the test cases.", threshold=threshold)
+    return _("Its threshold is {threshold}.", threshold=threshold)
+
+
+def counts_at(view: View, point: OperatingPoint) -> Counts:
+    tn, fp, fn, tp = np.array([point["tn"], point["fp"], point["fn"], point["tp"]], float)
+    return Counts(tn, fp, fn, tp, view.setting)
+
+
+def best_for(view: View, goal: str) -> Iterator[str]:
+    """Which model pays least for a strict sensitivity or specificity. One without scores cannot be moved."""
+    other = "specificity" if goal == "sensitivity" else "sensitivity"
+    points = {
+        each["model"]: counts_at(view, each)
+        for each in view.results.operating_points
+        if (each["rule"], each["target"]) == (goal, STRICT_TARGET)
+    }
+    fixed = {name: view.counts(name) for name in view.models if name not in points}
+    # Flagging everything misses nothing, and is no use.
+    points, fixed = (
+        {
+            name: counts
+            for name, counts in each.items()
+            if counts.sensitivity + counts.specificity > _LEAST_SKILL
+        }
+        for each in (points, fixed)
+    )
+    able = points | {name: counts for name, counts in fixed.items() if getattr(counts, goal) >= STRICT_TARGET}
+    candidates, judged = (able, other) if able else (fixed, goal)
+    values = {
+        name: float(getattr(counts, judged))
+        for name, counts in candidates.items()
+        if counts.positives and counts.negatives
+    }
+    if not values or (not able and len(view.models) < 2):
+        return
+    best = [name for name, value in values.items() if value == max(values.values())]
+    counts = candidates[best[0]]
+    slots = {
+        "model": some_of(view.name(name) for name in best),
+        "finds": numbers.percent(float(counts.sensitivity)),
+        "flags": numbers.percent(float(1 - counts.specificity)),
+        "target": numbers.exact_percent(STRICT_TARGET),
+    }
+    if goal == "sensitivity" and able:
+        yield _(
+            "To miss next to nothing: {model}, which can find at least {target} of the positive cases while "
+            "flagging {flags} of the negative ones.",
+            **slots,
+        )
+    elif goal == "sensitivity":
+        yield _("To miss the fewest: {model}, which finds {finds} of the positive cases.", **slots)
+    elif able:
+        yield _(
+            "To raise next to no false alarms: {model}, which can clear at least {target} of the negative "
+            "cases while finding {finds} of the positive ones.",
+            **slots,
+        )
+    else:
+        yield _(
+            "To raise the fewest false alarms: {model}, which flags {flags} of the negative cases.", **slots
+        )

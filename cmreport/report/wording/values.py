@@ -1,0 +1,52 @@
+"""Values and differences with their intervals, and how many decimals they need."""
+
+from cmreport.report import numbers
+from cmreport.report.language import _
+from cmreport.report.view import View
+from cmreport.results.rows import Comparison, MetricRow
+from cmreport.stats.metric import Metric
+from cmreport.stats.registry import metric_of
+
+
+def bracketed(value: str, interval: str) -> str:
+    return _("{value} ({interval})", interval=interval, value=value)
+
+
+def interval_text(row: MetricRow, extra: int = 0) -> str:
+    if row["low"] is None or row["high"] is None:
+        return _("no interval")
+    return numbers.interval(metric_of(row["metric"]), row["low"], row["high"], extra)
+
+
+def value_text(row: MetricRow | None, extra: int = 0) -> str:
+    """For a sentence: the value, and its interval in brackets."""
+    if row is None or row["value"] is None:
+        return _("undefined")
+    value = numbers.value(metric_of(row["metric"]), row["value"], extra)
+    return bracketed(value, interval_text(row, extra))
+
+
+def difference_range(row: Comparison) -> str:
+    if row["low"] is None or row["high"] is None:
+        return _("no interval")
+    return numbers.difference_interval(
+        metric_of(row["metric"]), row["low"], row["high"], decimals_for_difference(row)
+    )
+
+
+def decimals_for_difference(row: Comparison | None) -> int:
+    """More decimals where a real difference, or an interval's distance from zero, would not show."""
+    if row is None or row["verdict"] not in ("better", "worse"):
+        return 0
+    return numbers.decimals_to_show(metric_of(row["metric"]), [row["difference"], row["low"], row["high"]])
+
+
+def decimals_for_values(view: View, metric: Metric) -> int:
+    """More decimals where models that really differ would seem to have one value."""
+    extra = 0
+    for pair in view.results.pairs:
+        row = view.comparison(pair, metric.key)
+        first, second = view.value(pair["model"], metric.key), view.value(pair["baseline"], metric.key)
+        if row and row["verdict"] in ("better", "worse") and first is not None and second is not None:
+            extra = max(extra, numbers.decimals_to_part(metric, first, second))
+    return extra
