@@ -13,7 +13,7 @@ from cmreport.results import Results
 from cmreport.results.notices import Notice
 
 _WITHOUT_EXAMPLES = ("examples=false", "examples=")
-_OF_EDITED_TABLES = (
+_ERRORS_FROM_DAMAGE = (
     ArithmeticError,
     AssertionError,
     AttributeError,
@@ -41,7 +41,7 @@ def render(
             f"cannot read {printable(str(source))}: {error.strerror}. Give a results.json."
         ) from error
     files, notices = documents_again(results, formats, settings, printable(str(source)))
-    templates = load_report_options({}, _of_style(settings)).templates
+    templates = load_report_options({}, _style_settings(settings)).templates
     folder = source.parent if out is None else out
     return notices, outputs.write(folder, files, templates=Path(templates) if templates else None)
 
@@ -50,7 +50,7 @@ def documents_again(
     results: Results, formats: Sequence[str], settings: Sequence[str], name: str = "results.json"
 ) -> tuple[dict[str, bytes], list[Notice]]:
     """Each file's name and content, and any new notices."""
-    options = load_report_options(results.config.get("report", {}), _of_style(settings))
+    options = load_report_options(results.config.get("report", {}), _style_settings(settings))
     style = report.load_style(options, Path, lambda *key: f"--set {'.'.join(key)}")
     if style.logo is None and "report.logo=" not in settings:
         style = replace(style, logo=report.stored_logo(results.logo))
@@ -67,7 +67,7 @@ def documents_again(
         if results.findings is None:
             results = report.worded(with_findings(results), options.language)
         files, notices = report.make_documents(replace(results, notices=kept), style, formats)
-    except _OF_EDITED_TABLES as error:
+    except _ERRORS_FROM_DAMAGE as error:
         raise InputError(
             f"{name} is damaged: its tables do not fit together ({error!r}). "
             "Give a results.json that `cmreport run` wrote."
@@ -78,12 +78,12 @@ def documents_again(
     return files, notices
 
 
-def _of_style(settings: Sequence[str]) -> list[str]:
+def _style_settings(settings: Sequence[str]) -> list[str]:
     return [each for each in settings if each not in _WITHOUT_EXAMPLES]
 
 
 def _without_examples(results: Results) -> Results:
-    """The PDF carries its results as an attachment, so the cases leave those and not only the pages."""
+    """Takes the cases out of the results themselves, since the PDF carries those as an attachment."""
     config = results.config.copy()
     config.pop("examples", None)
     notices = [each for each in results.notices if each["code"] != "pictures_missing"]

@@ -13,7 +13,7 @@ from cmreport.errors import CmreportError
 from cmreport.version import __version__
 
 _ONLY_PRINTING = {"schema", "history"}
-"""Commands that have done nothing if what they print is lost."""
+"""Commands whose only result is what they print, and which therefore fail if that is lost."""
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -40,8 +40,8 @@ def _program(
     """
 
 
-def ignore_stops() -> None:
-    """Once a run is being stored it is moments from its end, and its exit code must say how it went."""
+def _ignore_stops() -> None:
+    """Ignores Ctrl-C and SIGTERM while a run is stored, so that its exit code says what was stored."""
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)
 
@@ -50,7 +50,7 @@ def main() -> None:
     tune_process()
     stdout, _ = Outlet.replacing("stdout"), Outlet.replacing("stderr")
     try:
-        app(prog_name="cmreport", obj=ignore_stops)
+        app(prog_name="cmreport", obj=_ignore_stops)
     except SystemExit as stop:
         sys.stdout.flush()
         if stdout.failure and not isinstance(stdout.failure, BrokenPipeError):

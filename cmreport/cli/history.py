@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cmreport.cli.options import Settings
 from cmreport.cli.terminal import say, table, warn
 from cmreport.errors import InputError, quoted
 
@@ -33,9 +34,7 @@ def history(
     name: Annotated[
         str | None, typer.Argument(metavar="[NAME]", help="The name to pin the run under.")
     ] = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a config key.")
-    ] = None,
+    settings: Settings = None,
 ) -> None:
     """List the stored runs, show one, or pin one under a name."""
     given = [each for each in (run, name) if each is not None]

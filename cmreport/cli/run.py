@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cmreport.cli import terminal
+from cmreport.cli.options import Settings
 from cmreport.cli.terminal import say, table, warn
 
 if TYPE_CHECKING:
@@ -32,10 +33,7 @@ def run(
     config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")],
     out: _Out = None,
     formats: _Formats = None,
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change a config key, as in models.0.file=new.csv."),
-    ] = None,
+    settings: Settings = None,
     quiet: _Quiet = False,
     label: Annotated[str | None, typer.Option("--label", metavar="TEXT", help="Name this run.")] = None,
     first_run: Annotated[

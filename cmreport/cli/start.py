@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cmreport.cli.options import Settings
 from cmreport.cli.terminal import say, table, warn
 from cmreport.errors import InputError, RunError
 
@@ -72,7 +73,7 @@ def _create(path: Path, text: str) -> None:
 
 
 def _ask(config: "Proposal") -> None:
-    """Settle each doubt that the user can. One that they cannot keeps its mark."""
+    """Asks about each CHOOSE and CHECK. One that the user skips keeps its mark."""
     from cmreport.scaffold.proposal import inline
 
     for each in config.walk():
@@ -133,9 +134,7 @@ def _say_what_is_left(config: "Proposal", path: Path) -> None:
 
 def check(
     config: Annotated[Path, typer.Argument(metavar="CONFIG", help="The YAML config.")],
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a config key.")
-    ] = None,
+    settings: Settings = None,
 ) -> None:
     """Read and validate a config and its inputs, and say what was understood. Writes nothing."""
     from cmreport import pipeline

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from cmreport.cli.options import Settings
 from cmreport.cli.terminal import say, warn
 
 _MOST_SHOWN = 40
@@ -16,9 +17,7 @@ def verify(
         Path | None,
         typer.Option("--config", metavar="CONFIG", help="Recompute with this config, not the embedded one."),
     ] = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a config key.")
-    ] = None,
+    settings: Settings = None,
 ) -> None:
     """Check that a report's results follow from its input files. Writes nothing.
 

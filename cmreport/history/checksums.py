@@ -6,7 +6,7 @@ import zlib
 
 from cmreport.history.database import Damaged
 
-# Columns are pruned later, and so have checksums of their own.
+# The table `columns` is not covered, since it is pruned later. Its rows have checksums of their own.
 _COVERED = (
     """SELECT number, time, label, passed, version, title, cases, test_set, level, headline, inputs, gates
     FROM runs WHERE number = ?""",

@@ -34,7 +34,7 @@ def _with_each_repeat(stored: StoredCases, change: Callable[[Cases], Cases]) -> 
 
 
 def _answers(cases: Cases, suffix: str) -> dict[str, Array | None]:
-    """The columns in which a model's repeats differ."""
+    """The columns that each of a model's repeats has of its own."""
     folds = None if cases.folds is None else cases.folds.codes
     return {f"prediction{suffix}": cases.prediction, f"scores{suffix}": cases.scores, f"fold{suffix}": folds}
 
@@ -130,7 +130,7 @@ def decode(parts: Iterable[Part], is_whole: bool) -> StoredCases:
 
 
 def without_unused_classes(stored: StoredCases) -> StoredCases:
-    """A run takes on the classes of the one it recalls, which would hand a stray label on for ever."""
+    """Drops the classes that no case has. Runs inherit classes, so a stray label would never go away."""
     if stored.task != "multiclass":
         return stored
     is_used = np.zeros(len(stored.classes), bool)

@@ -21,7 +21,7 @@ Access = Literal["inspect", "read", "write"]
 _BUSY_SECONDS = 120
 # Checking a whole file costs its size, so a larger one is checked only where it is read.
 _CHECKED_WHOLE_BYTES = 1_000_000
-# The file's header is read outside SQLite, and closing any descriptor drops all of a process's locks on it.
+# Threads take turns: `_check_header` opens the file, and closing it would drop another thread's locks.
 _ONE_THREAD = threading.Lock()
 
 _SCHEMA = """

@@ -22,7 +22,10 @@ NOISE_NIGHTS = 30
 def recall(
     config: Config, label: str | None, first_run: bool, runs: Mapping[str, int | None] | None = None
 ) -> Past:
-    """`runs` fixes each model's run number, or None for an absent one. No trend is read then."""
+    """Reads the `from_history` models and the trend.
+
+    `verify` gives `runs`: the run that each model came from, or None if it had none. No trend is read then.
+    """
     past = Past({}, [], [])
     wanted = {model.name: model.from_history for model in config.models if model.from_history}
     if runs is not None:
@@ -55,7 +58,7 @@ def recall(
 
 
 def _stored_names(config: Config, model: Model) -> list[str]:
-    """What a stored run may call this model, the likeliest first. Either name of a renamed one finds it."""
+    """The names that a stored run may have for this model, likeliest first, with those under `formerly`."""
     if model.from_history is None:
         return [model.name, *as_list(model.formerly)]
     names = [model.from_history.model, *as_list(model.formerly)]
@@ -66,6 +69,7 @@ def _stored_names(config: Config, model: Model) -> list[str]:
 
 
 def _with_nights(config: Config) -> set[str]:
+    """The models whose stored nights a gate with `noise: nights` needs."""
     nightly = [gate for gate in config.gates if gate.noise == "nights"]
     return {whose_nights(config, gate, name) for gate in nightly for name in config.judged_by(gate)}
 
@@ -73,7 +77,10 @@ def _with_nights(config: Config) -> set[str]:
 def _nights(
     database: sqlite3.Connection, trend: Sequence[TrendRun], names: Sequence[str]
 ) -> list[StoredNight]:
-    """A model's latest single fits, blocked ones too: those that noise blocked show the most of it."""
+    """The model's latest runs, but for those that average several fits.
+
+    Blocked runs count too: without them, the variation between nights would seem smaller than it is.
+    """
     nights = []
     for run in trend[-NOISE_NIGHTS:]:
         if _records(database, run["number"]).keys() & set(names):

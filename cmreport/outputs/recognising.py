@@ -1,4 +1,4 @@
-"""Knows by its content a file that cmreport wrote, in this release or an earlier one."""
+"""Tells from a file's content whether cmreport wrote it, in this release or an earlier one."""
 
 import csv
 import json
@@ -22,7 +22,7 @@ _BEGINNINGS = {
 }
 NAMES = tuple(_BEGINNINGS)
 _SIGNATURES = {".html": b"\n<!-- Written by cmreport -->\n", ".md": b"\n[//]: # (Written by cmreport)\n"}
-"""Neither shows on a page. A user's template need not keep the line that names the generator."""
+"""Comments that end a file. The HTML needs one because a user's template may drop our <meta> line."""
 _BYTES_READ = 2**14
 
 
@@ -55,7 +55,7 @@ def is_ours(path: Path, new: Mapping[str, bytes]) -> bool:
 
 
 def _has_our_attachments(pdf: bytes) -> bool:
-    """The names are compressed, but each attachment's description is not."""
+    """Whether it has two attachments, the first of them JSON. Their types can be read without unpacking."""
     kinds = re.findall(rb"/Type /EmbeddedFile/Subtype /([\w#.+-]+)/Params <</CheckSum", pdf)
     return len(kinds) == 2 and kinds[0] == b"application#2fjson"
 

@@ -23,6 +23,7 @@ _FIXES = {
 
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
+    """Turns a failure to write into an error that says what to do."""
     try:
         yield
     except OSError as error:
@@ -72,7 +73,7 @@ def replaced(folder: Path, files: Mapping[str, bytes]) -> Iterator[None]:
     """
     for name, content in files.items():
         with explained(folder / name):
-            _keep(folder / name, folder / f"{_EARLIER}{name}")
+            _back_up(folder / name, folder / f"{_EARLIER}{name}")
             with (folder / f"{_PENDING}{name}").open("xb") as file:
                 file.write(content)
                 file.flush()
@@ -87,7 +88,7 @@ def replaced(folder: Path, files: Mapping[str, bytes]) -> Iterator[None]:
         undo.pop_all()
 
 
-def _keep(path: Path, copy: Path) -> None:
+def _back_up(path: Path, copy: Path) -> None:
     if os.path.lexists(path):
         try:
             os.link(path, copy, follow_symlinks=False)

@@ -15,7 +15,7 @@ from cmreport.results.notices import Notice
 
 
 def worded(results: Results, language: str) -> Results:
-    """With the message of each notice and finding in this language."""
+    """The results, with the `message` of each notice and finding written in this language."""
     with speaking(language):
         view = View(results)
         return replace(
@@ -38,7 +38,7 @@ def prepare(formats: Sequence[str]) -> None:
 def make_documents(
     results: Results, style: Style, formats: Sequence[str]
 ) -> tuple[dict[str, bytes], list[Notice]]:
-    """Each file's name and content, and any notice that only setting the pages could bring to light."""
+    """Each file's name and content, and a notice if the PDF's fonts lack some characters."""
     files: dict[str, bytes] = {}
     notices: list[Notice] = []
     view = View(results, style.options.matrix_rows)

@@ -54,7 +54,7 @@ class Axis(NamedTuple):
 
 
 def axis(low: float, high: float, ticks: Sequence[float], label: Callable[[float], str]) -> Axis:
-    return Axis(low, high, tuple((tick, current().figures(label(tick))) for tick in ticks))
+    return Axis(low, high, tuple((tick, current().local_number(label(tick))) for tick in ticks))
 
 
 def _as_percent(share: float) -> str:

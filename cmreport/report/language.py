@@ -20,6 +20,7 @@ from babel import Locale, numbers
 from cmreport.errors import printable
 
 USER, NAME, LEFT_TO_RIGHT, END = "\u2068", "\u2067", "\u2066", "\u2069"
+"""The marks that open users' text, a model's name in a sentence, and a number; and the one that ends each."""
 ISOLATED = re.compile(f"([{USER}{NAME}{LEFT_TO_RIGHT}])([^{END}]*){END}")
 _MOST_NAMES = 3
 _SLOT = re.compile(r"\{(\w+)\}")
@@ -42,15 +43,15 @@ class Language:
             ord("-"): "−",
         }
 
-    def figures(self, english: str) -> str:
-        """Numbers written the English way, in local digits and separators."""
+    def local_number(self, english: str) -> str:
+        """Changes a number that is written the English way to local digits and separators."""
         return english.translate(self._symbols)
 
     def clock(self, time: str) -> str:
         return datetime.fromisoformat(time).strftime("%H:%M").translate(self._digits)
 
     def day(self, time: str) -> str:
-        """Without the year, for an axis. That runs left to right, so a date that does not gets a mark."""
+        """Day and month, for an axis. Axes run left to right, so a right-to-left date gets a mark."""
         from babel.dates import format_skeleton
 
         day = format_skeleton("MMMd", datetime.fromisoformat(time), locale=self.locale)
@@ -103,7 +104,7 @@ def ngettext(singular: str, plural: str, count: int, /, **values: object) -> str
     language = current()
     return _filled(
         language.catalogue.ngettext(singular, plural, count),
-        {"count": language.figures(f"{count:,}"), **values},
+        {"count": language.local_number(f"{count:,}"), **values},
     )
 
 
@@ -131,6 +132,10 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def in_quotes(text: str) -> str:
+    return _("“{label}”", label=text)
+
+
 def as_sentence(clause: str) -> str:
     return _("{sentence}.", sentence=capitalised(clause))
 
@@ -151,6 +156,7 @@ def set_apart(typed: str) -> str:
 
 
 def prose(text: str, limit: int | None = None) -> str:
+    """Users' running text, on one line, and cut at its end."""
     flowing = " ".join(text.split())
     return as_typed(flowing if limit is None or len(flowing) <= limit else f"{flowing[:limit]}…")
 
@@ -166,4 +172,4 @@ def direction_of(text: str) -> str:
 
 def plain(text: str) -> str:
     """Without the marks. A name that is set apart gets quotation marks."""
-    return ISOLATED.sub(lambda found: _("“{label}”", label=found[2]) if found[1] == NAME else found[2], text)
+    return ISOLATED.sub(lambda found: in_quotes(found[2]) if found[1] == NAME else found[2], text)

@@ -1,4 +1,4 @@
-"""How values, intervals, differences and p-values are written."""
+"""How values, intervals, differences and p-values are written. `extra` is decimals beyond the usual."""
 
 from collections.abc import Iterable
 from decimal import ROUND_HALF_UP, Context, Decimal
@@ -12,7 +12,7 @@ _HALF_UP = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
 def _local(english: str) -> str:
-    return left_to_right(current().figures(english))
+    return left_to_right(current().local_number(english))
 
 
 def _rounded(value: float, decimals: int) -> Decimal:
@@ -28,7 +28,7 @@ def _scaled(value: float, style: str, extra: int = 0) -> Decimal:
 
 
 def _bare(value: float, style: str, extra: int = 0, ceiling: float = 1) -> str:
-    """A value that only rounds to nothing, or to perfection, is never written as if it were that."""
+    """In English digits and with no unit. A value that would round to 0% or 100% is "<0.1" or ">99.9"."""
     shown = _scaled(value, style, extra)
     step = Decimal(1).scaleb(int(shown.as_tuple().exponent))
     if not shown and value > 1e-12:
@@ -39,7 +39,7 @@ def _bare(value: float, style: str, extra: int = 0, ceiling: float = 1) -> str:
 
 
 def count(value: float) -> str:
-    """Cases, which sampling weights can make fractional."""
+    """A number of cases, which sampling weights can make fractional."""
     return _local(
         f"{int(value):,}"
         if float(value).is_integer()
@@ -133,7 +133,7 @@ def margin(metric: Metric, number: float) -> str:
 
 
 def p_value(p: float, level: float) -> str:
-    """With enough decimals that it never seems to lie on the other side of the level's limit."""
+    """With enough decimals to show on which side of 1 - `level` it lies: 0.0496, and not 0.050."""
     if p < 0.001:
         return _local("<0.001")
     decimals = next((each for each in range(3, 9) if _rounded(p, each) != _rounded(1 - level, 9)), 3)

@@ -36,11 +36,14 @@ class Forest(NamedTuple):
     start: float
     width: float
     zero: float | None
+    """The upright line that it is compared with."""
     colour: str | None = None
 
 
 @dataclass(frozen=True)
 class Scale:
+    """The range that the intervals of one column are drawn on."""
+
     low: float
     high: float
     zero: float | None = None
@@ -101,7 +104,7 @@ class Table:
 
     @property
     def headings(self) -> list[Cell]:
-        """The header, moved towards the values in any column that has intervals beside them."""
+        """The header. In a column with intervals beside its values, the heading stands over the values."""
         ranged = {place for row in self.rows for place, cell in enumerate(row) if "ranged" in cell.kind}
         return [
             replace(cell, kind="over-ranged") if place in ranged else cell
@@ -187,14 +190,12 @@ class Matrix:
 
 
 class LegendEntry(NamedTuple):
-    """An entry of a legend."""
-
     text: str
     look: Look
 
 
 class Picture(NamedTuple):
-    """Places are percentages of its size, from its left and from its bottom."""
+    """An image, and where its ticks and axes are: in percentages of its size, from its left and bottom."""
 
     uri: str
     x_ticks: tuple[tuple[float, str], ...] = ()
@@ -211,6 +212,7 @@ class Figure:
     x_title: str
     y_title: str
     across: int
+    """How many such figures stand side by side."""
     legend: list[LegendEntry] = field(default_factory=list)
     note: str = ""
     is_raster: bool = False

@@ -1,9 +1,9 @@
 """Results as the documents see them."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, prose, set_apart, shortened
@@ -25,8 +25,21 @@ def _short_forms(names: Iterable[str], limit: int) -> dict[str, str]:
     return {name: short if times[short] == 1 else name for name, short in cut.items()}
 
 
+class PageOne(NamedTuple):
+    """What page 1 has shown, which a standard PDF does not print again."""
+
+    has_whole_headline: bool = True
+    """Whether it has every headline metric of every model."""
+    groups: int = 0
+    matrices: Collection[str] = ()
+    """The models whose matrices it has."""
+
+
 class View(ResultsIndex):
-    """Adds what only the documents need: names, looks, and which models and classes to show."""
+    """Adds what only the documents need: names, looks, and which models and classes to show.
+
+    Indexing large results is slow, so all the formats share one View, and each sets the attributes below.
+    """
 
     def __init__(self, results: Results, matrix_rows: str = "truth") -> None:
         super().__init__(results)
@@ -35,21 +48,16 @@ class View(ResultsIndex):
         """A screen has room for longer tables than paper has."""
         self.is_brief = False
         """Whether the section being built is for a standard PDF, and so shows only its essentials."""
-        self.is_one_page = False
-        """Whether page 1 is all that there is, so that it can point to no section."""
-        self.headline_is_cut = False
-        """Whether page 1 leaves out some model or headline metric."""
-        self.groups_shown = 0
-        """How many groups are drawn on page 1."""
-        self.matrices_shown: list[str] = []
-        """The models whose matrices are on page 1."""
+        self.sections: Collection[str] = ()
+        """The sections that follow page 1, to which it may point."""
+        self.page_one = PageOne()
         displayed = [results.class_names.get(label, label) for label in results.classes]
         self._short_classes = cache(lambda limit: _short_forms(displayed, limit))
         self._short_models = cache(lambda limit: _short_forms(self.models, limit))
 
     @property
     def overall_metrics(self) -> list[Metric]:
-        """In brief, only those that a standard PDF prints: of the headline, the gates and the findings."""
+        """Those with a value over all cases. In a brief section, only those that page 1 can mention."""
         if not self.is_brief:
             return self._all_metrics
         keys = {*self.results.headline, *(gate["metric"] for gate in self.results.gates)}
@@ -99,11 +107,11 @@ class View(ResultsIndex):
 
     @property
     def size_title(self) -> str:
-        """What `class_sizes` counts."""
+        """The heading of a column of class sizes."""
         return _("Weight") if self.is_weighted else _("Cases")
 
     def leading(self, most: int, among: Container[str] | None = None) -> list[str]:
-        """The focus, the baseline and the next best. The baseline leads, then the config's order holds."""
+        """Chooses the focus, the baseline and the next best. Lists the baseline, then the config's order."""
         order = dict.fromkeys([self.focus, self.results.baseline, *self.ranked])
         chosen = [name for name in order if among is None or name in among][:most]
         return [name for name in dict.fromkeys([self.results.baseline, *self.models]) if name in chosen]
@@ -133,11 +141,12 @@ class View(ResultsIndex):
         return any(model["tuned_on"] == "test" for model in self.results.models)
 
     def name(self, model: str, limit: int = LONGEST_NAME) -> str:
+        """Cut to `limit` characters, and with † if its threshold was chosen on the test cases."""
         is_tuned = model in self.models and self.models[model]["tuned_on"] == "test"
         return as_typed(self._short_models(limit).get(model, model)) + TUNED_MARK * is_tuned
 
     def called(self, model: str) -> str:
-        """For a sentence, from which the name is set apart."""
+        """The name for use in a sentence, marked so that it is not read as an ordinary word."""
         return set_apart(self.name(model, _NAME_IN_SENTENCE))
 
     def slots(self, row: Mapping[str, Any]) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """The wrong results that releases have corrected: when each applies, and what it can have changed.
 
-Each condition needs something of the inputs or the recomputed results, since recorded ones may be forged.
+Recorded results may be forged, so each condition also tests the inputs or the recomputed results.
 """
 
 from collections.abc import Callable, Collection
@@ -52,7 +52,7 @@ class Recomputed:
             if row["metric"] == "selection_rate" and row["group"] is None and row["value"] == 0
         }
 
-    def aiming(self, *keys: str) -> set[str]:
+    def with_target(self, *keys: str) -> set[str]:
         """The models whose threshold is chosen to meet a target with one of these keys."""
         rules = {model["name"]: model.get("threshold") for model in self.config["models"]}
         return {name for name, rule in rules.items() if isinstance(rule, dict) and rule.keys() & keys}
@@ -89,7 +89,7 @@ def _is_adjusted_with_others(found: Discrepancy) -> bool:
 
 
 def _follows_the_intervals(now: Recomputed, found: Discrepancy) -> bool:
-    if _follows_a_threshold(found, now.aiming("use")):
+    if _follows_a_threshold(found, now.with_target("use")):
         return True
     if found.table == "gates" and found.column in ("status", "reason"):
         return bool(found.row["on_bound"] or found.row["rule"] in _TESTED_RULES)
@@ -105,7 +105,7 @@ def _follows_a_threshold(found: Discrepancy, models: Collection[str]) -> bool:
 
 
 def _missing_answers(now: Recomputed, found: Discrepancy) -> bool:
-    if _follows_a_threshold(found, now.unanswering & now.aiming("precision", "ppv", "npv")):
+    if _follows_a_threshold(found, now.unanswering & now.with_target("precision", "ppv", "npv")):
         return True
     metric = found.row.get("metric") or ""
     is_of_calls = metric.removesuffix("_at_prevalence").endswith(_CALLS)

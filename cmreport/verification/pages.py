@@ -41,7 +41,7 @@ def text_of(reader: Any) -> PageText:
 
 
 def check_pages(shown: PageText, results: Results, config: Config | None, outcome: Outcome) -> None:
-    """`config` is the user's own, if they gave one. No template runs on the word of a report."""
+    """`config` is the user's own, if they gave one. Only templates that it names are run."""
     from pypdf import PdfReader
 
     stored = results.config.get("report", {})

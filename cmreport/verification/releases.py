@@ -1,4 +1,4 @@
-"""Tells what an earlier release could not have recorded, or got wrong, from what was changed afterwards."""
+"""Sorts the discrepancies in an earlier release's report: new since then, corrected, or unexplained."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -110,7 +110,7 @@ def _novelty(found: Discrepancy, stored: Record, kinds: dict[str, set[Any]]) -> 
 
 
 def _adds_up(row: Record) -> bool:
-    """No release has recorded a share that its own counts contradict."""
+    """Whether a value is its numerator over its denominator. If not, it was edited: no release wrote that."""
     if row.get("value") is None or row.get("numerator") is None or not row.get("denominator"):
         return True
     return is_close(row["value"], row["numerator"] / row["denominator"])
@@ -133,7 +133,7 @@ def as_first_written(recorded: Record) -> Record:
 
 
 def sweeps_at_recorded_thresholds(stored: Record, analysis: Analysis, outcome: Outcome) -> list[Record]:
-    """The slider's thresholds are each release's own choice, but its counts at them must still be right."""
+    """Each release chooses the slider's thresholds its own way, so this counts again at the recorded ones."""
     recorded = {sweep["model"]: sweep["thresholds"] for sweep in stored["sweeps"]}
     sweeps: list[Record] = []
     for sweep in analysis.results.sweeps:

@@ -34,7 +34,7 @@ function caseDialog(dialog) {
     dialog.showModal();
   }
 
-  // The whole of a cell answers for its one button, and the whole of a row of a list for its last.
+  // A click anywhere in a cell presses its only button, and elsewhere in a table's row the row's last one.
   function buttonAt(target) {
     const only = (box) => all(".opener", box).length === 1 && box.querySelector(".opener");
     const [cell, row] = [target.closest("td, th"), target.closest(".data tr")];

@@ -39,7 +39,7 @@ def _figure(view: View, curves: dict[str, Curve]) -> Figure:
 
 
 def _table(view: View, curves: dict[str, Curve]) -> Table:
-    """Its targets are the first few that some model misses when it answers all that it can."""
+    """A column for each of the lowest accuracies that some model reaches only by leaving cases unanswered."""
     weakest = min(curve["y"][-1] for curve in curves.values())
     targets = [each for each in _TARGETS if each > weakest][:_MOST_TARGETS] or _TARGETS[-1:]
     header = [words(_("Model")), *(Cell(numbers.exact_percent(each)) for each in targets)]

@@ -1,4 +1,4 @@
-"""The lists of single cases that open in the HTML, and the keys by which a table's cell names one."""
+"""The lists of single cases that a click opens in the HTML. A table's cell names its list by a key."""
 
 import json
 import re
@@ -17,12 +17,12 @@ from cmreport.results.examples import LONGEST_TEXT, Example
 
 _NAME = 60
 _THUMBNAIL = re.compile(r"data:image/(png|jpeg);base64,[A-Za-z0-9+/]+=*")
-_NOT_IN_THE_FILE = ("correct", "suspect_label")
+_NOT_IN_CASES_CSV = ("correct", "suspect_label")
 _LABEL_ANSWERS = ("0", "1", None)
 
 
 def thumbnail(view: View, example: Example) -> str:
-    """Stored results may have come from a stranger."""
+    """Its data URI, which is checked because stored results may have come from a stranger."""
     uri = view.results.thumbnails.get(example["image"] or "", "")
     if uri and not _THUMBNAIL.fullmatch(uri):
         raise InputError("a stored thumbnail is not a picture. Leave the cases out with --set examples=false")
@@ -43,7 +43,7 @@ def answer_name(view: View, answer: str | None, label: str | None, limit: int = 
     return name if answer == "1" else _("not {label}", label=name)
 
 
-def cut_note() -> str:
+def _cut_note() -> str:
     return _("Text is cut at {length} characters.", length=numbers.count(LONGEST_TEXT))
 
 
@@ -65,7 +65,7 @@ def has_lists(view: View, model: str) -> bool:
 
 
 def of_cell(view: View, model: str, truth: str, answer: str | None, label: str | None = None) -> str:
-    """Like each key, it is empty where nothing can be opened."""
+    """The key of the list that a matrix's cell opens. Any key is empty if there is nothing to open."""
     if not has_lists(view, model):
         return ""
     places = _answer_places(view)
@@ -77,7 +77,7 @@ def of_slice(view: View, place: int) -> str:
 
 
 def of_example(view: View, example: Example) -> str:
-    """The list that an example belongs to."""
+    """The key of the list that an example belongs to."""
     model, truth, answer, label = example["model"], example["truth"], example["prediction"], example["class"]
     if not _can_open(view):
         return ""
@@ -111,7 +111,7 @@ def more_note(example: Example, shown: int) -> str:
     more = example["among"] - shown
     if more <= 0:
         return _("These are all of them.")
-    if example["reason"] in _NOT_IN_THE_FILE:
+    if example["reason"] in _NOT_IN_CASES_CSV:
         return ngettext("{count} more is not shown.", "{count} more are not shown.", more)
     return ngettext("{count} more is in cases.csv.", "{count} more are in cases.csv.", more)
 
@@ -134,7 +134,7 @@ def _dialog_note(view: View, examples: Sequence[Example]) -> str:
             _("Least confident first.") if first["reason"] == "correct" else _("Most confident first.")
         ]
     sentences += [more_note(first, len(examples))]
-    is_in_the_file = first["among"] > len(examples) and first["reason"] not in _NOT_IN_THE_FILE
+    is_in_the_file = first["among"] > len(examples) and first["reason"] not in _NOT_IN_CASES_CSV
     return " ".join(sentences + [file_note()] * is_in_the_file)
 
 
@@ -144,7 +144,7 @@ def script_data(value: Any) -> Markup:
 
 
 def dialog_data(view: View) -> Markup | None:
-    """Every text and picture is stored once, and is named by its place in `texts`."""
+    """The lists, for scripts/cases.js. Each text or picture is stored once, and named by its place."""
     if not _can_open(view):
         return None
     texts, places = {"": 0}, _answer_places(view)
@@ -182,7 +182,7 @@ def dialog_data(view: View) -> Markup | None:
             "models": [view.name(name, _NAME) for name in view.models],
             "answers": [answer_name(view, *each) for each in places],
             "columns": [printable(name) for name in view.results.examples[0]["columns"]],
-            "cutNote": cut_note()
+            "cutNote": _cut_note()
             if any(len(text) > LONGEST_TEXT and text[-1] == "…" for text in texts)
             else "",
         }

@@ -58,7 +58,7 @@ def _marks(
 
 
 def _corner(marks: Iterable[Line | Points]) -> float | None:
-    """The side of the smallest top left square that shows every marker and each curve's bend, if any does."""
+    """The side of the smallest corner of a ROC plot that holds every marker and each curve's bend, if any."""
     distances = [
         2 * np.maximum(mark.x, 1 - np.array(mark.y)).min()
         if isinstance(mark, Line)

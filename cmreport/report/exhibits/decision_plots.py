@@ -42,7 +42,7 @@ def against_threshold(view: View, model: str, across: int) -> Figure:
     )
 
 
-def of_use(view: View, models: Sequence[str]) -> list[Figure]:
+def in_other_settings(view: View, models: Sequence[str]) -> list[Figure]:
     """Predictive values against prevalence, net benefit and cost, as far as the models allow."""
     plots = [
         _predictive_value(view, models, "precision"),
@@ -120,7 +120,7 @@ def _net_benefit(view: View, models: Sequence[str]) -> _Spec | None:
 
 
 def _cost(view: View, models: Sequence[str]) -> _Spec | None:
-    """Only scores of one kind can share the axis."""
+    """Cost against the threshold, for the models whose scores are of the same kind as the focus's."""
     sweeps = {name: found for name in models if (found := sweep_of(view, name))}
     if view.setting.costs is None or not sweeps:
         return None

@@ -26,7 +26,7 @@ class GroupForest(NamedTuple):
 
 
 def group_forest(view: View, most: int) -> GroupForest | None:
-    """Of the focus. If not all groups fit, those that the findings name come first."""
+    """At most `most` groups of the focus model. Those that the findings name are the last to be left out."""
     chosen, metrics = _chosen(view, most), _metrics(view)
     if not chosen:
         return None
@@ -49,7 +49,7 @@ def group_forest(view: View, most: int) -> GroupForest | None:
 
 
 def _disparities(view: View) -> list[tuple[str, Group]]:
-    """The metric of each such finding, and the one of its two groups that fares worse."""
+    """The metric of each disparity that was found, and whichever of its two groups fares worse."""
     found = view.findings_of("disparity")
     return [(values["metric"], worse_first(values)[0][1]) for values in found]
 
@@ -65,7 +65,7 @@ def _metrics(view: View) -> list[Metric]:
 
 
 def _chosen(view: View, most: int) -> dict[tuple[str, ...], list[Group]]:
-    """Whole groupings while they fit. One that does not keeps its reference, its finding and its largest."""
+    """The groups to draw. Of too long a grouping: its reference, those of findings, then the largest."""
     found = [each["values"]["group"] for each in view.findings if "group" in each["values"]]
     order = dict.fromkeys([*map(tuple, found), *view.groupings])
     chosen = {}
@@ -95,7 +95,7 @@ def _chosen(view: View, most: int) -> dict[tuple[str, ...], list[Group]]:
 
 
 def _scale(view: View, metric: Metric, groups: Sequence[Group]) -> Scale:
-    """Between round numbers, and wide enough for every interval."""
+    """A scale with round ends that holds every interval."""
     rows = (view.metric(view.focus, metric.key, None, group) for group in groups)
     scale = Scale.around([end for row in rows if row for end in (row["value"], row["low"], row["high"])])
     return Scale(*numbers.round_range(scale.low, scale.high))

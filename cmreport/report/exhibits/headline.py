@@ -11,7 +11,7 @@ from cmreport.report.exhibits.differences import (
     forest_heading,
     verdict_cell,
 )
-from cmreport.report.exhibits.limits import pointing
+from cmreport.report.exhibits.limits import left_to_section
 from cmreport.report.language import _, ngettext
 from cmreport.report.names import metric_name, metric_title
 from cmreport.report.parts import Cell, Scale, Table, words
@@ -36,7 +36,7 @@ def headline_tables(view: View, most_rows: int, with_hints: bool = True) -> list
 
 
 def _judged(view: View, pair: PairRow, key: str) -> Comparison | None:
-    """Without its verdict where unusable answers void it. A constant answer leaves the scores usable."""
+    """The comparison, with no verdict if a model's answers are unusable. Its scores can still be judged."""
     row, codes = view.comparison(pair, key), () if metric_of(key).uses_scores else VOIDING
     is_void = any(
         each["code"] in codes and each["values"]["model"] in (pair["model"], pair["baseline"])
@@ -46,6 +46,7 @@ def _judged(view: View, pair: PairRow, key: str) -> Comparison | None:
 
 
 def _shared_note(view: View) -> list[str]:
+    """Says which cases the values are of, if the models do not all have the same."""
     partly = [pair for pair in view.against_baseline.values() if view.is_partly_shared(pair)]
     if not partly:
         rows = (
@@ -75,7 +76,7 @@ def _shared_note(view: View) -> list[str]:
 
 
 def _shared_cells(view: View, pair: PairRow | None, metric: Metric) -> list[Cell] | None:
-    """The baseline's value and the model's, if their own would not be of the cases that are compared."""
+    """The baseline's value and the model's on the cases that are compared, if either has other cases."""
     row = view.comparison(pair, metric.key) if pair else None
     is_on_others = pair and row and (view.is_partly_shared(pair) or "shared_values" in row)
     values = view.compared_values(row) if row and is_on_others else None
@@ -86,7 +87,7 @@ def _shared_cells(view: View, pair: PairRow | None, metric: Metric) -> list[Cell
 
 
 def _value(view: View, name: str, metric: Metric, extra: int, fraction: bool = False) -> Cell:
-    """For a table of three models or more."""
+    """A model's cell in a table of three models or more."""
     if shared := _shared_cells(view, view.against_baseline.get(name), metric):
         shared[1].note = _("against {value}", value=shared[0].text)
         return shared[1]
@@ -98,7 +99,9 @@ def is_cut(view: View, most_rows: int) -> bool:
     if len(view.models) <= 2:
         return len(view.headline) > most_rows
     others = [metric for metric in view.headline if metric != view.primary]
-    return len(view.models) > most_rows or (_is_one_table(view, most_rows) and len(others) > _beside(view))
+    return len(view.models) > most_rows or (
+        _is_one_table(view, most_rows) and len(others) > _most_beside(view)
+    )
 
 
 def _is_one_table(view: View, most_rows: int) -> bool:
@@ -106,7 +109,7 @@ def _is_one_table(view: View, most_rows: int) -> bool:
     return len(view.models) > _MOST_COLUMNS or len(view.models) + others > most_rows or not others
 
 
-def _beside(view: View) -> int:
+def _most_beside(view: View) -> int:
     """How many other metrics fit beside the primary one in the ranked table."""
     return 1 if max(map(len, view.models)) > _LONG_NAME else _MOST_RANKED_METRICS
 
@@ -116,7 +119,7 @@ def _tables(view: View, most_rows: int, with_hints: bool) -> list[Table]:
         return [_by_metric(view, most_rows, with_hints)]
     others = [metric for metric in view.headline if metric != view.primary]
     if _is_one_table(view, most_rows):
-        return [_ranked(view, most_rows, others[: _beside(view)])]
+        return [_ranked(view, most_rows, others[: _most_beside(view)])]
     ranked, rest = _ranked(view, most_rows, []), _by_model(view, others, with_hints)
     ranked.notes, rest.notes = [], ranked.notes
     return [ranked, rest]
@@ -141,7 +144,7 @@ def _by_metric(view: View, most_rows: int, with_hints: bool) -> Table:
         pointer = ngettext(
             "{count} more metric is under Metrics.", "{count} more metrics are under Metrics.", left_out
         )
-        table.notes += pointing(view, pointer, left_out)
+        table.notes += left_to_section(view, "metrics", pointer, left_out)
     return table
 
 
@@ -202,7 +205,7 @@ def _of_two(view: View, metrics: list[Metric]) -> Table:
 
 
 def _ranked(view: View, most_rows: int, others: list[Metric]) -> Table:
-    """With other metrics beside the primary one or, failing those, the cases fixed and broken."""
+    """A row for each model, best first. It ends with the `others` or, if none, the cases fixed and broken."""
     primary, baseline, pairs = view.primary, view.results.baseline, view.against_baseline
     names = [name for name in view.ranked if name in view.leading(most_rows)]
     has_counts = not others and any(pair["fixed"] is not None for pair in pairs.values())
@@ -252,11 +255,12 @@ def _ranked(view: View, most_rows: int, others: list[Metric]) -> Table:
         pointer = ngettext(
             "{count} more model is under Metrics.", "{count} more models are under Metrics.", left_out
         )
-        table.notes += pointing(view, pointer, left_out)
+        table.notes += left_to_section(view, "metrics", pointer, left_out)
     return table
 
 
 def _marked(view: View, name: str, metric: Metric, extra: int) -> Cell:
+    """A value with ▲ or ▼ for its verdict against the baseline, or * if it could not be tested."""
     cell = _value(view, name, metric, extra)
     row = _judged(view, view.against_baseline[name], metric.key) if name in view.against_baseline else None
     if row and row["verdict"] in ("better", "worse"):

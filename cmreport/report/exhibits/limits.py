@@ -10,8 +10,8 @@ MOST_MODELS = 12
 _CLASS_ROWS_IN_BRIEF, _CLASS_ROWS_ON_PAPER, _CLASS_ROWS_ON_SCREEN = 12, 60, 450
 
 
-def rows_for(view: View, models: Sequence[str], tables: int) -> tuple[list[str], list[str]]:
-    """The classes for one of so many tables, and a note if some are left out."""
+def classes_to_list(view: View, models: Sequence[str], tables: int) -> tuple[list[str], list[str]]:
+    """The classes for a table that shares its room with `tables` - 1 others, and a note on their order."""
     classes = view.results.classes
     most = max((_CLASS_ROWS_ON_SCREEN if view.on_screen else _CLASS_ROWS_ON_PAPER) // tables, 10)
     most = most if view.on_screen else min(most, 25)
@@ -25,7 +25,7 @@ def rows_for(view: View, models: Sequence[str], tables: int) -> tuple[list[str],
     return weakest, [_("The {shown} weakest of {all}, by F1. The rest are in results.json.", **counts)]
 
 
-def left_out_note(models: int) -> list[str]:
+def more_models_note(models: int) -> list[str]:
     note = ngettext(
         "{count} more model is left out here. It is in results.json.",
         "{count} more models are left out here. They are in results.json.",
@@ -39,6 +39,6 @@ def more_rows_note(rows: int) -> list[str]:
     return [note] if rows > 0 else []
 
 
-def pointing(view: View, pointer: str, rows: int) -> list[str]:
-    """Says where the rows that page 1 leaves out are: later on, if anything follows it."""
-    return more_rows_note(rows) if view.is_one_page else [pointer] * (rows > 0)
+def left_to_section(view: View, section: str, pointer: str, rows: int) -> list[str]:
+    """Says where the rows are that page 1 leaves out: in a section, if the report has it."""
+    return [pointer] * (rows > 0) if section in view.sections else more_rows_note(rows)

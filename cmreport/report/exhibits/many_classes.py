@@ -29,7 +29,7 @@ _MOST_PIXELS, _SHARPNESS = 200, 4
 _MOST_CLUSTERED, _MOST_FINELY_ORDERED = 3000, 300
 _NAMES_ON_A_SIDE, _NAME_LENGTH = 54, 18
 _IN_A_TABLE, _MOST_LOOKED_UP, _ENTRIES_TO_LOOK_UP = 3, 6, 12_000
-_BLUE, _ORANGE, _BLOCK = np.array([11, 95, 165]), np.array([196, 81, 15]), 228
+_BLUE, _ORANGE, _GREY = np.array([11, 95, 165]), np.array([196, 81, 15]), 228
 
 _Confused = list[tuple[str | None, float]]
 _Confusions = dict[str | None, _Confused]
@@ -83,18 +83,18 @@ def picture_order(view: View, models: Sequence[str]) -> list[str]:
     return [classes[code] for code in leaves_list(tree)] if closeness.any() else classes
 
 
-def _block(order: Sequence[str]) -> int:
+def _classes_per_dot(order: Sequence[str]) -> int:
     return ceil(len(order) / _MOST_PIXELS)
 
 
 def _span(order: Sequence[str]) -> int:
     """How many classes the picture has room for: its last dot may not be full."""
-    return _block(order) * ceil(len(order) / _block(order))
+    return _classes_per_dot(order) * ceil(len(order) / _classes_per_dot(order))
 
 
 def _colours(view: View, model: str, order: Sequence[str]) -> Array:
     """A dot for each cell or, past `_MOST_PIXELS` classes, for the fullest cell of each block."""
-    counts, block = view.cells(model), _block(order)
+    counts, block = view.cells(model), _classes_per_dot(order)
     actual, place = margins(counts)[0], {label: code // block for code, label in enumerate(order)}
     side = _span(order) // block
     strengths = np.zeros((2, side, side))
@@ -107,7 +107,7 @@ def _colours(view: View, model: str, order: Sequence[str]) -> Array:
     ground = np.full((side, side, 1), 255)
     if (parents := view.results.parents) and has_blocks(view):
         names = np.array([parents.get(label, "") for label in order[::block]])
-        ground[names[:, None] == names] = _BLOCK
+        ground[names[:, None] == names] = _GREY
     is_right = (strengths[1] >= strengths[0] ** 2)[..., None]
     strength = np.where(is_right, strengths[1, ..., None], strengths[0, ..., None])
     colours = (ground + (np.where(is_right, _BLUE, _ORANGE) - ground) * strength).astype(np.uint8)
@@ -124,7 +124,7 @@ def matrix_picture(view: View, model: str, order: Sequence[str]) -> Figure:
 
 
 def named_picture(view: View, model: str, order: Sequence[str]) -> NamedPicture:
-    """Names go on both sides, and where not all fit the weakest classes have theirs."""
+    """The picture with the classes' names along its sides. If not all fit, the weakest are named."""
     place, span = {label: code for code, label in enumerate(order)}, _span(order)
     rows_per_name = ceil(span / _NAMES_ON_A_SIDE)
     if rows_per_name <= 2:
@@ -147,7 +147,7 @@ def named_picture(view: View, model: str, order: Sequence[str]) -> NamedPicture:
         notes.append(_("Classes that are mistaken for one another sit together."))
     notes += [_("The weakest classes are named, as far as they fit.")] * (len(names) < len(order))
     notes += [_("Names take turns on the two sides.")] * (rows_per_name == 2)
-    if (block := _block(order)) > 1:
+    if (block := _classes_per_dot(order)) > 1:
         notes.append(
             ngettext(
                 "A dot is the fullest cell of {count} class.",

@@ -22,8 +22,10 @@ from cmreport.results.rows import PairRow
 MOST_TABLE_CLASSES = 20
 _MOST_CLASSES_WITH_SHARES = 6
 _SHADES = 5
-_WIDTHS, _DIGIT, _BOLD_DIGIT = {1: 176, 2: 86, 3: 56}, 1.66, 2.36
-"""In millimetres: a matrix, by how many stand side by side, and a character in it."""
+_WIDTHS = {1: 176, 2: 86, 3: 56}
+"""A matrix's width in millimetres, by how many stand side by side."""
+_DIGIT, _BOLD_DIGIT = 1.66, 2.36
+"""A character's width in millimetres."""
 
 
 class _Side(NamedTuple):
@@ -54,6 +56,7 @@ def is_ordered(view: View) -> bool:
 
 
 def has_blocks(view: View) -> bool:
+    """Whether the matrix is drawn in blocks, one for each parent."""
     return bool(view.results.parents) and not view.is_binary and not is_ordered(view)
 
 
@@ -74,7 +77,7 @@ def shading_note(view: View) -> str:
 
 @lru_cache(maxsize=1)
 def _darkest_error(view: View) -> float:
-    """On a short scale, each step is one shade darker."""
+    """The distance that gets the darkest shade: the whole scale, or a step for each shade if more."""
     places = np.unique(list((view.results.positions or {}).values()))
     return float(max(np.ptp(places), _SHADES * np.diff(places).min()))
 
@@ -86,15 +89,17 @@ def error_strength(view: View, truth: str, answer: str | None, share: float) -> 
     return float(share**0.5)  # Errors are usually small shares, so their scale is steeper.
 
 
-def _role(view: View, truth: str, answer: str | None, is_brief: bool) -> str:
+def _role(view: View, truth: str, answer: str | None, is_compact: bool) -> str:
+    """What a cell of a binary matrix is called."""
     if not view.is_binary:
         return ""
     if truth == view.results.positive:
-        return _("TP") if answer == truth else _("FN") if is_brief else _("FN, type II error")
-    return _("TN") if answer == truth else _("FP") if is_brief else _("FP, type I error")
+        return _("TP") if answer == truth else _("FN") if is_compact else _("FN, type II error")
+    return _("TN") if answer == truth else _("FP") if is_compact else _("FP, type I error")
 
 
 def margins(cells: CellCounts) -> tuple[Counter[str | None], Counter[str | None]]:
+    """The totals of each actual class, and of each answer."""
     actual: Counter[str | None] = Counter()
     predicted: Counter[str | None] = Counter()
     for (truth, answer), count in cells.items():
@@ -103,8 +108,9 @@ def margins(cells: CellCounts) -> tuple[Counter[str | None], Counter[str | None]
     return actual, predicted
 
 
-def confusion_matrix(view: View, model: str, is_brief: bool = False) -> Matrix:
-    return _counted(view, model, _classes(view), view.cells(model), is_brief)
+def confusion_matrix(view: View, model: str, is_compact: bool = False) -> Matrix:
+    """A compact one has shorter labels, so that two fit on page 1 beside a plot."""
+    return _of_counts(view, model, _classes(view), view.cells(model), is_compact)
 
 
 def parent_matrix(view: View, model: str) -> Matrix:
@@ -118,11 +124,18 @@ def parent_matrix(view: View, model: str) -> Matrix:
     def name(parent: str | None, limit: int) -> str:
         return view.class_name(None) if parent is None else as_typed(parent, limit)
 
-    return _counted(view, model, _Side(list(dict.fromkeys(parents.values())), name), counts, of_parents=True)
+    return _of_counts(
+        view, model, _Side(list(dict.fromkeys(parents.values())), name), counts, of_parents=True
+    )
 
 
-def _counted(
-    view: View, model: str, side: _Side, counts: CellCounts, is_brief: bool = False, of_parents: bool = False
+def _of_counts(
+    view: View,
+    model: str,
+    side: _Side,
+    counts: CellCounts,
+    is_compact: bool = False,
+    of_parents: bool = False,
 ) -> Matrix:
     actual, predicted = margins(counts)
 
@@ -145,7 +158,7 @@ def _counted(
         return MatrixCell(
             numbers.count(count),
             shade(truth, answer, count, actual[truth]),
-            _role(view, truth, answer, is_brief) if side.is_binary else "",
+            _role(view, truth, answer, is_compact) if side.is_binary else "",
             share(count, actual[truth]),
             share(count, predicted[answer]),
             shade(truth, answer, count, predicted[answer]),
@@ -159,7 +172,7 @@ def _counted(
         for sums, labels in ((actual, side.labels), (predicted, answers))
     ]
     totals[view.matrix_rows == "truth"].append(numbers.count(sum(counts.values())))
-    return _laid_out(view, side, view.model_cell(model, limit=60), answers, grid, totals, is_brief)
+    return _laid_out(view, side, view.model_cell(model, limit=60), answers, grid, totals, is_compact)
 
 
 def difference_matrix(view: View, pair: PairRow) -> Matrix:
@@ -192,7 +205,7 @@ def difference_matrix(view: View, pair: PairRow) -> Matrix:
         shade = f"{'right' if is_gain else 'wrong'}-{ceil(3 * abs(amount) / largest)}"
         text = numbers.signed_count(amount) if amount or view.is_binary else ""
         opens = case_lists.of_cell(view, pair["model"], truth, answer) if after.get((truth, answer)) else ""
-        return MatrixCell(text, shade, _role(view, truth, answer, True), opens=opens)
+        return MatrixCell(text, shade, _role(view, truth, answer, is_compact=True), opens=opens)
 
     slots = {"model": view.name(pair["model"], 45), "baseline": view.name(pair["baseline"], 45)}
     title = (
@@ -201,7 +214,7 @@ def difference_matrix(view: View, pair: PairRow) -> Matrix:
         else _("{model} minus {baseline}, in points of each actual class", **slots)
     )
     grid = [[cell(truth, answer) for answer in answers] for truth in side.labels]
-    return _laid_out(view, side, words(title), answers, grid, [[], []], is_brief=False)
+    return _laid_out(view, side, words(title), answers, grid, [[], []], is_compact=False)
 
 
 def _laid_out(
@@ -211,8 +224,9 @@ def _laid_out(
     answers: Sequence[str | None],
     grid: list[list[MatrixCell]],
     totals: list[list[str]],
-    is_brief: bool,
+    is_compact: bool,
 ) -> Matrix:
+    """Turns the grid as `matrix_rows` asks, and fits its labels and columns to the page, in millimetres."""
     rows: Sequence[str | None] = side.labels
     columns, (row_totals, column_totals) = answers, totals
     if view.matrix_rows == "prediction":
@@ -229,13 +243,13 @@ def _laid_out(
     cell = max(cell, 12 if is_roomy else 4)
     total = max(5, _longest([*row_totals, *column_totals[-1:]])) * _DIGIT if column_totals else 0
     needed = len(columns) * cell + total + min(max(longest, axis), 10) * _DIGIT
-    choices = (3, 2, 1) if side.is_binary and is_brief else (2, 1)
+    choices = (3, 2, 1) if side.is_binary and is_compact else (2, 1)
     across = next((each for each in choices if needed <= _WIDTHS[each]), 0)
     room = _WIDTHS[across or 1]
     label = min(max(longest + 1, axis) * _DIGIT + 2, max(room - len(columns) * cell - total, 10), room / 3)
 
-    row_labels = [side.name(each, round((1.6 if is_brief else 2.6) * label / _DIGIT)) for each in rows]
-    column_labels = [side.name(each, 24 if is_brief else 60) for each in columns]
+    row_labels = [side.name(each, round((1.6 if is_compact else 2.6) * label / _DIGIT)) for each in rows]
+    column_labels = [side.name(each, 24 if is_compact else 60) for each in columns]
     if not side.is_binary and longest * _DIGIT > (room - label - total) / len(columns):
         # Names would not fit above the columns, so each class gets a number.
         places = {each: numbers.count(place) for place, each in enumerate(side.labels, 1)}
@@ -245,7 +259,7 @@ def _laid_out(
         ]
         column_labels = [places.get(each or "", NOTHING) for each in columns]
         label = min(label + 5, max(room - len(columns) * cell - total, label))
-    parents = [None if is_brief else side.parents.get(each or "") for each in rows]
+    parents = [None if is_compact else side.parents.get(each or "") for each in rows]
     blocks = [
         as_typed(now, 60) if now and now != before else "" for before, now in pairwise([None, *parents])
     ]

@@ -41,7 +41,7 @@ def slider(view: View, models: Sequence[str]) -> dict[str, Any] | None:
 
 
 def _distinct_steps(sweep: Sweep, reported: float | None) -> list[int]:
-    """Of the thresholds that flag the same cases, the place of one: the reported one, or the shortest."""
+    """One place for each run of thresholds that flag the same cases: the reported one, or the shortest."""
     thresholds = sweep["thresholds"]
     alike = groupby(range(len(thresholds)), lambda place: (sweep["tp"][place], sweep["fp"][place]))
     return [

@@ -13,19 +13,32 @@ from markupsafe import Markup, escape
 from cmreport.errors import InputError, printable
 from cmreport.report.exhibits.case_lists import dialog_data
 from cmreport.report.formats.cut_labels import with_full_labels
-from cmreport.report.language import ISOLATED, LEFT_TO_RIGHT, NAME, _, current, direction_of, ngettext, plain
+from cmreport.report.language import (
+    END,
+    ISOLATED,
+    LEFT_TO_RIGHT,
+    NAME,
+    _,
+    current,
+    direction_of,
+    ngettext,
+    plain,
+)
 from cmreport.report.sections import SECTIONS, summary
 from cmreport.report.style import Style
 from cmreport.report.view import View
 from cmreport.report.wording.notices import tuned_note
 
-ACCENT = "#0b5fa5"
-_SHORT = 16
+_ACCENT = "#0b5fa5"
+_LONGEST_BIN = 16
 
 
-def _directed(value: Any) -> Any:
-    """Text that is set apart, cut or against the page gets a span. WeasyPrint ignores isolate marks."""
-    if not isinstance(value, str) or isinstance(value, Markup) or "\u2069" not in value:
+def _with_spans(value: Any) -> Any:
+    """Turns isolate marks, which WeasyPrint ignores, into the spans that the text between them needs.
+
+    A span marks a model's name in a sentence, a label that was cut, or text that runs against the page.
+    """
+    if not isinstance(value, str) or isinstance(value, Markup) or END not in value:
         return value
     page = current().direction
 
@@ -35,7 +48,7 @@ def _directed(value: Any) -> Any:
         direction = "ltr" if is_latin else direction_of(plain(Markup(text).unescape()))
         if mark != LEFT_TO_RIGHT and "…" in text:
             text = f'<span class="cut">{text}</span>'
-        elif text.startswith(("&lt;", "&gt;")) and len(text) < _SHORT:
+        elif text.startswith(("&lt;", "&gt;")) and len(text) < _LONGEST_BIN:
             text = f'<span class="unbroken">{text}</span>'  # A bin such as >=15.
         if mark == NAME:
             return f'<span dir="{direction}" class="name">{text}</span>'
@@ -45,7 +58,7 @@ def _directed(value: Any) -> Any:
 
 
 @cache
-def environment(templates: Path | None) -> jinja2.Environment:
+def _environment(templates: Path | None) -> jinja2.Environment:
     """A user's templates come first. Ours stay within their reach as `cmreport/NAME`."""
     ours = jinja2.PackageLoader("cmreport", "templates")
     loaders = [
@@ -57,7 +70,7 @@ def environment(templates: Path | None) -> jinja2.Environment:
         loader=jinja2.ChoiceLoader(loaders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=_directed,
+        finalize=_with_spans,
         trim_blocks=True,
         lstrip_blocks=True,
         optimized=False,  # Each template runs once or twice, so compiling is most of its cost.
@@ -94,13 +107,13 @@ class HtmlReport:
         """Whether page 1 has so little to show that it is all but sure to fit."""
         return summary.is_light(self._view)
 
-    def rooms(self) -> Iterator[summary.Room]:
+    def layouts(self) -> Iterator[summary.Layout]:
         """Those worth a trial: not the last resort, and none that gives the same page as the one before."""
         tried = set()
-        for room in summary.ROOMS[:-1]:
-            if (html := self.html(room, only_summary=True)) not in tried:
+        for layout in summary.LAYOUTS[:-1]:
+            if (html := self.html(layout, only_summary=True)) not in tried:
                 tried.add(html)
-                yield room
+                yield layout
 
     def _is_asked_for(self, section: str) -> bool:
         """Whether the user listed this section, or wrote a template for it."""
@@ -108,19 +121,19 @@ class HtmlReport:
         is_overridden = templates is not None and (templates / "sections" / f"{section}.html").is_file()
         return is_overridden or section in (self._style.options.sections or ())
 
-    def html(self, room: summary.Room = summary.ROOMS[0], only_summary: bool = False) -> str:
+    def html(self, layout: summary.Layout = summary.LAYOUTS[0], only_summary: bool = False) -> str:
         view, options, language = self._view, self._style.options, current()
-        view.on_screen, view.is_one_page = self._on_screen, not self._is_whole
+        view.on_screen, view.sections = self._on_screen, self._is_whole.keys()
         variables = {
             "results": view.results.to_dict(),
             "title": view.title,
             "language": language.code,
             "direction": language.direction,
-            "accent": options.accent or ACCENT,
+            "accent": options.accent or _ACCENT,
             "paper": options.paper,
             "logo": self._style.logo,
             "on_screen": self._on_screen,
-            "summary": summary.build(view, room),
+            "summary": summary.build(view, layout),
             "sections": [] if only_summary else list(self._sections()),
             "only_summary": only_summary,
             "length": "full" if self._on_screen else options.length,
@@ -129,7 +142,7 @@ class HtmlReport:
         }
         templates = self._style.templates
         try:
-            html = environment(templates).get_template("report.html").render(variables)
+            html = _environment(templates).get_template("report.html").render(variables)
             return with_full_labels(html, view.results) if self._on_screen else html
         except Exception as error:
             if templates is None or (place := _users_place(error, templates)) is None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from cmreport.report.exhibits.headline import headline_tables
 from cmreport.report.exhibits.limits import more_rows_note
 from cmreport.report.formats.text import MOST_GATES, MOST_ROWS, as_text, first_findings
-from cmreport.report.language import ISOLATED, LEFT_TO_RIGHT, NAME, _, separated
+from cmreport.report.language import ISOLATED, LEFT_TO_RIGHT, NAME, _, in_quotes, separated
 from cmreport.report.parts import Table
 from cmreport.report.view import View
 from cmreport.report.wording import facts, gates
@@ -33,7 +33,7 @@ def _inline(text: str) -> str:
     written = [re.sub(r"([<>*_\[\]\\`&])", r"\\\1", each) for each in pieces[::3]]
     for place, (mark, content) in enumerate(zip(pieces[1::3], pieces[2::3], strict=True)):
         shown = _inline(content) if mark == LEFT_TO_RIGHT else _literal(content)
-        written[place] += _("“{label}”", label=shown) if mark == NAME and shown == content else shown
+        written[place] += in_quotes(shown) if mark == NAME and shown == content else shown
     return "".join(written)
 
 
@@ -49,7 +49,7 @@ def _list(points: list[str]) -> str:
 
 
 def summary_markdown(view: View) -> str:
-    view.is_one_page = True
+    view.sections = ()
     found, judged, warnings = verdict(view), gates.failures_first(view), caveats(view)
     blocks = [
         f"## {_inline(view.title)}",

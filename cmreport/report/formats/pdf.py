@@ -14,7 +14,7 @@ from typing import Any
 
 from cmreport.errors import InputError, RunError, printable
 from cmreport.report.formats.html import HtmlReport
-from cmreport.report.sections.summary import ROOMS, Room
+from cmreport.report.sections.summary import LAYOUTS, Layout
 from cmreport.report.wording.notices import code_point
 from cmreport.results import Results
 from cmreport.results.notices import Notice, notice
@@ -67,8 +67,8 @@ class _Errors(logging.Handler):
 
 
 @contextlib.contextmanager
-def _watched(is_customised: bool) -> Iterator[None]:
-    """Turns those errors into ours, at whatever level the caller has set its own logging."""
+def _raising_logged_errors(is_customised: bool) -> Iterator[None]:
+    """Raises what WeasyPrint logs as an error, at whatever level the caller has set its own logging."""
     logger, log = logging.getLogger("weasyprint"), _Errors()
     level, was_disabled, muted = logger.level, logger.disabled, logger.manager.disable
     logger.addHandler(log)
@@ -100,7 +100,10 @@ def _summary_fits(document: Any) -> bool:
 def make_pdf(
     page: HtmlReport, results: Results, attachments: Mapping[str, bytes], is_customised: bool
 ) -> tuple[bytes, list[Notice]]:
-    """Characters that a notice names as missing are spelled out: as boxes, all labels would look alike."""
+    """The PDF, and a notice if no font has some character. The caller then asks again with that notice.
+
+    Characters that the notice names are printed as their codes: as empty boxes, labels would look alike.
+    """
     weasyprint, moment = load_weasyprint(), datetime.fromisoformat(results.run["time"])
     missing = "".join(
         each["values"]["characters"] for each in results.notices if each["code"] == "missing_glyphs"
@@ -108,21 +111,22 @@ def make_pdf(
     spelled = {ord(each): f"[{code_point(each)}]" for each in missing}
     fonts = weasyprint.text.fonts.FontConfiguration()
 
-    def set_pages(room: Room, only_summary: bool) -> Any:
-        html = page.html(room, only_summary)
+    def set_pages(layout: Layout, only_summary: bool) -> Any:
+        html = page.html(layout, only_summary)
         fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
         source = weasyprint.HTML(string=html.translate(spelled) if spelled else html, url_fetcher=fetcher)
         return source.render(fonts, pdf_variant=_VARIANT)
 
     def fitted() -> Any:
         # A trial of page 1 alone is quick, but wasted where it all but surely fits.
-        if page.is_light and _summary_fits(document := set_pages(ROOMS[0], False)):
+        if page.is_light and _summary_fits(document := set_pages(LAYOUTS[0], False)):
             return document
         return set_pages(
-            next((each for each in page.rooms() if _summary_fits(set_pages(each, True))), ROOMS[-1]), False
+            next((each for each in page.layouts() if _summary_fits(set_pages(each, True))), LAYOUTS[-1]),
+            False,
         )
 
-    with _watched(is_customised):
+    with _raising_logged_errors(is_customised):
         attached = [
             weasyprint.Attachment(
                 file_obj=io.BytesIO(content), name=name, created=moment, modified=moment, relationship="Data"

@@ -1,4 +1,4 @@
-"""The verdict, findings, gates and headline metrics as text: for the terminal, and for summary.md."""
+"""The verdict, findings, gates and headline metrics as plain text, for the terminal and summary.md."""
 
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ class TextSummary(NamedTuple):
 
 
 def as_text(table: Table, with_notes: bool) -> list[list[str]]:
-    """Without the columns that are drawn."""
+    """The header and the rows as strings. Columns that hold plots are left out."""
 
     def text(cell: Cell) -> str:
         details = filter(None, [cell.aside if cell.order is None else "", cell.note if with_notes else ""])
@@ -41,7 +41,6 @@ def first_findings(found: Verdict) -> list[str]:
 def text_summary(results: Results) -> TextSummary:
     with speaking(results.config.get("report", {}).get("language", "en")):
         view = View(results)
-        view.is_one_page = True
         found, judged = verdict(view), gates.failures_first(view)[:MOST_GATES]
         tables = [as_text(gates.table(view, judged), True)] if judged else []
         tables += [as_text(each, len(each.header) <= 6) for each in headline_tables(view, MOST_ROWS, False)]

@@ -60,7 +60,7 @@ def build(view: View) -> dict[str, Any] | None:
 
 
 def _evidence(view: View) -> dict[str, Any]:
-    """What page 1 lacks of the tables that the findings rest on, and of `compare: all`."""
+    """The tables that a standard PDF needs: those behind a finding, and every pair under `compare: all`."""
     found = view.findings_of("verdicts_conflict", "parents_disagree")
     keys = [key for values in found for key in (*values["better"], *values["worse"])]
     keys = [key for key in keys if len(view.models) > 2 or key not in view.results.headline]
@@ -80,7 +80,7 @@ def _evidence(view: View) -> dict[str, Any]:
 
 def _fallen_classes(view: View) -> Table | None:
     found = [] if view.is_binary else view.findings_of("class_worse")
-    most, lines = _FALLEN_IN_BRIEF if view.is_brief else _room(view), []
+    most, lines = _FALLEN_IN_BRIEF if view.is_brief else _most_rows(view), []
     for values in found[:most]:
         title = words(
             view.class_name(values["class"]), view.name(values["model"], 45) * (len(view.models) > 2)
@@ -96,7 +96,7 @@ def _fallen_classes(view: View) -> Table | None:
     return table if found else None
 
 
-def _room(view: View) -> int:
+def _most_rows(view: View) -> int:
     return _ROWS_ON_SCREEN if view.on_screen else _ROWS_ON_PAPER
 
 
@@ -122,14 +122,14 @@ def _differences(view: View, pairs: Sequence[PairRow], metrics: Iterable[Metric]
     for metric, rows in found:
         if is_one_pair:
             lines.append((words(metric_title(metric)), rows[0]))
-        elif not lines or len(lines) + len(rows) <= _room(view):
+        elif not lines or len(lines) + len(rows) <= _most_rows(view):
             heading = words(metric_title(metric))
             heading.aside = separated(
                 dict.fromkeys(method_name(row["method"]) for row in rows if row["method"])
             )
             lines += [
                 (heading, None),
-                *((_pair_cell(view, row), row) for row in rows[: max(_room(view), 99)]),
+                *((_pair_cell(view, row), row) for row in rows[: max(_most_rows(view), 99)]),
             ]
     table = difference_table(view, _("Metric") if is_one_pair else _("Model"), lines)
     table.notes = more_rows_note(
@@ -149,26 +149,26 @@ def _cases(view: View, pairs: Sequence[PairRow]) -> Table | None:
     table = Table(
         [words(_("Model")), *map(Cell, columns.values())],
         [34, *[13] * len(columns)],
-        notes=more_rows_note(len(pairs) - _room(view)),
+        notes=more_rows_note(len(pairs) - _most_rows(view)),
     )
-    for pair in pairs[: _room(view)]:
+    for pair in pairs[: _most_rows(view)]:
         table.rows.append([_pair_cell(view, pair), *(Cell(numbers.count(pair[key])) for key in columns)])  # type: ignore[literal-required]
     return table if pairs else None
 
 
 def _by_class(view: View, pairs: Sequence[PairRow]) -> Table | None:
     """Every class if there is room, and else those with the clearest differences."""
-    metric, most = metric_of("f1"), _room(view) * 3 // 4
+    metric, most = metric_of("f1"), _most_rows(view) * 3 // 4
     rows = [
         row
         for pair in pairs
         for label in view.results.classes
         if (row := view.comparison(pair, metric.key, label))
     ]
-    is_clear = sorted(
+    clearest_first = sorted(
         rows, key=lambda row: (1 if row["p_adjusted"] is None else row["p_adjusted"], -abs(row["difference"]))
     )
-    shown = set(map(id, is_clear[:most]))
+    shown = set(map(id, clearest_first[:most]))
     lines: list[tuple[Cell, Comparison | None]] = []
     for pair in pairs:
         own = [

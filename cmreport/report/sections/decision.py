@@ -4,7 +4,7 @@ from typing import Any
 
 from cmreport.report import numbers
 from cmreport.report.exhibits import cells, decision_plots
-from cmreport.report.exhibits.limits import left_out_note
+from cmreport.report.exhibits.limits import more_models_note
 from cmreport.report.exhibits.slider import slider
 from cmreport.report.language import _
 from cmreport.report.names import metric_title
@@ -48,7 +48,7 @@ def build(view: View) -> dict[str, Any] | None:
         "is_binary": True,
         "target_prevalence": None if prevalence is None else numbers.exact_percent(prevalence),
         "in_words": [in_words(view, name) for name in models],
-        "notes": left_out_note(len(view.models) - len(view.leading(_MOST_MODELS))),
+        "notes": more_models_note(len(view.models) - len(view.leading(_MOST_MODELS))),
         "costs": _cost_table(view),
         "in_use": _in_use(view),
     }
@@ -58,12 +58,14 @@ def build(view: View) -> dict[str, Any] | None:
     scored = view.leading(3, among=can_move)
     return essentials | {
         "suits": [*best_for(view, "sensitivity"), *best_for(view, "specificity")],
-        "thresholds": [_threshold_table(view, name, is_brief=len(scored) > 1) for name in scored],
-        "threshold_notes": left_out_note(len(can_move) - len(scored)),
+        "thresholds": [
+            _threshold_table(view, name, has_all_rules=view.on_screen or len(scored) == 1) for name in scored
+        ],
+        "threshold_notes": more_models_note(len(can_move) - len(scored)),
         "sweeps": [
             decision_plots.against_threshold(view, name, 3 if len(scored) > 2 else 2) for name in scored
         ],
-        "plots": decision_plots.of_use(view, models),
+        "plots": decision_plots.in_other_settings(view, models),
         "slider": slider(view, models) if view.on_screen else None,
     }
 
@@ -113,7 +115,7 @@ def _rule(point: OperatingPoint) -> str:
     )
 
 
-def _threshold_table(view: View, model: str, is_brief: bool) -> Table:
+def _threshold_table(view: View, model: str, has_all_rules: bool) -> Table:
     has_costs, prevalence = view.setting.costs is not None, view.setting.target_prevalence
     titles = [_("Threshold"), _("Missed"), _("False alarms"), _("Sensitivity"), _("Specificity")]
     titles += [
@@ -145,8 +147,6 @@ def _threshold_table(view: View, model: str, is_brief: bool) -> Table:
     reported = words(_("As reported"), kind="strong")
     table.rows.append(row(reported, view.models[model]["threshold"], view.counts(model)))
     for point in view.results.operating_points:
-        if point["model"] == model and (
-            view.on_screen or not is_brief or point["target"] in (None, 0.95, STRICT_TARGET)
-        ):
+        if point["model"] == model and (has_all_rules or point["target"] in (None, 0.95, STRICT_TARGET)):
             table.rows.append(row(words(_rule(point)), point["threshold"], counts_at(view, point)))
     return table

@@ -47,14 +47,14 @@ def build(view: View) -> dict[str, Any] | None:
 
 
 def _lists(view: View, model: str | None, reasons: Sequence[str]) -> list[list[Example]]:
-    """Each reason's examples. Of slices, the strongest alone: the others open from their own table."""
+    """A list for each reason. Only the strongest slice has one: the others open from the table of slices."""
     own = [each for each in view.results.examples if model in (None, each["model"])]
     lists = [[each for each in own if each["reason"] == reason] for reason in reasons]
     return [[each for each in found if each["slice"] == found[0]["slice"]] for found in lists if found]
 
 
 def _shared_out(sizes: Sequence[int], rows: int) -> list[int]:
-    """Rows go to the lists in turn."""
+    """How many rows each list gets, when they are dealt out one at a time."""
     turns = sorted((depth, place) for place, size in enumerate(sizes) for depth in range(min(size, rows)))
     return [sum(place == each for _depth, each in turns[:rows]) for place in range(len(sizes))]
 

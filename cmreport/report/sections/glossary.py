@@ -69,7 +69,7 @@ def _is_pooled(view: View) -> bool:
 
 
 def _counts_as_read(view: View, metric: Metric, label: str | None) -> Counts:
-    """The table in which a missing answer stands where this metric counts it."""
+    """The four counts, with each missing answer in the cell where this metric counts it."""
     counts = view.counts(view.focus, label)
     key = {"missing_as_negative": "precision", "missing_as_positive": "npv"}.get(metric.reads)
     row = view.metric(view.focus, key, label) if key else None
@@ -99,7 +99,7 @@ def _worked(view: View, metric: Metric, label: str | None) -> str:
             for name in ("TP", "FN", "FP", "TN", "N")
         }
         symbols["π"] = f"{view.setting.target_prevalence or 0:g}"
-        filled = current().figures(_SYMBOL.sub(lambda symbol: symbols[symbol[0]], metric.formula))
+        filled = current().local_number(_SYMBOL.sub(lambda symbol: symbols[symbol[0]], metric.formula))
         return f"{filled} = {plain(numbers.value(metric, value))}" if isfinite(value) else filled
     result = plain(numbers.value(metric, row["value"]))
     if row["numerator"] is not None and row["denominator"] is not None and not _is_pooled(view):

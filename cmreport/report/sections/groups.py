@@ -28,7 +28,7 @@ def build(view: View) -> dict[str, Any] | None:
         return None
     models = [name for name in view.leading(3) if any(size["model"] == name for size in view.results.groups)]
     most = _FOREST_ON_SCREEN if view.on_screen else _FOREST_ON_PAPER
-    is_on_page_one = view.groups_shown == sum(map(len, groupings.values()))
+    is_on_page_one = view.page_one.groups == sum(map(len, groupings.values()))
     forest = None if is_on_page_one else group_forest(view, most)
     if forest:
         forest.table.notes += more_rows_note(forest.left_out)
@@ -58,7 +58,7 @@ def build(view: View) -> dict[str, Any] | None:
 
 
 def _regressions(view: View) -> Table | None:
-    """Groups in which a model is called worse on a headline metric. In brief, only the findings."""
+    """Groups in which a model is called worse on a headline metric. In brief, only those found."""
     places = [
         (name, metric.key, group)
         for metric in view.main_metrics
@@ -186,6 +186,7 @@ def _by_group(
 
 
 def _strength(view: View, group: Group) -> tuple[bool, float]:
+    """Sorts the weakest group first, and those that are too small to judge last."""
     row = view.metric(view.focus, view.primary.key, None, group)
     if row is None or row["value"] is None:
         return True, float("inf")

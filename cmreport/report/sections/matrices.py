@@ -5,7 +5,7 @@ from typing import Any
 
 from cmreport.report import numbers
 from cmreport.report.exhibits import case_lists, class_structure, many_classes, matrix
-from cmreport.report.exhibits.limits import MOST_MODELS, left_out_note, rows_for
+from cmreport.report.exhibits.limits import MOST_MODELS, classes_to_list, more_models_note
 from cmreport.report.language import _
 from cmreport.report.parts import Cell, Table, chunks, words
 from cmreport.report.view import View
@@ -22,7 +22,7 @@ def build(view: View) -> dict[str, Any] | None:
     if view.results.task == "multilabel":
         parts["tables"] = [_label_table(view, run, len(models)) for run in chunks(models, 2)]
     elif classes <= matrix.MOST_TABLE_CLASSES and classes**2 * len(models) <= _MOST_TABLE_CELLS:
-        unseen = [name for name in models if not (view.is_brief and name in view.matrices_shown)]
+        unseen = [name for name in models if not (view.is_brief and name in view.page_one.matrices)]
         parts["matrices"] = [matrix.confusion_matrix(view, name) for name in unseen]
         if not all(each.across for each in parts["matrices"]):
             parts |= _as_pictures(view, models)
@@ -35,7 +35,7 @@ def build(view: View) -> dict[str, Any] | None:
         "shading": matrix.shading_note(view),
         "has_blocks": matrix.has_blocks(view),
         "is_ordered": matrix.is_ordered(view),
-        "notes": left_out_note(len(view.models) - len(models)) + [weights_note()] * view.is_weighted,
+        "notes": more_models_note(len(view.models) - len(models)) + [weights_note()] * view.is_weighted,
     }
 
 
@@ -63,7 +63,7 @@ def _label_table(view: View, models: Sequence[str], all_models: int) -> Table:
         for name in cells.values()
     ]
     table = Table([words(_("Label")), *header], [26, *[10] * len(header)], sortable=True)
-    labels, table.notes = rows_for(view, models, tables=-(-all_models // 2))
+    labels, table.notes = classes_to_list(view, models, tables=-(-all_models // 2))
     for label in labels:
         row = [words(view.class_name(label))]
         for model in models:

@@ -5,7 +5,7 @@ from typing import Any
 
 from cmreport.report import numbers
 from cmreport.report.exhibits import cells
-from cmreport.report.exhibits.limits import MOST_MODELS, left_out_note, rows_for
+from cmreport.report.exhibits.limits import MOST_MODELS, classes_to_list, more_models_note
 from cmreport.report.language import _
 from cmreport.report.names import metric_title
 from cmreport.report.parts import Cell, Table, chunks, words
@@ -24,17 +24,17 @@ def build(view: View) -> dict[str, Any] | None:
     models = view.leading(MOST_MODELS)
     by_class = [] if view.is_binary else view.leading(6)
     return {
-        "is_extra": view.is_binary and not view.headline_is_cut,
+        "is_extra": view.is_binary and view.page_one.has_whole_headline,
         "everyone": _by_model(view) if len(models) < len(view.models) else None,
         "overall": [_overall(view, run) for run in chunks(models, _MODELS_PER_TABLE)],
         "by_class": [_by_class(view, name, len(by_class)) for name in by_class],
-        "notes": left_out_note(len(view.models) - len(by_class or models)),
+        "notes": more_models_note(len(view.models) - len(by_class or models)),
     }
 
 
 def _essentials(view: View) -> dict[str, Any] | None:
     """The headline metrics that page 1 has no room for, and the leading model's classes."""
-    is_many, is_cut = len(view.models) > _MODELS_PER_TABLE, view.headline_is_cut
+    is_many, is_cut = len(view.models) > _MODELS_PER_TABLE, not view.page_one.has_whole_headline
     parts = {
         "everyone": _by_model(view) if is_cut and is_many else None,
         "overall": [_overall(view, view.leading(_MODELS_PER_TABLE))] if is_cut and not is_many else [],
@@ -96,7 +96,7 @@ def _by_model(view: View) -> Table:
 
 
 def _by_class(view: View, model: str, tables: int) -> Table:
-    labels, notes = rows_for(view, [model], tables)
+    labels, notes = classes_to_list(view, [model], tables)
     metrics = [metric_of(key) for key in _CLASS_METRICS if view.metric(model, key, labels[0])]
     header = [words(view.class_title), Cell(view.size_title)]
     header += [Cell(metric_title(metric)) for metric in metrics]

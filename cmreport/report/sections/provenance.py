@@ -94,7 +94,7 @@ def _models(view: View) -> Table:
     return table
 
 
-def _reader(view: View, flow: Flow) -> str:
+def _read_for(view: View, flow: Flow) -> str:
     if flow["model"] is None:
         return _("Test set") if flow["role"] == "test_set" else _("Attributes")
     return (
@@ -109,7 +109,7 @@ def _flow(view: View) -> Table:
         [words(_("Read for")), Cell(_("Rows read")), words(_("Not used")), Cell(_("Used"))], [46, 11, 34, 9]
     )
     for flow in view.results.flow:
-        source = words(_reader(view, flow), some_of(map(as_typed, flow["paths"])))
+        source = words(_read_for(view, flow), some_of(map(as_typed, flow["paths"])))
         excluded = facts.exclusions(flow["excluded"]) if flow["excluded"] else numbers.count(0)
         table.rows.append(
             [source, Cell(numbers.count(flow["read"])), words(excluded), Cell(numbers.count(flow["used"]))]
@@ -122,7 +122,7 @@ def _unread(view: View) -> Table | None:
     for flow in view.results.flow:
         for answer in flow["unread"]["commonest"] if "unread" in flow else ():
             text = words(as_typed(answer["text"]), kind="minor")
-            table.rows.append([words(_reader(view, flow)), text, Cell(numbers.count(answer["rows"]))])
+            table.rows.append([words(_read_for(view, flow)), text, Cell(numbers.count(answer["rows"]))])
     return table if table.rows else None
 
 

@@ -96,7 +96,7 @@ def _plot(view: View, models: Sequence[str], metric: Metric) -> Figure | None:
 
 
 def _doubt(view: View, models: Sequence[str]) -> Table | None:
-    """For the primary metric: each model's value, and each difference from the baseline."""
+    """How much of the primary metric's variance comes from the cases, and how much from retraining."""
     rows: list[tuple[Cell, MetricRow | Comparison | None, tuple[str, ...]]] = [
         (view.model_cell(name, limit=60), view.metric(name, view.primary.key), (name,)) for name in models
     ]
@@ -149,5 +149,5 @@ def _class_sizes(view: View) -> Table:
 
 
 def _rounded(size: float) -> float:
-    """Sizes may be areas or shares, which need their decimals."""
+    """Small sizes keep their decimals, since they may be areas or shares."""
     return round(size) if size >= 100 else size

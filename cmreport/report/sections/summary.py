@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 from cmreport.report import numbers
 from cmreport.report.exhibits import cells, curve_plots, matrix, trend
-from cmreport.report.exhibits.group_forest import group_forest
+from cmreport.report.exhibits.group_forest import GroupForest, group_forest
 from cmreport.report.exhibits.headline import headline_tables, is_cut
-from cmreport.report.exhibits.limits import more_rows_note, pointing
+from cmreport.report.exhibits.limits import left_to_section, more_rows_note
 from cmreport.report.language import _, joined, ngettext
 from cmreport.report.names import metric_title
 from cmreport.report.parts import Cell, Table, words
-from cmreport.report.view import View
+from cmreport.report.view import PageOne, View
 from cmreport.report.wording import facts, gates, study
 from cmreport.report.wording.caveats import caveats
 from cmreport.report.wording.operating_point import in_short
@@ -19,26 +19,29 @@ from cmreport.results.rows import BLOCKING, GateRow
 from cmreport.stats.registry import metric_of
 
 
-class Room(NamedTuple):
-    """The most of each thing that page 1 shows. What is left out follows it, and is pointed to."""
+class Layout(NamedTuple):
+    """The most of each thing that page 1 shows. It says where the rest is."""
 
     findings: int
     gates: int
     rows: int
+    """Of the headline's table."""
     groups: int
     classes: int
+    """Rows of the weakest classes. At 0 there is no matrix either."""
     caveats: int
     size: str
+    """The CSS class that sets the size of its type."""
 
 
-ROOMS = [
-    Room(findings=4, gates=6, rows=12, groups=14, classes=6, caveats=6, size=""),
-    Room(findings=4, gates=6, rows=12, groups=14, classes=5, caveats=5, size="small"),
-    Room(findings=4, gates=6, rows=12, groups=14, classes=0, caveats=5, size=""),
-    Room(findings=4, gates=4, rows=12, groups=12, classes=0, caveats=4, size="small"),
-    Room(findings=3, gates=4, rows=12, groups=6, classes=0, caveats=3, size="small"),
-    Room(findings=3, gates=3, rows=8, groups=0, classes=0, caveats=3, size="small"),
-    Room(findings=2, gates=2, rows=4, groups=0, classes=0, caveats=2, size="smallest"),
+LAYOUTS = [
+    Layout(findings=4, gates=6, rows=12, groups=14, classes=6, caveats=6, size=""),
+    Layout(findings=4, gates=6, rows=12, groups=14, classes=5, caveats=5, size="small"),
+    Layout(findings=4, gates=6, rows=12, groups=14, classes=0, caveats=5, size=""),
+    Layout(findings=4, gates=4, rows=12, groups=12, classes=0, caveats=4, size="small"),
+    Layout(findings=3, gates=4, rows=12, groups=6, classes=0, caveats=3, size="small"),
+    Layout(findings=3, gates=3, rows=8, groups=0, classes=0, caveats=3, size="small"),
+    Layout(findings=2, gates=2, rows=4, groups=0, classes=0, caveats=2, size="smallest"),
 ]
 """Tried in turn until the summary fits its page."""
 
@@ -46,35 +49,38 @@ _MOST_MATRIX_CLASSES, _FEW_THINGS = 10, 5
 _MOST_GATES, _MOST_BLOCKING_GATES, _MOST_FURTHER_FINDINGS = 30, 200, 20
 
 
-def build(view: View, room: Room) -> dict[str, Any]:
-    """It also tells the view what page 1 holds, so that no section need repeat it."""
+def build(view: View, layout: Layout) -> dict[str, Any]:
+    """Also sets `view.page_one`, so it is called before the sections are built."""
     found, warnings, all_gates = verdict(view), caveats(view), gates.failures_first(view)
-    shown_gates = gates.table(view, all_gates[: room.gates]) if all_gates else None
+    shown_gates = gates.table(view, all_gates[: layout.gates]) if all_gates else None
     if shown_gates:
-        shown_gates.notes += _overleaf(view, len(all_gates) - room.gates)
-    further = found.findings[room.findings :]
-    view.headline_is_cut = is_cut(view, room.rows)
+        shown_gates.notes += _continued(view, len(all_gates) - layout.gates)
+    further = found.findings[layout.findings :]
+    forest = group_forest(view, layout.groups) if layout.groups else None
+    errors = _errors(view, layout.classes)
+    matrices = view.leading(2) if errors["matrices"] else ()
+    view.page_one = PageOne(not is_cut(view, layout.rows), forest.shown if forest else 0, matrices)
     return {
-        "size": room.size,
+        "size": layout.size,
         "facts": facts.facts(view),
         "verdict": found,
-        "findings": found.findings[: room.findings],
-        "findings_notes": _overleaf(view, len(further)),
+        "findings": found.findings[: layout.findings],
+        "findings_notes": _continued(view, len(further)),
         "gates": shown_gates,
-        "trend": trend.overview(view) if room.size != "smallest" else None,
-        "headline": headline_tables(view, room.rows),
+        "trend": trend.overview(view) if layout.size != "smallest" else None,
+        "headline": headline_tables(view, layout.rows),
         "shading": " ".join([matrix.shading_note(view), *_pooling(view)]),
         "focus": view.name(view.focus, 45),
-        "groups": _groups(view, room.groups),
+        "groups": forest and _groups(view, forest),
         "groups_lead": len(view.models) == 1,
-        "in_short": in_short(view) if room.size != "smallest" else [],
-        "caveats": [*warnings[: room.caveats], *_overleaf(view, len(warnings) - room.caveats)],
-        "provenance": facts.provenance_line(view) if view.is_one_page else "",
+        "in_short": in_short(view) if layout.size != "smallest" else [],
+        "caveats": [*warnings[: layout.caveats], *_continued(view, len(warnings) - layout.caveats)],
+        "provenance": "" if "provenance" in view.sections else facts.provenance_line(view),
         "further_findings": further[:_MOST_FURTHER_FINDINGS],
         "further_findings_notes": more_rows_note(len(further) - _MOST_FURTHER_FINDINGS),
-        "further_caveats": warnings[room.caveats :],
-        "further_gates": _further_gates(view, all_gates[room.gates :]),
-        **_errors(view, room.classes),
+        "further_caveats": warnings[layout.caveats :],
+        "further_gates": _further_gates(view, all_gates[layout.gates :]),
+        **errors,
     }
 
 
@@ -90,11 +96,11 @@ def is_light(view: View) -> bool:
     return view.is_binary and extras + len(view.models) <= _FEW_THINGS and len(view.headline) <= 7
 
 
-def _overleaf(view: View, count: int) -> list[str]:
+def _continued(view: View, count: int) -> list[str]:
     pointer = ngettext(
         "{count} more is under “Summary, continued”.", "{count} more are under “Summary, continued”.", count
     )
-    return pointing(view, pointer, count)
+    return [pointer] * (count > 0) if view.sections else more_rows_note(count)
 
 
 def _pooling(view: View) -> list[str]:
@@ -104,15 +110,11 @@ def _pooling(view: View) -> list[str]:
     return [_("Counts are summed over {repeats}.", repeats=joined(repeats))] if repeats else []
 
 
-def _groups(view: View, most: int) -> Table | None:
-    forest = group_forest(view, most) if most else None
-    view.groups_shown = forest.shown if forest else 0
-    if forest is None:
-        return None
+def _groups(view: View, forest: GroupForest) -> Table:
     pointer = ngettext(
         "{count} more group is under Groups.", "{count} more groups are under Groups.", forest.left_out
     )
-    forest.table.notes += pointing(view, pointer, forest.left_out)
+    forest.table.notes += left_to_section(view, "groups", pointer, forest.left_out)
     return forest.table
 
 
@@ -128,22 +130,20 @@ def _further_gates(view: View, rest: list[GateRow]) -> Table | None:
 def _errors(view: View, most_classes: int) -> dict[str, Any]:
     """Where the cases went: matrices while they are small enough to read, and else the weakest classes."""
     nothing: dict[str, Any] = {"matrices": [], "roc": None, "weakest": None, "confusions": None}
-    view.matrices_shown = []
     if not most_classes:
         return nothing
     if view.results.task != "multilabel" and len(view.results.classes) <= _MOST_MATRIX_CLASSES:
         models = view.leading(2)
-        matrices = [matrix.confusion_matrix(view, name, is_brief=len(models) > 1) for name in models]
+        matrices = [matrix.confusion_matrix(view, name, is_compact=len(models) > 1) for name in models]
         across = min(each.across for each in matrices)
         if across >= len(models):
             has_curve = view.is_binary and any(view.curve(name, "roc") for name in models)
             roc = curve_plots.roc(view, models, None, across) if has_curve and across > len(models) else None
-            view.matrices_shown = models
             return nothing | {"matrices": matrices, "roc": roc}
     if view.is_binary:
         return nothing
     has_room = (
-        view.results.task == "multiclass" and len(view.models) <= 2 and most_classes == ROOMS[0].classes
+        view.results.task == "multiclass" and len(view.models) <= 2 and most_classes == LAYOUTS[0].classes
     )
     confusions = matrix.commonest_confusions(view, view.leading(2), most_classes) if has_room else None
     return nothing | {"weakest": _weakest_classes(view, most_classes), "confusions": confusions}

@@ -1,4 +1,4 @@
-"""The answer to the question that the config asks, gates apart: a comparison, else groups, else one model."""
+"""The plain answer, before gates and findings: how the models compare, or how the one model does."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -59,7 +59,7 @@ def _where_it_errs(view: View, model: str) -> Iterator[str]:
 
 
 def of_groups(view: View) -> Statement:
-    """When no group stands out: that, and how wide a gap is still possible."""
+    """Says that no group stands out, and how wide a gap is still possible."""
     keys = ("fnr", "fpr") if view.is_binary else (view.primary.key,)
     gaps = [
         (gap["high"], gap["metric"])
@@ -112,7 +112,7 @@ def _of_many(view: View) -> Answer:
     details = [
         *evidence(view, view.against_baseline[leader]),
         *_tally(view, best, verdicts),
-        *_flattery(view),
+        *_winners_curse(view),
     ]
     return Answer(Statement(_claim_of_many(view, best, better, verdicts), details), tuple(winners))
 
@@ -195,7 +195,7 @@ def _tally(view: View, best: list[str], verdicts: Mapping[str, str | None]) -> I
         yield ngettext("{count} model could not be tested.", "{count} models could not be tested.", untested)
 
 
-def _flattery(view: View) -> Iterator[str]:
+def _winners_curse(view: View) -> Iterator[str]:
     value = view.value(view.ranked[0], view.primary.key)
     if value is not None:
         yield _(
@@ -299,7 +299,7 @@ def _other_verdicts(view: View, pair: PairRow) -> Iterator[str]:
 
 
 def commonest_answer(view: View) -> Iterator[str]:
-    """Only where it comes close, and no finding says so already."""
+    """Says what the commonest answer alone would score, if that comes close and no finding says so."""
     sizes, accuracy = view.class_sizes(view.focus), view.value(view.focus, "accuracy")
     is_said = bool(view.findings_of("no_better_than_trivial", "constant_prediction"))
     if view.results.task == "multilabel" or view.primary.key not in ("accuracy", "error_rate") or is_said:

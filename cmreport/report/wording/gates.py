@@ -36,18 +36,22 @@ def _subject(view: View, gate: GateRow) -> str:
     return subject
 
 
+def _slots(view: View, gate: GateRow, limit: float) -> dict[str, str]:
+    metric = metric_of(gate["metric"])
+    return {
+        "metric": _subject(view, gate),
+        "limit": numbers.limit(metric, limit),
+        "margin": numbers.margin(metric, limit),
+        "ratio": numbers.exact(limit),
+        "columns": joined(map(as_typed, gate["by"] or [])),
+    }
+
+
 def rule(view: View, gate: GateRow) -> str:
     if gate["limit"] is None:
         return _("The notice {code} is absent", code=as_typed(gate["name"]))
     metric = metric_of(gate["metric"])
-    slots = {
-        "metric": _subject(view, gate),
-        "limit": numbers.limit(metric, gate["limit"]),
-        "margin": numbers.margin(metric, gate["limit"]),
-        "ratio": numbers.exact(gate["limit"]),
-        "baseline": view.name(gate["baseline"] or ""),
-        "columns": joined(map(as_typed, gate["by"] or [])),
-    }
+    slots = _slots(view, gate, gate["limit"]) | {"baseline": view.name(gate["baseline"] or "")}
     match gate["rule"]:
         case "min":
             text = _("{metric} is at least {limit}", **slots)
@@ -83,7 +87,7 @@ def rule(view: View, gate: GateRow) -> str:
 
 
 def observed(gate: GateRow) -> str:
-    """Short, for beside the rule."""
+    """What was found, in a few words that stand beside the rule."""
     if gate["limit"] is None:
         return _("To allow it, leave it out of “fail_on”, as in {example}", example=as_typed("fail_on: []"))
     if gate["observed"] is None or gate["status"] in ("skipped", "not_evaluable"):
@@ -94,9 +98,8 @@ def observed(gate: GateRow) -> str:
     if gate["baseline"] is not None:
         return _observed_change(gate, gate["observed"], gate["limit"])
     value, low, high = gate["observed"], gate["low"], gate["high"]
-    metric = metric_of(
-        "f1" if gate["rule"] == "min_ratio" else gate["metric"]
-    )  # A ratio is written as F1 is.
+    # A ratio is written as F1 is.
+    metric = metric_of("f1" if gate["rule"] == "min_ratio" else gate["metric"])
     by_interval = gate["on_bound"] or gate.get("use") == "significant" or gate["reason"] == "small_group"
     judged = [low, high] if by_interval else [value]
     extra = max(numbers.decimals_to_part(metric, each, gate["limit"]) for each in judged if each is not None)
@@ -183,19 +186,12 @@ def _observed_change(gate: GateRow, change: float, limit: float) -> str:
     return _("{change}; no significant drop, but up to {drop} is not ruled out", change=text, drop=drop)
 
 
-def finding(view: View, gate: GateRow) -> str:
-    """Why a gate blocks, as a clause that can stand without the rule."""
+def why_it_blocks(view: View, gate: GateRow) -> str:
+    """A clause that can stand without the rule."""
     if gate["limit"] is None:
         return _("the notice {code} blocks this run", code=as_typed(gate["name"]))
     metric = metric_of(gate["metric"])
-    slots = {
-        "metric": _subject(view, gate),
-        "observed": observed(gate),
-        "limit": numbers.limit(metric, gate["limit"]),
-        "margin": numbers.margin(metric, gate["limit"]),
-        "baseline": view.called(gate["baseline"] or ""),
-        "columns": joined(map(as_typed, gate["by"] or [])),
-    }
+    slots = _slots(view, gate, gate["limit"]) | view.slots(gate) | {"observed": observed(gate)}
     if gate["status"] == "not_evaluable":
         return _("{metric} cannot be judged ({reason})", reason=codes.reason(gate["reason"]), **slots)
     if gate["baseline"] is not None and gate["status"] == "inconclusive":

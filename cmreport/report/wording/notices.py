@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from cmreport.report import numbers
-from cmreport.report.language import _, as_typed, ngettext, set_apart, some_of
+from cmreport.report.language import _, as_typed, in_quotes, ngettext, set_apart, some_of
 from cmreport.report.names import LONGEST_NAME, group_name
 from cmreport.report.view import TUNED_MARK, View
 from cmreport.report.wording import codes
@@ -20,7 +20,7 @@ def _called(model: str) -> str:
 
 
 def _slots(view: View, values: dict[str, Any]) -> dict[str, str]:
-    """A notice's values as text, by the names that they have in every notice."""
+    """A notice's values as text. A key has one meaning in all notices, so each is written one way."""
     count = values.get("count")
     makers: dict[str, Any] = {
         "model": _called,
@@ -30,9 +30,7 @@ def _slots(view: View, values: dict[str, Any]) -> dict[str, str]:
         "characters": lambda characters: some_of(as_typed(code_point(each)) for each in characters),
         "models": lambda names: some_of(map(_called, names)),
         "files": lambda names: some_of(map(as_typed, names)),
-        "classes": lambda labels: some_of(
-            (_("“{label}”", label=view.class_name(label, 40)) for label in labels), count
-        ),
+        "classes": lambda labels: some_of((in_quotes(view.class_name(label, 40)) for label in labels), count),
         "groups": lambda groups: some_of(map(group_name, groups), count),
         "examples": lambda pairs: some_of(
             (_("“{old}” as “{new}”", old=as_typed(old, 40), new=as_typed(new, 40)) for old, new in pairs),

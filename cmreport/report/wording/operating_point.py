@@ -29,7 +29,7 @@ def in_words(view: View, model: str) -> str:
 
 
 def in_short(view: View) -> list[str]:
-    """For page 1: the leading model's operating point, and what it is judged by."""
+    """For page 1: the focus model's operating point, with any target prevalence and costs."""
     if not (view.is_binary and has_both_classes(view, view.focus)):
         return []
     setting, sentences = view.setting, [in_words(view, view.focus)]
@@ -92,7 +92,10 @@ def counts_at(view: View, point: OperatingPoint) -> Counts:
 
 
 def best_for(view: View, goal: str) -> Iterator[str]:
-    """Which model pays least for a strict sensitivity or specificity. One without scores cannot be moved."""
+    """Names the model that reaches a strict sensitivity (or specificity) and loses least of the other.
+
+    A model without scores is judged where it stands. If none reaches the target, the nearest is named.
+    """
     other = "specificity" if goal == "sensitivity" else "sensitivity"
     points = {
         each["model"]: counts_at(view, each)

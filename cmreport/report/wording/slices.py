@@ -129,7 +129,7 @@ def left_out(view: View) -> Iterator[str]:
 
 
 def can_be_a_group(terms: Sequence[Condition]) -> bool:
-    """`groups` has no words, lengths or dates."""
+    """The config's `groups` cannot group by a word, a length or a date."""
     return not any(
         "word" in term or term.get("length") or isinstance(term.get("low") or term.get("high"), str)
         for term in terms

@@ -9,7 +9,7 @@ from cmreport.stats.registry import metric_of
 
 
 def bracketed(value: str, interval: str) -> str:
-    return _("{value} ({interval})", interval=interval, value=value)
+    return _("{value} ({interval})", value=value, interval=interval)
 
 
 def interval_text(row: MetricRow, extra: int = 0) -> str:

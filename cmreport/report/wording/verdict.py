@@ -38,6 +38,7 @@ class _Opening(NamedTuple):
     details: list[str]
     tone: Tone
     stated: Finding | None = None
+    """The finding that the claim states, which is then not listed again."""
 
 
 def verdict(view: View) -> Verdict:
@@ -99,7 +100,7 @@ def _without_gates(view: View) -> _Opening:
 
 
 def _despite(view: View, found: Finding, plain: list[str]) -> list[str]:
-    """The plain answer, if it still means something beside a model whose answers are unusable."""
+    """What can still be said of the comparison, given a finding that one model's answers are unusable."""
     is_ranked_by_scores = view.primary.uses_scores and found["code"] == "constant_prediction"
     if is_ranked_by_scores:
         return plain
@@ -175,7 +176,7 @@ def _context(view: View) -> list[str]:
 def _blocked(view: View, judged: list[GateRow]) -> _Opening:
     first = judged[0]
     own = [gate for gate in judged if first["model"] is None or gate["model"] in (first["model"], None)]
-    model, reason = view.called(first["model"] or view.focus), gates.finding(view, first)
+    model, reason = view.called(first["model"] or view.focus), gates.why_it_blocks(view, first)
     blocking = numbers.count(sum(gate["status"] in BLOCKING for gate in own))
     others = [*_other_models(view, judged), *_context(view)]
     slots = {"model": model, "blocking": blocking, "finding": reason}
@@ -204,7 +205,7 @@ def _blocked(view: View, judged: list[GateRow]) -> _Opening:
 
 
 def _cause(view: View, own: list[GateRow]) -> Finding | None:
-    """The finding that explains a block better than its gate: unusable answers, or one place that fell."""
+    """The finding behind a block, if one is: unusable answers, or a class, group or slice that fell."""
     model = own[0]["model"]
     of_quality = [
         gate

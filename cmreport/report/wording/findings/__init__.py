@@ -2,15 +2,10 @@
 
 from collections.abc import Callable
 
-from cmreport.report import numbers as numbers
-from cmreport.report.language import _ as _, as_typed as as_typed, capitalised as capitalised, joined as joined, ngettext as ngettext
 from cmreport.report.view import View
 from cmreport.report.wording.findings import answers, classes, conflicts, groups
 from cmreport.report.wording.findings.phrases import FindingValues, Statement
-from cmreport.report.wording.slices import conditions as conditions
 from cmreport.results.findings import Finding, FindingCode
-from cmreport.results.rows import Group as Group
-from cmreport.stats.registry import metric_of as metric_of
 
 
 def statement(view: View, finding: Finding) -> Statement:

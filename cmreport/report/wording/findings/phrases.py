@@ -3,13 +3,13 @@
 from typing import Any, NamedTuple
 
 from cmreport.report import numbers
-from cmreport.report.language import _, as_sentence
+from cmreport.report.language import _, as_sentence, in_quotes
 from cmreport.report.view import View
 from cmreport.report.wording.values import bracketed
 from cmreport.stats.registry import metric_of
 
 LABEL_LENGTH = 45
-_UNTELLING_LABELS = {"0", "1", "-1", "true", "false", "yes", "no", "positive", "negative"}
+_GENERIC_LABELS = {"0", "1", "-1", "true", "false", "yes", "no", "positive", "negative"}
 FindingValues = dict[str, Any]
 
 
@@ -29,12 +29,12 @@ class Statement(NamedTuple):
 
 
 def quoted_class(view: View, label: str | None) -> str:
-    return _("“{label}”", label=view.class_name(label, LABEL_LENGTH))
+    return in_quotes(view.class_name(label, LABEL_LENGTH))
 
 
 def cases_of(view: View, label: str | None) -> str:
-    """A binary task's class, as a plural noun."""
-    if view.results.class_names.get(label or "", label or "").casefold() not in _UNTELLING_LABELS:
+    """Such as: “spam” cases. A class whose name says nothing, such as 1, gives: positive cases."""
+    if view.results.class_names.get(label or "", label or "").casefold() not in _GENERIC_LABELS:
         return _("“{label}” cases", label=view.class_name(label, LABEL_LENGTH))
     return _("positive cases") if label == view.results.positive else _("negative cases")
 
@@ -45,6 +45,7 @@ def class_size(view: View, model: str, label: str) -> str | None:
 
 
 def two_values(key: str, first: float, second: float) -> tuple[str, str]:
+    """Two values of a metric, with enough decimals to differ."""
     metric = metric_of(key)
     extra = numbers.decimals_to_part(metric, first, second)
     return numbers.value(metric, first, extra), numbers.value(metric, second, extra)
