@@ -1,4 +1,4 @@
-"""The Cases record: one model's answers beside the truth, as aligned columns."""
+"""What reading hands to the analysis: each model's Cases, their Classes, and the Dataset that holds them."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -17,9 +17,12 @@ GroupLabel = tuple[str | None, ...]
 
 
 class Grouping(NamedTuple):
+    """The groups that one or more columns divide the cases into."""
+
     labels: list[GroupLabel]
     """In display order; one value for each of the grouping's columns."""
     codes: Array
+    """Each row's group, as a place in `labels`."""
 
     def members(self) -> dict[GroupLabel, Array]:
         """Each group's rows, from one pass over the cases. Empty groups are left out."""
@@ -34,7 +37,10 @@ class Grouping(NamedTuple):
 
 @dataclass(frozen=True)
 class Cases:
-    """A row stands for `design.count` equal cases, so a ready-made matrix is a few rows with large counts."""
+    """One model's answers beside the truth, as aligned columns.
+
+    A row stands for `design.count` equal cases, so a ready-made matrix is a few rows with large counts.
+    """
 
     truth: Array
     """Class codes; in a multilabel task, cases × labels of 0 and 1."""
@@ -48,9 +54,10 @@ class Cases:
     ids: Any = None
     """An Arrow array of text, if the run needs ids."""
     frame: int | None = None
-    """Models with the same frame were read or joined side by side, and `places` pairs their cases."""
+    """The number of the joined table that these rows come from. Models of one frame are paired by `places`.
+    """
     places: Array | None = None
-    """Each row's place in the frame, ascending. None when the model has all of the frame's rows."""
+    """Each row's place in that table, ascending. None when the model has all of its rows."""
     folds: Grouping | None = None
     """The fold of cross-validation that each row was tested in."""
     columns: dict[str, Any] = field(default_factory=dict)
@@ -80,7 +87,7 @@ class Cases:
         return round(self.design.total(0))
 
     def sample(self, setting: Setting) -> Sample:
-        """The cases as the statistics take them. In a 2×2 table a missing answer is the wrong one."""
+        """The cases as the statistics take them. In a 2×2 table, a missing answer counts as the wrong one."""
         prediction = np.full_like(self.truth, MISSING) if self.prediction is None else self.prediction
         truth, unanswered = self.truth, None
         if setting.task != "multiclass":
@@ -141,11 +148,13 @@ class Dataset:
     repeats: dict[str, dict[str, Cases]] = field(default_factory=dict)
     """Model → repeat → its Cases. A model's repeats hold the same cases in the same order."""
     tuning: dict[str, Cases] = field(default_factory=dict)
+    """By model: the cases of `tune_on`, which its threshold is chosen on."""
     repeat_tuning: dict[str, dict[str, Cases]] = field(default_factory=dict)
     """Model → repeat → its own tuning cases. Without an entry, `tuning` serves every repeat."""
     tuned_on_test_clusters: set[str] = field(default_factory=set)
     """The models whose tuning cases share a `cluster` with those that are evaluated."""
     excluded: dict[str, dict[str, int]] = field(default_factory=dict)
+    """Model → reason → how many of its cases were left out."""
     inputs: list[Input] = field(default_factory=list)
     flow: list[Flow] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)

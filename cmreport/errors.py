@@ -41,6 +41,7 @@ class Faults:
 
     @contextmanager
     def collect(self) -> Iterator[None]:
+        """Note the faults of an `InputError` in the block, and go on after the block."""
         try:
             yield
         except InputError as error:

@@ -1,7 +1,11 @@
 """Which rows of two models are the same case. Everything that pairs two models asks here.
 
-Today's files were joined as they were read, and `Cases.frame` and `Cases.places` record the outcome. A
-stored run is matched by its ids' hashes or, if either side has none, by position when the truths agree.
+Rows with equal ids are one case. Without ids, rows are matched by position if `can_match_by_position` allows
+it.
+
+Today's files are put side by side as they are read, by `inputs/join`, which records the outcome in
+`Cases.frame` and `Cases.places`. A stored run was never in that join, so it is matched here: by the hashes of
+its ids, or by position.
 """
 
 from typing import NamedTuple, Protocol
@@ -14,14 +18,22 @@ from cmreport.stats.base import Array
 
 
 class SharedRows(NamedTuple):
-    """The places of the shared cases in each model."""
+    """The rows of the shared cases in each model. Row `first[i]` is the same case as row `second[i]`."""
 
     first: Array
     second: Array
 
 
+class CaseOrder(NamedTuple):
+    """What can show, without ids, that two models list the same cases in the same order."""
+
+    truth: Array
+    places: Array | None = None
+    weights: Array | None = None
+
+
 class Identified(Protocol):
-    """What is needed to know a model's cases."""
+    """What matching needs to know of a model."""
 
     @property
     def name(self) -> str: ...
@@ -45,9 +57,22 @@ def shared_rows(first: Identified, second: Identified) -> SharedRows | None:
     elif first.hashed_ids is not None and second.hashed_ids is not None:
         rows = _by_id((first, first.hashed_ids), (second, second.hashed_ids))
     else:
-        is_aligned = is_same(before.places, after.places) and is_same(before.truth, after.truth)
-        rows = _all_rows(after) if is_aligned else None
+        orders = (CaseOrder(each.truth, each.places) for each in (before, after))
+        rows = _all_rows(after) if can_match_by_position(*orders) else None
     return rows if rows and len(rows.first) else None
+
+
+def can_match_by_position(first: CaseOrder, second: CaseOrder) -> bool:
+    """Whether the two agree row by row.
+
+    Weights count where both have them: two tables of counts list the same truths, yet hold different cases.
+    """
+    lacks_weights = first.weights is None or second.weights is None
+    return (
+        is_same(first.places, second.places)
+        and is_same(first.truth, second.truth)
+        and (lacks_weights or is_same(first.weights, second.weights))
+    )
 
 
 def is_by_position(first: Identified, second: Identified) -> bool:
@@ -57,6 +82,7 @@ def is_by_position(first: Identified, second: Identified) -> bool:
 
 
 def is_same(first: Array | None, second: Array | None) -> bool:
+    """Whether two arrays are equal, or both None. NaN equals NaN."""
     if first is None or second is None or first is second:
         return first is second
     return np.array_equal(first, second, equal_nan=first.dtype.kind == "f")

@@ -6,17 +6,16 @@ from collections.abc import Iterable
 from typing import Any
 
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))(?:\.0+|,00?)", re.ASCII)
-
-
 _EXPONENT = re.compile(r"-?\d\.\d+e\+\d\d", re.ASCII)
 
 
 def tidy(spelling: str) -> str:
+    """Without surrounding space, and with each accent in one Unicode form."""
     return unicodedata.normalize("NFC", spelling.strip())
 
 
 def canonical(spelling: str) -> str:
-    """A label without what never matters: surrounding space, composition, and zeros after a whole number."""
+    """A label as it is stored and shown: tidy, and with `1.0`, `1,00` and `1.0e+00` all written `1`."""
     label = tidy(spelling)
     if whole := _WHOLE.fullmatch(label):
         return "0" if whole[1] == "-0" else whole[1]
@@ -26,7 +25,7 @@ def canonical(spelling: str) -> str:
 
 
 def folded(name: str) -> str:
-    """What is left of a name when letter case is ignored too."""
+    """What two names are compared by: the canonical form in lower case, with `+1` as `1`."""
     label = canonical(name).casefold()
     return "1" if label == "+1" else label
 
@@ -40,7 +39,7 @@ def natural_key(text: str) -> tuple[Any, ...]:
 
 
 class Vocabulary:
-    """Finds a label by its exact spelling or, if that leaves one choice, whatever its letter case."""
+    """Labels, numbered in the order in which they are added."""
 
     def __init__(self, labels: Iterable[str] = ()) -> None:
         self.labels: dict[str, int] = {}
@@ -54,12 +53,15 @@ class Vocabulary:
             self._by_case.setdefault(folded(label), []).append(label)
 
     def find(self, label: str) -> str | None:
+        """The label as spelt or, if only one label matches in another letter case, that one."""
         variants = self._by_case.get(folded(label), [])
         return label if label in self.labels else variants[0] if len(variants) == 1 else None
 
     def include(self, labels: Iterable[str]) -> None:
+        """Add, in natural order, the labels that `find` does not find."""
         for label in sorted(labels, key=natural_key):
             self.add(self.find(label) or label)
 
     def clash(self) -> list[str] | None:
+        """Some labels that differ only in letter case, if there are any."""
         return next((variants for variants in self._by_case.values() if len(variants) > 1), None)

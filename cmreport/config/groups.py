@@ -22,6 +22,10 @@ class GroupColumn(Section):
     protected: bool = False
     """Whether to describe this grouping in the words of fairness."""
 
+    @property
+    def is_binned(self) -> bool:
+        return bool(self.bins or self.quantiles)
+
     @model_validator(mode="after")
     def _bins_rise(self) -> Self:
         if any(low >= high for low, high in pairwise(self.bins or [])):

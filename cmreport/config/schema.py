@@ -228,6 +228,22 @@ class Config(Section):
     def example_options(self) -> ExampleOptions | None:
         return ExampleOptions() if self.examples is True else self.examples or None
 
+    @property
+    def group_columns(self) -> list[str]:
+        return [column for key in self.groupings for column in key]
+
+    @property
+    def design_columns(self) -> list[str]:
+        """Those of `weight`, `cluster` and `strata`."""
+        named = (self.weight and self.weight.column, self.cluster, self.strata and self.strata.column)
+        return [name for name in named if name]
+
+    @property
+    def shown_columns(self) -> list[str]:
+        """Those that `examples` prints, or takes its pictures from."""
+        examples = self.example_options
+        return [*examples.show, *as_list(examples.image and examples.image.column)] if examples else []
+
     def grouping_named(self, by: str | list[str]) -> tuple[str, ...] | None:
         wanted = sorted(name.casefold() for name in as_list(by))
         return next(

@@ -277,14 +277,22 @@ class Model(Defaults):
 
     @property
     def reads_cases(self) -> bool:
+        """Whether it is read from rows, and not from counts, a matrix or the history."""
         return not (self.counts or self.matrix or self.from_history)
+
+    @property
+    def has_threshold(self) -> bool:
+        return self.threshold is not None or bool(self.class_thresholds)
 
     @property
     def chooses_threshold(self) -> bool:
         return isinstance(self.threshold, str | Target)
 
     def overlaid(self, other: Columns, keep_own: bool) -> "Model":
-        """With the keys that `other` sets. `score` and `scores` are one key, as are `file` and `query`."""
+        """With the keys that `other` sets. Where both set a key, the model's own stands only if `keep_own`.
+
+        `score` and `scores` count as one key, and so do `file` and `query`.
+        """
         keys = set(other.model_fields_set)
         own_scores = self.model_fields_set & _SCORE_KEYS
         if keep_own:

@@ -19,10 +19,16 @@ LIST_SEPARATOR = "\x1f"
 """Joins the items of a cell that holds a real list, as in JSON or Parquet."""
 
 UNREAD = "\ufdd0"
-"""Marks a cell from which a rule took nothing. It is a missing value, and the rest is kept to be shown."""
+"""Starts the spelling of a cell from which a rule took nothing. The cell's own text follows, for messages."""
 
 MANY_CLASSES = 50
-"""From here on, class scores keep their precision, since a wider copy would double the memory."""
+"""From so many classes on, single-precision scores stay so, since a wider copy would double the memory."""
+NUMBERS_AS_TEXT: dict[str, Any] = {
+    "parse_int": str,
+    "parse_float": str,
+    "parse_constant": lambda name: None if name == "NaN" else name,
+}
+"""Options that make `json` keep numbers as they are spelt. Python writes a missing number as NaN."""
 
 NumberRole = Literal["score", "raw_score", "quantity"]
 """A probability or logit; a score on any scale; a weight or a column to be binned."""
@@ -31,8 +37,7 @@ _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _ITEM = r"""'[^']*'|"[^"]*"|-?\d+(?:\.\d*)?"""
 _PRINTED_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})(?:[\s,]+|(?=\])))*\]")
 _BRACKETED = re.compile(r"\[([^][]*)\]")
-_WITH_COMMA = re.compile(r"[+-]?\d+,\d+", re.ASCII)
-_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+_MAYBE_THOUSANDS_COMMA = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 MAYBE_THOUSANDS_POINT = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 _DECIMAL_COMMA = r"^[+-]?\d+,\d+$"
 
@@ -44,16 +49,18 @@ class CodedText(NamedTuple):
     spellings: list[str]
 
     def among(self, wanted: Collection[str]) -> Array:
+        """Which rows have one of these spellings."""
         is_wanted = np.array([spelling in wanted for spelling in self.spellings], bool)
         return self.codes == is_wanted.argmax() if is_wanted.sum() == 1 else is_wanted[self.codes]
 
     def seen(self, rows: Array | None = None) -> list[str]:
+        """The spellings that occur in these rows."""
         used = np.zeros(len(self.spellings), bool)
         used[self.codes if rows is None else self.codes[rows]] = True
         return [self.spellings[code] for code in np.flatnonzero(used)]
 
     def respelled(self, change: Callable[[str], str]) -> "CodedText":
-        """Spellings that become equal share a code."""
+        """With each spelling changed. Those that become equal share a code."""
         code_of: dict[str, int] = {}
         codes = [code_of.setdefault(change(spelling), len(code_of)) for spelling in self.spellings]
         return CodedText(np.array(codes, code_type(len(code_of)))[self.codes], list(code_of))
@@ -82,10 +89,12 @@ def split_labels(cell: str, separator: str | None) -> list[str]:
 
 def shows_decimal_comma(cell: str) -> bool:
     """Whether a cell is a number whose comma cannot be a thousands separator."""
-    return bool(_WITH_COMMA.fullmatch(cell.strip())) and not re.match(_MAYBE_THOUSANDS, cell.strip())
+    text = cell.strip()
+    return bool(re.match(_DECIMAL_COMMA, text, re.ASCII)) and not re.match(_MAYBE_THOUSANDS_COMMA, text)
 
 
 def code_type(size: int) -> Any:
+    """The smallest signed integer type that can number so many things."""
     return np.int8 if size < 2**7 else np.int16 if size < 2**15 else np.int32
 
 
@@ -117,6 +126,10 @@ def with_items(lists: Any, items: Any) -> Any:
 
 
 def as_strings(array: Any) -> Any:
+    """Any column as Arrow text without nulls.
+
+    A missing value is '', and a list is joined by LIST_SEPARATOR.
+    """
     kind = array.type
     if pa.types.is_dictionary(kind):
         return as_strings(array.dictionary_decode())
@@ -149,8 +162,8 @@ def as_text(array: Any) -> CodedText:
     return CodedText(to_numpy(indices).astype(code_type(len(spellings))), spellings)
 
 
-def as_shown(array: Any) -> Any:
-    """Numbers and booleans as they are typed, durations as seconds, and all else as text."""
+def as_other_column(array: Any) -> Any:
+    """For slices and examples: numbers and booleans as typed, durations as seconds, and all else as text."""
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
     if array.null_count == len(array):
@@ -180,10 +193,10 @@ def as_numbers(
     has_decimal_commas: bool = False,
     keeps_precision: bool = False,
 ) -> Array:
-    """NaN for a missing value, and infinity for anything that is not a finite number.
+    """Floats, with NaN for a missing value, and infinity for anything that is not a finite number.
 
-    Where values can run into thousands, 1,250 is either of two numbers, unless the file has decimal commas.
-    So is 1.250 in a column that has them.
+    An ambiguous number is infinity too. In a column whose values can reach thousands, `1,250` is ambiguous
+    unless the file has decimal commas, and `1.250` is ambiguous if the column has them.
     """
     kind, is_score = array.type, role != "quantity"
     if is_score:  # The label 0 may mean "not labelled", but a score of 0 is a score.
@@ -195,20 +208,25 @@ def as_numbers(
         if pa.types.is_float32(kind) and not keeps_precision:
             numbers = _as_printed(numbers)
     else:
-        numbers = _parsed(as_strings(array), missing, role, has_decimal_commas)
+        numbers = _parse_numbers(as_strings(array), missing, role, has_decimal_commas)
     codes = [float(spelling) for spelling in missing if re.match(_NUMBER, spelling)]
     return np.where(np.isin(numbers, codes), np.nan, numbers) if codes else numbers
 
 
 def _as_printed(widened: Array) -> Array:
-    """Single precision's 0.7 is just under a threshold of 0.7, so short decimals get their value back."""
+    """Single-precision values as the short decimals that they print as.
+
+    Else 0.7 would miss a threshold of 0.7.
+    """
     with np.errstate(all="ignore"):
         scale = 10.0 ** np.clip(5 - np.floor(np.log10(np.abs(widened))), 0, 22)
         rounded = np.rint(widened * scale) / scale
         return np.where(rounded.astype(np.float32) == widened, rounded, widened)
 
 
-def _parsed(strings: Any, missing: Collection[str], role: NumberRole, has_decimal_commas: bool) -> Array:
+def _parse_numbers(
+    strings: Any, missing: Collection[str], role: NumberRole, has_decimal_commas: bool
+) -> Array:
     is_score, is_probability = role != "quantity", role == "score"
     try:
         numbers = to_numpy(strings.cast(pa.float64()))
@@ -225,7 +243,7 @@ def _parsed(strings: Any, missing: Collection[str], role: NumberRole, has_decima
     if not is_probability and pc.any(pc.match_substring_regex(strings, _DECIMAL_COMMA)).as_py():
         is_number = pc.and_not(is_number, pc.match_substring_regex(strings, MAYBE_THOUSANDS_POINT))
     if not (is_probability or has_decimal_commas):
-        is_number = pc.and_not(is_number, pc.match_substring_regex(strings, _MAYBE_THOUSANDS))
+        is_number = pc.and_not(is_number, pc.match_substring_regex(strings, _MAYBE_THOUSANDS_COMMA))
     return np.where(is_absent, np.nan, to_numpy(pc.if_else(is_number, plain, "inf").cast(pa.float64())))
 
 

@@ -19,20 +19,19 @@ PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("negative",
 """Pairs of labels whose second is the positive class."""
 FLAGS = {label: flag for pair in (PAIRS[0], *PAIRS[2:]) for flag, label in enumerate(pair)}
 """How a column for one label of a multilabel task may spell 0 and 1."""
-CONTINUOUS = "The values look continuous: numbers that are predicted must be sorted into classes first."
 _NUMBER = re.compile(r"[+-]?\d{1,100}([.,]\d*)?([eE][+-]?\d\d?)?", re.ASCII)
 
 
 @dataclass(frozen=True)
 class Spellings:
-    """The spellings in one column of labels, and how its file means them."""
+    """The spellings in one column of labels, and what each means after `label_map` and `missing_values`."""
 
     source: str
     seen: Collection[str]
     label_map: dict[str, str]
     missing_values: Collection[str]
     fault: Callable[[Collection[str], str], InputError]
-    """Makes the message, with lines, for some spellings and what is wrong with them."""
+    """Makes the error, with its lines, from some spellings and what is wrong with them."""
     is_list: bool = False
     separator: str | None = None
     tally: Callable[[], Mapping[str, float]] = dict
@@ -59,12 +58,14 @@ class Spellings:
         )
 
     def label(self, piece: str) -> str:
+        """One of a cell's pieces, after `label_map`."""
         keys, targets = self._mapped
         key = keys.find(canonical(piece))
         return canonical(piece) if key is None else targets[key]
 
     @cached_property
     def meanings(self) -> dict[str, list[str] | None]:
+        """Each spelling's labels, or None if it is a missing value."""
         cells = {spelling: self.pieces(spelling) for spelling in self.seen}
         return {
             spelling: None if pieces is None else list(map(self.label, pieces))
@@ -108,13 +109,11 @@ def resolve_classes(
     if len(known.labels) > MOST_CLASSES:
         raise InputError(
             f"the files hold over {MOST_CLASSES:,} classes between them. "
-            "One of the columns is probably an id or a score."
-            + f" {CONTINUOUS}"
-            * looks_continuous(known.labels)
+            "One of the columns is probably an id or a score." + hint_if_continuous(known.labels)
         )
 
     known, positive = _with_positive(config, known)
-    is_pair = positive is not None and any(set(map(folded, known.labels)) == set(pair) for pair in PAIRS)
+    is_pair = positive is not None and set(map(folded, known.labels)) in map(set, PAIRS)
     if not (config.classes or is_pair):
         for column in answers:
             _check_overlap(column, known, actual, positive)
@@ -140,7 +139,13 @@ def looks_continuous(labels: Collection[str]) -> bool:
     return is_sparse or 2 * sum(not each.is_integer() for each in numbers) > len(numbers)
 
 
+def hint_if_continuous(labels: Collection[str]) -> str:
+    hint = " The values look continuous: numbers that are predicted must be sorted into classes first."
+    return hint if looks_continuous(labels) else ""
+
+
 def _check_overlap(column: Spellings, known: Vocabulary, actual: set[str], positive: str | None) -> None:
+    """Refuse predictions that have no class in common with the truth."""
     found = {known.find(label) for label in column.labels}
     if found and actual and not found & actual and found != {positive}:
         predicted, true = (listed(sorted(each, key=natural_key), 6) for each in (column.labels, actual))
@@ -148,8 +153,7 @@ def _check_overlap(column: Spellings, known: Vocabulary, actual: set[str], posit
             f"{column.source}: none of the predictions ({predicted}) is in the truth ({true}). "
             "Add a `label_map` "
             "from this file's spellings to the classes or, if they are scores, name the column as `score`."
-            + f" {CONTINUOUS}"
-            * looks_continuous(actual)
+            + hint_if_continuous(actual)
         )
 
 
@@ -216,6 +220,7 @@ def _third_class(
     truths: Sequence[Spellings],
     answers: Sequence[Spellings],
 ) -> InputError:
+    """The error for a binary task with more than two classes. It blames the rarest."""
     sizes: Counter[str | None] = Counter()
     for column in [*truths, *answers]:
         for spelling, rows in column.tally().items():
@@ -237,6 +242,7 @@ def _third_class(
 
 
 def _merge_notices(known: Vocabulary, columns: Sequence[Spellings]) -> list[Notice]:
+    """A notice of the spellings that were read as a class in another form, such as `Cat` or `1.0`."""
     merged = {
         piece: found
         for column in columns

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from cmreport.errors import InputError, quoted
 from cmreport.inputs.cells import LIST_SEPARATOR, UNREAD, as_ids, as_strings, as_text, to_numpy
-from cmreport.inputs.selection import ColumnRef, Selection
+from cmreport.inputs.columns.selection import ColumnRef, Selection
 from cmreport.spelling import folded
 from cmreport.stats.base import Array
 
@@ -18,7 +18,10 @@ _SHOWN = 3
 def cell_fault(
     column: ColumnRef, test: Callable[[Any], Array], problem: str, count_all: bool = True
 ) -> InputError:
-    """One message for all the cells of a column that fail a test, with their number and the first few."""
+    """One message for all the cells of a column that fail a test, with their number and the first few.
+
+    `problem` goes on from the cell, as in "is not a number."
+    """
     selection, count, shown = column.selection, 0, []
     wanted = selection.conditions | {column.name: False}
     for reader in selection.sources.readers:

@@ -1,4 +1,14 @@
-"""The steps from a config to each model's Cases, in order: plan, scan, join, classes, encode, account."""
+"""From a config to each model's Cases. Each step has a module or a folder of its name.
+
+1. plan: open the `sources` in their `formats`, and find the `columns` that each model needs.
+2. scan: read those columns into raw tables.
+3. join: put the rows of one case side by side.
+4. classes: settle the classes from the spellings that were seen.
+5. encode: turn cells into class codes and scores, and check them.
+6. assemble: make Cases of the rows that are used, and account for the others.
+
+Ready-made `matrices` join in at step 4, and `dask` can do steps 2 and 3.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,17 +16,22 @@ from dataclasses import dataclass, replace
 from cmreport.cases import Classes, Dataset, StoredCases
 from cmreport.config import Config
 from cmreport.errors import Faults, InputError
-from cmreport.inputs import accounting, assemble, covariates
+from cmreport.inputs import assemble
+from cmreport.inputs.assemble import accounting
+from cmreport.inputs.assemble.groups import GroupNames
 from cmreport.inputs.classes import resolve_classes
 from cmreport.inputs.encode import EncodedRows
-from cmreport.inputs.free_text import find_classes_in_text
-from cmreport.inputs.join import Joiner, check_tuning_is_no_copy, match_truths
-from cmreport.inputs.matrices import ReadMatrix, read_matrices
-from cmreport.inputs.other_columns import plan_other_columns
-from cmreport.inputs.plan import JoinedTable, Plan, make_plan
-from cmreport.inputs.repeated_ids import tie_repeated_ids
+from cmreport.inputs.encode.free_text import find_classes_in_text
+from cmreport.inputs.encode.scores import classes_only_scored
+from cmreport.inputs.join import JoinedTable, Joiner
+from cmreport.inputs.join.agreement import match_truths
+from cmreport.inputs.join.repeated_ids import tie_repeated_ids
+from cmreport.inputs.join.tuning import check_tuning_is_no_copy
+from cmreport.inputs.matrices import read_matrices
+from cmreport.inputs.matrices.parsing import ParsedMatrix
+from cmreport.inputs.plan import make_plan
+from cmreport.inputs.plan.entries import Plan
 from cmreport.inputs.scan import Progress, Receipts, scan
-from cmreport.inputs.scores import classes_only_scored
 from cmreport.results.notices import Notice
 from cmreport.spelling import Vocabulary
 
@@ -27,6 +42,8 @@ Gather = Callable[[Plan, Progress | None], Gathered]
 
 @dataclass(kw_only=True)
 class PlannedDataset(Dataset):
+    """With the plan that it was read by, which `cmreport check` describes."""
+
     plan: Plan
 
 
@@ -51,19 +68,18 @@ def load_dataset(
                 matrices[model.name] = read_matrices(config, model.matrix)
     with faults.collect():
         plan = make_plan(config, keep_rows)
-        plan_other_columns(config, plan)
         joined, receipts, notices = gather(plan, progress) if plan.selections else ([], {}, [])
     faults.raise_any()
 
     encodings = [
-        EncodedRows(config, table, entry, number)
-        for number, (table, entries) in enumerate(joined)
+        EncodedRows(config, table, entry, frame)
+        for frame, (table, entries) in enumerate(joined)
         for entry in entries
     ]
     find_classes_in_text(config, encodings)
-    classes = _code(config, encodings, matrices, stored)
-    names = covariates.GroupNames(config, joined)
-    dataset = PlannedDataset(classes, plan=plan, notices=[*classes.notices, *names.notices, *notices])
+    classes = _encode(config, encodings, matrices, stored)
+    group_names = GroupNames(config, joined)
+    dataset = PlannedDataset(classes, plan=plan, notices=[*classes.notices, *group_names.notices, *notices])
     dataset.inputs = accounting.inputs(receipts)
     check_tuning_is_no_copy(plan, receipts)
     dataset.notices += match_truths(encodings) + tie_repeated_ids(config, encodings)
@@ -72,7 +88,7 @@ def load_dataset(
         with faults.collect():
             if model.reads_cases:
                 own = {each: fates[each] for each in encodings if each.entry.model.name == model.name}
-                assemble.add_model(config, dataset, own, names, plan.keep_rows)
+                assemble.add_model(config, dataset, own, group_names, plan.keep_rows)
             elif not model.from_history:
                 assemble.add_ready_made(config, dataset, model, matrices.get(model.name, []))
     faults.raise_any()
@@ -83,18 +99,22 @@ def load_dataset(
     return dataset
 
 
-def _code(
+def _encode(
     config: Config,
     encodings: Sequence[EncodedRows],
-    matrices: Mapping[str, list[ReadMatrix]],
+    matrices: Mapping[str, list[ParsedMatrix]],
     stored: Mapping[str, StoredCases],
 ) -> Classes:
+    """Settle the classes, and encode every entry.
+
+    A fault comes with all the others that can still be found.
+    """
     faults = Faults()
     try:
         classes = _find_classes(config, encodings, matrices, stored)
         for encoded in encodings:
             with faults.collect():
-                encoded.code(classes)
+                encoded.encode(classes)
         faults.raise_any()
     except InputError as error:
         faults.add(*error.args)
@@ -106,14 +126,17 @@ def _code(
 
 
 def faults_of_each_model(config: Config) -> list[str]:
-    """Reading stops at the first stage that fails. Read alone, each model's files get as far as they can."""
+    """For `cmreport check`: what each model's files give when they are read alone.
+
+    Read together, one model's fault in an early step would hide another's in a later step.
+    """
     faults: list[str] = []
     for model in config.models if len(config.models) > 1 else ():
         try:
             if model.reads_cases:
                 load_dataset(config.model_copy(update={"models": [model]}), {})
         except InputError as error:
-            # What is said of the config may hold only for the model alone, such as a class that it lacks.
+            # A fault of the config may come only from reading it alone, as when it lacks the positive class.
             faults += [fault for fault in error.args if not fault.startswith((config.at(), "--set"))]
     return faults
 
@@ -121,18 +144,19 @@ def faults_of_each_model(config: Config) -> list[str]:
 def _find_classes(
     config: Config,
     encodings: Sequence[EncodedRows],
-    matrices: Mapping[str, list[ReadMatrix]],
+    matrices: Mapping[str, list[ParsedMatrix]],
     stored: Mapping[str, StoredCases],
 ) -> Classes:
+    """Unless the config lists them: the labels of cases, score columns and stored runs."""
     found = [encoded.spellings() for encoded in encodings]
-    labelled = [matrix for each in matrices.values() for matrix in each]
+    parsed = [matrix for each in matrices.values() for matrix in each]
     truths = [column for truth, _ in found for column in truth]
-    truths += [matrix.truth for matrix in labelled if matrix.truth]
+    truths += [matrix.truth for matrix in parsed if matrix.truth]
     answers = [column for _, answer in found for column in answer]
-    answers += [matrix.prediction for matrix in labelled if matrix.prediction]
-    if not (config.classes or truths) and labelled:
+    answers += [matrix.prediction for matrix in parsed if matrix.prediction]
+    if not (config.classes or truths) and parsed:
         raise InputError(
-            f"{labelled[0].path}: a matrix of bare numbers does not name its classes. "
+            f"{parsed[0].name}: a matrix of bare numbers does not name its classes. "
             "List `classes`, in its order."
         )
     if config.classes or config.task == "multilabel":

@@ -1,4 +1,4 @@
-"""Columns as they were read, before their spellings mean anything. Two tables merge by adding."""
+"""Columns as they were read, before their spellings mean anything."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -29,12 +29,13 @@ class RawTable:
     count: Array | None = None
     """How many equal rows each stands for, once collapsed. The id is then that of one of them."""
     records: Array | None = None
-    """Each row's number in its source, where rows were left out and their order still matters."""
+    """Each row's number in its sources, from 0. None if that is simply its place, or no longer matters."""
     has_unique_ids: bool = False
     """True once a join has shown it."""
 
-    def with_records(self) -> "RawTable":
-        return replace(self, records=np.arange(self.rows)) if self.records is None else self
+    def row_numbers(self) -> Array:
+        """Each row's number in its sources, from 0."""
+        return np.arange(self.rows) if self.records is None else self.records
 
     def take(self, rows: Array) -> "RawTable":
         return RawTable(
@@ -71,10 +72,13 @@ class RawTable:
         return replace(self, texts=texts, numbers=numbers, others=self.others | other.others, ids=ids)
 
     def collapsed(self) -> "RawTable":
-        """Each distinct row once, with its count. Rows of several numbers, or of unrounded ones, stay."""
+        """Each distinct row once, with its count.
+
+        A table of several numbers, or of unrounded ones, stays as it is.
+        """
         if len(self.numbers) > 1 or not self.rows or any(map(_seldom_repeat, self.numbers.values())):
             return self
-        pattern, size = self._patterns()
+        pattern, size = self._text_patterns()
         counts = np.bincount(pattern, self.count, size).astype(np.int64)
         example = np.zeros(size, np.intp)
         example[pattern] = np.arange(self.rows)
@@ -105,7 +109,8 @@ class RawTable:
         distinct, count = map(np.concatenate, zip(*runs, strict=True))
         return replace(examples, numbers={key: distinct}, count=count)
 
-    def _patterns(self) -> tuple[Array, int]:
+    def _text_patterns(self) -> tuple[Array, int]:
+        """A number for each row, equal where all its texts are, and a limit that the numbers stay below."""
         pattern, size = np.zeros(self.rows, np.int64), 1
         for codes, spellings in self.texts.values():
             if len(spellings) > 1:
@@ -119,7 +124,10 @@ class RawTable:
 
 
 def _seldom_repeat(values: Array) -> bool:
-    """Judged from runs of rows spread over the column, so that a sorted file also shows its repeats."""
+    """Whether nearly all values are distinct.
+
+    It samples runs of rows, so that a sorted file shows its repeats too.
+    """
     if len(values) <= _SAMPLE_ROWS:
         return False
     starts = np.linspace(0, len(values) - 256, _SAMPLE_ROWS // 256).astype(np.intp)
@@ -129,6 +137,7 @@ def _seldom_repeat(values: Array) -> bool:
 
 
 def _run_starts(values: Array, pattern: Array) -> Array:
+    """Of sorted rows, those that differ from the row before. Bits are compared, so that NaN equals NaN."""
     bits = values.view(np.int64)
     return np.flatnonzero(np.append(True, (bits[1:] != bits[:-1]) | (pattern[1:] != pattern[:-1])))
 
@@ -172,7 +181,10 @@ def _stack_texts(texts: Sequence[CodedText]) -> CodedText:
 
 
 class Accumulator:
-    """Adds up batches. When it may collapse them, its memory follows the distinct rows and not the rows."""
+    """Gathers batches into one table.
+
+    If it may collapse them, its memory grows only with the distinct rows.
+    """
 
     def __init__(self, collapse: bool) -> None:
         self._collapse = collapse

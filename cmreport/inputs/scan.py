@@ -2,10 +2,10 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain
-from threading import Lock, Thread
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +15,15 @@ from cmreport.config.values import LONGEST_LABEL, MOST_CLASSES
 from cmreport.cores import map_on_cores
 from cmreport.errors import InputError, quoted
 from cmreport.inputs.cells import UNREAD, as_text, split_labels
-from cmreport.inputs.classes import CONTINUOUS, looks_continuous
+from cmreport.inputs.classes import hint_if_continuous
+from cmreport.inputs.columns.selection import ColumnRef, Selection
+from cmreport.inputs.columns.source_set import NamedBatch, SourceSet
 from cmreport.inputs.faults import id_fault, text_fault
-from cmreport.inputs.formats.base import Reader
+from cmreport.inputs.formats.base import Reader, no_rows
 from cmreport.inputs.ids import hash_column, may_repeat
-from cmreport.inputs.plan import Plan
+from cmreport.inputs.plan.entries import Plan
 from cmreport.inputs.raw_table import Accumulator, RawTable
-from cmreport.inputs.selection import ColumnRef, Selection
-from cmreport.inputs.source_set import NamedBatch, SourceSet
+from cmreport.inputs.sources.base import Source, in_background
 from cmreport.spelling import folded
 from cmreport.stats.base import Array
 
@@ -47,6 +48,7 @@ def rows_read(receipts: Receipts, selection: Selection) -> int:
 
 
 def by_source_set(selections: Sequence[Selection]) -> list[list[Selection]]:
+    """The selections in lists, each of which shares its sources."""
     sets: dict[int, list[Selection]] = {}
     for selection in selections:
         sets.setdefault(id(selection.sources), []).append(selection)
@@ -54,11 +56,11 @@ def by_source_set(selections: Sequence[Selection]) -> list[list[Selection]]:
 
 
 def scan(plan: Plan, progress: Progress | None) -> tuple[dict[int, RawTable], Receipts]:
-    """Each selection's table, by its number."""
+    """Each selection's table by its number, and a receipt for each source."""
     id_hashes: list[Array] = []
     scanned = _scan(plan, progress, id_hashes)
     if id_hashes and may_repeat(id_hashes):
-        plan.collapse = False  # Rows can be tied by their ids only while they are apart.
+        plan.collapse = False  # Collapsed rows have lost their ids, which are needed after all.
         return _scan(plan, progress, [])
     return scanned
 
@@ -90,7 +92,7 @@ def _scan(
             receipts[sharing[0].sources].append(Receipt(reading.digest, reading.rows))
         for selection, accumulator in zip(sharing, sums, strict=True):
             if accumulator.is_empty:
-                raise InputError(f"{selection.name} has a header but no rows. Check the job that writes it.")
+                raise no_rows(selection.name)
             tables[selection.number] = accumulator.total()
             selection.check_where(tables[selection.number])
 
@@ -121,7 +123,10 @@ def _read_ahead(batches: Iterator[list[RawTable | None]]) -> Iterator[list[RawTa
 
 
 class SourceScan:
-    """One pass over one file. Once its batches are used up, it knows the file's hash and rows."""
+    """One pass over one source, for all of its selections.
+
+    After `batches`, it has the `digest` and the `rows`.
+    """
 
     def __init__(
         self,
@@ -130,7 +135,7 @@ class SourceScan:
         id_hashes: list[Array] | None,
         first_row: int = 0,
     ) -> None:
-        """With a list for `id_hashes`, the ids go there as hashes, and the tables have none."""
+        """If `id_hashes` is a list, the ids' hashes are appended to it, and the tables keep no ids."""
         self._id_hashes = id_hashes
         self._reader, self._selections, self._first_row = reader, selections, first_row
         self._spellings: dict[ColumnRef, set[str]] = defaultdict(set)
@@ -142,20 +147,20 @@ class SourceScan:
         wanted: dict[str, bool] = {}
         for column, is_coded in chain(*(each.wanted().items() for each in selections)):
             wanted[column] = is_coded and wanted.get(column, True)
-        large = {name for each in selections for name, role in each.numbers.items() if role != "score"}
-        for place, name in enumerate(reader.columns if large else ()):
-            if folded(name) in large:
+        unbounded = {name for each in selections for name, role in each.numbers.items() if role != "score"}
+        for place, name in enumerate(reader.columns if unbounded else ()):
+            if folded(name) in unbounded:
                 reader.check_quantities(place)
-        hashing = _hash_meanwhile(reader)
+        digest = _digest_meanwhile(reader.source)
         for rows in selections[0].sources.batches(
             reader, wanted, any(each.empty_is_a_case for each in selections)
         ):
             yield [self._checked(selection, rows) for selection in selections]
             self.rows += len(rows.records)
-        self.digest = hashing.result()
+        self.digest = digest()
         reader.source.check_unchanged()
         if not self.rows and not reader.source.may_be_empty:
-            raise InputError(f"{reader.name} has a header but no rows. Check the job that writes it.")
+            raise no_rows(reader.name)
 
     def _checked(self, selection: Selection, rows: NamedBatch) -> RawTable | None:
         """The selection's table, refused at once if a column is plainly not one of labels."""
@@ -163,7 +168,7 @@ class SourceScan:
         if table is None:
             return None
         kept = selection.presence(table) if selection.where else None
-        if selection.id_column in selection.sources.fields:
+        if selection.id_column in selection.sources.derived:
             ids = table.ids if kept is None else table.ids.filter(kept)
             if len(unread := ids.filter(pc.starts_with(ids, UNREAD))):
                 raise id_fault(selection, unread, "gives no id. Correct the name or the pattern.")
@@ -191,36 +196,26 @@ class SourceScan:
             labels.update(
                 map(folded, split_labels(spelling, selection.lists[name]) if is_list else [spelling])
             )
-            if len(labels) > MOST_CLASSES + selection.mapped + len(selection.missing_values) + 1:
+            if len(labels) > MOST_CLASSES + selection.mapped_spellings + len(selection.missing_values) + 1:
                 raise InputError(
                     f"{selection.name}: the column {quoted(column.heading)} has too many "
                     f"distinct values: the limits are {MOST_CLASSES:,} classes and 1,000 groups. "
-                    "It is probably an id or a score. Name a column of labels."
-                    + f" {CONTINUOUS}"
-                    * looks_continuous(labels)
+                    "It is probably an id or a score. Name a column of labels." + hint_if_continuous(labels)
                 )
 
 
 def _repeats_header(sources: SourceSet, rows: NamedBatch) -> bool:
-    """A column `spam` may hold the label spam, so one column alone shows this only by a usual name."""
-    made = {*sources.fields, *sources.path_columns, *sources.optional}
+    """Whether some row holds each column's own name, as when files were concatenated.
+
+    A column `spam` may well hold the label spam, so a single column counts only if it is y_true or y_pred.
+    """
+    made = {*sources.derived, *sources.path_columns, *sources.optional}
     cells = [(name, as_text(array)) for name, array in rows.arrays.items() if name not in made]
     matches = [text.among({each for each in text.spellings if folded(each) == name}) for name, text in cells]
     return (len(cells) > 1 or cells[0][0] in ("y_true", "y_pred")) and np.logical_and.reduce(matches).any()
 
 
-def _hash_meanwhile(reader: Reader) -> Future[str]:
-    """On a daemon thread, so that refusing a huge file does not wait for its hash."""
-    digest: Future[str] = Future()
-
-    def work() -> None:
-        try:
-            digest.set_result(reader.source.digest())
-        except Exception as error:
-            digest.set_exception(error)
-
-    if reader.source.size:
-        Thread(target=work, daemon=True).start()
-    else:
-        work()  # pandas is not safe to use from two threads.
-    return digest
+def _digest_meanwhile(source: Source) -> Callable[[], str]:
+    """Start on the digest, and return a function that waits for it."""
+    # pandas is not safe to use from two threads, and a DataFrame has no size.
+    return in_background(source.digest).result if source.size else source.digest

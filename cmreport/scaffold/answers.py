@@ -17,8 +17,8 @@ from cmreport.scaffold.class_columns import (
 )
 from cmreport.scaffold.columns import SampledColumn
 from cmreport.scaffold.ids import id_columns
+from cmreport.scaffold.readings import readings
 from cmreport.scaffold.samples import SampledTable
-from cmreport.scaffold.spellings import readings
 from cmreport.scaffold.truths import GuessedTruth
 from cmreport.scaffold.words import qualifier, says, says_only
 from cmreport.spelling import folded

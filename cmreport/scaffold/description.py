@@ -10,10 +10,10 @@ from cmreport.config import Config
 from cmreport.config.sources import Model
 from cmreport.errors import InputError, listed, printable, quoted
 from cmreport.inputs.cells import UNREAD, as_strings
-from cmreport.inputs.columns import PerClassColumns
+from cmreport.inputs.columns.naming import PerClassColumns
+from cmreport.inputs.columns.selection import ColumnRef, Selection
 from cmreport.inputs.load import PlannedDataset
-from cmreport.inputs.plan import PlanEntry
-from cmreport.inputs.selection import ColumnRef, Selection
+from cmreport.inputs.plan.entries import PlanEntry
 from cmreport.results import Results
 from cmreport.results.provenance import Flow
 from cmreport.results.rows import ModelRow
@@ -112,7 +112,7 @@ def _roles(
 ) -> Facts:
     if test_set:
         yield "joined", f"to the test set {_join(subject.selection, test_set)}"
-    if attributes and any(column.selection is attributes for column in subject.extras.values()):
+    if attributes and any(column.selection is attributes for column in subject.covariates.values()):
         has_ids = test_set if test_set and test_set.id_column is not None else subject.selection
         yield "joined", f"to the attributes {_join(has_ids, attributes)}"
     if own := subject.own_truth or (None if test_set else subject.truth):
@@ -128,14 +128,14 @@ def _roles(
     if label_map := subject.model.label_map:
         pairs = [f"{quoted(spelling)} as {quoted(label)}" for spelling, label in label_map.items()]
         yield "label_map", ", ".join(pairs[:_MOST_SHOWN]) + ", …" * (len(pairs) > _MOST_SHOWN)
-    for column in subject.extras.values():
+    for column in subject.covariates.values():
         yield "also", f"{_columns(column)} of {column.selection.name}"
 
 
 def _sample_answers(column: ColumnRef) -> Facts:
     """What a pattern, `find` or a dotted name takes from the first answers, with every class among them."""
     selection, sources = column.selection, column.selection.sources
-    if column.name not in sources.fields:
+    if column.name not in sources.derived:
         return
     whole = sources.origin(column.name)
     wanted = {column.name: False, whole: False, **selection.conditions}

@@ -19,8 +19,8 @@ from cmreport.scaffold.long_files import row_layout
 from cmreport.scaffold.matrices import guess_matrix
 from cmreport.scaffold.model_keys import choose_missing, model_keys
 from cmreport.scaffold.proposal import Proposal
+from cmreport.scaffold.readings import default_positive
 from cmreport.scaffold.samples import SampledTable, sample_of, tables_in
-from cmreport.scaffold.spellings import default_positive
 from cmreport.scaffold.truths import GuessedTruth
 
 

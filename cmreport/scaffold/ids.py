@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from cmreport.inputs.columns import INDEX_NAMES
+from cmreport.inputs.columns.naming import INDEX_NAMES
 from cmreport.scaffold.columns import SampledColumn
 from cmreport.scaffold.samples import SampledTable
 from cmreport.scaffold.words import says, says_only

@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from cmreport.config import Config
 from cmreport.config.sources import MatrixSource
 from cmreport.errors import InputError, quoted
 from cmreport.inputs.classes import FLAGS
 from cmreport.inputs.formats import format_of, open_grid
 from cmreport.inputs.formats.grid import Grid, column_letters, text_grid
 from cmreport.inputs.formats.printed import BareGrid, WekaGrid, lines_of, nested_counts, printed_grids
-from cmreport.inputs.matrices import TOTALS, ReadMatrix, parse_matrix
+from cmreport.inputs.matrices.parsing import TOTALS, ParsedMatrix, parse_matrix
 from cmreport.inputs.sources import LocalFile
 from cmreport.scaffold.proposal import Proposal
 from cmreport.scaffold.words import ROLES, says, says_only, words
@@ -80,14 +79,14 @@ def guess_matrix(path: Path, options: dict[str, Any], top: Proposal) -> Proposal
     return block
 
 
-def _parsed(grid: Grid, has_header: bool) -> ReadMatrix | None:
+def _parsed(grid: Grid, has_header: bool) -> ParsedMatrix | None:
     with suppress(InputError):
         source = MatrixSource(file="-", rows="truth", header=has_header)
-        return parse_matrix(grid, "", "", source, Config.model_construct(missing_values=[]))
+        return parse_matrix(grid, "", source)
     return None
 
 
-def _bare(grid: Grid) -> ReadMatrix | None:
+def _bare(grid: Grid) -> ParsedMatrix | None:
     first = next((row for row in grid.text(20) if any(row)), [])
     if not first or not first[0].strip() or len(grid.rows) > 2 * len(" ".join(first).split()) + 20:
         return None
@@ -106,7 +105,7 @@ def _names_along_the_top(grid: Grid) -> list[str]:
     return names if counts and counts.counts.max() > 1 else []
 
 
-def _labelled(grid: Grid) -> ReadMatrix | None:
+def _labelled(grid: Grid) -> ParsedMatrix | None:
     if len(grid.rows) > 4 * max(map(len, grid.rows), default=0) + 20:
         return None
     matrix = _parsed(grid, has_header=True)

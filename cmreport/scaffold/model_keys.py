@@ -10,8 +10,8 @@ from cmreport.scaffold.answers import ModelColumns
 from cmreport.scaffold.class_columns import ColumnsByClass, columns_of
 from cmreport.scaffold.columns import NOT_AVAILABLE, SampledColumn
 from cmreport.scaffold.proposal import Proposal
+from cmreport.scaffold.readings import LabelReading, as_it_is, default_positive, readings
 from cmreport.scaffold.samples import SampledTable
-from cmreport.scaffold.spellings import LabelReading, as_it_is, default_positive, readings
 from cmreport.scaffold.truths import GuessedTruth
 from cmreport.scaffold.words import says, words
 from cmreport.spelling import folded

@@ -14,22 +14,21 @@ import numpy as np
 import pyarrow as pa
 
 from cmreport.config.sources import SourceKeys
-from cmreport.errors import InputError
 from cmreport.inputs.cells import as_numbers, as_strings
+from cmreport.inputs.columns.nested import structure
 from cmreport.inputs.formats import format_of, open_reader
-from cmreport.inputs.formats.base import Reader
-from cmreport.inputs.formats.delimited import (
+from cmreport.inputs.formats.base import Reader, no_rows
+from cmreport.inputs.formats.delimited import DelimitedReader
+from cmreport.inputs.formats.grid import column_letters
+from cmreport.inputs.formats.streams import extension, open_text
+from cmreport.inputs.formats.text_head import (
     NO_SEPARATOR,
     SEPARATORS,
-    DelimitedReader,
     likely_separator,
     parse_records,
     read_head,
 )
-from cmreport.inputs.formats.grid import column_letters
-from cmreport.inputs.formats.streams import extension, open_text
 from cmreport.inputs.formats.workbooks import sheet_grids
-from cmreport.inputs.nested import structure
 from cmreport.inputs.sources import LocalFile
 from cmreport.scaffold.columns import SampledColumn
 from cmreport.scaffold.words import ROLES, says, words
@@ -97,7 +96,7 @@ class SampledTable:
                 self.is_whole = False
                 break
         if not rows:
-            raise InputError(f"{self.reader.name} has a header but no rows. Check the job that writes it.")
+            raise no_rows(self.reader.name)
         found: dict[str, SampledColumn] = {}
         for place, name in enumerate(self.reader.columns):
             for column in _with_inner_columns(name, [batch[place] for batch in batches]):

@@ -20,8 +20,8 @@ from cmreport.scaffold.class_columns import (
 from cmreport.scaffold.columns import NOT_AVAILABLE, SampledColumn
 from cmreport.scaffold.ids import id_columns
 from cmreport.scaffold.proposal import Proposal
+from cmreport.scaffold.readings import as_it_is, readings
 from cmreport.scaffold.samples import SampledTable
-from cmreport.scaffold.spellings import as_it_is, readings
 from cmreport.scaffold.words import says
 from cmreport.spelling import Vocabulary, folded, natural_key
 from cmreport.stats.base import Array

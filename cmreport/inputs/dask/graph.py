@@ -14,10 +14,11 @@ from distributed import KilledWorker, wait
 
 from cmreport.errors import CmreportError, Faults, InputError, RunError, quoted
 from cmreport.inputs.dask import tasks
+from cmreport.inputs.join import JoinedTable
+from cmreport.inputs.join.repeated_ids import ids_notice
 from cmreport.inputs.load import Gathered
-from cmreport.inputs.plan import JoinedTable, Plan
+from cmreport.inputs.plan.entries import Plan
 from cmreport.inputs.raw_table import stack
-from cmreport.inputs.repeated_ids import ids_notice
 from cmreport.inputs.scan import Progress, Receipts, by_source_set, rows_read
 from cmreport.inputs.sources import LocalFile
 from cmreport.results.notices import Notice
@@ -59,10 +60,10 @@ def gather_on(client: Any, plan: Plan, progress: Progress | None) -> Gathered:
             f"the Dask cluster failed: {type(error).__name__}: {quoted(error, 300)}. Check that its "
             "scheduler and workers are running, with the same versions of cmreport and Dask as here."
         ) from error
-    frames = [
+    joined = [
         JoinedTable(table, [plan.entries[place] for place in places]) for places, table in counted.items()
     ]
-    return frames, read, job.notices
+    return joined, read, job.notices
 
 
 def _refuse_what_needs_one_process(plan: Plan) -> None:
@@ -118,12 +119,12 @@ class _Job:
             has_ids = self._plan.selections[0].id_column is not None
             hashes = self._each(tasks.id_hashes, [(file,) for file in files[0]]) if has_ids else []
             del files
-            read = self._account(receipts, progress)
+            read = self._receipts(receipts, progress)
             self.ids_may_repeat = has_ids and self._any_repeats(
                 hashes, rows_read(read, self._plan.selections[0])
             )
         else:
-            read = self._account(receipts, progress)
+            read = self._receipts(receipts, progress)
             total = self._total(
                 self._joined(files, max(rows_read(read, each) for each in self._plan.selections))
             )
@@ -153,10 +154,11 @@ class _Job:
         self.notices.append(ids_notice(selection, "row_numbers", count))
 
     def _each(self, task: Any, calls: Sequence[tuple[Any, ...]], priority: int = 0) -> list[Future]:
+        """Submit the task once for each tuple of arguments."""
         # Not pure: on a lasting cluster, an earlier run may have read other contents from the same path.
         return self._client.map(task, *zip(*calls, strict=True), pure=False, priority=priority)
 
-    def _account(self, receipts: Sequence[Sequence[Future]], progress: Progress | None) -> Receipts:
+    def _receipts(self, receipts: Sequence[Sequence[Future]], progress: Progress | None) -> Receipts:
         """Waits for the files in order, so that the first fault is the one that one process would find."""
         read, faults, source_sets = {}, Faults(), by_source_set(self._plan.selections)
         sizes = [
@@ -199,7 +201,7 @@ class _Job:
             dask.dataframe.from_delayed(
                 pieces[selection], meta=tasks.empty_dataframe(selection), verify_meta=False
             )
-            .shuffle(tasks.ID, ignore_index=True, npartitions=count, shuffle_method="p2p")
+            .shuffle(tasks.ID_COLUMN, ignore_index=True, npartitions=count, shuffle_method="p2p")
             .to_delayed()
             for selection in self._plan.selections
         ]
@@ -211,6 +213,7 @@ class _Job:
         return futures[: len(shares)]
 
     def _total(self, shares: list[Future]) -> Future:
+        """Add up the shares, a few at a time."""
         while len(shares) > 1:
             starts = range(0, len(shares), SHARES_PER_MERGE)
             shares = self._each(
@@ -219,7 +222,7 @@ class _Job:
         return shares[0]
 
     def _result(self, future: Future) -> Any:
-        """Dask would wait for ever for a worker to come."""
+        """Wait for a future, but give up on a cluster without workers, where Dask would wait for ever."""
         had_workers = time.monotonic()
         while not future.done():
             try:

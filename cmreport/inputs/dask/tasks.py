@@ -12,18 +12,19 @@ import pyarrow as pa
 
 from cmreport.errors import RunError
 from cmreport.inputs.cells import as_text
+from cmreport.inputs.columns.selection import PRESENCE, Selection
+from cmreport.inputs.columns.source_set import NamedBatch
 from cmreport.inputs.ids import first_rows, may_repeat
 from cmreport.inputs.join import Joiner, join_by_id
-from cmreport.inputs.plan import Plan
+from cmreport.inputs.join.side import JoinSide
+from cmreport.inputs.plan.entries import Plan
 from cmreport.inputs.raw_table import Accumulator, ColumnKey, RawTable, stack
 from cmreport.inputs.scan import Receipt, SourceScan, by_source_set
-from cmreport.inputs.selection import PRESENCE, Selection
-from cmreport.inputs.source_set import NamedBatch
 from cmreport.spelling import folded
 from cmreport.stats.base import Array
 from cmreport.version import __version__
 
-ID = "id"
+ID_COLUMN = "id"
 
 
 Summary = tuple[Receipt, list[RawTable]]
@@ -33,7 +34,7 @@ Summary = tuple[Receipt, list[RawTable]]
 class FileRead(NamedTuple):
     summary: Summary
     tables: list[RawTable]
-    """One for each part of the file."""
+    """One for each selection of the file."""
     id_hashes: Array
     """If the tables were collapsed, and so have no ids."""
 
@@ -94,6 +95,7 @@ def id_hashes(read: FileRead) -> Array:
 
 
 def share_of_hashes(hashes: Array, share: int, shares: int) -> Array:
+    """Of sorted hashes, those in one of `shares` equal ranges. Equal hashes fall in the same range."""
     starts = np.array([2**64 * each // shares for each in range(shares)], np.uint64)
     return np.split(hashes, hashes.searchsorted(starts[1:]))[share].copy()
 
@@ -107,7 +109,7 @@ def counted_alone(plan: Plan, read: FileRead) -> Counted:
     return _counted(plan, {plan.selections[0].number: read.tables[0]})
 
 
-def _keys(selection: Selection) -> tuple[list[ColumnKey], list[ColumnKey]]:
+def _column_keys(selection: Selection) -> tuple[list[ColumnKey], list[ColumnKey]]:
     """Of the selection's text columns, and of its numbers."""
     texts = [*dict.fromkeys([*selection.texts, *selection.where]), PRESENCE]
     return [(selection.number, name) for name in texts], [
@@ -117,8 +119,8 @@ def _keys(selection: Selection) -> tuple[list[ColumnKey], list[ColumnKey]]:
 
 def empty_dataframe(selection: Selection) -> Any:
     """A selection's columns during the shuffle. Codes differ from file to file, so text is spelled out."""
-    texts, numbers = _keys(selection)
-    kinds = {ID: "string[pyarrow]"}
+    texts, numbers = _column_keys(selection)
+    kinds = {ID_COLUMN: "string[pyarrow]"}
     kinds |= {f"text {place}": "string[pyarrow]" for place in range(len(texts))}
     kinds |= {f"number {place}": "float64" for place in range(len(numbers))}
     return pd.DataFrame({name: pd.Series(dtype=kind) for name, kind in kinds.items()})
@@ -126,7 +128,7 @@ def empty_dataframe(selection: Selection) -> Any:
 
 def to_dataframe(plan: Plan, read: FileRead, source_set: int, place: int) -> Any:
     selection, table = by_source_set(plan.selections)[source_set][place], read.tables[place]
-    texts, numbers = _keys(selection)
+    texts, numbers = _column_keys(selection)
     strings = [table.ids]
     for key in texts:
         codes, spellings = table.texts[key]
@@ -136,7 +138,7 @@ def to_dataframe(plan: Plan, read: FileRead, source_set: int, place: int) -> Any
 
 
 def _from_dataframe(selection: Selection, frame: Any) -> RawTable:
-    texts, numbers = _keys(selection)
+    texts, numbers = _column_keys(selection)
 
     def strings(name: str) -> Any:
         return pa.table(frame[[name]])[name].cast(pa.large_string()).combine_chunks()
@@ -145,8 +147,8 @@ def _from_dataframe(selection: Selection, frame: Any) -> RawTable:
         len(frame),
         {key: as_text(strings(f"text {place}")) for place, key in enumerate(texts)},
         {key: frame[f"number {place}"].to_numpy() for place, key in enumerate(numbers)},
-        ids=strings(ID),
-        # Row numbers mean nothing after a shuffle. With none in common, only ids show an overlap.
+        ids=strings(ID_COLUMN),
+        # Row numbers mean nothing after a shuffle. Each selection gets its own, so that none seem to overlap.
         records=np.arange(len(frame)) + (selection.number << 40),
     )
 
@@ -157,7 +159,7 @@ def joined(plan: Plan, *frames: Any) -> Counted:
         selection.number: _from_dataframe(selection, frame)
         for selection, frame in zip(plan.selections, frames, strict=True)
     }
-    _refuse_repeats_in_step(plan, tables)
+    _refuse_repeated_ids(plan, tables)
     return _counted(plan, tables)
 
 
@@ -171,21 +173,22 @@ def repeated_ids(plan: Plan, frame: Any) -> tuple[int, bool]:
     )
 
 
-def _refuse_repeats_in_step(plan: Plan, tables: dict[int, RawTable]) -> None:
-    """One process pairs repeated ids if the files have them in the same order. Here that order is chance."""
+def _refuse_repeated_ids(plan: Plan, tables: dict[int, RawTable]) -> None:
+    """A join lets ids repeat if the files list them in the same order.
+
+    After a shuffle, that is mere chance.
+    """
     selections = dict.fromkeys(entry.selection for entry in plan.entries if not entry.is_tuning)
-    first, *others = keyed = [(selection, tables[selection.number]) for selection in selections]
-    if others and all(table.ids.equals(first[1].ids) for _, table in others):
-        join_by_id(keyed, is_strict=True)
+    first, *others = sides = [JoinSide(selection, tables[selection.number]) for selection in selections]
+    if others and all(table.ids.equals(first.table.ids) for _, table in others):
+        join_by_id(sides, needs_unique_ids=True)
 
 
 def _counted(plan: Plan, tables: dict[int, RawTable]) -> Counted:
     counted = {}
-    for frame in Joiner(plan, tables, {}).joined():
-        table = replace(frame.table, records=None)
-        counted[tuple(map(plan.entries.index, frame.entries))] = (
-            table.collapsed() if table.count is None else table
-        )
+    for wide, entries in Joiner(plan, tables, {}).joined():
+        table = replace(wide, records=None)
+        counted[tuple(map(plan.entries.index, entries))] = table.collapsed() if table.count is None else table
     return counted
 
 

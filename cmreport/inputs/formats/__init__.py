@@ -6,19 +6,20 @@ from cmreport.config.sources import SourceKeys
 from cmreport.errors import InputError, printable
 from cmreport.inputs.formats.arff import ArffReader
 from cmreport.inputs.formats.arrays import ArrayReader, NpzReader
-from cmreport.inputs.formats.base import Accepts, EmptyReader, EmptySource, Reader
+from cmreport.inputs.formats.base import EmptyReader, EmptySource, Reader
 from cmreport.inputs.formats.delimited import DelimitedReader
 from cmreport.inputs.formats.grid import Grid, GridReader, only_grid, text_grid
+from cmreport.inputs.formats.headers import HeaderTest
 from cmreport.inputs.formats.inspect_log import InspectReader
 from cmreport.inputs.formats.json_records import JsonReader
 from cmreport.inputs.formats.printed import nested_counts, printed_grid
 from cmreport.inputs.formats.streams import extension, refuse_early_expansion
 from cmreport.inputs.formats.typed import FeatherReader, ParquetReader
 from cmreport.inputs.formats.workbooks import sheet_grids
-from cmreport.inputs.sources import Source
+from cmreport.inputs.sources.base import PARQUET_EXTENSIONS, Source
 
 _FORMATS = {
-    **dict.fromkeys((".parquet", ".pq", ".parq"), "Parquet"),
+    **dict.fromkeys(PARQUET_EXTENSIONS, "Parquet"),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "JSON"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "spreadsheet"),
     **dict.fromkeys((".feather", ".arrow", ".arrows", ".ipc"), "Feather"),
@@ -49,7 +50,7 @@ def format_of(source: Source, keys: SourceKeys | None = None) -> str:
     return kind
 
 
-def open_reader(source: Source, keys: SourceKeys, accepts: Accepts | None = None) -> Reader:
+def open_reader(source: Source, keys: SourceKeys, is_header: HeaderTest | None = None) -> Reader:
     if reader := source.own_reader():
         return reader
     match format_of(source, keys):
@@ -60,25 +61,26 @@ def open_reader(source: Source, keys: SourceKeys, accepts: Accepts | None = None
         case "Feather":
             return FeatherReader(source)
         case "npz":
-            return NpzReader(source, accepts)
+            return NpzReader(source, is_header)
         case "ARFF":
             return ArffReader(source, keys)
         case "JSON":
-            return JsonReader(source, keys, accepts)
+            return JsonReader(source, keys, is_header)
         case "Inspect":
-            return InspectReader(source, keys, accepts)
+            return InspectReader(source, keys, is_header)
         case "spreadsheet":
-            return GridReader(source, sheet_grids(source, keys), keys.header, accepts)
+            return GridReader(source, sheet_grids(source, keys), keys.header, is_header)
     if keys.range:
-        return GridReader(source, [text_grid(source, keys)], keys.header, accepts)
-    return DelimitedReader(source, keys, accepts)
+        return GridReader(source, [text_grid(source, keys)], keys.header, is_header)
+    return DelimitedReader(source, keys, is_header)
 
 
-def open_readers(sources: Sequence[Source], keys: SourceKeys, accepts: Accepts | None) -> list[Reader]:
+def open_readers(sources: Sequence[Source], keys: SourceKeys, is_header: HeaderTest | None) -> list[Reader]:
+    """A reader for each source. An empty one among several is read as if it had the others' columns."""
     opened = {}
     for source in sources:
         try:
-            opened[source] = open_reader(source, keys, accepts)
+            opened[source] = open_reader(source, keys, is_header)
         except EmptySource:
             if not source.may_be_empty or (source is sources[-1] and not opened):
                 raise

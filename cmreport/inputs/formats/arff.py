@@ -11,7 +11,7 @@ from cmreport.config.sources import SourceKeys
 from cmreport.errors import InputError, quoted
 from cmreport.inputs.formats.base import Reader
 from cmreport.inputs.formats.streams import open_text
-from cmreport.inputs.sources import Source
+from cmreport.inputs.sources.base import Source
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)", re.IGNORECASE)

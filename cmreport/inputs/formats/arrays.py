@@ -10,9 +10,10 @@ import pyarrow as pa
 from cmreport.errors import InputError, listed, quoted
 from cmreport.inputs.cells import MANY_CLASSES, from_numpy
 from cmreport.inputs.formats.arrow_types import plain, printed_halves
-from cmreport.inputs.formats.base import BATCH_ROWS, Accepts, EmptySource, Reader, numbered
+from cmreport.inputs.formats.base import BATCH_ROWS, EmptySource, Reader
+from cmreport.inputs.formats.headers import HeaderTest, numbered_columns
 from cmreport.inputs.formats.streams import open_archive, open_seekable, reading_as
-from cmreport.inputs.sources import Source
+from cmreport.inputs.sources.base import Source
 from cmreport.stats.base import Array
 
 _FIX = "Save numbers or text with numpy.save, and not Python objects."
@@ -30,7 +31,7 @@ class _StoredArray:
             raise ValueError("it is shorter than its header says")
 
     def batches(self, rows: int) -> Iterator[Array]:
-        """Each is rows × columns, and stored column by column."""
+        """Each batch is rows × columns, with the values of a column side by side in memory."""
         if self.kind.hasobject:
             raise ValueError("it holds pickles")
         length, width = self.shape[0], math.prod(self.shape[1:])
@@ -75,7 +76,7 @@ class ArrayReader(Reader):
             fault = EmptySource if array.shape[:1] == (0,) else InputError
             raise fault(f"{self.name} has the shape {array.shape}. {fix}")
         self.layout, self.has_header = f"a NumPy array of shape {array.shape}", names is not None
-        self.columns = list(names or numbered(math.prod(array.shape[1:])))
+        self.columns = list(names or numbered_columns(math.prod(array.shape[1:])))
 
     def _open(self) -> _StoredArray:
         file = open_seekable(self.source)
@@ -103,7 +104,7 @@ class NpzReader(Reader):
     is_typed = True
     blank_is_a_case = True
 
-    def __init__(self, source: Source, accepts: Accepts | None) -> None:
+    def __init__(self, source: Source, is_header: HeaderTest | None) -> None:
         super().__init__(source)
         with reading_as(source, self.layout, _FIX):
             arrays = self._open()
@@ -115,7 +116,7 @@ class NpzReader(Reader):
             elif len(array.shape) in (1, 2):
                 by_length.setdefault(array.shape[0], []).append(name)
         tables = [by_length[length] for length in sorted(by_length, reverse=True)]
-        fitting = [names for names in tables if accepts is None or accepts(names)]
+        fitting = [names for names in tables if is_header is None or is_header(names)]
         if not (fitting or len(tables) == 1):
             shapes = listed(f"{name} {array.shape}" for name, array in arrays.items()) or "no array"
             raise InputError(

@@ -1,8 +1,7 @@
-"""What every reader of a file format provides, and what they all do with blank rows and title rows."""
+"""What every reader of a file format provides, and what they all do with blank rows."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,14 +9,10 @@ import numpy as np
 from cmreport.errors import InputError, printable
 from cmreport.inputs.cells import as_strings, blank_cells
 from cmreport.inputs.formats.arrow_types import plain
-from cmreport.inputs.sources import Source
+from cmreport.inputs.sources.base import Source
 from cmreport.stats.base import Array
 
-Accepts = Callable[[Sequence[str]], bool]
-"""Whether a row holds the wanted columns."""
-
 BATCH_ROWS = 2**18
-HEAD_ROWS = 200
 
 
 class Batch(NamedTuple):
@@ -31,7 +26,7 @@ class Batch(NamedTuple):
 
 
 class Reader(ABC):
-    """One source. It holds no open handle, so it can be read twice, or sent to another process."""
+    """Reads one source. It holds no open handle, so it can read twice, or be sent to another process."""
 
     columns: list[str]
     layout: str
@@ -40,10 +35,12 @@ class Reader(ABC):
     """What to add when a column is not found."""
     has_header = True
     has_lists = False
+    """Whether a cell can hold a real list, so that several labels need no `label_separator`."""
     has_decimal_commas = False
     is_typed = False
     """False for text and sheets, where the header is just a row, and blank rows at the end are padding."""
     share_read = 0.0
+    """From 0 to 1, for the progress bar."""
 
     def __init__(self, source: Source) -> None:
         self.source, self.name = source, printable(source.name)
@@ -62,45 +59,53 @@ class Reader(ABC):
     def check_quantities(self, column: int) -> None:  # noqa: B027
         """Raises if a column of numbers that can run into thousands is ambiguous."""
 
-    def _plain(self, columns: Mapping[int, bool]) -> Iterator[dict[int, Any]]:
+    def _read_plain(self, columns: Mapping[int, bool]) -> Iterator[dict[int, Any]]:
         for arrays in self.read(columns):
             yield {column: plain(array) for column, array in arrays.items()}
 
     def rows_of_text(self, with_header: bool = True) -> list[list[str]]:
         """All of a small table, with its header."""
-        batches = self._plain(dict.fromkeys(range(len(self.columns)), False))
+        batches = self._read_plain(dict.fromkeys(range(len(self.columns)), False))
         cells = ([as_strings(each).to_pylist() for each in arrays.values()] for arrays in batches)
         rows = [row for batch in cells for row in zip(*batch, strict=True)]
         return [self.columns] * (self.has_header and with_header) + [list(row) for row in rows]
 
     @property
     def blank_is_a_case(self) -> bool:
+        """Whether a blank row is a case with missing values, as in a lone column, and no mere spacing."""
         return len(self.columns) == 1
 
     def batches(self, columns: Mapping[int, bool], empty_is_a_case: bool = False) -> Iterator[Batch]:
-        """As `read`, less blank rows. In a lone column, a blank above a value is a missing value."""
+        """Like `read`, but without blank rows.
+
+        Where a blank row is a case, it is kept, unless it only pads the end of a text file or a sheet.
+        """
         keeps_blanks = empty_is_a_case or self.blank_is_a_case
-        held: list[Batch] = []
+        trailing_blanks: list[Batch] = []
         for batch, blank in self._with_blanks(columns, keeps_all=keeps_blanks and self.is_typed):
-            filled = None if blank is None else np.flatnonzero(~blank)
-            if filled is None or len(filled):
-                yield from held
-                held = []
-            if filled is None:
+            with_values = None if blank is None else np.flatnonzero(~blank)
+            if with_values is None or len(with_values):
+                yield from trailing_blanks
+                trailing_blanks = []
+            if with_values is None:
                 yield batch
             elif keeps_blanks:
-                before, after = np.split(np.arange(len(batch.records)), [filled.max(initial=-1) + 1])
+                before, after = np.split(np.arange(len(batch.records)), [with_values.max(initial=-1) + 1])
                 yield batch.take(before)
-                held.append(batch.take(after))
+                trailing_blanks.append(batch.take(after))
             else:
-                yield batch.take(filled)
+                yield batch.take(with_values)
 
     def _with_blanks(
         self, columns: Mapping[int, bool], keeps_all: bool
     ) -> Iterator[tuple[Batch, Array | None]]:
-        """A row is blank only if the other columns are too, so those are read from the first doubt on."""
+        """Each batch, and which of its rows are blank, or None if none is.
+
+        A row is blank only if the columns that are not wanted are too. So at the first row that could be, the
+        source is read again with all of its columns.
+        """
         done = 0
-        for arrays in self._plain(columns):
+        for arrays in self._read_plain(columns):
             blank = None if keeps_all else _blank_rows(arrays, columns)
             if blank is not None and len(columns) < len(self.columns):
                 break
@@ -110,7 +115,7 @@ class Reader(ABC):
         else:
             return
         seen = 0
-        for arrays in self._plain(dict.fromkeys(range(len(self.columns)), False) | dict(columns)):
+        for arrays in self._read_plain(dict.fromkeys(range(len(self.columns)), False) | dict(columns)):
             start, seen = seen, seen + len(next(iter(arrays.values())))
             if seen > done:
                 arrays = {column: array[max(done - start, 0) :] for column, array in arrays.items()}
@@ -120,6 +125,14 @@ class Reader(ABC):
 
 class EmptySource(InputError):
     """A source holds nothing, not even a header."""
+
+
+def empty_source(name: str) -> EmptySource:
+    return EmptySource(f"{name} is empty. Check the job that writes it.")
+
+
+def no_rows(name: str) -> InputError:
+    return InputError(f"{name} has a header but no rows. Check the job that writes it.")
 
 
 class EmptyReader(Reader):
@@ -143,26 +156,3 @@ def _blank_rows(arrays: dict[int, Any], is_coded: Mapping[int, bool]) -> Array |
         if blank is None or not blank.any():
             return None
     return blank
-
-
-def numbered(width: int) -> list[str]:
-    return [str(column) for column in range(1, width + 1)]
-
-
-def filled(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
-
-
-def likely_header(rows: Sequence[Sequence[str]]) -> int | None:
-    """Without known names: the first row that is about as full as most rows are. A title is not."""
-    counts = [filled(row) for row in rows]
-    if not any(counts):
-        return None
-    usual = max(Counter(filter(None, counts)).items(), key=lambda item: item[::-1])[0]
-    # An index column, or a matrix's corner, has no name.
-    corners = [bool(count) and not row[0].strip() for count, row in zip(counts, rows, strict=True)]
-    return next(place for place, count in enumerate(counts) if count + corners[place] >= usual)
-
-
-def accepted_header(rows: Sequence[Sequence[str]], accepts: Accepts | None) -> int | None:
-    return next((place for place, row in enumerate(rows) if accepts and accepts(row)), None)

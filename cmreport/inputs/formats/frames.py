@@ -10,7 +10,7 @@ from cmreport.config.document import FRAME_NAME
 from cmreport.config.values import DATAFRAME
 from cmreport.errors import quoted
 from cmreport.inputs.formats.base import Reader
-from cmreport.inputs.sources import Source
+from cmreport.inputs.sources.base import Source
 
 
 class GivenFrame(Source):
@@ -33,11 +33,7 @@ class GivenFrame(Source):
                 hashes = hash_pandas_object(
                     column.astype(str) if column.dtype == object else column, index=False
                 )
-            except (
-                TypeError,
-                ValueError,
-                NotImplementedError,
-            ):  # pandas cannot hash every type that it holds.
+            except (TypeError, ValueError, NotImplementedError):  # pandas cannot hash every type.
                 hashes = hash_pandas_object(Series(map(repr, column), dtype=object), index=False)
             digest.update(hashes.to_numpy().tobytes())
         return digest.hexdigest()

@@ -12,18 +12,19 @@ import pyarrow as pa
 from cmreport.config.sources import SourceKeys
 from cmreport.errors import InputError, listed, printable, quoted
 from cmreport.inputs.cells import MAYBE_THOUSANDS_POINT, shows_decimal_comma
-from cmreport.inputs.formats.base import (
+from cmreport.inputs.formats.base import Reader
+from cmreport.inputs.formats.headers import (
     HEAD_ROWS,
-    Accepts,
-    Reader,
-    accepted_header,
-    filled,
+    HeaderTest,
+    count_filled,
     likely_header,
-    numbered,
+    named_header,
+    numbered_columns,
 )
-from cmreport.inputs.formats.delimited import likely_separator, parse_records, read_head, refuse_two_readings
 from cmreport.inputs.formats.streams import open_text
-from cmreport.inputs.sources import Source
+from cmreport.inputs.formats.text_head import likely_separator, parse_records, read_head
+from cmreport.inputs.formats.text_rows import refuse_two_readings
+from cmreport.inputs.sources.base import Source
 
 
 class MergedRows(NamedTuple):
@@ -41,11 +42,15 @@ class Grid:
     first_column: int = 0
     merged: Sequence[MergedRows] = ()
     uncalculated: Mapping[int, Sequence[int]] = field(default_factory=dict)
-    """By the sheet's column: the lines of formulas whose values are mere zeros."""
+    """By the sheet's column: the lines of formulas that were never calculated, and so all hold 0."""
     note: str = ""
+    """What to add when a column is not found."""
 
     def filled_down(self, start: int, only: int | None = None) -> "Grid":
-        """From the row `start` on, a cell that is merged downwards gives its value to each of its rows."""
+        """With the value of each cell that is merged downwards copied into all of its rows.
+
+        This applies from the row `start` on and, if `only` is given, to that column alone.
+        """
         rows = [list(row) for row in self.rows] if self.merged else self.rows
         for column, first, last in self.merged:
             place, top = column - self.first_column, first - self.lines[0]
@@ -66,6 +71,7 @@ class Grid:
         return [[cell_text(cell) for cell in row] for row in self.rows[:limit]]
 
     def place(self, row: int, column: int) -> str:
+        """Where a cell is, as a person would look for it."""
         if self.sheet is None:
             return f"line {self.lines[row]}"
         return (
@@ -73,6 +79,7 @@ class Grid:
         )
 
     def within(self, cells: str | None) -> "Grid":
+        """The part in a range such as `A2:F7`."""
         if cells is None:
             return self
         (left, top), (right, bottom) = (
@@ -110,7 +117,7 @@ def text_grid(source: Source, keys: SourceKeys) -> Grid:
     separator = keys.delimiter or likely_separator(read_head(source, keys.encoding), keys.quoting)
     with open_text(source, keys.encoding) as file:
         lines = list(file)
-    records = list(parse_records(lines, separator, True, keys.quoting))
+    records = list(parse_records(lines, separator, keys.quoting, skip_spaces=True))
     spanning = next((each for each in records if each.last_line > each.first_line), None)
     if spanning and keys.quoting is None and separator != ",":
         refuse_two_readings(
@@ -134,23 +141,25 @@ def only_grid(grids: list[Grid], name: str) -> Grid:
 
 
 class GridReader(Reader):
-    def __init__(self, source: Source, grids: list[Grid], has_header: bool, accepts: Accepts | None) -> None:
+    def __init__(
+        self, source: Source, grids: list[Grid], has_header: bool, is_header: HeaderTest | None
+    ) -> None:
         super().__init__(source)
         name, self.has_header = self.name, has_header
-        if has_header and accepts:
+        if has_header and is_header:
             grids = [
-                grid for grid in grids if accepted_header(grid.text(HEAD_ROWS), accepts) is not None
+                grid for grid in grids if named_header(grid.text(HEAD_ROWS), is_header) is not None
             ] or grids[:1]
         self._grid = only_grid(grids, name)
         head = self._grid.text(HEAD_ROWS)
         if not any(map(any, head)):
             raise InputError(f"{name} is empty in that range. Check `range`.")
         if has_header:
-            header = accepted_header(head, accepts)
+            header = named_header(head, is_header)
             self._start = 1 + (likely_header(head) or 0 if header is None else header)
             self.columns = [cell.strip() for cell in head[self._start - 1]]
         else:
-            self._start, self.columns = 0, numbered(max(map(len, head)))
+            self._start, self.columns = 0, numbered_columns(max(map(len, head)))
         self._grid, self.note = self._grid.filled_down(self._start), self._grid.note
         where = "text" if self._grid.sheet is None else f"the sheet {quoted(self._grid.sheet)}"
         header_row = f"header in row {self._grid.lines[self._start - 1]}" if has_header else "no header"
@@ -161,7 +170,7 @@ class GridReader(Reader):
     @property
     def blank_is_a_case(self) -> bool:
         """A lone column need not be the sheet's first."""
-        return len(self._used_columns) == 1 and (not self.has_header or filled(self.columns) == 1)
+        return len(self._used_columns) == 1 and (not self.has_header or count_filled(self.columns) == 1)
 
     def check_column(self, column: int) -> None:
         self._grid.refuse_formulas(self.name, self._start, column)

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from cmreport.errors import InputError, quoted
-from cmreport.inputs.formats.json_records import JsonReader, _parse
+from cmreport.inputs.formats.json_records import JsonReader, parse_json
 from cmreport.inputs.formats.streams import reading_as
 
 _ZSTANDARD = 93
@@ -17,7 +17,7 @@ _TRANSCRIPT = ("messages", "events", "attachments", "store")
 
 
 class InspectReader(JsonReader):
-    def _load_array(self, key: str | None) -> list[Any]:
+    def _load_records(self, key: str | None) -> list[Any]:
         with (
             reading_as(self.source, "an Inspect log"),
             self.source.open() as file,
@@ -26,7 +26,7 @@ class InspectReader(JsonReader):
             # A sample that was tried again is in the archive twice, and the later one counts.
             members = {each.filename: each for each in log.infolist()}
             header = members.get("header.json")
-            status = _parse(_content(file, log, header)).get("status") if header else "started"
+            status = parse_json(_content(file, log, header)).get("status") if header else "started"
             if status != "success":
                 raise InputError(
                     f"{self.name} has the status {quoted(status)}, so it lacks some samples. "
@@ -35,7 +35,7 @@ class InspectReader(JsonReader):
             samples = [
                 {
                     key: value
-                    for key, value in _parse(_content(file, log, member)).items()
+                    for key, value in parse_json(_content(file, log, member)).items()
                     if key not in _TRANSCRIPT
                 }
                 for name, member in members.items()

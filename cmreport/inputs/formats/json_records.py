@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import filterfalse, islice, repeat
 from typing import Any
 
@@ -11,10 +10,11 @@ import pyarrow as pa
 
 from cmreport.config.sources import SourceKeys
 from cmreport.errors import InputError, listed, quoted
-from cmreport.inputs.cells import LIST_SEPARATOR
-from cmreport.inputs.formats.base import BATCH_ROWS, Accepts, EmptySource, Reader
+from cmreport.inputs.cells import LIST_SEPARATOR, NUMBERS_AS_TEXT
+from cmreport.inputs.formats.base import BATCH_ROWS, Reader, empty_source
+from cmreport.inputs.formats.headers import HeaderTest
 from cmreport.inputs.formats.streams import extension, open_text
-from cmreport.inputs.sources import Source
+from cmreport.inputs.sources.base import Source
 
 BLOCK_CHARACTERS = 2**21
 _LINES = (".jsonl", ".ndjson")
@@ -23,20 +23,19 @@ _DEEPEST = 8
 _LONGEST_LIST = 25_000
 _Steps = tuple[str | int, ...]
 
-# Python's json module writes a missing number as NaN.
-_parse = partial(
-    json.loads, parse_int=str, parse_float=str, parse_constant=lambda name: None if name == "NaN" else name
-)
+
+def parse_json(text: str | bytes) -> Any:
+    return json.loads(text, **NUMBERS_AS_TEXT)
 
 
 class JsonReader(Reader):
     has_lists = True
     is_typed = True
 
-    def __init__(self, source: Source, keys: SourceKeys, accepts: Accepts | None) -> None:
+    def __init__(self, source: Source, keys: SourceKeys, is_header: HeaderTest | None) -> None:
         super().__init__(source)
         self._encoding = keys.encoding
-        self._array = None if extension(source) in _LINES else self._load_array(keys.records)
+        self._array = None if extension(source) in _LINES else self._load_records(keys.records)
         self.layout = "JSON Lines" if self._array is None else "JSON records"
         found: dict[_Steps, str] = {}
         for records in self._batches():
@@ -44,18 +43,18 @@ class JsonReader(Reader):
             shapes = dict(zip(map(tuple, records), records, strict=True))
             sample = [*records[: 1 if found else _SAMPLE], *islice(shapes.values(), _SAMPLE)]
             found |= {steps: ".".join(map(str, steps)) for each in sample for steps in _fields(each, ())}
-            if accepts is None or accepts(list(found.values())):
+            if is_header is None or is_header(list(found.values())):
                 break
         if not found:
-            raise EmptySource(f"{self.name} is empty. Check the job that writes it.")
+            raise empty_source(self.name)
         self._fields, self.columns = list(found), list(found.values())
 
-    def _load_array(self, key: str | None) -> list[Any] | None:
-        """None if the file is JSON Lines after all."""
+    def _load_records(self, key: str | None) -> list[Any] | None:
+        """The records of a file that is one JSON document. None if it is JSON Lines after all."""
         with open_text(self.source, self._encoding) as file:
             text = file.read()
         try:
-            document = _parse(text)
+            document = parse_json(text)
         except (json.JSONDecodeError, RecursionError) as error:
             if getattr(error, "msg", "") == "Extra data" or not text.strip():
                 return None
@@ -65,7 +64,7 @@ class JsonReader(Reader):
         ):
             document = found
         elif isinstance(document, dict):
-            if key is None and (records := self._split(document) or _transposed(document)):
+            if key is None and (records := self._from_columns_and_data(document) or _transposed(document)):
                 return records
             raise InputError(
                 f"{self.name} has the keys {listed(document)}. Set `records` to the one that holds the cases."
@@ -77,7 +76,7 @@ class JsonReader(Reader):
             )
         return document
 
-    def _split(self, document: dict[str, Any]) -> list[Any] | None:
+    def _from_columns_and_data(self, document: dict[str, Any]) -> list[Any] | None:
         """The records of a table of `columns` and `data`, as pandas and MLflow write one."""
         names, rows = document.get("columns"), document.get("data")
         if not (
@@ -93,7 +92,7 @@ class JsonReader(Reader):
                     f"{self.name}, record {number}: {len(row)} values, not {len(names)}. Export it again."
                 )
         if not rows:
-            raise EmptySource(f"{self.name} is empty. Check the job that writes it.")
+            raise empty_source(self.name)
         records = [dict(zip(names, row, strict=True)) for row in rows]
         if isinstance(index := document.get("index"), list) and len(index) == len(rows):
             records = [{"": label} | record for label, record in zip(index, records, strict=True)]
@@ -125,18 +124,18 @@ class JsonReader(Reader):
                 lines_read += len(lines)
 
     def _records(self, lines: list[str], first_line: int) -> list[Any]:
-        """All the lines in one call, and one by one only to find a fault."""
-        filled = list(filterfalse(str.isspace, lines))
+        """Parses all the lines in one call, and one by one only to find a fault."""
+        kept = list(filterfalse(str.isspace, lines))
         with suppress(json.JSONDecodeError, RecursionError):
-            records = _parse(f"[{','.join(filled)}]")
-            if len(records) == len(filled) and set(map(type, records)) <= {dict}:
+            records = parse_json(f"[{','.join(kept)}]")
+            if len(records) == len(kept) and set(map(type, records)) <= {dict}:
                 return records
         numbered = enumerate(lines, first_line)
         return [self._record(number, line) for number, line in numbered if not line.isspace()]
 
     def _record(self, number: int, line: str) -> Any:
         try:
-            record = _parse(line)
+            record = parse_json(line)
         except (json.JSONDecodeError, RecursionError) as error:
             raise self._invalid(error, number) from error
         if not isinstance(record, dict):

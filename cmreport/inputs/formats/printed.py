@@ -8,7 +8,7 @@ from cmreport.config.sources import SourceKeys
 from cmreport.errors import InputError, printable
 from cmreport.inputs.formats.grid import Grid
 from cmreport.inputs.formats.streams import open_text
-from cmreport.inputs.sources import Source
+from cmreport.inputs.sources.base import Source
 
 _ROW = r"\[[^][a-df-zA-DF-Z'\"]*\]"
 _NESTED_LISTS = re.compile(rf"\[\s*{_ROW}(?:[\s,.]*{_ROW})+\s*\]")
@@ -16,11 +16,11 @@ _WEKA_ROW = re.compile(r"([\d\s]+)\|\s*\w+ = (.+)")
 
 
 class BareGrid(Grid):
-    """Only counts, whatever `header` says."""
+    """A matrix of counts without names, whatever `header` says."""
 
 
 class WekaGrid(Grid):
-    """Its rows are the truth."""
+    """A matrix as Weka prints it, whose rows are always the truth."""
 
 
 def printed_grids(source: Source, keys: SourceKeys) -> list[Grid]:
@@ -30,7 +30,7 @@ def printed_grids(source: Source, keys: SourceKeys) -> list[Grid]:
 
 
 def printed_grid(source: Source, keys: SourceKeys) -> Grid | None:
-    """Of several, `range` picks one by its lines."""
+    """The matrix that a text prints, if it does. Of several, `range` picks one by its lines."""
     grids = [grid for grid in printed_grids(source, keys) if grid.within(keys.range).rows]
     if len(grids) > 1:
         raise InputError(
@@ -41,7 +41,7 @@ def printed_grid(source: Source, keys: SourceKeys) -> Grid | None:
 
 
 def nested_counts(source: Source, keys: SourceKeys) -> Grid | None:
-    """Of a JSON file that is a matrix, or has one under a key such as `confusion_matrix`."""
+    """The matrix in a JSON file: a list of lists, alone or under a key such as `confusion_matrix`."""
     with open_text(source, keys.encoding) as file:
         text = file.read()
     is_named = re.search(rf'(?i)(^|(matrix|"cm)"\s*:)\s*{_NESTED_LISTS.pattern}', text)

@@ -11,12 +11,13 @@ from zipfile import ZipFile, ZipInfo
 import pyarrow as pa
 
 from cmreport.errors import CmreportError, InputError, listed, printable, quoted
-from cmreport.inputs.sources import Source
+from cmreport.inputs.sources.base import Source
 
 _ARROW_CODECS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd"}
-_COMPRESSED = (*_ARROW_CODECS, ".xz", ".zip")
+COMPRESSED = (*_ARROW_CODECS, ".xz", ".zip")
 MOST_BYTES, MOST_TIMES = 10**9, 200
-"""A compressed source may expand past one of these, but not past both."""
+"""A compressed source is refused if it expands both to over so many bytes and to over so many times its size.
+"""
 
 
 def _suffix(source: Source) -> str:
@@ -25,7 +26,7 @@ def _suffix(source: Source) -> str:
 
 def extension(source: Source) -> str:
     """The format's own: `.csv` for `m.csv.gz`, and that of the file inside a `.zip`."""
-    if _suffix(source) not in _COMPRESSED:
+    if _suffix(source) not in COMPRESSED:
         return _suffix(source)
     inner = _only_member(source)[1].filename if _suffix(source) == ".zip" else ""
     return (
@@ -37,6 +38,7 @@ def extension(source: Source) -> str:
 def reading_as(
     source: Source, kind: str, fix: str = "If it is damaged or cut short, export it again."
 ) -> Iterator[None]:
+    """Turn a library's error into one that says that the source is not readable as `kind`."""
     try:
         yield
     except (MemoryError, CmreportError):
@@ -81,10 +83,12 @@ def arrow_stream(source: Source, file: Any) -> Any:
     """The decompressed bytes, as a stream that needs no Python. None if Arrow lacks the codec."""
     if _suffix(source) in _ARROW_CODECS:
         return pa.CompressedInputStream(file, _ARROW_CODECS[_suffix(source)])
-    return None if _suffix(source) in _COMPRESSED else file
+    return None if _suffix(source) in COMPRESSED else file
 
 
 class _Limited(io.RawIOBase):
+    """A decompressing stream that stops at the limit on expansion."""
+
     def __init__(self, source: Source, stream: Any) -> None:
         self._source, self._stream, self._size = source, stream, 0
 
@@ -105,7 +109,7 @@ def open_bytes(source: Source) -> IO[bytes]:
     file = source.open()
     return (
         io.BufferedReader(_Limited(source, _expanded(source, file)))
-        if _suffix(source) in _COMPRESSED
+        if _suffix(source) in COMPRESSED
         else file
     )
 
@@ -119,7 +123,10 @@ def _expanded(source: Source, file: Any) -> Any:
 
 
 def refuse_early_expansion(source: Source) -> None:
-    """Decompresses for as long as the ratio is suspect, which is far quicker than parsing up to the limit."""
+    """Refuse a file that expands too far before it is parsed, which would take far longer.
+
+    It decompresses only for as long as the ratio so far is suspect.
+    """
     if _suffix(source) not in (*_ARROW_CODECS, ".xz"):
         return
     file, size = source.open(), 0
@@ -134,9 +141,10 @@ def refuse_early_expansion(source: Source) -> None:
 
 
 def open_seekable(source: Source) -> Any:
-    """For formats that are not read from start to end. pandas suggests `.parquet.gzip` for plain Parquet."""
+    """The decompressed bytes, for formats that are not read from start to end."""
     file = source.open()
-    if _suffix(source) not in _COMPRESSED or file.read_at(4, 0) == b"PAR1":
+    # pandas suggests the name `.parquet.gzip` for plain Parquet, which starts with PAR1.
+    if _suffix(source) not in COMPRESSED or file.read_at(4, 0) == b"PAR1":
         file.seek(0)
         return file
     content = pa.BufferOutputStream()

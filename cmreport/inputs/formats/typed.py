@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from cmreport.inputs.formats.base import BATCH_ROWS, EmptySource, Reader
 from cmreport.inputs.formats.streams import open_seekable, reading_as
-from cmreport.inputs.sources import Source
+from cmreport.inputs.sources.base import Source
 
 
 class _ArrowReader(Reader):
@@ -26,7 +26,7 @@ class _ArrowReader(Reader):
             self._names = [
                 name
                 for field in (self._schema() if self._has_pandas_types else schema)
-                for name in _leaves(field)
+                for name in _flat_names(field)
             ]
         self.columns = [name.strip() for name in self._names]
 
@@ -38,7 +38,7 @@ class _ArrowReader(Reader):
         """These columns, in batches."""
 
     def _register_types(self) -> None:
-        """Until pandas has converted a period, Arrow takes one for the number that it is stored as."""
+        """Arrow takes a pandas period for a plain number until pandas has converted one, so convert one."""
         if self._has_pandas_types:
             import pandas as pd
 
@@ -53,9 +53,9 @@ class _ArrowReader(Reader):
                 yield dict(zip(columns, arrays, strict=True))
 
 
-def _leaves(field: Any) -> list[str]:
+def _flat_names(field: Any) -> list[str]:
     if pa.types.is_struct(field.type):
-        return [name for child in field.flatten() for name in _leaves(child)]
+        return [name for child in field.flatten() for name in _flat_names(child)]
     return [field.name]
 
 

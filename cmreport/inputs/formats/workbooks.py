@@ -13,7 +13,7 @@ from cmreport.errors import CmreportError, InputError, listed, printable, quoted
 from cmreport.inputs.formats.base import EmptySource
 from cmreport.inputs.formats.grid import Grid, MergedRows, column_number
 from cmreport.inputs.formats.streams import open_archive, open_seekable
-from cmreport.inputs.sources import Source
+from cmreport.inputs.sources.base import Source
 from cmreport.spelling import folded
 
 _FORMULA = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*><f[^<]*(?:</f>)?<v>([^<]*)</v>')

@@ -1,0 +1,144 @@
+"""From encoded rows to each model's Cases in the Dataset, without the rows that are left out."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cmreport.cases import Cases, Dataset
+from cmreport.config import Config
+from cmreport.config.sources import Model
+from cmreport.errors import InputError, quoted
+from cmreport.inputs import covariates
+from cmreport.inputs.assemble import accounting, repeats
+from cmreport.inputs.assemble.groups import GroupNames, groupings
+from cmreport.inputs.cells import CodedText
+from cmreport.inputs.classes import looks_continuous
+from cmreport.inputs.columns.selection import ROW_NUMBER
+from cmreport.inputs.encode import EncodedRows
+from cmreport.inputs.matrices import as_cases
+from cmreport.inputs.matrices.parsing import ParsedMatrix
+from cmreport.inputs.plan.entries import PlanEntry
+from cmreport.inputs.raw_table import RawTable
+from cmreport.results.notices import Notice, notice
+from cmreport.stats.base import Array
+from cmreport.stats.design import Design
+
+
+def add_model(
+    config: Config,
+    dataset: Dataset,
+    fates: Mapping[EncodedRows, Array],
+    group_names: GroupNames,
+    keeps_ids: bool,
+) -> None:
+    """`fates` has one model's entries: one for each repeat, then those of its tuning cases."""
+    first = next(iter(fates))
+    model = first.entry.model
+    tested: dict[Any, Cases] = {}
+    tuning: dict[Any, Cases] = {}
+    tested_clusters: set[str] = set()
+    for encoded, fate in fates.items():
+        entry, used = encoded.entry, _used_rows(encoded, fate)
+        cluster = covariates.clusters(config, encoded.table, entry, used)
+        (tuning if entry.is_tuning else tested)[entry.repeat] = _cases(
+            config, encoded, used, cluster, group_names
+        )
+        if not entry.is_tuning:
+            dataset.notices += encoded.notices
+            tested_clusters.update(cluster.seen() if cluster and model.tune_on else ())
+        elif cluster and not tested_clusters.isdisjoint(cluster.seen()):
+            dataset.tuned_on_test_clusters.add(model.name)
+    if model.repeats:
+        tested = repeats.aligned(tested, first.entry.selection.sources.name)
+    if not keeps_ids:
+        tested = {repeat: replace(cases, ids=None) for repeat, cases in tested.items()}
+    dataset.cases[model.name] = next(iter(tested.values()))
+    if model.repeats:
+        dataset.repeats[model.name] = tested
+    if tuning:
+        dataset.tuning[model.name] = next(iter(tuning.values()))
+    if len(tuning) > 1:
+        dataset.repeat_tuning[model.name] = tuning
+    dataset.excluded[model.name] = accounting.tally(fates[first], first.table.count, first.is_case)
+    del dataset.excluded[model.name]["used"]
+
+
+def _used_rows(encoded: EncodedRows, fates: Array) -> Array:
+    if (fates != accounting.USED).all():
+        excluded = accounting.tally(fates, encoded.table.count)
+        reasons = ", ".join(f"{rows:,} by {fate}" for fate, rows in excluded.items())
+        entry = encoded.entry
+        kind = "tuning cases" if entry.is_tuning else "cases"
+        raise InputError(
+            f"{entry.selection.name}: none of the {kind} of {quoted(entry.model.name)} is left; "
+            f"they were excluded ({reasons}). Check the file."
+        )
+    return fates == accounting.USED
+
+
+def _cases(
+    config: Config, encoded: EncodedRows, used: Array, cluster: CodedText | None, group_names: GroupNames
+) -> Cases:
+    entry, table = encoded.entry, encoded.table
+    count, weight = table.count, encoded.weights
+    if weight is not None and config.weight and config.weight.kind == "frequency":
+        count, weight = np.where(used, weight, 0).astype(np.int64) * (1 if count is None else count), None
+    design = Design(table.rows, count, weight, encoded.id_clusters)
+    cases = Cases(
+        encoded.truth, encoded.prediction, design, encoded.scores, encoded.score_type, frame=encoded.frame
+    )
+    cases = cases if entry.is_tuning else replace(cases, ids=table.ids)
+    cases = cases if used.all() else cases.take(np.flatnonzero(used))
+    design = replace(cases.design, cluster=cluster.codes.astype(np.int32)) if cluster else cases.design
+    strata = covariates.strata(config, table, entry, used)
+    cases = replace(cases, design=covariates.stratified(config, design, strata, entry.selection.name))
+    if entry.is_tuning:
+        return cases
+    groups = groupings(config, table, entry, used, group_names, design.count)
+    return _with_other_columns(
+        replace(cases, groups=groups, folds=covariates.folds(config, table, entry, used)), entry, table
+    )
+
+
+def add_ready_made(config: Config, dataset: Dataset, model: Model, matrices: list[ParsedMatrix]) -> None:
+    name = model.name
+    dataset.cases[name], dataset.excluded[name] = as_cases(config, model, matrices, dataset.classes)
+    for matrix in matrices:
+        if all(matrix.name != each["path"] for each in dataset.inputs):
+            dataset.inputs.append({"path": matrix.name, "sha256": matrix.digest, "rows": matrix.rows})
+
+
+def doubts(config: Config, dataset: Dataset) -> Iterator[Notice]:
+    """Notices of empty files, and of classes that look like a regression's numbers."""
+    if empty := [each["path"] for each in dataset.inputs if not each["rows"]]:
+        yield notice("empty_files", files=empty[:20])
+    if (
+        dataset.classes.task == "multiclass"
+        and not config.classes
+        and looks_continuous(dataset.classes.names)
+    ):
+        # Codes such as 250.01 are numbers too, but a model gets many of those exactly right.
+        hits = (
+            np.average(each.truth == each.prediction, weights=each.design.count)
+            for each in dataset.cases.values()
+        )
+        if max(hits) < 0.3:
+            yield notice("looks_continuous", size=len(dataset.classes.names))
+
+
+def _with_other_columns(cases: Cases, entry: PlanEntry, table: RawTable) -> Cases:
+    rows = cases.places
+    columns = {name: table.others[column.key] for name, column in entry.others.items()}
+    if rows is not None:
+        columns = {name: values.take(rows) for name, values in columns.items()}
+    numbers = table.numbers.get((entry.truth.selection.number, ROW_NUMBER))
+    return replace(
+        cases,
+        columns=columns,
+        shown_only=tuple(name for name in columns if name not in entry.searched),
+        source_rows=None
+        if numbers is None
+        else (numbers if rows is None else numbers[rows]).astype(np.int64),
+    )

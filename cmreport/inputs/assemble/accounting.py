@@ -1,0 +1,95 @@
+"""What became of each row: used, or left out and why."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from cmreport.config import Config
+from cmreport.config.values import DATAFRAME
+from cmreport.inputs.columns.selection import PRESENCE, Selection
+from cmreport.inputs.encode import EncodedRows
+from cmreport.inputs.encode.free_text import unread_answers
+from cmreport.inputs.encode.labels import any_missing
+from cmreport.inputs.plan.entries import Plan
+from cmreport.inputs.scan import Receipts, rows_read
+from cmreport.results.provenance import Flow, Input
+from cmreport.stats.base import Array
+
+# A row's fate is a place in this list. Of two reasons to leave it out, the later one is given.
+_FATES = ("used", "zero_weight", "missing_prediction", "missing_truth", "not_in_test_set", "where")
+USED = _FATES.index("used")
+_Uses = dict[Selection, list[EncodedRows]]
+"""One selection, or one for each repeat, with the entries that use it."""
+
+
+def fates(config: Config, encoded: EncodedRows, encodings: Sequence[EncodedRows]) -> Array:
+    """Each row's fate for one entry. A case that one model lacks is dropped from all models of its frame."""
+    found = np.full(encoded.table.rows, USED, np.int8)
+    if encoded.weights is not None:
+        found[encoded.weights == 0] = _FATES.index("zero_weight")
+    # A case without a score says nothing about a threshold, so tuning always leaves it out.
+    if config.missing_prediction == "drop" or encoded.entry.is_tuning:
+        for other in encodings:
+            if other.frame == encoded.frame:
+                found[other.lacks_answer] = _FATES.index("missing_prediction")
+    found[any_missing(encoded.truth)] = _FATES.index("missing_truth")
+    found[~encoded.is_case] = _FATES.index("where")
+    found[~encoded.is_case & encoded.has_row] = _FATES.index("not_in_test_set")
+    return found
+
+
+def tally(fates: Array, count: Array | None, rows: Array | slice = slice(None)) -> dict[str, int]:
+    """How many of these rows meet each fate."""
+    sums = np.bincount(fates[rows], None if count is None else count[rows], len(_FATES))
+    return {fate: int(size) for fate, size in zip(_FATES, sums, strict=True) if size}
+
+
+def inputs(receipts: Receipts) -> list[Input]:
+    """Each source's name, digest and rows, for the provenance."""
+    found: dict[str, Input] = {}
+    for sources, each in receipts.items():
+        for name, (digest, rows) in zip(sources.names, each, strict=True):
+            if name == DATAFRAME and name in found:
+                name = f"<DataFrame {sum(path.startswith('<DataFrame') for path in found) + 1}>"
+            elif name in found and found[name]["sha256"] != digest:  # Addresses that differ after the ?.
+                name = f"{name} ({len(found) + 1})"
+            found[name] = {"path": name, "sha256": digest, "rows": rows}
+    return list(found.values())
+
+
+def flows(plan: Plan, receipts: Receipts, fates: Mapping[EncodedRows, Array]) -> Iterator[Flow]:
+    """How many rows were read, left out and used: of the shared sources, and then of each model's."""
+
+    def flow(role: Any, model: str | None, uses: _Uses) -> Flow:
+        counted: Counter[str] = Counter()
+        for selection, users in uses.items():
+            table = users[0].table
+            # A row of a shared source is used if any model uses it.
+            best = np.minimum.reduce([fates[each] for each in users if each.table is table])
+            counted.update(tally(best, table.count, selection.presence(table)))
+            counted["repeated_id"] += selection.later_rows_of_ids
+        first = next(iter(uses))  # Repeats share their sources.
+        used, read = counted.pop("used", 0), rows_read(receipts, first)
+        if role == "attributes":
+            counted = Counter(spare=read - used)
+        else:
+            counted["where"] += read - used - counted.total()
+        found = Flow(
+            role=role, model=model, paths=first.sources.names, read=read, excluded=dict(+counted), used=used
+        )
+        entries = [users[0] for users in uses.values()]
+        if role != "attributes" and (unread := unread_answers(entries, of_truth=role == "test_set")):
+            found["unread"] = unread
+        return found
+
+    for role, shared in (("test_set", plan.test_set), ("attributes", plan.attributes)):
+        if shared and (users := [each for each in fates if (shared.number, PRESENCE) in each.table.texts]):
+            yield flow(role, None, {shared: users})
+    by_model: dict[tuple[str, str], _Uses] = {}
+    for each in fates:
+        key = "tune_on" if each.entry.is_tuning else "model", each.entry.model.name
+        by_model.setdefault(key, {})[each.entry.selection] = [each]
+    for (role, name), uses in by_model.items():
+        yield flow(role, name, uses)

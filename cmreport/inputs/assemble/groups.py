@@ -1,0 +1,141 @@
+"""Each case's groups, from columns of labels or of numbers in bins."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from cmreport.cases import Grouping, GroupLabel
+from cmreport.config import Config
+from cmreport.config.groups import GroupColumn
+from cmreport.errors import InputError, listed
+from cmreport.inputs.cells import code_type, is_missing
+from cmreport.inputs.classes import merge_notice
+from cmreport.inputs.columns.selection import ColumnRef
+from cmreport.inputs.covariates import NOT_A_NUMBER
+from cmreport.inputs.faults import number_fault
+from cmreport.inputs.join import JoinedTable
+from cmreport.inputs.plan.entries import PlanEntry
+from cmreport.inputs.raw_table import RawTable
+from cmreport.results.notices import Notice
+from cmreport.spelling import canonical, folded, natural_key
+from cmreport.stats.base import Array
+
+MOST_GROUPS = 1000
+
+
+class GroupNames:
+    """Makes a group the same in all files.
+
+    Of `Male` and `male`, the spelling that most rows have names it.
+    """
+
+    def __init__(self, config: Config, joined: list[JoinedTable]) -> None:
+        self._missing = config.missing_values
+        self._cuts: dict[tuple[str, int], list[float]] = {}
+        plain = {spec.column for specs in config.groupings.values() for spec in specs if not spec.is_binned}
+        tallies: dict[tuple[str, str], dict[str, float]] = {}
+        for table, entries in joined:
+            columns = [each for entry in entries if not entry.is_tuning for each in entry.covariates.items()]
+            for column in {each for name, each in columns if name in plain}:
+                codes, spellings = table.texts[column.key]
+                for spelling, rows in zip(spellings, np.bincount(codes, table.count), strict=False):
+                    if rows and not is_missing(spelling, self._missing):
+                        variants = tallies.setdefault((column.name, folded(spelling)), {})
+                        variants[canonical(spelling)] = variants.get(canonical(spelling), 0) + rows
+        self._chosen = {
+            key: max(sorted(variants), key=variants.__getitem__) for key, variants in tallies.items()
+        }
+        merged = {
+            each: self._chosen[key]
+            for key, variants in tallies.items()
+            for each in variants
+            if each != self._chosen[key]
+        }
+        self.notices: list[Notice] = [merge_notice(merged)] if merged else []
+
+    def cuts(self, spec: GroupColumn, numbers: Array, count: Array | None) -> list[float]:
+        """The first model's cases decide the quantiles, so that all models have the same groups."""
+        if not spec.quantiles:
+            return spec.bins or []
+        if (key := (spec.column, spec.quantiles)) not in self._cuts:
+            self._cuts[key] = quantile_cuts(numbers, count, spec.quantiles)
+        return self._cuts[key]
+
+    def label(self, column: ColumnRef, spelling: str) -> str | None:
+        is_absent = is_missing(spelling, self._missing)
+        return None if is_absent else self._chosen.get((column.name, folded(spelling)))
+
+
+def quantile_cuts(numbers: Array, count: Array | None, groups: int) -> list[float]:
+    """Cut points for groups of about equal size. Ties can leave fewer groups.
+
+    Each is rounded, as 41.37 to 41, as far as it can be without moving over 1% of a group.
+    """
+    is_known = ~np.isnan(numbers)
+    values, places = np.unique(numbers[is_known], return_inverse=True)
+    below = np.append(0, np.cumsum(np.bincount(places, None if count is None else count[is_known])))
+    if len(values) < 2:
+        return values.tolist() or [0.0]
+    cuts, size = set(), below[-1] / groups
+    for group in range(1, groups):
+        place = 1 + np.abs(below[1:-1] - group * size).argmin()
+        rounded = (float(f"{values[place]:.{digits}g}") for digits in range(2, 18))
+        cuts.add(
+            next(cut for cut in rounded if abs(below[values.searchsorted(cut)] - below[place]) <= size / 100)
+        )
+    return sorted(cuts)
+
+
+def groupings(
+    config: Config, table: RawTable, entry: PlanEntry, rows: Array, names: GroupNames, count: Array | None
+) -> dict[tuple[str, ...], Grouping]:
+    """Each grouping's codes for the rows that are used. `count` is the cases in each of those."""
+    found = {}
+    for key, specs in config.groupings.items():
+        columns = [
+            _group_column(table, entry.covariates[spec.column], spec, rows, names, count) for spec in specs
+        ]
+        codes: Array = np.zeros(len(columns[0][0]), np.intp)
+        labels: list[GroupLabel] = [()]
+        for column_codes, values in columns:
+            combined = codes * len(values) + column_codes
+            is_small = len(labels) * len(values) < 10**7
+            used = np.flatnonzero(np.bincount(combined)) if is_small else np.unique(combined)
+            if len(used) > MOST_GROUPS:
+                raise InputError(
+                    f"{config.at('groups')}: {listed(key)} makes {len(used):,} groups, "
+                    f"over the limit of {MOST_GROUPS:,}. "
+                    "Give a column of numbers `bins`, or group by a column with fewer values."
+                )
+            codes = used.searchsorted(combined)
+            labels = [(*labels[each // len(values)], values[each % len(values)]) for each in used]
+        found[key] = Grouping(labels, codes.astype(code_type(len(labels))))
+    return found
+
+
+def _group_column(
+    table: RawTable, column: ColumnRef, spec: GroupColumn, rows: Array, names: GroupNames, count: Array | None
+) -> tuple[Array, list[str | None]]:
+    """Codes into the column's groups, which are in display order with the missing value last."""
+    if not column.selection.presence(table)[rows].any():
+        examples = listed(table.ids.take(np.flatnonzero(rows)[:3]).to_pylist())
+        raise InputError(
+            f"{column.selection.name} has a row for none of the cases, whose ids are like {examples}. "
+            "Check that both use the same ids."
+        )
+    if spec.is_binned:
+        numbers = table.numbers[column.key][rows]
+        if np.isinf(numbers).any():
+            raise number_fault(
+                column, np.isinf, f"{NOT_A_NUMBER} `{'bins' if spec.bins else 'quantiles'}` needs numbers."
+            )
+        points = names.cuts(spec, numbers, count)
+        cuts = [f"{cut:.15g}" for cut in points]
+        bins = [f"<{cuts[0]}", *(f"{low}-{high}" for low, high in pairwise(cuts)), f">={cuts[-1]}"]
+        places = np.searchsorted(points, numbers, "right")
+        return np.where(np.isnan(numbers), len(bins), places), [*bins, None]
+    codes, spellings = table.texts[column.key]
+    labels = [names.label(column, spelling) for spelling in spellings]
+    values = [*sorted(set(filter(None, labels)), key=natural_key), None]
+    code_of = {value: code for code, value in enumerate(values)}
+    return np.array([code_of[label] for label in labels])[codes[rows]], values

@@ -1,0 +1,243 @@
+"""From the names and patterns of a config to the columns of a source."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from cmreport.config import Config
+from cmreport.config.sources import CLASS_SLOT, IN_ORDER, ColumnRule, SourceKeys
+from cmreport.config.values import as_list
+from cmreport.errors import InputError, listed, printable, quoted
+from cmreport.inputs.columns.selection import ColumnRef, Selection
+from cmreport.inputs.columns.source_set import SourceSet
+from cmreport.spelling import folded
+
+DEFAULT_NAMES = TRUTH, PREDICTION, SCORE, ID = "y_true", "y_pred", "y_score", "id"
+INDEX_NAMES = ("", "unnamed: 0", "__index_level_0__")
+"""What an index column without a name of its own is called."""
+
+
+class PerClassColumns(NamedTuple):
+    """A column for each class. Which of them are classes is settled once the labels are known."""
+
+    selection: Selection
+    columns: dict[str, ColumnRef]
+    """By the class that the column's name or mapping gives."""
+    spec: str | None
+    """The pattern or `in_order`; None for a mapping."""
+
+    @property
+    def is_in_order(self) -> bool:
+        return self.spec == IN_ORDER
+
+
+class LabelColumns(NamedTuple):
+    """Where a truth or a prediction is, and how its file spells it."""
+
+    columns: ColumnRef | PerClassColumns
+    label_map: dict[str, str]
+    separator: str | None
+
+    @property
+    def selection(self) -> Selection:
+        return self.columns.selection
+
+    @property
+    def each(self) -> list[ColumnRef]:
+        return (
+            list(self.columns.columns.values())
+            if isinstance(self.columns, PerClassColumns)
+            else [self.columns]
+        )
+
+
+def is_per_class(spec: str | None) -> bool:
+    return spec is not None and (CLASS_SLOT in spec or spec == IN_ORDER)
+
+
+def label_columns(
+    config: Config,
+    selection: Selection,
+    written: str | ColumnRule,
+    key: str,
+    label_map: dict[str, str],
+    separator: str | None,
+    reserved: Sequence[str],
+) -> LabelColumns:
+    """Find what the config's `key`, truth or prediction, names, and add it to the selection."""
+    is_multilabel = config.task == "multilabel"
+    rule = _as_rule(written)
+    spec, label_map = rule.column, label_map | rule.map
+    if is_per_class(spec):
+        if not is_multilabel:
+            raise InputError(
+                f"{selection.name}: `{key}: {printable(spec)}` names a column for each label. "
+                "Add `task: multilabel`."
+            )
+        per_class = per_class_columns(config, selection, spec, key, reserved)
+        selection.texts += [column.name for column in per_class.columns.values()]
+        return LabelColumns(per_class, label_map, None)
+    sources = selection.sources
+    found = find_column(sources, spec, key, keeps_unread=True)
+    column = ColumnRef(selection, sources.labels_by_rule(found, rule, label_map))
+    selection.texts.append(column.name)
+    selection.mapped_spellings += len(label_map)
+    if rule.find:  # The limits on labels apply to what is found.
+        return LabelColumns(column, label_map, None)
+    if not is_multilabel:
+        selection.labels.add(column.name)
+        return LabelColumns(column, label_map, None)
+    if separator is None and not (
+        sources.readers[0].has_lists or (column.name in sources.derived and not rule.pattern)
+    ):
+        raise InputError(
+            f"{selection.name}: it is not said how the column {quoted(spec)} lists several labels. "
+            "Set `label_separator`, "
+            f'or for 0/1 columns give `{key}` a pattern such as "{{class}}".'
+        )
+    selection.lists[column.name] = separator
+    selection.empty_is_a_case = True
+    return LabelColumns(column, label_map, separator)
+
+
+def per_class_columns(
+    config: Config, selection: Selection, spec: str | dict[str, str], key: str, reserved: Sequence[str]
+) -> PerClassColumns:
+    """The columns that a mapping, a pattern, `in_order` or one column of lists gives.
+
+    A pattern passes over the `reserved` columns, which have another use.
+    """
+    sources = selection.sources
+    if isinstance(spec, dict):
+        columns = {
+            label: ColumnRef(selection, find_column(sources, name, key)) for label, name in spec.items()
+        }
+        return PerClassColumns(selection, columns, None)
+    if not is_per_class(spec):
+        if sources.outer_column(spec) is not None:
+            return _scores_in_cells(selection, spec)
+        if not any(name.startswith(f"{folded(spec)}.") for name in sources.columns):
+            raise absent_column(sources, spec, key)
+        spec += f".{CLASS_SLOT}"  # The reader has taken each record apart.
+    others = [*reserved, ID]
+    taken = {
+        *INDEX_NAMES,
+        selection.id_column and sources.origin(selection.id_column),
+        *map(sources.origin, selection.where),
+        *sources.path_columns,
+        *(folded(sources.outer_column(name) or name) for name in others),
+    }
+    # A more specific pattern of the same model, such as pred_{class} beside {class}, has first claim.
+    rivals = [class_matcher(name) for name in others if CLASS_SLOT in name and len(name) > len(spec)]
+    free = {
+        name: heading
+        for name, heading in sources.columns.items()
+        if name not in taken and not any(rival(heading) for rival in rivals)
+    }
+    matches = class_matcher(CLASS_SLOT if spec == IN_ORDER else spec)
+    columns = {
+        match[1]: ColumnRef(selection, name) for name, heading in free.items() if (match := matches(heading))
+    }
+    outer, slot, inner = spec.partition(f".{CLASS_SLOT}")
+    if not columns and slot and inner[:1] in ("", ".") and (cells := sources.find(outer)) is not None:
+        found, _ = sources.class_scores(cells, inner.split(".")[1:])
+        columns = {label: ColumnRef(selection, name) for label, name in found.items()}
+    if config.classes and spec != IN_ORDER:
+        classes, mapped = set(map(folded, config.classes)), _mapped_spellings(config)
+        columns = {
+            label: each
+            for label, each in columns.items()
+            if folded(label) in classes or folded(label) in mapped
+        }
+    if not columns:
+        raise InputError(
+            f"{selection.name} has no column like {quoted(spec)}. "
+            f"Its columns are {listed(sources.columns.values(), 40)}. Correct `{key}`."
+        )
+    return PerClassColumns(selection, columns, spec)
+
+
+def _mapped_spellings(config: Config) -> set[str]:
+    sources = [*config.models, *as_list(config.test_set)]
+    rules = [getattr(source, key, None) for source in sources for key in ("truth", "prediction")]
+    maps = [source.label_map for source in sources] + [
+        rule.map for rule in rules if isinstance(rule, ColumnRule)
+    ]
+    return {folded(spelling) for each in maps for spelling in each}
+
+
+def _scores_in_cells(selection: Selection, name: str) -> PerClassColumns:
+    sources = selection.sources
+    cells = find_column(sources, name, "scores")
+    found, is_list = sources.class_scores(cells, ())
+    if not found:
+        raise InputError(
+            f"{selection.name}: `scores` does not name a column for each class, or one of lists or mappings. "
+            f"{sources.sample_of(cells)} A column with one number for each case is `score`."
+        )
+    columns = {label: ColumnRef(selection, column) for label, column in found.items()}
+    return PerClassColumns(selection, columns, IN_ORDER if is_list else None)
+
+
+def _as_rule(written: str | ColumnRule) -> ColumnRule:
+    return ColumnRule.model_construct(column=written) if isinstance(written, str) else written
+
+
+def shared_column(holders: Sequence[Selection], name: str) -> ColumnRef:
+    """The column in the first selection that has it. A file's own column comes before a folder's name."""
+    for holder in sorted(holders, key=lambda each: folded(name) in each.sources.path_columns):
+        if (column := holder.sources.find(name)) is not None:
+            return ColumnRef(holder, column)
+    held = "; ".join(
+        f"{each.sources.name} has {listed(each.sources.columns.values(), 40)}" for each in holders
+    )
+    raise InputError(
+        f"the column {quoted(name)} is not found: {held}. "
+        "Correct the name, or give `attributes` a file that has it."
+    )
+
+
+def has_no_id(source: SourceKeys) -> bool:
+    return isinstance(source.id, str) and source.id.casefold() == "false"
+
+
+def id_column_of(sources: SourceSet, source: SourceKeys) -> str | None:
+    if source.id is None:
+        return ID if ID in sources.columns and ID not in sources.path_columns else None
+    if has_no_id(source):
+        return None
+    rule = _as_rule(source.id)
+    return sources.ids_by_rule(find_column(sources, rule.column, "id", keeps_unread=True), rule)
+
+
+def lone_column(selection: Selection) -> str | None:
+    """The only column of a file without a header, which needs no naming."""
+    sources = selection.sources
+    return "1" if not sources.has_header and len(sources.columns) - len(sources.path_columns) == 1 else None
+
+
+def class_matcher(pattern: str) -> Callable[[str], re.Match[str] | None]:
+    """For a pattern such as `prob_{class}`: a test of a column's name, whose first group is the class."""
+    before, _, after = pattern.partition(CLASS_SLOT)
+    return re.compile(f"{re.escape(before)}(.+){re.escape(after)}", re.IGNORECASE | re.DOTALL).fullmatch
+
+
+def find_column(sources: SourceSet, name: str, key: str, keeps_unread: bool = False) -> str:
+    """The key of a column that the config's `key` names. Raises if there is none."""
+    if (column := sources.find(name, keeps_unread)) is None:
+        raise absent_column(sources, name, key)
+    return column
+
+
+def absent_column(sources: SourceSet, name: str, key: str) -> InputError:
+    if (outer := sources.outer_column(name)) is not None:
+        return InputError(
+            f"{sources.name}: no cell has {quoted(name)}. {sources.sample_of(folded(outer))} Correct `{key}`."
+        )
+    fix = f"Set `{key}` to one of them" if key != "where" else "Correct `where`"
+    if sources.has_header and name in (TRUTH, PREDICTION, SCORE):
+        fix += ", or let `cmreport init` write the config"
+    return InputError(
+        f"{sources.name} has no column {quoted(name)}. "
+        f"Its columns are {listed(sources.columns.values(), 40)}. {fix}.{sources.readers[0].note}"
+    )

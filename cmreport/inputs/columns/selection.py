@@ -1,0 +1,181 @@
+"""What is wanted of some sources: certain columns of the rows that pass one `where`."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cmreport.errors import InputError, listed, printable, quoted
+from cmreport.inputs.cells import CodedText, NumberRole, as_ids, as_numbers, as_other_column, as_text
+from cmreport.inputs.columns.source_set import NamedBatch, SourceSet
+from cmreport.inputs.raw_table import ColumnKey, RawTable
+from cmreport.spelling import canonical, folded
+from cmreport.stats.base import Array
+
+PRESENCE = "\0presence"
+"""The name of a column that every table has. It says of each row IN, OUT or ABSENT."""
+IN, OUT, ABSENT = "in", "out", ""
+"""The row passes `where`; it does not; or the selection has no such row, and it comes from a join."""
+ROW_NUMBER = "\0row"
+"""The name of a column with each row's number in its sources, from 1. The NUL keeps it from being a user's.
+"""
+
+
+class Repeat(NamedTuple):
+    """The rows where `column` holds `name`, such as seed 3."""
+
+    column: str
+    name: str
+
+
+@dataclass(eq=False)
+class Selection:
+    """Planning adds the columns that each model wants of it, and `table` then takes them from a batch."""
+
+    number: int
+    sources: SourceSet
+    where: dict[str, list[str]]
+    """By folded column name, as are all columns here."""
+    id_column: str | None
+    missing_values: Collection[str]
+    repeat: Repeat | None = None
+    """The rows of other repeats are passed over, as if they were in other files."""
+    keeps_first_of_id: bool = False
+    texts: list[str] = field(default_factory=list)
+    """The columns to read as spellings. They stand in the order of their roles, so that the order of
+    collapsed rows does not depend on their names.
+    """
+    labels: set[str] = field(default_factory=set)
+    """The texts that should have few distinct values."""
+    lists: dict[str, str | None] = field(default_factory=dict)
+    """The texts whose cells list several labels, and what splits them."""
+    mapped_spellings: int = 0
+    """How many spellings `label_map` names. They do not count towards the limit on classes."""
+    numbers: dict[str, NumberRole] = field(default_factory=dict)
+    keeps_precision: set[str] = field(default_factory=set)
+    """The numbers that stay in single precision, if they come so."""
+    others: set[str] = field(default_factory=set)
+    """The columns that are passed on as they are, for slices and examples."""
+    wants_row_numbers: bool = False
+    empty_is_a_case: bool = False
+    """True where a cell lists labels, since a blank row is then a case without any."""
+    knows_all_ids: bool = True
+    """False on Dask, where a fault sees only some of the ids at fault, and so cannot count them."""
+    keeps_left_out: bool = False
+    """Whether rows that fail `where` stay in the table, so that a join can tell them from absent ones."""
+    later_rows_of_ids: int = 0
+    """How many rows `repeated_ids: first` left out."""
+
+    @property
+    def name(self) -> str:
+        if self.repeat is None:
+            return self.sources.name
+        column = printable(self.sources.heading(self.repeat.column))
+        return f"{self.sources.name}, {column} {quoted(self.repeat.name)}"
+
+    @property
+    def conditions(self) -> dict[str, bool]:
+        """The columns that pick rows, in the form of `wanted`."""
+        return dict.fromkeys([*self.where, *(self.repeat or ())[:1]], True)
+
+    def wanted(self) -> dict[str, bool]:
+        """The columns to read, and whether each has few distinct values."""
+        plain = [*self.numbers, *self.others, *([] if self.id_column is None else [self.id_column])]
+        return dict.fromkeys(self.texts, True) | self.conditions | dict.fromkeys(plain, False)
+
+    def selected(self, rows: NamedBatch) -> Array | None:
+        """Which rows pass `where`; None if there is none."""
+        passes = None
+        for column, values in self.where.items():
+            text, wanted = as_text(rows.arrays[column]), set(map(folded, values))
+            matches = text.among({spelling for spelling in text.spellings if folded(spelling) in wanted})
+            passes = matches if passes is None else passes & matches
+        return passes
+
+    def in_repeat(self, rows: NamedBatch) -> Array:
+        if self.repeat is None:
+            return np.ones(len(rows.records), bool)
+        text = as_text(rows.arrays[self.repeat.column])
+        return text.among({each for each in text.spellings if canonical(each) == self.repeat.name})
+
+    def table(self, rows: NamedBatch, first_row: int) -> RawTable | None:
+        """The wanted columns of a batch that starts at `first_row`. None if it has no row of this repeat."""
+        records = None
+        if self.where or self.repeat or self.wants_row_numbers:
+            records = np.arange(first_row, first_row + len(rows.records))
+        if self.repeat and len(own := np.flatnonzero(self.in_repeat(rows))) < len(rows.records):
+            if not len(own):
+                return None
+            records = first_row + own
+            rows = NamedBatch(
+                {name: rows.arrays[name].take(own) for name in self.wanted()}, rows.records[own]
+            )
+        size, passes, arrays = len(rows.records), self.selected(rows), rows.arrays
+        texts = {
+            (self.number, name): as_text(arrays[name]) for name in dict.fromkeys([*self.texts, *self.where])
+        }
+        texts[self.number, PRESENCE] = CodedText(
+            np.zeros(size, np.int8) if passes is None else (~passes).astype(np.int8),
+            [IN, OUT][: 1 + bool(self.where)],
+        )
+        numbers = {(self.number, name): self.as_numbers(arrays[name], name) for name in self.numbers}
+        if self.wants_row_numbers and records is not None:
+            numbers[self.number, ROW_NUMBER] = records + 1.0
+        ids = None if self.id_column is None else as_ids(arrays[self.id_column])
+        others = {(self.number, name): as_other_column(arrays[name]) for name in self.others}
+        table = RawTable(size, texts, numbers, others, ids, records=records)
+        return table if passes is None or self.keeps_left_out else table.take(np.flatnonzero(passes))
+
+    def as_numbers(self, array: Any, column: str) -> Array:
+        has_decimal_commas = self.sources.readers[0].has_decimal_commas
+        return as_numbers(
+            array,
+            self.missing_values,
+            self.numbers[column],
+            has_decimal_commas,
+            column in self.keeps_precision,
+        )
+
+    def presence(self, table: RawTable, state: str = IN) -> Array:
+        """Which rows of a table, perhaps a joined one, are in this state for this selection."""
+        return table.texts[self.number, PRESENCE].among({state})
+
+    def check_where(self, table: RawTable) -> None:
+        """Refuse a `where` that no row passes, or that would merge values such as `a` and `A` unasked."""
+        if not self.where:
+            return
+        present = self.presence(table)
+        for column, values in self.where.items():
+            spellings: dict[str, set[str]] = {}
+            for spelling in table.texts[self.number, column].seen(present):
+                spellings.setdefault(folded(spelling), set()).add(canonical(spelling))
+            for variants in spellings.values():
+                if len(variants) > 1 and not variants <= set(map(canonical, values)):
+                    raise InputError(
+                        f"{self.name}: the column {quoted(self.sources.heading(column))} holds "
+                        f"{listed(sorted(variants))}, which differ only in letter case. "
+                        "If they mean the same, list them all under `where`."
+                    )
+        if not present.any():
+            column, values = next(iter(self.where.items()))
+            held = table.texts[self.number, column].spellings
+            raise InputError(
+                f"{self.name}: no row passes `where`. It asks for {listed(values)} in the column "
+                f"{quoted(self.sources.heading(column))}, which holds {listed(sorted(set(held)))}."
+            )
+
+
+class ColumnRef(NamedTuple):
+    """A column of a selection, by its folded name. Its `heading` is the name that messages show."""
+
+    selection: Selection
+    name: str
+
+    @property
+    def key(self) -> ColumnKey:
+        return self.selection.number, self.name
+
+    @property
+    def heading(self) -> str:
+        return self.selection.sources.heading(self.name)

@@ -1,0 +1,265 @@
+"""Sources that are read as one table, and their columns by name."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from cmreport.config.sources import ColumnRule
+from cmreport.errors import InputError, listed, quoted
+from cmreport.inputs.cells import as_strings, from_numpy, is_list_type
+from cmreport.inputs.columns import nested
+from cmreport.inputs.columns.derived import (
+    BadCell,
+    ClassScore,
+    DerivedColumn,
+    FoundClass,
+    InnerValue,
+    MappedIds,
+    PatternMatch,
+)
+from cmreport.inputs.formats.base import Batch, Reader
+from cmreport.spelling import folded
+from cmreport.stats.base import Array
+
+
+class NamedBatch(NamedTuple):
+    """One batch of one source, by folded column name."""
+
+    arrays: dict[str, Any]
+    records: Array
+
+
+def prefixes(name: str) -> list[str]:
+    """`a.b.c`, `a.b` and `a`."""
+    steps = name.split(".")
+    return [name, *filter(None, (".".join(steps[:end]) for end in range(len(steps) - 1, 0, -1)))]
+
+
+class SourceSet:
+    """A column is in the files, in their paths (`{seed}`), or derived from another column.
+
+    It is known by a key: its folded name or, for a derived one, a key that `_add` makes from its definition.
+    """
+
+    def __init__(self, readers: Sequence[Reader]) -> None:
+        self.readers, self.has_header = readers, readers[0].has_header
+        self.names = [reader.source.name for reader in readers]
+        self.name = readers[0].name + (f" (and {len(readers) - 1:,} more)" if readers[1:] else "")
+        self.columns: dict[str, str] = {}
+        """Each column's name by its folded name, in the sources' order. Those of the path come last."""
+        for name in (name for reader in readers for name in reader.columns):
+            self.columns.setdefault(folded(name), name)
+        for reader in readers:
+            if both := [name for name in reader.source.named_parts if folded(name) in self.columns]:
+                raise InputError(
+                    f"{reader.name}: {quoted(both[0])} is both a column and a named part of the path. "
+                    "Rename the part, or write * in its place."
+                )
+        parts = {folded(name): name for reader in readers for name in reader.source.parts}
+        self.path_columns = parts.keys() - self.columns.keys()
+        self.columns |= {key: name for key, name in parts.items() if key in self.path_columns}
+        self.derived: dict[str, DerivedColumn] = {}
+        """Equal definitions have equal keys, so each is computed once."""
+        self.optional: set[str] = set()
+        """Columns that `slices` takes by default. If one is absent, nested or unreadable, it is empty."""
+        self._is_reachable: dict[str, bool] = {}
+
+    def heading(self, column: str) -> str:
+        return self.derived[column].heading if column in self.derived else self.columns[column]
+
+    def origin(self, column: str) -> str:
+        """The source's own column that this one is, or is derived from."""
+        return self.origin(self.derived[column].parent) if column in self.derived else column
+
+    def outer_column(self, name: str) -> str | None:
+        """The column that a dotted name reaches into, as the name spells it."""
+        return next((each for each in prefixes(name) if folded(each) in self.columns), None)
+
+    def find(self, name: str, keeps_unread: bool = False) -> str | None:
+        """The key of the column with this name, or None.
+
+        A dotted name is found only if some cell has something there, so that a slip does not give a column of
+        blanks. With `keeps_unread`, a cell with nothing there is marked as `unread`.
+        """
+        if (outer := self.outer_column(name)) in (None, name):
+            return None if outer is None else folded(name)
+        assert outer is not None
+        steps = name[len(outer) + 1 :].split(".")
+        key = self._add(InnerValue(folded(outer), name, steps, False), steps)
+        if key not in self._is_reachable:
+            self._is_reachable[key] = any(each.null_count < len(each) for each in self._peek(key))
+        if not self._is_reachable[key]:
+            return None
+        return (
+            self._add(InnerValue(folded(outer), name, steps, True), steps, "unread") if keeps_unread else key
+        )
+
+    def ids_by_rule(self, column: str, rule: ColumnRule) -> str:
+        """The key of the column after the rule's `pattern` and `map`."""
+        column = self._by_pattern(column, rule)
+        return self._add(MappedIds(column, rule.column, rule.map), rule.map) if rule.map else column
+
+    def labels_by_rule(self, column: str, rule: ColumnRule, label_map: Mapping[str, str]) -> str:
+        """The key of the column after the rule's `pattern` and `find`."""
+        column = self._by_pattern(column, rule)
+        if rule.find is None:
+            return column
+        return self._add(FoundClass(column, rule.column, rule.find, label_map), rule.find, label_map)
+
+    def _by_pattern(self, column: str, rule: ColumnRule) -> str:
+        if rule.pattern is None:
+            return column
+        try:
+            derived = PatternMatch(column, rule.column, rule.pattern, rule.match)
+        except pa.ArrowInvalid as error:
+            raise InputError(
+                f"{self.name}: the pattern {quoted(rule.pattern)} is wrong: {quoted(error, 200)}. "
+                f"RE2 has no look-around or back-reference. {self.sample_of(column)}"
+            ) from error
+        return self._add(derived, rule.pattern, rule.match)
+
+    def class_scores(self, column: str, steps: Sequence[str]) -> tuple[dict[str, str], bool]:
+        """A derived column for each score in a cell, by its key or place, and whether the cells are lists."""
+        cells = (nested.by_class(each) for each in self._values(column))
+        first, heading = next(filter(None, cells), None), self.heading(column)
+        if first is None:
+            return {}, False
+        members = list(first) if isinstance(first, dict) else len(first)
+        names = members if isinstance(members, list) else list(map(str, range(members)))
+        return {
+            name: self._add(
+                ClassScore(column, ".".join([heading, name, *steps]), members, place, steps), place, steps
+            )
+            for place, name in enumerate(names)
+        }, isinstance(members, int)
+
+    def sample_of(self, column: str) -> str:
+        """A sentence with the first few cells of a column."""
+        found: dict[str, None] = {}
+        for place, value in enumerate(self._values(column)):
+            found |= {nested.shown(value): None} if value else {}
+            if len(found) == 3 or place > 1000:
+                break
+        held = f"has cells such as {listed(found)}" if found else "is empty"
+        return f"The column {quoted(self.heading(column))} {held}."
+
+    def _add(self, derived: DerivedColumn, *definition: Any) -> str:
+        key = f"{derived.parent}\0{type(derived).__name__}{definition}"
+        self.derived.setdefault(key, derived)
+        return key
+
+    def _peek(self, column: str) -> Iterator[Any]:
+        """The column's arrays, of any type, for as long as they are asked for."""
+        for reader in self.readers:
+            places = _column_places(reader)
+            for batch in reader.batches(self._to_read(reader, places, {column: False})):
+                yield self._column_of(reader, places, batch, column, {})
+
+    def _values(self, column: str) -> Iterator[Any]:
+        for array in self._peek(column):
+            for start in range(0, len(array), 64):
+                yield from nested.values_of(array.slice(start, 64))
+
+    def batches(
+        self, reader: Reader, wanted: Mapping[str, bool], empty_is_a_case: bool
+    ) -> Iterator[NamedBatch]:
+        """`wanted` says of each column whether it has few distinct values."""
+        places = _column_places(reader)
+        for batch in reader.batches(self._to_read(reader, places, wanted), empty_is_a_case):
+            made: dict[Any, Any] = {}
+            for name in wanted:
+                try:
+                    array = self._column_of(reader, places, batch, name, made)
+                    if name in self.optional and pa.types.is_nested(array.type):
+                        array = made[name] = pa.nulls(len(array), pa.string())
+                    _require_flat(reader, array, self.heading(name))
+                except (InputError, KeyError):
+                    if name not in self.optional:
+                        raise
+                    made[name] = pa.nulls(len(batch.records), pa.string())
+            if len(batch.records):
+                yield NamedBatch({name: made[name] for name in wanted}, batch.records)
+
+    def _to_read(
+        self, reader: Reader, places: dict[str, list[int]], wanted: Mapping[str, bool]
+    ) -> dict[int, bool]:
+        """The file's own columns that the wanted ones need, by their places."""
+        origins = {name: is_coded for name, is_coded in wanted.items() if name not in self.derived}
+        origins |= {self.origin(name): False for name in wanted if name in self.derived}
+        known = {*places, *map(folded, reader.source.parts), *self.optional}
+        if absent := [name for name in origins if name not in known]:
+            raise InputError(
+                f"{reader.name} has no column {listed(absent)}, as the other files do. "
+                f"It has {listed(reader.columns, 40)}."
+            )
+        # Columns of the path alone still need the file's rows.
+        return {place: is_coded for name, is_coded in origins.items() for place in places.get(name, ())} or {
+            0: False
+        }
+
+    def _column_of(
+        self, reader: Reader, places: dict[str, list[int]], batch: Batch, name: str, made: dict[Any, Any]
+    ) -> Any:
+        """One column of a batch. `made` caches it, and the columns that it is derived from."""
+        if name in made:
+            return made[name]
+        if derived := self.derived.get(name):
+            parent = self._column_of(reader, places, batch, derived.parent, made)
+            if not (pa.types.is_nested(parent.type) and isinstance(derived, InnerValue | ClassScore)):
+                _require_flat(reader, parent, self.heading(derived.parent))
+            try:
+                made[name] = derived.made_from(parent, made)
+            except BadCell as bad:
+                row, problem = bad.args
+                (place,) = reader.places([batch.records[row]], places.get(self.origin(name), [0])[0])
+                column = quoted(self.heading(derived.parent))
+                raise InputError(
+                    f"{reader.name}, {place}: the cell in the column {column} {problem}"
+                ) from None
+        elif name in places:
+            reader.check_column(places[name][0])
+            made[name], *copies = (batch.arrays[place] for place in places[name])
+            for copy in copies:
+                first, other = (as_strings(_require_flat(reader, each, name)) for each in (made[name], copy))
+                if not other.cast(first.type).equals(first):
+                    raise InputError(
+                        f"{reader.name} has {len(copies) + 1} different columns named {quoted(name)}. "
+                        "Rename all but one."
+                    )
+        else:
+            value = {folded(key): value for key, value in reader.source.parts.items()}[name]
+            codes = from_numpy(np.zeros(len(batch.records), np.int8))
+            made[name] = pa.DictionaryArray.from_arrays(
+                codes, pa.array([value.encode(errors="replace").decode()])
+            )
+        return made[name]
+
+
+def _column_places(reader: Reader) -> dict[str, list[int]]:
+    """Where each folded name stands in the header. A name may stand there twice."""
+    places: dict[str, list[int]] = {}
+    for place, name in enumerate(reader.columns):
+        places.setdefault(folded(name), []).append(place)
+    return places
+
+
+def _require_flat(reader: Reader, array: Any, heading: str) -> Any:
+    """A cell must be a value that can be written as text, or a list of those."""
+    kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+    if kind in (pa.string(), pa.large_string()) or pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        return array
+    start = f"{reader.name}: the column {quoted(heading)} holds"
+    try:
+        if pa.types.is_nested(kind.value_type if is_list_type(kind) else kind):
+            raise pa.ArrowNotImplementedError
+        as_strings(array)
+    except pa.ArrowException as error:
+        if "utf8" in str(error).lower() and isinstance(error, pa.ArrowInvalid):
+            raise InputError(f"{start} bytes that are not UTF-8 text. Save it as text.") from None
+        raise InputError(
+            f"{start} {quoted(kind)}, not labels or numbers. Name another, or a part of it such as "
+            f"{quoted(heading + '.0')}."
+        ) from None
+    return array

@@ -1,0 +1,242 @@
+"""Raw columns to class codes and scores, checked, before the rows that cannot be used are left out."""
+
+from functools import cached_property
+
+import numpy as np
+
+from cmreport.cases import Classes
+from cmreport.config import Config
+from cmreport.errors import Faults, InputError, listed, quoted
+from cmreport.inputs import covariates
+from cmreport.inputs.cells import UNREAD
+from cmreport.inputs.cells import code_type as code_type
+from cmreport.inputs.classes import FLAGS as FLAGS
+from cmreport.inputs.classes import Spellings
+from cmreport.inputs.columns.naming import LabelColumns, PerClassColumns
+from cmreport.inputs.columns.selection import ABSENT, OUT, ColumnRef
+from cmreport.inputs.encode.labels import any_missing, cell_spellings, label_codes, label_spellings
+from cmreport.inputs.encode.scores import (
+    add_up_to_one,
+    checked_numbers,
+    class_scores,
+    for_task,
+    highest_class,
+)
+from cmreport.inputs.faults import id_fault, number_fault, row_fault, text_fault
+from cmreport.inputs.plan.entries import PlanEntry
+from cmreport.inputs.raw_table import RawTable
+from cmreport.results.notices import Notice, notice
+from cmreport.spelling import folded as folded
+from cmreport.stats.base import MISSING, Array
+
+_MISSING_PREDICTION = (
+    "Set `missing_prediction` to `drop` to leave such cases out, or to `wrong` to count them as errors."
+)
+_NO_PREDICTION = f"is a missing prediction. {_MISSING_PREDICTION}"
+_NO_TRUTH = "is a missing truth. Fill it in, or set `missing_truth: drop`."
+
+
+class EncodedRows:
+    """One plan entry's truth, answers and weights, with a place for each row of its joined table.
+
+    The arrays are filled in by `encode`, once the classes are known.
+    """
+
+    truth: Array
+    prediction: Array | None = None
+    scores: Array | None = None
+    weights: Array | None = None
+    id_clusters: Array | None = None
+    """Each row's cluster, where ids repeat: the first row that has its id."""
+
+    def __init__(self, config: Config, table: RawTable, entry: PlanEntry, frame: int) -> None:
+        self.config, self.table, self.entry, self.frame = config, table, entry, frame
+        kind = entry.model.score_type
+        self.score_type: str = "probability" if kind == "confidence" else kind
+        self.notices: list[Notice] = []
+        self._score_columns: list[ColumnRef] = []
+        self.has_row = entry.selection.presence(table)
+        """The rows that the model's own source has, and that pass its `where`."""
+        self.is_case = entry.truth.selection.presence(table) & ~entry.selection.presence(table, OUT)
+        """The rows that the truth's source has, and that no `where` leaves out."""
+        self.is_answered = self.is_case & self.has_row
+
+    @property
+    def label_columns(self) -> list[tuple[LabelColumns, Array]]:
+        """The truth, the model's own truth and the prediction, each with the rows where it matters."""
+        answers = [(each, self.is_answered) for each in (self.entry.own_truth, self.entry.prediction) if each]
+        return [(self.entry.truth, self.is_case), *answers]
+
+    def spellings(self) -> tuple[list[Spellings], list[Spellings]]:
+        """Of the truth, and of the predictions."""
+        found = [label_spellings(self.config, self.table, *each) for each in self.label_columns]
+        if (prediction := self.entry.prediction) is None:
+            return found, []
+        return found[:-1], [] if isinstance(prediction.columns, PerClassColumns) else found[-1:]
+
+    def encode(self, classes: Classes) -> None:
+        entry, faults = self.entry, Faults()
+        self.truth = self._codes(entry.truth, self.is_case, classes)
+        with faults.collect():
+            self._check_known_cases()
+        with faults.collect():
+            self._check_truth(classes)
+        with faults.collect():
+            if entry.prediction:
+                self.prediction = self._codes(entry.prediction, self.is_answered, classes)
+            self._read_scores(classes)
+            self._check_answers()
+        with faults.collect():
+            is_weighed = self.is_case & ~any_missing(self.truth)
+            if self.config.missing_prediction == "drop":
+                is_weighed &= self.has_row
+            self.weights = covariates.weights(self.config, self.table, entry, is_weighed)
+        faults.raise_any()
+
+    def check_cells(self) -> None:
+        """Find the faults that need no classes, so that a fault in the classes does not hide them."""
+        config, entry, faults = self.config, self.entry, Faults()
+        if entry.score and (entry.model.score or not entry.prediction):
+            with faults.collect():
+                checked_numbers(self.table, entry.score, self.is_answered, self.score_type == "probability")
+        for labels, rows, policy, problem in (
+            (entry.truth, self.is_case, config.missing_truth, _NO_TRUTH),
+            (entry.prediction, self.is_answered, config.missing_prediction, _NO_PREDICTION),
+        ):
+            with faults.collect():
+                if labels and policy == "error" and config.missing_truth == "error":
+                    self._refuse_missing(labels, rows, problem)
+        faults.raise_any()
+
+    def _codes(self, labels: LabelColumns, rows: Array, classes: Classes) -> Array:
+        codes = label_codes(self.config, self.table, labels, rows, classes)
+        codes[~rows] = MISSING
+        return codes
+
+    def ids_at(self, rows: Array) -> object:
+        return self.table.ids.take(np.flatnonzero(rows))
+
+    def _check_known_cases(self) -> None:
+        test_set = self.entry.truth.selection
+        unknown = self.has_row & test_set.presence(self.table, ABSENT)
+        if unknown.any():
+            problem = (
+                f"is a prediction for a case that {test_set.name} does not have. "
+                "Check that both use the same ids, or leave it out with `where`."
+            )
+            raise id_fault(self.entry.selection, self.ids_at(unknown), problem)
+
+    def _check_truth(self, classes: Classes) -> None:
+        if self.config.missing_truth == "error" and (self.is_case & any_missing(self.truth)).any():
+            self._refuse_missing(self.entry.truth, self.is_case, _NO_TRUTH)
+        if self.entry.own_truth:
+            own = self._codes(self.entry.own_truth, self.is_answered, classes)
+            self.check_same_truth(own, self.is_answered, self.entry.own_truth)
+
+    def check_same_truth(self, other: Array, rows: Array, source: LabelColumns) -> None:
+        """Refuse a case whose truth differs from `other`, which was read from `source`, in any of `rows`."""
+        differs = rows & self.is_case & ~any_missing(other) & ~any_missing(self.truth)
+        differs &= (other != self.truth).reshape(len(rows), -1).any(axis=1)
+        if not differs.any():
+            return
+        column, rival = self.entry.truth.each[0], source.each[0]
+        fix = "Correct one, or keep the truth only in a `test_set`."
+        if column == rival:
+            spellings = self.table.texts[column.key].seen(differs)
+            problem = "is a truth that the models' `label_map`s turn into different classes. Make them agree."
+            raise text_fault(column, spellings, problem)
+        if self.table.ids is not None:
+            problem = f"has one truth in {rival.selection.name} and another in {column.selection.name}. {fix}"
+            raise id_fault(
+                self.entry.selection,
+                self.ids_at(differs),
+                f"{problem} If the ids only number the rows, set `id: false`.",
+            )
+        problem = (
+            f"is not the truth that {rival.selection.name} gives in its column {quoted(rival.heading)}. {fix}"
+        )
+        raise row_fault(column, self.table.row_numbers()[differs], problem)
+
+    def _refuse_missing(self, labels: LabelColumns, rows: Array, problem: str) -> None:
+        for column in labels.each:
+            is_list = column.name in column.selection.lists
+            cells = cell_spellings(self.config, self.table, labels, column, rows, is_list)
+            if found := {spelling for spelling, meaning in cells.meanings.items() if meaning is None}:
+                unread = {spelling for spelling in found if spelling.startswith(UNREAD)}
+                raise text_fault(column, unread or found, "gives no class, so it " * bool(unread) + problem)
+
+    def _read_scores(self, classes: Classes) -> None:
+        entry, model = self.entry, self.entry.model
+        where = self.config.at_model(model.name)
+        is_confidence = model.score_type == "confidence" and entry.score is not None
+        needs_positive = (model.score or model.score_type == "confidence") and not is_confidence
+        if classes.task == "multiclass" and (
+            model.has_threshold or needs_positive or not (entry.prediction or entry.scores)
+        ):
+            raise InputError(
+                f"{where}: a `score` or `threshold` needs a positive class. "
+                f"For a binary task, set `positive` to one of {listed(classes.names)}; "
+                "for more classes, give `scores`, a column for each, "
+                "or the predicted class's with `score_type: confidence`."
+            )
+        if entry.scores:
+            self._read_class_scores(classes)
+        elif entry.score and (classes.positive is not None or is_confidence):
+            self._score_columns, is_probability = [entry.score], self.score_type == "probability"
+            self.scores = checked_numbers(self.table, entry.score, self.is_answered, is_probability)
+            if is_confidence:
+                self._take_as_confidence(self.scores, classes)
+        has_every_threshold = model.threshold is not None or len(model.class_thresholds) == len(classes.names)
+        if self.prediction is None and self.score_type == "raw" and not has_every_threshold:
+            raise InputError(
+                f"{where}: raw scores have no natural cut-off. "
+                "Set `threshold`, or name a `prediction` column."
+            )
+
+    def _read_class_scores(self, classes: Classes) -> None:
+        entry = self.entry
+        scores, self._score_columns = class_scores(self.config, self.table, entry, self.is_answered, classes)
+        if classes.task != "multilabel":
+            if self.score_type == "probability" and not add_up_to_one(scores, self.is_answered):
+                self.notices.append(notice("scores_not_normalised", models=[entry.model.name]))
+            if self.prediction is None and not entry.model.has_threshold:
+                self.prediction = highest_class(scores, entry, classes).astype(self.truth.dtype)
+        self.scores, self.score_type = for_task(scores, self.score_type, classes)
+
+    def _take_as_confidence(self, scores: Array, classes: Classes) -> None:
+        """A confidence is the probability of the predicted class.
+
+        A binary task needs the positive class's.
+        """
+        prediction = self.prediction
+        if classes.positive is None:
+            self.score_type = "confidence"
+        else:
+            # Rounded, so that 1 − 0.7 is the 0.3 that a threshold or another score would be.
+            scores = np.where(prediction == classes.code(classes.positive), scores, np.round(1 - scores, 15))
+            if self.entry.model.has_threshold:
+                self.prediction = None
+        self.scores = np.where(prediction == MISSING, np.nan, scores)
+
+    @cached_property
+    def lacks_answer(self) -> Array:
+        """The cases that have a truth, but no prediction or not all of their scores."""
+        lacks = np.zeros(self.table.rows, bool) if self.prediction is None else any_missing(self.prediction)
+        if self.scores is not None:
+            lacks |= np.isnan(self.scores.reshape(self.table.rows, -1).min(axis=1))
+        return lacks & self.is_case & ~any_missing(self.truth)
+
+    def _check_answers(self) -> None:
+        if self.config.missing_prediction != "error" or not self.lacks_answer.any():
+            return
+        entry = self.entry
+        if (absent := self.lacks_answer & ~self.has_row).any():
+            problem = (
+                f"is a case whose prediction is missing from {entry.selection.name}. {_MISSING_PREDICTION}"
+            )
+            raise id_fault(entry.truth.selection, self.ids_at(absent), problem)
+        for column in self._score_columns:
+            if np.isnan(self.table.numbers[column.key][self.lacks_answer]).any():
+                raise number_fault(column, np.isnan, f"is a missing score. {_MISSING_PREDICTION}")
+        assert entry.prediction is not None
+        self._refuse_missing(entry.prediction, self.is_answered, _NO_PREDICTION)

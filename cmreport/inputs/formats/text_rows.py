@@ -1,0 +1,128 @@
+"""The rows of delimited text as the `csv` module reads them: slowly, but with their lines.
+
+It serves only to say where a fault is, and to find the one that Arrow lets pass: a stray quote, which
+swallows the lines after it.
+"""
+
+import csv
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+
+from cmreport.errors import InputError, printable, quoted
+from cmreport.inputs.formats.headers import count_filled
+from cmreport.inputs.formats.streams import extension, open_bytes, open_text, reading_as
+from cmreport.inputs.formats.text_head import BLOCK_BYTES, NO_SEPARATOR, TextHead, TextRecord, parse_records
+from cmreport.inputs.sources.base import Source
+
+_SHOWN = 3
+
+
+def refuse_two_readings(name: str, line: int, rows: Iterable[str], separator: str, width: int) -> None:
+    """Refuse a file whose quote at `line` spans lines that would each be a whole row without it."""
+    if all(row.count(separator) + 1 == width or not row.strip() for row in rows):
+        raise InputError(
+            f'{name}, line {line}: a " opens here and closes on a later line, yet each line is also a '
+            'whole row. Set `quoting: none` if " is an ordinary character, or `quoting: double` if it '
+            "encloses a value."
+        )
+
+
+@dataclass(eq=False)
+class TextRows:
+    source: Source
+    encoding: str
+    quoting: str | None
+    head: TextHead
+    pads_quotes: bool
+    """Whether spaces stand between separators and quotes, as in `a, "b"`."""
+    _has_sound_quotes = False
+
+    @property
+    def _name(self) -> str:
+        return printable(self.source.name)
+
+    @contextmanager
+    def lines(self) -> Iterator[Iterator[str]]:
+        """Those below the header."""
+        with open_text(self.source, self.encoding) as file:
+            yield islice(file, self.head.last_line, None)
+
+    def records(self) -> Iterator[TextRecord]:
+        """The same rows as Arrow gives: a blank line is one only if it has the header's width."""
+        separator, columns, above = self.head
+        with self.lines() as lines:
+            for first, last, fields in parse_records(lines, separator, self.quoting, self.pads_quotes):
+                if len(columns) in (len(fields), 1) or count_filled(fields):
+                    yield TextRecord(first + above, last + above, fields or [""])
+
+    def _blocks(self) -> Iterator[bytes]:
+        with reading_as(self.source, "text"), open_bytes(self.source) as stream:
+            yield from iter(lambda: stream.read(BLOCK_BYTES), b"")
+
+    def _has_quotes(self) -> bool:
+        return self.quoting != "none" and any(b'"' in block for block in self._blocks())
+
+    def check_none_swallowed(self, rows: int) -> None:
+        """Check the quotes if a quick count shows an odd number of them, or more lines than rows."""
+        if self._has_sound_quotes or not self._has_quotes():
+            return
+        quotes = line_ends = returns = 0
+        last = b""
+        for last in self._blocks():
+            quotes += last.count(b'"')
+            line_ends += last.count(b"\n")
+            returns += 0 if line_ends else last.count(b"\r")
+        lines = max(line_ends, returns) - last[len(last.rstrip()) :].count(b"\n") + 1
+        if quotes % 2 or lines > rows + self.head.last_line:
+            self.check_quotes()
+
+    def check_quotes(self) -> None:
+        """Refuse a quote that is never closed, and a file that could also be meant without quoting."""
+        if self._has_sound_quotes or self.quoting == "none":
+            return
+        spanning, separator = self._first_spanning_line(), self.head.separator
+        is_csv = separator == "," or (separator == NO_SEPARATOR and extension(self.source) == ".csv")
+        if spanning and self.quoting is None and not is_csv:
+            with self.lines() as lines:
+                refuse_two_readings(self._name, spanning, lines, separator, len(self.head.columns))
+        self._has_sound_quotes = True
+
+    def _first_spanning_line(self) -> int | None:
+        """Where the first record of several lines begins. Raises if a quote is not closed."""
+        spanning, (separator, _, above) = None, self.head
+        with self.lines() as lines:
+            reader = csv.reader(lines, delimiter=separator, skipinitialspace=self.pads_quotes, strict=True)
+            while True:
+                first = reader.line_num + 1
+                try:
+                    if next(reader, None) is None:
+                        return spanning
+                except csv.Error as error:
+                    start = f"{self._name}, line {first + above}:"
+                    if reader.line_num > first or "end of data" in str(error):
+                        raise InputError(
+                            f"{start} a quote opens and is not closed, so it would swallow the rows "
+                            'after it. Close it, write a quote inside a value as "", or set `quoting: none`.'
+                        ) from error
+                    if "field limit" in str(error):
+                        raise InputError(f"{start} a value is over 16 MB. Remove it.") from error
+                if reader.line_num > first and not spanning:
+                    spanning = first + above
+
+    def malformed(self, error: Exception) -> InputError:
+        """Why Arrow refused the text: usually a row with too few or too many fields."""
+        self.check_quotes()
+        width = len(self.head.columns)
+        ragged = (record for record in self.records() if len(record.fields) != width)
+        if not (shown := list(islice(ragged, _SHOWN))):
+            return InputError(f"{self._name} cannot be read: {quoted(error, 200)}. Export it again.")
+        (line, _, fields), count = shown[0], len(shown) + sum(1 for _ in ragged)
+        others = ", ".join(f"line {record.first_line}" for record in shown[1:])
+        return InputError(
+            f"{self._name}, line {line}: {quoted(self.head.separator.join(fields))} has {len(fields)} "
+            f"fields, not {width}. Put quotes around a value that holds the separator, "
+            "or export the file again if it is cut short."
+            + (f" {count:,} rows are like this; the next are at {others}." if others else "")
+        )

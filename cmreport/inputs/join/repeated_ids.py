@@ -1,0 +1,82 @@
+"""Ids that come more than once in a source. Counted as new cases, they would make intervals too narrow."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cmreport.config import Config
+from cmreport.inputs.columns.selection import Selection
+from cmreport.inputs.encode import EncodedRows
+from cmreport.inputs.encode.labels import any_missing
+from cmreport.inputs.faults import id_fault
+from cmreport.inputs.ids import first_rows, hash_column, may_repeat
+from cmreport.inputs.raw_table import RawTable
+from cmreport.results.notices import Notice, notice
+
+
+def first_of_each_id(selection: Selection, table: RawTable) -> tuple[RawTable, list[Notice]]:
+    """The table without the later rows of each id, for `repeated_ids: first`."""
+    rows = np.flatnonzero(selection.presence(table))
+    first = first_rows(table.ids.take(rows))
+    is_later = first != np.arange(len(rows))
+    if not is_later.any():
+        return table, []
+    selection.later_rows_of_ids = int(is_later.sum())
+    kept = np.delete(np.arange(table.rows), rows[is_later])
+    return replace(table, records=table.row_numbers()).take(kept), [
+        ids_notice(selection, "first", len(np.unique(first[is_later])))
+    ]
+
+
+def tie_repeated_ids(config: Config, encodings: Sequence[EncodedRows]) -> list[Notice]:
+    """Make the rows of an id one cluster.
+
+    If an id has two truths, the ids only number the rows, and stay untied.
+    """
+    tables: dict[int, list[EncodedRows]] = {}
+    for each in encodings:
+        table = each.table
+        if (
+            table.ids is not None
+            and table.count is None
+            and not (table.has_unique_ids or each.entry.is_tuning)
+        ):
+            tables.setdefault(id(each.table), []).append(each)
+    return [found for sharing in tables.values() for found in _tie(config, sharing)]
+
+
+def _tie(config: Config, sharing: list[EncodedRows]) -> list[Notice]:
+    """`sharing` holds the entries of one joined table."""
+    encoded = sharing[0]
+    holders = [each.entry.selection for each in sharing] + [encoded.entry.truth.selection]
+    selection = next((each for each in holders if each.id_column is not None), None)
+    models = [each.entry.model for each in sharing]
+    has_repeats_or_folds = any(model.repeats or model.folds for model in models)
+    if (
+        selection is None
+        or (config.cluster and not has_repeats_or_folds)
+        or not may_repeat([hash_column(encoded.table.ids)])
+    ):
+        return []
+    rows = np.flatnonzero(encoded.is_case & ~any_missing(encoded.truth))
+    first = rows[first_rows(encoded.table.ids.take(rows))]
+    if not len(repeated := np.unique(first[first != rows])):
+        return []
+    has_two_truths = (encoded.truth[rows] != encoded.truth[first]).any()
+    if any(model.repeats for model in models) or (has_repeats_or_folds and not has_two_truths):
+        problem = (
+            "is a case that is tested twice in one repeat, as in two folds. Remove the copy, or set "
+            "`repeats`. If the ids only number the rows, set `id: false`."
+        )
+        raise id_fault(selection, encoded.table.ids.take(repeated), problem)
+    if not has_two_truths:
+        clusters = np.arange(encoded.table.rows, dtype=np.int32)
+        clusters[rows] = first
+        for each in sharing:
+            each.id_clusters = clusters
+    return [ids_notice(selection, "row_numbers" if has_two_truths else "cluster", len(repeated))]
+
+
+def ids_notice(selection: Selection, treatment: str, count: int) -> Notice:
+    return notice("repeated_ids", files=selection.sources.names[:1], treatment=treatment, count=count)

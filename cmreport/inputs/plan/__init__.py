@@ -1,0 +1,144 @@
+"""Which columns of which source each model needs."""
+
+from collections.abc import Hashable, Sequence
+
+from cmreport.config import Config
+from cmreport.config.sources import Model, SourceKeys, TestSet
+from cmreport.config.values import as_list
+from cmreport.errors import Faults, InputError, listed
+from cmreport.inputs.columns.naming import (
+    ID,
+    TRUTH,
+    LabelColumns,
+    find_column,
+    id_column_of,
+    label_columns,
+    lone_column,
+)
+from cmreport.inputs.columns.selection import ColumnRef, Repeat, Selection
+from cmreport.inputs.columns.source_set import SourceSet
+from cmreport.inputs.plan.entries import Plan, PlanEntry
+from cmreport.inputs.plan.opening import SourceOpener
+from cmreport.inputs.plan.other_columns import plan_other_columns
+from cmreport.inputs.plan.repeats import repeat_names
+from cmreport.inputs.plan.roles import plan_entry, reserved_columns
+from cmreport.spelling import folded
+
+
+def make_plan(config: Config, keep_rows: bool) -> Plan:
+    return _Planner(config, keep_rows).plan()
+
+
+class _Planner:
+    def __init__(self, config: Config, keep_rows: bool) -> None:
+        self._config, self._opener = config, SourceOpener(config)
+        self._plan = Plan(keep_rows=keep_rows or bool(config.slices or config.examples))
+        self._selections: dict[Hashable, Selection] = {}
+
+    def plan(self) -> Plan:
+        config, plan, faults = self._config, self._plan, Faults()
+        models = [(model, False) for model in config.models if model.reads_cases]
+        models += [(_tuning_model(config, model), True) for model, _ in models if model.tune_on]
+        for keys, is_tuning in [(config.test_set, False), (config.attributes, False), *models]:
+            with faults.collect():
+                if keys is not None:
+                    self._opener.expect(keys, is_tuning)
+        faults.raise_any()
+
+        test_truth = None
+        with faults.collect():
+            if config.attributes:
+                plan.attributes = self._selection(config.attributes, "attributes")
+        with faults.collect():
+            if config.test_set:
+                plan.test_set = self._selection(config.test_set, "test_set")
+                test_truth = _test_truth(config, config.test_set, plan.test_set)
+        faults.raise_any()
+
+        for model, is_tuning in models:
+            with faults.collect():
+                plan.entries += self._entries(model, is_tuning, test_truth)
+        faults.raise_any()
+        plan_other_columns(config, plan)
+        _collapse_if_possible(config, plan)
+        return plan
+
+    def _entries(self, model: Model, is_tuning: bool, test_truth: LabelColumns | None) -> list[PlanEntry]:
+        role = "tune_on" if is_tuning else "model"
+        selections = (self._selection(model, role, each) for each in self._repeats(model, is_tuning))
+        return [
+            plan_entry(self._config, self._plan, model, each, is_tuning, test_truth) for each in selections
+        ]
+
+    def _repeats(self, model: Model, is_tuning: bool) -> Sequence[Repeat | None]:
+        if model.repeats is None:
+            return [None]
+        sources = self._opener.open(model)
+        if is_tuning and sources.find(model.repeats.column) is None:
+            return [None]  # One set of tuning cases serves all repeats.
+        whole = Selection(-1, sources, _where(sources, model), None, self._config.missing_values)
+        column = find_column(sources, model.repeats.column, "repeats")
+        names = repeat_names(whole, column)
+        evaluated = [each.repeat for each in self._plan.entries if each.model.name == model.name]
+        if is_tuning and evaluated and evaluated != names:
+            raise InputError(
+                f"{sources.name} has the repeats {listed(names)} to tune on, but {listed(evaluated)} are "
+                "evaluated. Give each repeat its own tuning cases."
+            )
+        # If there are no names, no row passes `where`, which the scan will report.
+        return [Repeat(column, name) for name in names] or [None]
+
+    def _selection(self, keys: SourceKeys, role: str, repeat: Repeat | None = None) -> Selection:
+        """Models that read the same rows share one selection."""
+        sources = self._opener.open(keys)
+        where, id_column = _where(sources, keys), id_column_of(sources, keys)
+        keeps_first = keys.repeated_ids == "first"
+        if keeps_first and id_column is None:
+            raise InputError(f"{sources.name} has no ids for `repeated_ids`. Set `id`, or remove that key.")
+        identity = sources, repr(sorted(where.items())), id_column, role, repeat, keeps_first
+        if identity not in self._selections:
+            number, missing = len(self._selections), self._config.missing_values
+            selection = Selection(number, sources, where, id_column, missing, repeat, keeps_first)
+            selection.keeps_left_out = self._config.test_set is not None and role in ("model", "test_set")
+            self._selections[identity] = selection
+            self._plan.selections.append(selection)
+        return self._selections[identity]
+
+
+def _where(sources: SourceSet, keys: SourceKeys) -> dict[str, list[str]]:
+    return {find_column(sources, column, "where"): as_list(values) for column, values in keys.where.items()}
+
+
+def _tuning_model(config: Config, model: Model) -> Model:
+    """The model with the keys of `tune_on`. Its truth column is by default named like the test set's."""
+    assert model.tune_on is not None
+    tuning = model.overlaid(model.tune_on, keep_own=False)
+    if config.test_set and not tuning.truth:
+        return tuning.model_copy(update={"truth": config.test_set.truth})
+    return tuning
+
+
+def _test_truth(config: Config, keys: TestSet, selection: Selection) -> LabelColumns:
+    of_models = (model.label_separator for model in config.models if model.label_separator)
+    separator = keys.label_separator or next(of_models, None)
+    written = keys.truth or lone_column(selection) or TRUTH
+    return label_columns(
+        config, selection, written, "truth", keys.label_map, separator, reserved_columns(config)
+    )
+
+
+def _collapse_if_possible(config: Config, plan: Plan) -> None:
+    """Equal rows can be counted as they are read if nothing is joined, and nothing needs a single row."""
+    # Two truth columns could differ, and the message would then have to name the row.
+    truths = {entry.truth.columns for entry in plan.entries if isinstance(entry.truth.columns, ColumnRef)}
+    if len(plan.selections) != 1 or len(truths) > 1 or plan.keep_rows:
+        return
+    (selection,) = plan.selections
+    if selection.keeps_first_of_id:
+        return
+    plan.collapse = True
+    # Ids now serve only to show whether they repeat. `cluster` already allows for that, except in folds.
+    repeats_do_no_harm = config.cluster and not any(entry.folds for entry in plan.entries)
+    some_file_lacks_id = any(ID not in map(folded, each.columns) for each in selection.sources.readers)
+    if repeats_do_no_harm or (selection.id_column == ID and some_file_lacks_id):
+        selection.id_column = None

@@ -1,0 +1,129 @@
+"""The rows of one SELECT, through SQLAlchemy."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+
+from cmreport.config.addresses import Address
+from cmreport.errors import InputError, RunError, listed, printable
+from cmreport.inputs.cells import as_strings
+from cmreport.inputs.formats.base import Reader
+from cmreport.inputs.formats.typed import ParquetReader
+from cmreport.inputs.sources.remote.copies import CopiedSource, import_optional, unfinished, while_answering
+
+_BATCH_ROWS = 2**14
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/""", re.DOTALL)
+_ONE_SELECT = re.compile(r"[\s(]*(select|with|values|table)\b[^;]*[\s;]*", re.IGNORECASE)
+_READ_ONLY = {
+    "sqlite": "PRAGMA query_only = ON",
+    **dict.fromkeys(("postgresql", "mysql", "mariadb", "oracle"), "SET TRANSACTION READ ONLY"),
+}
+_RULE = "`query` is one SELECT, which runs in a read-only transaction."
+
+
+class Query(CopiedSource):
+    def __init__(self, database: Address, query: str, timeout: float, path: Callable[[str], Path]) -> None:
+        """`path` finds an SQLite file, which is relative to the config."""
+        self.name = f"{database.shown}, query {sha256(query.encode()).hexdigest()[:8]}"
+        self.identity = database, query
+        self._database, self._query, self._timeout, self._path = database, query, timeout, path
+        self._rows_hash, self._has_connected = sha256(), False
+        if not _ONE_SELECT.fullmatch(_QUOTED.sub(" ", query)):
+            raise InputError(f"{printable(self.name)} was not run. {_RULE}")
+
+    def own_reader(self) -> Reader:
+        reader = ParquetReader(self)
+        reader.layout = "the rows of a query"
+        return reader
+
+    def digest(self) -> str:
+        """Of the rows as CSV text, in the order in which they came."""
+        self.copy.check_unchanged()
+        return self._rows_hash.hexdigest()
+
+    def fetch(self, folder: Path) -> Path:
+        sql = import_optional("sqlalchemy", "sql", self._database.shown)
+        engine, copy = self._engine(sql), folder / "rows"
+        # No error is chained, as a driver's may repeat the password.
+        try:
+            while_answering(lambda: self._copy_rows(engine, copy), self.name, self._timeout, folder)
+        except sql.exc.DBAPIError as error:
+            reason = self._database.scrubbed(error.orig)
+            if error.connection_invalidated or not self._has_connected:
+                raise unfinished(self.name, reason) from None
+            raise InputError(f"{printable(self.name)}: {printable(reason[:300])}. {_RULE}") from None
+        return copy
+
+    def _engine(self, sql: Any) -> Any:
+        name = printable(self._database.shown)
+        try:
+            url = sql.make_url(str(self._database))
+            if url.drivername in ("postgres", "postgresql"):
+                url = url.set(drivername="postgresql+psycopg")
+            if url.get_backend_name() == "sqlite":
+                if not (file := self._path(url.database or "")).is_file():  # SQLite would make an empty one.
+                    raise InputError(f"{name}: no such file. Paths are relative to the config.")
+                url = url.set(database=str(file))
+            return sql.create_engine(url, poolclass=sql.NullPool)
+        except ImportError as error:
+            package = '"psycopg[binary]"' if url.drivername == "postgresql+psycopg" else error.name
+            raise RunError(
+                f"{name} needs a driver that is not installed. Run: pip install {package}"
+            ) from None
+        except sql.exc.NoSuchModuleError:
+            raise RunError(f"{name}: SQLAlchemy has no such dialect. Correct it, or install it.") from None
+        except (sql.exc.ArgumentError, ValueError):
+            raise InputError(
+                f"{name} is not a database's URL. Write it like postgresql://user@host/name."
+            ) from None
+
+    def _copy_rows(self, engine: Any, copy: Path) -> None:
+        with engine.connect() as connection:  # Leaving it rolls back.
+            self._has_connected = True
+            if statement := _READ_ONLY.get(engine.dialect.name):
+                connection.exec_driver_sql(statement)
+            if engine.dialect.name == "postgresql":  # So that the server stops too, once the wait is over.
+                connection.exec_driver_sql(
+                    f"SET LOCAL statement_timeout = {int(self._timeout * 1000) + 5000}"
+                )
+            streaming = connection.execution_options(stream_results=True, no_parameters=True)
+            result = streaming.exec_driver_sql(self._query).yield_per(_BATCH_ROWS)
+            names = list(result.keys())
+            if twice := {name for name in names if names.count(name) > 1}:
+                raise InputError(f"{printable(self.name)} gives {listed(twice)} twice. Rename one with AS.")
+            # All is text, as in a CSV file, since a column of SQLite may change its type from row to row.
+            schema, rows = pa.schema([(name, pa.string()) for name in names]), 0
+            with pyarrow.parquet.ParquetWriter(copy, schema) as writer:
+                for part in result.partitions():
+                    batch = pa.record_batch(list(map(_as_text, zip(*part, strict=True))), schema)
+                    text = pa.BufferOutputStream()
+                    pyarrow.csv.write_csv(batch, text, pyarrow.csv.WriteOptions(include_header=not rows))
+                    self._rows_hash.update(text.getvalue())
+                    writer.write_batch(batch)
+                    rows += len(part)
+        if not rows:
+            raise InputError(f"{printable(self.name)} gives no rows. Check its conditions.")
+
+
+def _as_text(cells: Sequence[Any]) -> Any:
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds in ({str}, {float}, {bool}):
+        return as_strings(pa.array(cells))
+    return pa.array(
+        list(map(str if kinds == {int} and None not in cells else _cell_text, cells)), pa.string()
+    )
+
+
+def _cell_text(cell: Any) -> str:
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=_cell_text)
+    if isinstance(cell, bytes | memoryview):
+        return bytes(cell).decode(errors="backslashreplace")
+    return "" if cell is None else str(cell)
