@@ -50,14 +50,21 @@ def test_each_config_runs(block, checkout):
 
 @pytest.mark.parametrize("block", blocks("python"))
 def test_each_program_runs(block, checkout, capsys):
-    exec(block, {})
-    assert capsys.readouterr().out
+    """As in a notebook's cell: it prints something, or its last line shows a report."""
+    *lines, last = block.splitlines()
+    names = {}
+    exec("\n".join(lines), names)
+    shown = eval(last, names)
+    assert capsys.readouterr().out or "Headline metrics" in shown._repr_html_()
 
 
 def test_the_readme_takes_a_file_to_a_pdf(checkout):
     lines = re.findall(r"^cmreport (.*?) +#", (ROOT / "README.md").read_text(encoding="utf-8"), re.M)
     for line in lines:
-        assert command(*shlex.split(line)).returncode == 0
+        words = [
+            each for word in shlex.split(line) for each in sorted(map(str, checkout.glob(word))) or [word]
+        ]
+        assert command(*words).returncode == 0
     assert (checkout / "reports/cmreport/report.pdf").read_bytes().startswith(b"%PDF")
 
 
