@@ -7,7 +7,9 @@ from itertools import chain, islice, zip_longest
 import numpy as np
 
 from cmreport.config import Config
+from cmreport.config.addresses import as_shown
 from cmreport.config.sources import Model
+from cmreport.config.values import as_list
 from cmreport.errors import InputError, listed, printable, quoted
 from cmreport.inputs.cells import UNREAD, as_strings
 from cmreport.inputs.columns.naming import PerClassColumns
@@ -177,7 +179,11 @@ def _ready_made(written: Model, model: ModelRow) -> Facts:
     if written.counts:
         yield "counts", ", ".join(f"{cell} {count:,}" for cell, count in written.counts)
     elif written.matrix:
-        yield "matrix", f"{written.matrix.file}, with the {written.matrix.rows} in its rows"
+        keys = written.matrix
+        source = ", ".join(
+            str(as_shown(each)) for each in as_list(keys.database if keys.query else keys.file)
+        )
+        yield "matrix", f"{source}, with the {keys.rows} in its rows"
     elif model["run"]:
         yield "history", f"run {model['run']['number']} of {model['run']['time']}"
 

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import io
+import json
 import sys
 import threading
 import types
@@ -16,6 +17,7 @@ from fsspec.implementations.memory import MemoryFileSystem
 
 import cmreport
 from cmreport import InputError, RunError
+from cmreport.cli.start import check
 from cmreport.config import load_config
 from tests.remote.support import CSV, all_that_is_written, config, counts, failure, free_port
 
@@ -33,6 +35,7 @@ def site(monkeypatch):
             name, _, query = self.path[1:].partition("?")
             status = {"absent.csv": 404, "broken.csv": 500}.get(name, 200)
             body = gzip.compress(CSV) if name.endswith(".gz") else CSV + b"0,0\n" * query.endswith("&more")
+            body = b",a,b\na,1,2\nb,3,4\n" if name == "matrix.csv" else body
             self.send_response(status if query.startswith(f"sig={SIGNATURE}") else 403)
             self.send_header("Content-Length", str(len(body) + 4 * (name in ("cut.csv", "hung.csv"))))
             self.end_headers()
@@ -174,3 +177,12 @@ def test_standard_input_serves_several_models(content, monkeypatch):
     results = cmreport.evaluate({"models": models})
     assert (counts(results), counts(results, "ones")) == ((2, 3), (1, 2))
     assert results.inputs[0]["sha256"] == hashlib.sha256(content).hexdigest()
+
+
+def test_check_shows_no_token_of_a_matrix(site, capsys):
+    matrix = {"file": site("matrix.csv"), "rows": "truth"}
+    Path("c.yaml").write_text(json.dumps(config(matrix=matrix)), encoding="utf-8")
+    check(Path("c.yaml"))
+    said = capsys.readouterr().out
+    assert "/matrix.csv, with the truth in its rows" in said
+    assert "hush" not in said
