@@ -10,7 +10,7 @@ from cmreport.inputs.formats.base import EmptyReader, EmptySource, Reader
 from cmreport.inputs.formats.delimited import DelimitedReader
 from cmreport.inputs.formats.grid import Grid, GridReader, only_grid, text_grid
 from cmreport.inputs.formats.headers import HeaderTest
-from cmreport.inputs.formats.inspect_log import InspectReader
+from cmreport.inputs.formats.inspect_log import InspectReader, is_inspect_log
 from cmreport.inputs.formats.json_records import JsonReader
 from cmreport.inputs.formats.printed import nested_counts, printed_grid
 from cmreport.inputs.formats.streams import extension, refuse_early_expansion
@@ -41,6 +41,8 @@ def format_of(source: Source, keys: SourceKeys | None = None) -> str:
     """Raises if the source cannot be opened, or if its format has no use for one of the keys."""
     source.check_unchanged()
     name, kind = printable(source.name), _FORMATS.get(extension(source), "text")
+    if kind == "Inspect" and not is_inspect_log(source):
+        kind = "text"
     if what := _UNSUPPORTED.get(extension(source)):
         raise InputError(f"{name} is {what}. Save the table as CSV, Parquet, JSON Lines, xlsx or .npy.")
     for key, kinds in _ONLY_FOR.items():

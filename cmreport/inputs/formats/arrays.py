@@ -25,8 +25,11 @@ class _StoredArray:
 
     def __init__(self, file: Any, size: int) -> None:
         npy, self._file = np.lib.format, file
-        parse = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+        version = npy.read_magic(file)
+        parse = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
         self.shape, self._is_by_column, self.kind = parse(file)
+        if version == (3, 0) and self.kind.names:  # It is version 2 in UTF-8, and has no public reader.
+            self.kind.names = tuple(name.encode("latin-1").decode() for name in self.kind.names)
         if not self.kind.hasobject and math.prod(self.shape) * self.kind.itemsize > size - file.tell():
             raise ValueError("it is shorter than its header says")
 

@@ -46,14 +46,9 @@ class DelimitedReader(Reader):
         separated = "one column" if len(self.columns) == 1 else f"separated by {quoted(self.separator)}"
         header_line = f"header on line {head.last_line}" if keys.header else "no header"
         self.layout = f"{keys.encoding} text, {separated}, {header_line}"
-        # Spaces between a separator and a quote. Arrow would take such a quote for part of the value.
-        separator = re.escape(self.separator)
-        self._padding = re.compile(f'(?<={separator}) +(?="(?!"[^\\s{separator}]))')
-        pads_quotes = (
-            self.separator != " " and keys.quoting != "none" and any(map(self._padding.search, lines))
-        )
-        self._rows = TextRows(source, keys.encoding, keys.quoting, head, pads_quotes)
         records = list(parse_records(lines, self.separator, keys.quoting))
+        pads_quotes = self.separator != " " and keys.quoting != "none" and _pads_quotes(lines, self.separator)
+        self._rows = TextRows(source, keys.encoding, keys.quoting, head, pads_quotes)
         self._spans_lines_early = any(each.last_line > each.first_line > head.last_line for each in records)
         self.has_decimal_commas = any(
             shows_decimal_comma(field) for record in records for field in record.fields if "," in field
@@ -91,7 +86,8 @@ class DelimitedReader(Reader):
                     yield batch
                 return
         with NamedTemporaryFile("w", encoding="utf-8", newline="") as copy:
-            self._write_tidy(copy)
+            self._rows.write_tidy(copy)
+            copy.flush()
             try:
                 for batch in (
                     self._parse(pa.OSFile(copy.name), columns, LONGEST_FIELD, 0) if copy.tell() else ()
@@ -118,13 +114,8 @@ class DelimitedReader(Reader):
         converting = pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types))
         return pyarrow.csv.open_csv(stream, reading, parsing, converting)
 
-    def _write_tidy(self, copy: Any) -> None:
-        """The rows below the header, without spaces before quotes, or blank lines of another width."""
-        width, blank = len(self.columns), f" \t\r\n\xa0{self.separator}"
-        with self._rows.lines() as lines:
-            kept = (
-                line for line in lines if line.strip(blank) or width in (1, line.count(self.separator) + 1)
-            )
-            while text := "".join(islice(kept, 2**14)):
-                copy.write(self._padding.sub("", text) if self._rows.pads_quotes else text)
-        copy.flush()
+
+def _pads_quotes(lines: list[str], separator: str) -> bool:
+    """Whether a quote opens after spaces, as in `a, "b"`. Arrow would take it for part of the value."""
+    between = re.escape(separator)
+    return any(map(re.compile(f'{between} +"(?!"[^\\s{between}])').search, lines))

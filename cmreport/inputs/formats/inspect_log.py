@@ -10,6 +10,7 @@ import pyarrow as pa
 from cmreport.errors import InputError, quoted
 from cmreport.inputs.formats.json_records import JsonReader, parse_json
 from cmreport.inputs.formats.streams import reading_as
+from cmreport.inputs.sources.base import Source
 
 _ZSTANDARD = 93
 _TRANSCRIPT = ("messages", "events", "attachments", "store")
@@ -43,6 +44,12 @@ class InspectReader(JsonReader):
             ]
             # They are stored in the order in which they finished.
             return sorted(samples, key=lambda each: (int(each["epoch"]), each["id"].zfill(20)))
+
+
+def is_inspect_log(source: Source) -> bool:
+    """Other tools give the extension `.eval` to plain text."""
+    with source.open() as file:
+        return file.read(4) == b"PK\x03\x04"
 
 
 def _content(file: Any, log: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

@@ -13,7 +13,7 @@ from cmreport.errors import InputError, listed, quoted
 from cmreport.inputs.cells import LIST_SEPARATOR, NUMBERS_AS_TEXT
 from cmreport.inputs.formats.base import BATCH_ROWS, Reader, empty_source
 from cmreport.inputs.formats.headers import HeaderTest
-from cmreport.inputs.formats.streams import extension, open_text
+from cmreport.inputs.formats.streams import has_extension, open_text
 from cmreport.inputs.sources.base import Source
 
 BLOCK_CHARACTERS = 2**21
@@ -35,7 +35,7 @@ class JsonReader(Reader):
     def __init__(self, source: Source, keys: SourceKeys, is_header: HeaderTest | None) -> None:
         super().__init__(source)
         self._encoding = keys.encoding
-        self._array = None if extension(source) in _LINES else self._load_records(keys.records)
+        self._array = None if has_extension(source, *_LINES) else self._load_records(keys.records)
         self.layout = "JSON Lines" if self._array is None else "JSON records"
         found: dict[_Steps, str] = {}
         for records in self._batches():

@@ -34,6 +34,11 @@ def extension(source: Source) -> str:
     )
 
 
+def has_extension(source: Source, *wanted: str) -> bool:
+    """Whether one of these is the format's own, or stands earlier in the name, as in `m.csv.1`."""
+    return not {extension(source), *PurePosixPath(source.name.lower()).suffixes}.isdisjoint(wanted)
+
+
 @contextmanager
 def reading_as(
     source: Source, kind: str, fix: str = "If it is damaged or cut short, export it again."

@@ -17,7 +17,7 @@ from cmreport.inputs.formats.headers import (
     named_header,
     numbered_columns,
 )
-from cmreport.inputs.formats.streams import extension, open_text
+from cmreport.inputs.formats.streams import has_extension, open_text
 from cmreport.inputs.sources.base import Source
 
 BLOCK_BYTES = 2**22
@@ -120,7 +120,7 @@ def without_header(lines: list[str], keys: SourceKeys, source: Source) -> TextHe
     """With no names to go by, only a tab separates or, in a file that is named as CSV, a comma."""
     first = next(line for line in lines if line.strip())
     separator = keys.delimiter or (
-        "\t" if "\t" in first else "," if extension(source) == ".csv" else NO_SEPARATOR
+        "\t" if "\t" in first else "," if has_extension(source, ".csv") else NO_SEPARATOR
     )
     record = next(parse_records(lines[lines.index(first) :], separator, keys.quoting))
     return TextHead(separator, numbered_columns(len(record.fields)), 0)

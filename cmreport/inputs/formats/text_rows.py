@@ -1,18 +1,20 @@
 """The rows of delimited text as the `csv` module reads them: slowly, but with their lines.
 
-It serves only to say where a fault is, and to find the one that Arrow lets pass: a stray quote, which
-swallows the lines after it.
+It says where a fault is, tidies what Arrow cannot take, and finds the one fault that Arrow lets pass: a stray
+quote, which swallows the lines after it.
 """
 
 import csv
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
+from typing import IO
 
 from cmreport.errors import InputError, printable, quoted
 from cmreport.inputs.formats.headers import count_filled
-from cmreport.inputs.formats.streams import extension, open_bytes, open_text, reading_as
+from cmreport.inputs.formats.streams import has_extension, open_bytes, open_text, reading_as
 from cmreport.inputs.formats.text_head import BLOCK_BYTES, NO_SEPARATOR, TextHead, TextRecord, parse_records
 from cmreport.inputs.sources.base import Source
 
@@ -57,6 +59,30 @@ class TextRows:
                 if len(columns) in (len(fields), 1) or count_filled(fields):
                     yield TextRecord(first + above, last + above, fields or [""])
 
+    def write_tidy(self, copy: IO[str]) -> None:
+        """The rows as Arrow can take them: no spaces before quotes, and no blank line of another width."""
+        separator, width = self.head.separator, len(self.head.columns)
+        if self.pads_quotes:
+            csv.writer(copy, delimiter=separator).writerows(record.fields for record in self.records())
+            return
+        blank = f" \t\r\n\xa0{separator}"
+        with self.lines() as lines:
+            kept = (
+                line
+                for number, line in enumerate(lines, self.head.last_line + 1)
+                if line.strip(blank)
+                or width in (1, line.count(separator) + 1)
+                or not line.strip("\r\n")  # Arrow passes over an empty line by itself.
+                or number in self._lines_inside_quotes
+            )
+            while text := "".join(islice(kept, 2**14)):
+                copy.write(text)
+
+    @cached_property
+    def _lines_inside_quotes(self) -> set[int]:
+        records = self.records() if self._has_quotes() else ()
+        return {line for first, last, _ in records for line in range(first + 1, last)}
+
     def _blocks(self) -> Iterator[bytes]:
         with reading_as(self.source, "text"), open_bytes(self.source) as stream:
             yield from iter(lambda: stream.read(BLOCK_BYTES), b"")
@@ -83,7 +109,7 @@ class TextRows:
         if self._has_sound_quotes or self.quoting == "none":
             return
         spanning, separator = self._first_spanning_line(), self.head.separator
-        is_csv = separator == "," or (separator == NO_SEPARATOR and extension(self.source) == ".csv")
+        is_csv = separator == "," or (separator == NO_SEPARATOR and has_extension(self.source, ".csv"))
         if spanning and self.quoting is None and not is_csv:
             with self.lines() as lines:
                 refuse_two_readings(self._name, spanning, lines, separator, len(self.head.columns))

@@ -1,6 +1,7 @@
 """Ready-made confusion matrices and counts as Cases: a few rows with large counts."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -13,11 +14,13 @@ from cmreport.errors import InputError, listed, printable, quoted
 from cmreport.inputs.cells import CodedText
 from cmreport.inputs.classes import Spellings
 from cmreport.inputs.covariates import stratified
-from cmreport.inputs.formats import open_grid
+from cmreport.inputs.formats import format_of, open_grid
+from cmreport.inputs.formats.grid import Grid, text_grid
 from cmreport.inputs.formats.printed import BareGrid
 from cmreport.inputs.formats.streams import extension
 from cmreport.inputs.matrices.parsing import ParsedMatrix, parse_matrix
 from cmreport.inputs.sources import locate
+from cmreport.inputs.sources.base import Source
 from cmreport.spelling import folded
 from cmreport.stats.base import MISSING, Array
 from cmreport.stats.design import Design
@@ -25,22 +28,29 @@ from cmreport.stats.design import Design
 
 def read_matrices(config: Config, keys: MatrixSource) -> list[ParsedMatrix]:
     """A matrix for each file. Several, such as one for each fold, add up."""
-    found = []
+    return [replace(_read(config, each, keys), digest=each.digest()) for each in locate(config, keys)]
+
+
+def _read(config: Config, source: Source, keys: MatrixSource) -> ParsedMatrix:
+    # A condition on a named part of the path has already picked the files.
+    parts = {folded(name): folded(source.parts[name]) for name in source.named_parts}
+    where = {
+        column: values
+        for column, values in keys.where.items()
+        if parts.get(folded(column)) not in set(map(folded, as_list(values)))
+    }
     classes = [*(config.classes or ()), *as_list(config.positive)]
-    for source in locate(config, keys):
-        grid = open_grid(source, keys)
-        is_bare = extension(source) == ".npy" or isinstance(grid, BareGrid)
-        # A condition on a named part of the path has already picked the files.
-        parts = {folded(name): folded(source.parts[name]) for name in source.named_parts}
-        where = {
-            column: values
-            for column, values in keys.where.items()
-            if parts.get(folded(column)) not in set(map(folded, as_list(values)))
-        }
-        own_keys = keys.model_copy(update={"where": where, "header": keys.header and not is_bare})
-        matrix = parse_matrix(grid, source.name, own_keys, classes, config.missing_values)
-        found.append(replace(matrix, digest=source.digest()))
-    return found
+
+    def parsed(grid: Grid, has_header: bool) -> ParsedMatrix:
+        own_keys = keys.model_copy(update={"where": where, "header": has_header})
+        return parse_matrix(grid, source.name, own_keys, classes, config.missing_values)
+
+    grid = open_grid(source, keys)
+    if isinstance(grid, BareGrid) and format_of(source) == "text":
+        with suppress(InputError):  # A file that is itself a matrix may print another in its title.
+            return parsed(text_grid(source, keys), keys.header)
+    is_bare = extension(source) == ".npy" or isinstance(grid, BareGrid)
+    return parsed(grid, keys.header and not is_bare)
 
 
 def as_cases(
