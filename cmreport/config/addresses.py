@@ -21,7 +21,7 @@ class Address(str):
         return repr(self.shown)
 
     def scrubbed(self, message: object) -> str:
-        """A library's message, which may repeat the address or any part of it."""
+        """A library's message without the secrets, since it may repeat any part of the address."""
         text = str(message)
         for secret in sorted(self.secrets, key=len, reverse=True):
             text = text.replace(secret, "***")
@@ -33,6 +33,7 @@ def is_address(text: str) -> bool:
 
 
 def as_shown(value: Any) -> Any:
+    """An address without its secrets. Any other value stays as it is."""
     return value.shown if isinstance(value, Address) else value
 
 
@@ -44,7 +45,7 @@ def make_address(written: str, is_database: bool = False, expand: bool = True) -
     def filled(match: re.Match[str], keep_secrets: bool) -> str:
         if not expand or (keep_secrets and match.start() and _NAMES_A_SECRET.search(match[1])):
             return match[0]
-        # A password's own @ or / must not end it.
+        # Within the login it is escaped, so that a password's own @ or / does not end it.
         is_login = "://" in written[: match.start()] and match.end() < login_ends
         return quote(os.environ[match[1]], safe="%:") if is_login else os.environ[match[1]]
 
@@ -61,7 +62,7 @@ def make_address(written: str, is_database: bool = False, expand: bool = True) -
 
 
 def _after_login(address: str, is_database: bool) -> tuple[str, str]:
-    """`user:password`, and all that follows its @."""
+    """Splits `user:password@host/path` at the @ that ends the login, which a password may also hold."""
     rest = address.partition("://")[2]
     host = re.split("[/?#]", rest)[0]
     if "@" in host and not is_database:

@@ -1,16 +1,15 @@
-"""Faults that lie between keys, each of which is valid alone."""
+"""Faults in how keys go together, where each key is valid alone."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from cmreport.config.gate import RELATIVE_RULES
-from cmreport.config.schema import Config
+from cmreport.config.schema import KEYS_OF_OTHER_COLUMNS, Config
 from cmreport.config.sources import Model, SourceKeys
 from cmreport.config.values import as_list
 from cmreport.errors import listed, quoted, suggestion
 
 _ORIGINS = ("file", "query", "counts", "matrix", "from_history")
-_READ_ATTRIBUTES = ("groups", "weight", "cluster", "strata", "slices", "examples")
 _FOR_ANY_MODEL = {"name", "version", "description", "formerly", *_ORIGINS}
 
 
@@ -139,7 +138,7 @@ def _unused_keys(config: Config) -> Iterator[str]:
                     "Remove it, or add one."
                 )
     has_folds = any(model.folds for model in config.models)
-    if config.attributes and not (has_folds or any(getattr(config, key) for key in _READ_ATTRIBUTES)):
+    if config.attributes and not (has_folds or any(getattr(config, key) for key in KEYS_OF_OTHER_COLUMNS)):
         yield f"{config.at('attributes')}: nothing reads it. Add, for example, `groups`, or remove it."
 
 

@@ -1,4 +1,4 @@
-"""A config as plain nested values, every scalar as the text that was typed, with the line of each."""
+"""A config as nested lists and mappings, with every scalar as the text that was typed, and its line."""
 
 import sys
 from collections.abc import Mapping
@@ -52,12 +52,12 @@ def read_file(path: Path) -> tuple[Any, Origin]:
         raise InputError(
             f"{origin.name} is over 1 MB, too large for a config. Is it a data file? Try `cmreport init`."
         )
-    return _Converter(origin, origin.name, numbered=True).parse(content, ()), origin
+    return _Converter(origin, origin.name, has_lines=True).parse(content, ()), origin
 
 
 def from_mapping(mapping: Mapping[str, Any]) -> tuple[Any, Origin]:
     origin = Origin()
-    return _Converter(origin, origin.name, numbered=False).from_python(mapping, ()), origin
+    return _Converter(origin, origin.name, has_lines=False).from_python(mapping, ()), origin
 
 
 def apply_setting(document: Any, origin: Origin, setting: str) -> None:
@@ -87,10 +87,9 @@ def apply_setting(document: Any, origin: Origin, setting: str) -> None:
             document = document[path[-1]]
     origin.places = {key: place for key, place in origin.places.items() if list(key[: len(path)]) != path}
     origin.places[tuple(path)] = "--set"
-    # A colour starts with what YAML takes for a comment.
-    value = (
-        text if text.startswith("#") else _Converter(origin, where, numbered=False).parse(text, tuple(path))
-    )
+    # YAML would take a colour for a comment, and the `-` of standard input for a list.
+    is_text = text.startswith("#") or text == "-"
+    value = text if is_text else _Converter(origin, where, has_lines=False).parse(text, tuple(path))
     if value is None:
         del document[path[-1]]
     else:
@@ -98,8 +97,10 @@ def apply_setting(document: Any, origin: Origin, setting: str) -> None:
 
 
 class _Converter:
-    def __init__(self, origin: Origin, name: str, numbered: bool) -> None:
-        self._origin, self._name, self._numbered = origin, name, numbered
+    """Makes a document from YAML or from Python values, within limits on its size and depth."""
+
+    def __init__(self, origin: Origin, name: str, has_lines: bool) -> None:
+        self._origin, self._name, self._has_lines = origin, name, has_lines
         self._values = self._characters = 0
 
     def parse(self, content: bytes | str, path: KeyPath) -> Any:
@@ -113,7 +114,7 @@ class _Converter:
         except yaml.MarkedYAMLError as error:
             if "nesting depth" in (error.problem or ""):  # The scanner looks ahead, and has a limit too.
                 self._check_depth(_MOST_DEPTH + 1)
-            line = f", line {error.problem_mark.line + 1}" if error.problem_mark and self._numbered else ""
+            line = f", line {error.problem_mark.line + 1}" if error.problem_mark and self._has_lines else ""
             raise InputError(
                 f"{self._name}{line}: not valid YAML: {error.problem} {error.context or ''}".rstrip()
                 + ". Check the indentation, and put quotes around a value that holds any of : # { [ *"
@@ -140,7 +141,7 @@ class _Converter:
             raise InputError(f"{self._name} expands to over 10 MB of text. Use fewer aliases.")
 
     def _line(self, node: yaml.Node) -> str:
-        return f"{self._name}, line {node.start_mark.line + 1}" if self._numbered else self._name
+        return f"{self._name}, line {node.start_mark.line + 1}" if self._has_lines else self._name
 
     def _from_node(self, node: yaml.Node, path: KeyPath) -> Any:
         self._count(len(path))
@@ -154,7 +155,7 @@ class _Converter:
         }
 
     def _placed(self, marker: yaml.Node, node: yaml.Node, path: KeyPath) -> Any:
-        if self._numbered:
+        if self._has_lines:
             self._origin.places[path] = self._line(marker)
         return self._from_node(node, path)
 

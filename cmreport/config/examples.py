@@ -24,4 +24,4 @@ class ExampleOptions(Section):
     image: ExampleImages | None = None
     """Embeds a thumbnail of each case."""
     per_cell: Annotated[int, Field(ge=1, le=100)] = 5
-    """The most cases behind a cell of a matrix."""
+    """The most cases shown for each cell of a matrix."""

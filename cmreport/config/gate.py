@@ -43,9 +43,9 @@ class Gate(Section):
     max_drop: Amount | None = None
     """The value is worse than the baseline's by no more than this, noise or not."""
     no_significant_drop: Amount | None = None
-    """No test shows it worse by more than this margin. For nightly runs."""
+    """Fails only if a test shows a drop larger than this. For nightly runs."""
     noise: Literal["cases", "nights"] = "cases"
-    """With `nights`, `no_significant_drop` also allows for how much the stored nights differ."""
+    """With `nights`, `no_significant_drop` also allows for retraining, measured on the stored runs."""
     non_inferior: Amount | None = None
     """The interval rules out being worse by this much. For releases."""
     max_gap: Amount | None = None

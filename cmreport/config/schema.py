@@ -16,6 +16,7 @@ from cmreport.config.sources import Attributes, Defaults, Model, TestSet
 from cmreport.config.study import Intervals, Strata, Weight
 from cmreport.config.values import (
     MOST_CLASSES,
+    MOST_MODELS,
     Amount,
     AnyCase,
     ByShape,
@@ -57,6 +58,8 @@ SectionName = Literal[
 FORMATS: tuple[str, ...] = get_args(Format)
 SECTIONS: tuple[str, ...] = get_args(SectionName)
 DEFAULT_FORMATS: list[Format] = ["html", "pdf", "json"]
+KEYS_OF_OTHER_COLUMNS = ("groups", "weight", "cluster", "strata", "slices", "examples")
+"""The keys that read columns beside the truth and the answers, and so can use `attributes`."""
 
 
 class About(Section):
@@ -120,10 +123,10 @@ class Config(Section):
 
     title: Title | None = None
     """The report's title. Default: Model evaluation."""
-    models: Annotated[list[Model], Field(min_length=1, max_length=100)]
+    models: Annotated[list[Model], Field(min_length=1, max_length=MOST_MODELS)]
     """The classifiers to evaluate."""
     defaults: Defaults | None = None
-    """Model keys, for each model that reads cases from a file and does not set them."""
+    """Model keys for every model that is read from a file or query, unless it sets its own."""
     task: Literal["binary", "multiclass", "multilabel"] | None = None
     """`binary`, `multiclass` or `multilabel`.
     Default: binary if a positive class is known, else multiclass."""
@@ -131,30 +134,31 @@ class Config(Section):
     """A list in display order, or a mapping from class to display name.
     Default: the truth's classes in natural order, then those only predicted."""
     positive: Label | None = None
-    """The class to be detected.
-    Default: the second of 0/1, -1/1, false/true, no/yes or negative/positive."""
+    """The class to be detected. Default: 1, true, yes or positive, if the classes are 0/1, -1/1,
+    false/true, no/yes or negative/positive."""
     ordered: bool = False
-    """The classes have an order: that of `classes`, or their numbers."""
+    """The classes are grades, in the order of `classes` or of their numbers."""
     parents: dict[Label, Annotated[Scalar[_Verbatim] | Listed[Label], ByShape]] | None = None
-    """Parent → its classes, or `{separator: " > "}` for names that hold their path."""
+    """Parent → its classes, or `{separator: " > "}` for names such as `bank > loan`."""
     test_set: TestSet | None = None
     """A source with the truth, when it is not in the models' files."""
     attributes: Attributes | None = None
     """A source with more columns, as for `groups` or `slices`."""
     missing_prediction: Literal["error", "drop", "wrong"] = "error"
-    """`error`; `drop`, from every model, so that all keep the same cases; or `wrong`."""
+    """For a case without one: `error` stops, `drop` removes it from every model, `wrong` counts an error."""
     missing_truth: Literal["error", "drop"] = "error"
     """`error` or `drop`."""
     missing_values: list[Spelling] = Field(default_factory=list)
     """Spellings that mean missing, besides the empty cell.
     `NA`, `None` and `null` are labels unless listed."""
     baseline: Label | None = None
-    """The model that others are compared with. Default: a sole `from_history` model, else the first.
-    With gates and several models it must not depend on their order."""
+    """The model that others are compared with.
+    Default: the only `from_history` model, else the first. Gates do not accept the latter default."""
     compare: Literal["baseline", "all"] = "baseline"
     """`baseline`, or `all` for every pair, the earlier model as its baseline."""
     primary_metric: MetricKey | None = None
-    """Leads the verdict. Default: `accuracy`, or `macro_f1` for multilabel."""
+    """Leads the verdict.
+    Default: `accuracy`; `macro_f1` for multilabel; `kappa_quadratic` with `ordered`."""
     metrics: Annotated[list[MetricKey], Field(min_length=1)] | None = None
     """The headline table's rows. Default: by task. `results.json` always has every metric."""
     costs: dict[Label, _Cost] | None = None
@@ -194,6 +198,7 @@ class Config(Section):
     _origin: Origin = PrivateAttr(default_factory=Origin)
 
     def at(self, *path: str | int) -> str:
+        """The file, line and key, as a message opens with them."""
         return self._origin.at(*path)
 
     def at_model(self, name: str, *path: str | int) -> str:
@@ -204,6 +209,7 @@ class Config(Section):
         return self.at("defaults", *path) if is_default else self.at(*own)
 
     def path(self, written: str) -> Path:
+        """A path of the config, from the working folder."""
         # Path.expanduser would raise on a name that merely starts with ~.
         return self._origin.folder / os.path.expanduser(written)  # noqa: PTH111
 
@@ -256,6 +262,7 @@ class Config(Section):
         return self.baseline or (recalled[0] if len(recalled) == 1 else self.models[0].name)
 
     def judged_by(self, gate: Gate) -> list[str]:
+        """The names of the models that a gate applies to."""
         current = [model.name for model in self.models if not model.from_history]
         challengers = [name for name in current if name not in (self.baseline_name, gate.baseline)]
         return as_list(gate.models) or challengers or current

@@ -93,7 +93,7 @@ class SourceKeys(Section):
     """The column of case ids; `""` for an index column without a name, or `false` for none.
     Default: `id`, if there is one."""
     repeated_ids: Literal["cluster", "first"] = "cluster"
-    """When an id comes twice: `cluster` takes its rows as one dependent group; `first` keeps the first."""
+    """`cluster` keeps all of an id's rows and widens the intervals; `first` keeps its first row."""
     header: bool = True
     """`false` for a file without a header. Its columns are then named `1`, `2`, …"""
     label_map: dict[Spelling, Label] = Field(default_factory=dict)
@@ -103,7 +103,8 @@ class SourceKeys(Section):
     delimiter: Delimiter | None = None
     """The separator of a text file. Default: comma, semicolon, tab or bar, whichever finds the columns."""
     quoting: Literal["double", "none"] | None = None
-    """`none` makes `"` an ordinary character. Default: `double`, unless the file could be read both ways."""
+    """`double`, or `none` if `"` is an ordinary character.
+    Default: `double`, unless the file can be read both ways."""
     encoding: Encoding = "utf-8"
     """The encoding of a text file."""
     sheet: Text | None = None
@@ -179,7 +180,7 @@ class Target(Section):
     npv: Share | None = None
     """Take the highest threshold with at least this negative predictive value."""
     use: Literal["value", "bound"] = "value"
-    """`bound` holds the interval's lower end to the target."""
+    """With `bound`, the interval's lower end must meet the target."""
 
     @model_validator(mode="after")
     def _has_one_target(self) -> Self:
@@ -229,8 +230,8 @@ class Columns(SourceKeys):
     prediction: LabelColumn | None = None
     """The column of predicted classes, or a multilabel pattern. Default: `y_pred`."""
     score: Label | None = None
-    """Binary: a column where higher means more positive. Any task: a `confidence`.
-    Default: `y_score`, if there is one."""
+    """Binary: a column where higher means more positive.
+    In any task, it may be a `confidence`. Default: `y_score`, if there is one."""
     scores: ClassColumns | None = None
     """One column per class: a mapping from class to column, a pattern such as `"prob_{class}"`,
     or `in_order`. Or one column that holds a list, a mapping or a list of `{label, score}`."""
@@ -249,8 +250,9 @@ class Defaults(Columns):
     """`probability`; `logit`; `raw`, any number, for ranking metrics only;
     or `confidence`, the probability of the predicted class."""
     threshold: Threshold | None = None
-    """Positive means score ≥ threshold. A number, `youden`, `min_cost` or a target.
-    It replaces the prediction column. With neither: 0.5 for probabilities, 0 for logits."""
+    """Positive means score ≥ threshold.
+    A number, `youden`, `min_cost` or a target. It replaces the prediction column. Default without that
+    column: 0.5, or 0 for logits."""
     class_thresholds: dict[Label, Real] = Field(default_factory=dict)
     """Multilabel: label → threshold. Other labels use `threshold`."""
     repeats: Repeats | None = None
@@ -258,7 +260,7 @@ class Defaults(Columns):
     folds: Label | None = None
     """The column, or named part of the path, that holds each case's fold of cross-validation."""
     tune_on: Columns | None = None
-    """Source and column keys that replace the model's own while the threshold is chosen."""
+    """Where to choose the threshold: source and column keys, such as `where: {split: validation}`."""
 
 
 class Model(Defaults):

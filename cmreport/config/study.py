@@ -26,7 +26,7 @@ class Weight(Section):
     """A weight for each row."""
 
     column: Label
-    """The column that holds it."""
+    """The column of weights."""
     kind: Literal["frequency", "sampling"]
     """`frequency`: the row is that many equal cases. `sampling`: one case, drawn with unequal chance."""
 
@@ -44,6 +44,6 @@ class Strata(Section):
     """The sample was drawn within strata."""
 
     column: Label
-    """The column that names them. For a `matrix` or `counts`: `prediction` or `truth`."""
+    """The column of strata. For a `matrix` or `counts`: `prediction` or `truth`."""
     sizes: dict[Label, Annotated[Real, Field(gt=0)]] | None = None
     """Stratum → its size in the population, which sets the weights. Default: from `weight`."""

@@ -3,7 +3,6 @@
 import codecs
 import os
 import re
-import unicodedata
 from importlib.resources import files
 from typing import Annotated, Any, TypeVar
 
@@ -21,19 +20,24 @@ from pydantic import (
 )
 from pydantic.fields import FieldInfo
 
-from cmreport.config.addresses import as_shown, is_address, make_address
+from cmreport.config.addresses import VARIABLE, as_shown, is_address, make_address
 from cmreport.config.document import is_dataframe
 from cmreport.errors import quoted
+from cmreport.spelling import tidy
 from cmreport.stats.registry import CASES, FAMILY_EXAMPLES, NAMES, WITH_PARAMETER, key_named
 
 LONGEST_LABEL = 1000
 MOST_CLASSES = 25_000
+MOST_MODELS = 100
 DATAFRAME = "<DataFrame>"
+"""What stands for a DataFrame where a path would, in messages and in stored results."""
 _CATALOGUES = [each.name for each in (files("cmreport") / "templates/locale").iterdir()]
 LANGUAGES = sorted({"en", *(name.removesuffix(".po") for name in _CATALOGUES if name.endswith(".po"))})
 
 
 class Section(BaseModel):
+    """A mapping in the config. Each field is a key, and its docstring is that key's documentation."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
 
     @classmethod
@@ -45,11 +49,8 @@ class Section(BaseModel):
         return " ".join((cls.known_keys()[key].description or "").split())
 
     def given(self, key: str) -> bool:
+        """Whether the config sets the key, even to its default."""
         return key in self.model_fields_set
-
-
-def _tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
 
 
 def _expand_variables(text: str, info: ValidationInfo) -> str:
@@ -59,7 +60,7 @@ def _expand_variables(text: str, info: ValidationInfo) -> str:
         return os.environ[match[1]]
 
     is_stored = info.context and info.context.get("stored")
-    return text if is_stored else re.sub(r"\$\{(\w+)\}", value_of, text)
+    return text if is_stored else VARIABLE.sub(value_of, text)
 
 
 def _file_or_address(text: str, info: ValidationInfo) -> str:
@@ -78,7 +79,7 @@ def _path(text: str) -> str:
 
 
 def _unless_null(value: Any) -> Any:
-    """Values are read as text, since `null` can be a label. As a path it means none, as YAML has it."""
+    """`history: null` means no path, as in any YAML. Other values stay text, since `null` can be a label."""
     return None if value in ("null", "Null", "NULL", "~") else value
 
 
@@ -140,7 +141,8 @@ def as_list(value: Any) -> list[Any]:
 
 
 T = TypeVar("T")
-# A union of these, marked ByShape, picks its member by the value's shape, so that one message results.
+# For a key that takes several shapes, as in `Annotated[Scalar[Label] | Listed[Label], ByShape]`. The value's
+# shape picks the member, so that a wrong value gets one message and not one for each.
 Scalar = Annotated[T, Tag("<scalar>")]
 Listed = Annotated[list[T], Tag("<list>"), Field(min_length=1)]
 Mapped = Annotated[T, Tag("<mapping>")]
@@ -148,7 +150,7 @@ ByShape = Discriminator(_shape)
 
 _AS_TYPED = WithJsonSchema({"type": ["string", "number", "boolean"]})
 Text = Annotated[str, _AS_TYPED]
-Spelling = Annotated[str, AfterValidator(_tidy), Field(max_length=LONGEST_LABEL), _AS_TYPED]
+Spelling = Annotated[str, AfterValidator(tidy), Field(max_length=LONGEST_LABEL), _AS_TYPED]
 Label = Annotated[Spelling, Field(min_length=1)]
 Title = Annotated[Text, AfterValidator(_expand_variables)]
 FilePath = Annotated[str, Field(min_length=1), AfterValidator(_expand_variables), AfterValidator(_path)]

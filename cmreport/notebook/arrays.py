@@ -66,7 +66,7 @@ def as_data(given: Any) -> Argument:
 
 
 def shared_index(arguments: list[Argument]) -> Any:
-    """The index of those that have one. Rows are matched by position, so all must line up."""
+    """The pandas index of the arguments that have one. Raises if their lengths or indexes differ."""
     first = arguments[0]
     for other in arguments:
         if len(other.values) != len(first.values):

@@ -9,13 +9,13 @@ import pandas as pd
 
 from cmreport import pipeline
 from cmreport.config.document import FRAME_NAME
+from cmreport.config.schema import KEYS_OF_OTHER_COLUMNS
 from cmreport.errors import InputError, listed
 from cmreport.notebook.arrays import Argument, as_argument, as_data, shared_index
 from cmreport.results import Results
 from cmreport.spelling import canonical, folded, natural_key
 
 _ARRAY_KEYS = ("prediction", "score", "scores", "folds")
-_READERS_OF_DATA = ("groups", "weight", "cluster", "strata", "slices", "examples")
 _TAKEN = {
     "test_set": "Give the actual classes as `truth`.",
     "attributes": "Give the other columns as `data`.",
@@ -49,13 +49,15 @@ def compare(truth: Any, models: Any, *, data: Any = None, **config: Any) -> Resu
 
 
 class _Comparison:
+    """Builds the config for one call: the truth is its `test_set`, and `data` its `attributes`."""
+
     def __init__(self, truth: Argument, config: dict[str, Any]) -> None:
         self._config = config
         self._index: Any = None
         dtype = None if truth.is_table else truth.values.dtype
         if config.get("ordered") and isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
             config.setdefault("classes", list(dtype.categories))
-        self._classes = [str(label) for label in _as_list(config.get("classes", ()))]
+        self._classes = [str(label) for label in _plain_list(config.get("classes", ()))]
         is_one_hot = truth.holds_flags and bool((truth.values.sum(axis=1) == 1).all())
         if truth.is_table and not truth.holds_flags:
             raise InputError(
@@ -84,17 +86,17 @@ class _Comparison:
             "models": [{**self._source(f"models[{name!r}]", keys[name]), "name": name} for name in models],
         }
         self._name_cases(document["test_set"], others)
-        readers = [key for key in _READERS_OF_DATA if self._config.get(key, False) is not False]
-        for key in readers:
+        need_data = [key for key in KEYS_OF_OTHER_COLUMNS if self._config.get(key, False) is not False]
+        for key in need_data:
             if getattr(self._config[key], "shape", ())[:1] == (len(self._truth.values),):
                 raise InputError(
                     f"`{key}` takes the names of columns, not their values. Put those in `data`."
                 )
-        if readers := [key for key in readers if not _is_empty(self._config[key])]:
+        if need_data := [key for key in need_data if not _is_empty(self._config[key])]:
             if others:
                 document["attributes"] = {"file": _named("data", others.values), "id": False}
-            elif readers != ["examples"]:
-                raise InputError(f"`{readers[0]}` needs other columns. Give them as `data`, a DataFrame.")
+            elif need_data != ["examples"]:
+                raise InputError(f"`{need_data[0]}` needs other columns. Give them as `data`, a DataFrame.")
         return document
 
     def _name_cases(self, test_set: dict[str, Any], data: Argument | None) -> None:
@@ -119,6 +121,7 @@ class _Comparison:
         return keys
 
     def _role_of(self, answer: Argument) -> str:
+        """Whether an answer is a model's `prediction`, `score` or `scores`."""
         values = answer.values
         if answer.holds_flags and not self._is_multilabel and (values.sum(axis=1) != 1).any():
             raise InputError(
@@ -159,7 +162,7 @@ class _Comparison:
         return source
 
     def _spelled_as_truth(self, labels: Any) -> Any:
-        """In Python, True is 1: `scores > 0.5` answers a truth of 0 and 1."""
+        """Booleans as 0 and 1, or the reverse, so that `scores > 0.5` answers a truth of 0 and 1."""
         truth = self._truth.values
         if self._is_multilabel or (labels.dtype.kind == "b") == (truth.dtype.kind == "b"):
             return labels
@@ -201,7 +204,10 @@ class _Comparison:
         return sorted({canonical(str(label)) for label in labels}, key=natural_key)
 
     def _has_one_order(self, labels: list[str]) -> bool:
-        """scikit-learn sorts text by its characters, so that Z comes before a, and 10 before 2."""
+        """Whether every likely order of the labels is the same.
+
+        scikit-learn puts Z before a, and "10" before "2".
+        """
         truth = self._truth.values
         if isinstance(truth.dtype, pd.CategoricalDtype):
             declared = [canonical(str(label)) for label in truth.cat.categories]
@@ -214,7 +220,7 @@ def _is_empty(value: Any) -> bool:
     return hasattr(value, "__len__") and not len(value)
 
 
-def _as_list(classes: Any) -> list[Any]:
+def _plain_list(classes: Any) -> list[Any]:
     return list(classes.tolist() if hasattr(classes, "tolist") else classes)
 
 

@@ -20,10 +20,10 @@ from cmreport.scaffold.ids import id_columns
 from cmreport.scaffold.readings import readings
 from cmreport.scaffold.samples import SampledTable
 from cmreport.scaffold.truths import GuessedTruth
-from cmreport.scaffold.words import qualifier, says, says_only
+from cmreport.scaffold.words import REPEAT_KINDS, qualifier, says, says_only
 from cmreport.spelling import folded
 
-_DESIGN = ("model", "retrained", "readers", "resampled", "fold", "count", "weight")
+_DESIGN = ("model", *REPEAT_KINDS, "fold", "count", "weight")
 
 
 @dataclass
@@ -47,13 +47,13 @@ class ModelColumns:
         return qualifier(name) or name
 
 
-def find_models(table: SampledTable, truth: GuessedTruth, is_apart: bool) -> list[ModelColumns]:
-    """Each model in a table. `is_apart` says that the truth is in another."""
+def find_models(table: SampledTable, truth: GuessedTruth, truth_is_apart: bool) -> list[ModelColumns]:
+    """Each model's columns in a table. `truth_is_apart` says that the truth is in another table."""
     taken = [*id_columns(table), *columns_of(truth.columns), roles.grade_column(table)]
     free = [each for each in table.columns if each not in taken]
     if truth.is_multilabel:
         return _multilabel_models(table, free, truth)
-    predictions = _named_predictions(table, free, truth, is_apart)
+    predictions = _named_predictions(table, free, truth, truth_is_apart)
     groups = _class_scores(table, free, truth, predictions)
     if table.known.prediction or table.known.class_scores:
         return _paired(predictions, [] if table.known.listed_scores else groups[:1])
@@ -63,7 +63,7 @@ def find_models(table: SampledTable, truth: GuessedTruth, is_apart: bool) -> lis
     scores = [each for each in roles.named_scores(table) if each in free and each not in predictions]
     is_named = True
     if not predictions and not groups and not any(each.is_fractional for each in scores):
-        similar = _similar(table, free, truth)
+        similar = _of_the_truths_classes(table, free, truth)
         predictions, is_named = [each for each in scores if each in similar] or similar, False
         scores = [each for each in scores if each not in predictions]
     if not (scores or groups or predictions):
@@ -89,7 +89,9 @@ def _share_in_classes(column: SampledColumn, truth: GuessedTruth, respell: bool 
     return float(np.isin(cells, list(map(folded, truth.classes))).mean())
 
 
-def _similar(table: SampledTable, free: Sequence[SampledColumn], truth: GuessedTruth) -> list[SampledColumn]:
+def _of_the_truths_classes(
+    table: SampledTable, free: Sequence[SampledColumn], truth: GuessedTruth
+) -> list[SampledColumn]:
     """Columns of the truth's classes. One that equals the truth everywhere is a copy of it, and no model."""
     if not isinstance(truth.columns, SampledColumn):
         return []
@@ -104,7 +106,7 @@ def _similar(table: SampledTable, free: Sequence[SampledColumn], truth: GuessedT
 
 
 def _named_predictions(
-    table: SampledTable, free: Sequence[SampledColumn], truth: GuessedTruth, is_apart: bool
+    table: SampledTable, free: Sequence[SampledColumn], truth: GuessedTruth, truth_is_apart: bool
 ) -> list[SampledColumn]:
     found = [each for each in roles.named_predictions(table) if each in free or table.known.maker]
     if table.known.class_scores or table.known.listed_scores:
@@ -114,13 +116,13 @@ def _named_predictions(
         each for each in free if says(each.name, "output", "answer") and not says_only(each.name, "model")
     ]
     replies = [each for each in replies if not (each.is_fractional or says(each.name, "truth", "score"))]
-    similar = _similar(table, free, truth)
+    similar = _of_the_truths_classes(table, free, truth)
     found = found or [each for each in similar if each in replies]
     if not found:  # Free text, or JSON. A reply that is right as it stands is a copy of the truth.
         inner = [_label_within(table, each, truth) for each in replies if _share_in_classes(each, truth) < 1]
         found = [each for each in inner if _share_in_classes(each, truth, respell=True) > 0.5][:1]
     found = found or [each for each in similar if says(each.name, "label")]
-    if is_apart and not found:  # A submission often has the columns of the truth's file.
+    if truth_is_apart and not found:  # A submission often has the columns of the truth's file.
         namesakes = [
             each for each in labelled if each.name in (own.name for own in columns_of(truth.columns))
         ]
@@ -147,6 +149,7 @@ def _class_scores(
     truth: GuessedTruth,
     predictions: Sequence[SampledColumn],
 ) -> list[ColumnsByClass]:
+    """Each set of columns with a score for every class: by its names, or as its rows add up to 1."""
     classes, numeric = truth.classes, [each for each in free if each.is_numeric and each not in predictions]
     if len(classes) < 2 and not table.known.class_scores:
         return []

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cmreport.config.sources import CLASS_SLOT, IN_ORDER
+from cmreport.inputs.columns.naming import class_matcher
 from cmreport.scaffold.columns import SampledColumn
 from cmreport.scaffold.words import says
 from cmreport.spelling import folded
@@ -40,13 +41,14 @@ def columns_of(role: SampledColumn | ColumnsByClass | None) -> list[SampledColum
 
 
 def highest(columns: Sequence[SampledColumn]) -> Array:
+    """For each row, the place of the column with the highest number."""
     return np.nan_to_num([each.numbers for each in columns], nan=-np.inf).argmax(axis=0)
 
 
 def adding_up_to_one(columns: Sequence[SampledColumn]) -> list[list[SampledColumn]]:
     """Runs of neighbouring columns whose rows add up to 1: one model's probabilities.
 
-    Features can be one-hot too, so a run of only 0 and 1 must be named as a model's.
+    Features can be one-hot too, so a run of only 0 and 1 counts only if its names say score or prediction.
     """
     shares = [each for each in columns if each.is_probability]
     shares = [each for each in shares if each.is_fractional or not each.labels or _may_be_certain(each)]
@@ -66,7 +68,7 @@ def adding_up_to_one(columns: Sequence[SampledColumn]) -> list[list[SampledColum
 
 
 def _may_be_certain(column: SampledColumn) -> bool:
-    """Whether a column of 0 and 1 is named for one class, as `pred_2` is and `y_pred` is not."""
+    """Whether a column of 0 and 1 may be one class's probability: `pred_2` may, and `y_pred` may not."""
     return (
         says(column.name, "score")
         or bool(re.search(r"\D\d+$", column.name))
@@ -97,28 +99,23 @@ def named_by_class(columns: Sequence[SampledColumn], classes: Sequence[str]) -> 
 
 
 def with_unseen_classes(group: ColumnsByClass, runs: Sequence[Sequence[SampledColumn]]) -> ColumnsByClass:
-    """With the columns of classes that no case has, which can still win."""
+    """With the columns of classes that no sampled case has, since a model can still predict those."""
     run = next((run for run in runs if set(columns_of(group)) < set(run)), [])
-    matcher = re.compile(re.escape(group.name).replace(re.escape(CLASS_SLOT), "(.+)"), re.IGNORECASE)
-    more = {
-        match[1]: each
-        for each in run
-        if each not in columns_of(group) and (match := matcher.fullmatch(each.name))
-    }
+    matches = class_matcher(group.name)
+    more = {match[1]: each for each in run if each not in columns_of(group) and (match := matches(each.name))}
     return ColumnsByClass(group.spec, group.columns | more)
 
 
 def in_some_order(
     columns: Sequence[SampledColumn], classes: Sequence[str], winners: Array | None = None
 ) -> ColumnsByClass | None:
-    """Columns whose names do not say their classes. `winners` are the rows' predicted classes, where known.
+    """Give classes to score columns whose names do not say them. None if their numbers differ.
 
-    Those show the order. Without them it is taken to be sorted, as scikit-learn's is.
+    `winners` are the rows' predicted classes, if known: the highest column of a row is then its class's.
+    Otherwise the classes are taken to be in sorted order, as scikit-learn has them.
     """
     numbers = [str(place) for place in range(len(columns))]
-    order: list[str | None] = [
-        *(numbers if set(classes) <= set(numbers) else sorted(classes, key=_as_sorted))
-    ]
+    order = numbers if set(classes) <= set(numbers) else sorted(classes, key=_as_sorted)
     if len(order) != len(columns):
         return None
     is_shown = False
@@ -131,12 +128,10 @@ def in_some_order(
         }
         shown = dict(pairs)
         if len(pairs) == len(shown) == len(set(shown.values())):
-            rest = iter(label for label in order if label not in shown.values())
-            order, is_shown = (
-                [shown.get(place) or next(rest) for place in range(len(order))],
-                len(shown) >= len(order) - 1,
-            )
-    by_class = dict(zip(map(str, order), columns, strict=True))
+            rest = iter([label for label in order if label not in shown.values()])
+            order = [shown.get(place) or next(rest) for place in range(len(order))]
+            is_shown = len(shown) >= len(order) - 1
+    by_class = dict(zip(order, columns, strict=True))
     return ColumnsByClass({label: each.name for label, each in by_class.items()}, by_class, not is_shown)
 
 

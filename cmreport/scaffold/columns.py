@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from cmreport.inputs.cells import as_ids, as_numbers, as_text
 from cmreport.inputs.classes import FLAGS
+from cmreport.inputs.encode.scores import PROBABILITY_SLACK
 from cmreport.spelling import canonical, folded
 from cmreport.stats.base import Array
 
@@ -36,10 +37,12 @@ class SampledColumn:
 
     @cached_property
     def is_probability(self) -> bool:
-        return self.is_numeric and np.nanmin(self.numbers) >= -1e-4 and np.nanmax(self.numbers) <= 1 + 1e-4
+        slack, numbers = PROBABILITY_SLACK, self.numbers
+        return self.is_numeric and np.nanmin(numbers) >= -slack and np.nanmax(numbers) <= 1 + slack
 
     @cached_property
     def ids(self) -> Any:
+        """The cells as trimmed text."""
         return as_ids(self.array)
 
     @cached_property
@@ -69,7 +72,7 @@ class SampledColumn:
 
     @cached_property
     def first_texts(self) -> list[str]:
-        """As they are written, without the empty ones."""
+        """The first cells as they are written, without the empty ones."""
         return [text for text in self.ids[:1000].to_pylist() if text]
 
     @cached_property
@@ -100,7 +103,8 @@ class SampledColumn:
     def holds_records(self) -> bool:
         return any(text.startswith(("{", "[", "`")) for text in self.first_texts[:1])
 
-    def spells(self, text: str) -> bool:
+    def has_gap_spelt(self, text: str) -> bool:
+        """Whether this column of numbers has the text, such as NA, in place of a number."""
         return bool(np.isnan(self.numbers).any()) and pc.any(pc.equal(self.ids, text)).as_py()
 
     def holds(self, label: str) -> Array:
@@ -120,6 +124,7 @@ def combined(*columns: SampledColumn) -> Array:
 
 
 def count_distinct(*columns: SampledColumn) -> int:
+    """How many combinations of values the rows have."""
     return int(combined(*columns).max()) + 1
 
 

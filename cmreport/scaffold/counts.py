@@ -1,5 +1,6 @@
 """Finds the four cells of a binary matrix by their names: TP, or True Positives."""
 
+from cmreport.config.values import MOST_MODELS
 from cmreport.scaffold.samples import SampledTable
 from cmreport.scaffold.words import words
 
@@ -16,7 +17,6 @@ _CELLS = {
         f"{first}{second}s{key}",
     )
 }
-_MOST_MODELS = 100
 
 
 def _cell_named(name: str) -> str | None:
@@ -25,7 +25,7 @@ def _cell_named(name: str) -> str | None:
 
 def named_counts(table: SampledTable) -> list[tuple[str, dict[str, str]]]:
     """Each model's name, if it has one, and its counts. They may run across the table or down it."""
-    if table.rows > _MOST_MODELS:
+    if table.rows > MOST_MODELS:
         return []
     rows = [[column.name, *column.ids.to_pylist()] for column in table.columns]
     for lines in (rows, [list(line) for line in zip(*rows, strict=True)]):

@@ -33,13 +33,14 @@ _MOST_SHOWN = 20
 _MOST_ANSWERS = 6
 
 Facts = Iterator[tuple[str, str]]
+"""Pairs of a label and a text, each of which is a line."""
 
 
 def describe(config: Config, dataset: PlannedDataset, results: Results) -> Iterator[str]:
     yield from _aligned(list(_task(config, results)), "")
     plan, flows = dataset.plan, {(flow["role"], flow["model"]): flow for flow in results.flow}
     if plan.test_set:
-        truth = next(subject.truth for subject in plan.entries if not subject.is_tuning)
+        truth = next(entry.truth for entry in plan.entries if not entry.is_tuning)
         facts = [*_source(plan.test_set, flows.get(("test_set", None))), ("truth", _columns(truth.columns))]
         yield from ["", "Test set", *_aligned(facts)]
     if plan.attributes:
@@ -51,16 +52,16 @@ def describe(config: Config, dataset: PlannedDataset, results: Results) -> Itera
     written = {model.name: model for model in config.models}
     for model in results.models:
         name, facts = model["name"], []
-        subjects = {subject.is_tuning: subject for subject in plan.entries if subject.model.name == name}
-        if subjects:
-            facts += _source(subjects[False].selection, flows.get(("model", name)))
-            facts += _roles(subjects[False], model, plan.test_set, plan.attributes)
+        entries = {entry.is_tuning: entry for entry in plan.entries if entry.model.name == name}
+        if entries:
+            facts += _source(entries[False].selection, flows.get(("model", name)))
+            facts += _roles(entries[False], model, plan.test_set, plan.attributes)
             facts += _design(name, written[name], results)
         else:
             facts += _ready_made(written[name], model)
         facts += _outcome(model, results)
         yield from ["", f"Model {quoted(name)}", *_aligned(facts)]
-        if tuning := subjects.get(True):
+        if tuning := entries.get(True):
             facts = [
                 *_source(tuning.selection, flows.get(("tune_on", name))),
                 ("truth", _columns(tuning.truth.columns)),
@@ -87,8 +88,8 @@ def _task(config: Config, results: Results) -> Facts:
         yield "Gates", f"{len(config.gates):,}, which `cmreport run` judges"
 
 
-def _source(part: Selection, flow: Flow | None) -> Facts:
-    yield "file", f"{part.sources.name}: {part.sources.readers[0].layout}"
+def _source(selection: Selection, flow: Flow | None) -> Facts:
+    yield "file", f"{selection.sources.name}: {selection.sources.readers[0].layout}"
     if flow:
         excluded = [f"{rows:,} {_REASONS[reason]}" for reason, rows in flow["excluded"].items()]
         yield "rows", ", ".join([f"{flow['read']:,} read", *excluded, f"{flow['used']:,} used"])
@@ -97,10 +98,10 @@ def _source(part: Selection, flow: Flow | None) -> Facts:
                 f"{quoted(each['text'])} ({each['rows']:,})" for each in unread["commonest"]
             )
             yield "not read", f"{unread['rows']:,} of the answers, most often {commonest}"
-    for column, values in part.where.items():
-        yield "where", f"{quoted(part.sources.heading(column))} is {listed(values)}"
-    if part.id_column is not None:
-        yield "id", _columns(ColumnRef(part, part.id_column))
+    for column, values in selection.where.items():
+        yield "where", f"{quoted(selection.sources.heading(column))} is {listed(values)}"
+    if selection.id_column is not None:
+        yield "id", _columns(ColumnRef(selection, selection.id_column))
 
 
 def _columns(columns: ColumnRef | PerClassColumns) -> str:
@@ -110,27 +111,27 @@ def _columns(columns: ColumnRef | PerClassColumns) -> str:
 
 
 def _roles(
-    subject: PlanEntry, model: ModelRow, test_set: Selection | None, attributes: Selection | None
+    entry: PlanEntry, model: ModelRow, test_set: Selection | None, attributes: Selection | None
 ) -> Facts:
     if test_set:
-        yield "joined", f"to the test set {_join(subject.selection, test_set)}"
-    if attributes and any(column.selection is attributes for column in subject.covariates.values()):
-        has_ids = test_set if test_set and test_set.id_column is not None else subject.selection
+        yield "joined", f"to the test set {_join(entry.selection, test_set)}"
+    if attributes and any(column.selection is attributes for column in entry.covariates.values()):
+        has_ids = test_set if test_set and test_set.id_column is not None else entry.selection
         yield "joined", f"to the attributes {_join(has_ids, attributes)}"
-    if own := subject.own_truth or (None if test_set else subject.truth):
+    if own := entry.own_truth or (None if test_set else entry.truth):
         yield "truth", _columns(own.columns)
-    if subject.prediction:
-        yield "prediction", _columns(subject.prediction.columns)
-        if isinstance(subject.prediction.columns, ColumnRef):
-            yield from _sample_answers(subject.prediction.columns)
-    elif subject.scores and model["threshold"] is None and not model["class_thresholds"]:
+    if entry.prediction:
+        yield "prediction", _columns(entry.prediction.columns)
+        if isinstance(entry.prediction.columns, ColumnRef):
+            yield from _sample_answers(entry.prediction.columns)
+    elif entry.scores and model["threshold"] is None and not model["class_thresholds"]:
         yield "prediction", "the class with the highest score"
-    if (scores := subject.scores or subject.score) and model["score_type"]:
-        yield "scores", f"{_columns(scores)}, as {subject.model.score_type}"
-    if label_map := subject.model.label_map:
+    if (scores := entry.scores or entry.score) and model["score_type"]:
+        yield "scores", f"{_columns(scores)}, as {entry.model.score_type}"
+    if label_map := entry.model.label_map:
         pairs = [f"{quoted(spelling)} as {quoted(label)}" for spelling, label in label_map.items()]
         yield "label_map", ", ".join(pairs[:_MOST_SHOWN]) + ", …" * (len(pairs) > _MOST_SHOWN)
-    for column in subject.covariates.values():
+    for column in entry.covariates.values():
         yield "also", f"{_columns(column)} of {column.selection.name}"
 
 

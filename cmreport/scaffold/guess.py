@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pyarrow.compute as pc
 
-from cmreport.errors import Faults, InputError
+from cmreport.errors import Faults, InputError, printable
 from cmreport.inputs.cells import LIST_SEPARATOR
-from cmreport.scaffold import files, foreign, offers, roles, truths
+from cmreport.scaffold import foreign, offers, roles, truths
 from cmreport.scaffold.answers import ModelColumns, find_models
 from cmreport.scaffold.class_columns import columns_of
 from cmreport.scaffold.columns import SampledColumn
@@ -18,9 +19,19 @@ from cmreport.scaffold.ids import IdReading, id_columns, is_index, shared_id
 from cmreport.scaffold.long_files import row_layout
 from cmreport.scaffold.matrices import guess_matrix
 from cmreport.scaffold.model_keys import choose_missing, model_keys
+from cmreport.scaffold.opening import sample_of, tables_in
 from cmreport.scaffold.proposal import Proposal
 from cmreport.scaffold.readings import default_positive
-from cmreport.scaffold.samples import SampledTable, sample_of, tables_in
+from cmreport.scaffold.samples import SampledTable
+from cmreport.scaffold.source_keys import as_written, possible_names, source_keys
+from cmreport.scaffold.tables import (
+    find_test_set,
+    is_complete,
+    names_a_role,
+    test_set_claim,
+    with_headers_settled,
+    with_siblings_merged,
+)
 from cmreport.scaffold.truths import GuessedTruth
 
 
@@ -44,16 +55,21 @@ class _Guess:
         self._test_keys = Proposal()
         self._truth = GuessedTruth()
         self._used: list[SampledColumn] = []
+        """The columns that have been given a role."""
 
     def look_at(self, path: Path, encoding: str | None) -> None:
+        """A matrix or counts become a model at once. Other tables wait until all files have been seen."""
+        with suppress(OSError):  # Reading it will say what else is wrong.
+            if not path.exists():
+                raise InputError(f"{printable(str(path))}: no such file. Check its name and folder.")
         tables, faults, models = [], Faults(), len(self._models)
         for options in tables_in(path, encoding):
             with faults.collect():
                 if matrix := guess_matrix(path, options, self._top):
                     source, keys = Proposal(), Proposal()
-                    source.add("file", files.as_written(path, self._folder))
+                    source.add("file", as_written(path, self._folder))
                     keys.add("matrix", source + matrix)
-                    self._models.append((files.possible_names(path, options), keys))
+                    self._models.append((possible_names(path, options), keys))
                 elif (table := sample_of(path, options)).columns and not self._add_counts(table):
                     table.known = foreign.recognise(table)
                     tables.append(table)
@@ -61,40 +77,35 @@ class _Guess:
         if not (tables or has_matrix):
             faults.raise_any()
             raise InputError(f"{path} has no column of labels or numbers. Give a file of results.")
-        # A workbook also has sheets of notes, and a log has other arrays.
-        named = list(filter(files.names_a_role, tables))
+        # Keep the tables of results: a workbook also has sheets of notes, and a JSON log has other arrays.
+        named = list(filter(names_a_role, tables))
         complete = (
-            list(filter(files.is_complete, named)) if len(named) > 1 and "records" in named[0].options else []
+            list(filter(is_complete, named)) if len(named) > 1 and "records" in named[0].options else []
         )
-        self._tables += (
-            [each for each in tables if each.known.maker] or complete or named or tables[: not has_matrix]
-        )
+        recognised = [each for each in tables if each.known.maker]
+        self._tables += recognised or complete or named or ([] if has_matrix else tables[:1])
 
     def _add_counts(self, table: SampledTable) -> bool:
         found = named_counts(table)
         for name, counts in found:
             keys = Proposal()
             keys.add("counts", counts, f"Copied from {table.reader.name}, which a run does not read.")
-            self._models.append(
-                (files.possible_names(table.path, table.options, *[name] * (len(found) > 1)), keys)
-            )
+            self._models.append((possible_names(table.path, table.options, *[name] * (len(found) > 1)), keys))
         return bool(found)
 
     def config(self) -> Proposal:
         top = self._top
-        self._tables = files.merged(files.with_headers_settled(self._tables))
-        if test_set := files.find_test_set(self._tables):
-            self._test_set, self._truth = (
-                test_set,
-                truths.add_truth(self._test_keys, top, test_set, is_apart=True),
-            )
+        self._tables = with_siblings_merged(with_headers_settled(self._tables))
+        if test_set := find_test_set(self._tables):
+            self._test_set = test_set
+            self._truth = truths.add_truth(self._test_keys, top, test_set, is_test_set=True)
         for table in self._tables:
             if table is not test_set or roles.has_answers(table):
                 self._add_models(table)
         if test_set:
-            rivals = [files.truth_claim(each) for each in self._tables if each is not test_set]
-            top.add("test_set", files.source_keys(test_set, self._folder) + self._test_keys)
-            if files.truth_claim(test_set) <= max(rivals):
+            rivals = [test_set_claim(each) for each in self._tables if each is not test_set]
+            top.add("test_set", source_keys(test_set, self._folder) + self._test_keys)
+            if test_set_claim(test_set) <= max(rivals):
                 top.doubt("Nothing says which file is the truth, so the first is taken.", "test_set")
         self._add_named_models()
         classes = [] if self._truth.is_multilabel else self._truth.classes
@@ -105,7 +116,8 @@ class _Guess:
         return top
 
     def _add_models(self, table: SampledTable) -> None:
-        shared, is_apart = files.source_keys(table, self._folder), self._test_set not in (None, table)
+        """Add each model that the table holds, in columns of its own or in some of the rows."""
+        shared, truth_is_apart = source_keys(table, self._folder), self._test_set not in (None, table)
         ids, rows = self._ids(table)
         if self._test_set:
             truth = self._truth.for_rows(rows)
@@ -113,13 +125,13 @@ class _Guess:
             self._add_either_way(table, shared, pair)
             return
         else:
-            truth = self._truth = truths.add_truth(shared, self._top, table, is_apart=False)
-        found = find_models(table, truth, is_apart)
-        if is_apart and not found and self._describes_the_cases(table):
+            truth = self._truth = truths.add_truth(shared, self._top, table, is_test_set=False)
+        found = find_models(table, truth, truth_is_apart)
+        if truth_is_apart and not found and self._describes_the_cases(table):
             why = (
                 f"No predictions were found in {table.reader.name}. With `groups`, it can describe the cases."
             )
-            source = {"file": files.as_written(table.path, self._folder), **table.options}
+            source = {"file": as_written(table.path, self._folder), **table.options}
             self._top.offer("attributes", [source], why)
             return
         if truth.separator not in (None, LIST_SEPARATOR):
@@ -135,7 +147,7 @@ class _Guess:
             shared.doubt(layout.doubt, "file")
         if padded := layout.keys.get("id"):
             shared.add("id", ids.spec if ids and ids.column.name == padded.value else padded.value)
-        elif ids and (layout.has_ids or is_apart):
+        elif ids and (layout.has_ids or truth_is_apart):
             shared.add("id", ids.spec)
         elif (default := table.column("id")) and not default.is_unique:
             shared.add("id", False, "The column `id` repeats, so it does not name cases.")
@@ -146,20 +158,19 @@ class _Guess:
                 why = "Which column holds the predicted classes? For a score, write `score`."
                 keys.choose("prediction", [each.name for each in options], why)
             for words, selection in layout.models:
-                names = files.possible_names(
-                    table.path, table.options, *words, *[model.name] * (len(found) > 1)
-                )
+                names = possible_names(table.path, table.options, *words, *[model.name] * (len(found) > 1))
                 self._models.append((names, shared + selection + keys + layout.keys))
 
     def _add_either_way(self, table: SampledTable, source: Proposal, pair: list[SampledColumn]) -> None:
+        """For two columns that could each be the truth."""
         ways = [{"truth": first.name, "prediction": second.name} for first, second in (pair, pair[::-1])]
         self._top.choose("defaults", ways, "Which column is the truth, and which the prediction?")
-        self._truth = truths.add_truth(Proposal(), self._top, table, is_apart=False)
+        self._truth = truths.add_truth(Proposal(), self._top, table, is_test_set=False)
         self._used += pair
-        self._models.append((files.possible_names(table.path, table.options), source))
+        self._models.append((possible_names(table.path, table.options), source))
 
     def _describes_the_cases(self, table: SampledTable) -> bool:
-        """A table without answers is no model's, unless there is no other that could be."""
+        """Whether a table without answers can be `attributes`, since some other table holds a model."""
         later = self._tables[self._tables.index(table) + 1 :]
         return not roles.has_answers(table) and bool(self._models or set(later) - {self._test_set})
 
@@ -191,7 +202,10 @@ class _Guess:
         return IdReading(own_ids[0]) if is_usable else None, None
 
     def _add_named_models(self) -> None:
-        """Keys that all models share are written once, so that a choice is made once."""
+        """Give each model its shortest unique name.
+
+        Keys that all share go to `defaults`, to be chosen once.
+        """
         models, chosen, shared = [], [], Proposal()
         if len(self._models) > 1 and not self._top.get("defaults"):
             first, *others = (keys for _, keys in self._models)

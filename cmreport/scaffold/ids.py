@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from cmreport.inputs.columns.naming import INDEX_NAMES
 from cmreport.scaffold.columns import SampledColumn
 from cmreport.scaffold.samples import SampledTable
-from cmreport.scaffold.words import says, says_only
+from cmreport.scaffold.words import REPEAT_KINDS, says, says_only
 from cmreport.spelling import folded
 
 _PARTS_OF_A_PATH = ("", r"([^/\\]+)$", r"([^/\\]+)\.\w+$")
@@ -18,6 +18,8 @@ _PARTS_OF_A_PATH = ("", r"([^/\\]+)$", r"([^/\\]+)\.\w+$")
 
 @dataclass(frozen=True)
 class IdReading:
+    """A column of ids, and the pattern that takes each id from its cell, if one is needed."""
+
     column: SampledColumn
     pattern: str = ""
 
@@ -47,7 +49,7 @@ def id_columns(table: SampledTable) -> list[SampledColumn]:
         for each in table.columns
         if (says(each.name, "id") or is_index(each))
         and not says(each.name, "truth", "label", "prediction", "answer", "score")
-        and not says_only(each.name, "model", "retrained", "readers", "resampled", "fold")
+        and not says_only(each.name, "model", *REPEAT_KINDS, "fold")
         and not each.is_fractional
     ]
     return sorted(named, key=lambda each: (is_index(each), -each.distinct, folded(each.name) != "id"))

@@ -16,6 +16,7 @@ from cmreport.inputs.formats.grid import Grid, column_letters, text_grid
 from cmreport.inputs.formats.printed import BareGrid, WekaGrid, lines_of, nested_counts, printed_grids
 from cmreport.inputs.matrices.parsing import TOTALS, ParsedMatrix, parse_matrix
 from cmreport.inputs.sources import LocalFile
+from cmreport.inputs.sources.base import Source
 from cmreport.scaffold.proposal import Proposal
 from cmreport.scaffold.words import ROLES, says, says_only, words
 from cmreport.spelling import canonical, folded
@@ -32,51 +33,71 @@ def guess_matrix(path: Path, options: dict[str, Any], top: Proposal) -> Proposal
         return None
     for key, value in options.items():
         block.add(key, value)
-    keys = MatrixSource(file="-", rows="truth", **options)
-    if kind == "JSON" and ("records" in options or not nested_counts(source, keys)):
+    if (grid := _grid(block, source, kind, MatrixSource(file="-", rows="truth", **options))) is None:
+        return None
+    is_matrix = _add_bare(block, top, grid) or (
+        kind != "NumPy" and (_add_half_labelled(block, top, grid) or _add_labelled(block, grid))
+    )
+    return block if is_matrix else None
+
+
+def _grid(block: Proposal, source: Source, kind: str, keys: MatrixSource) -> Grid | None:
+    """The last matrix that the file prints, or else all of its cells."""
+    if kind == "JSON" and (keys.records is not None or not nested_counts(source, keys)):
         return None
     printed = printed_grids(source, keys) if kind in ("text", "JSON") else []
-    if printed := [each for each in printed if _bare(each) or _labelled(each)]:
-        grid = printed[-1]
-        if len(printed_grids(source, keys)) > 1:
+    if matrices := [each for each in printed if _bare(each) or _labelled(each)]:
+        if len(printed) > 1:
             why = "The file prints several matrices. Which is meant? These are their lines, from the last."
-            block.choose("range", [lines_of(each) for each in reversed(printed)], why)
-        if isinstance(grid, WekaGrid):
+            block.choose("range", [lines_of(each) for each in reversed(matrices)], why)
+        if isinstance(matrices[-1], WekaGrid):
             block.add("rows", "truth", "As Weka prints it.")
-    else:
-        try:
-            grid = text_grid(source, keys) if kind == "text" else open_grid(source, keys)
-        except InputError:  # As a table of cases it may yet be read, or else be refused with the cause.
-            return None
-    if bare := _bare(grid):
-        if not isinstance(grid, BareGrid):
-            block.add("header", False, "There are only numbers.")
-        _choose_rows(block)
-        why = "The matrix does not name its classes. Name them, in its order."
-        top.check("classes", [str(code) for code in range(len(bare.counts))], why)
-        return block
-    if kind != "NumPy" and (classes := _names_along_the_top(grid)):
-        block.add("header", False)
-        counts = f"A{grid.lines[1]}:{column_letters(len(classes) - 1)}{grid.lines[len(classes)]}"
-        block.add("range", counts, "The counts, without the line of names.")
-        _choose_rows(block)
-        top.check("classes", classes, "The matrix names its columns. Its rows are taken to be in that order.")
-        return block
-    if kind == "NumPy":
+        return matrices[-1]
+    try:
+        return text_grid(source, keys) if kind == "text" else open_grid(source, keys)
+    except InputError:  # As a table of cases it may yet be read, or else be refused with the cause.
         return None
+
+
+def _add_bare(block: Proposal, top: Proposal, grid: Grid) -> bool:
+    """Whether the grid is a square of counts without names. If so, its keys are added."""
+    if (bare := _bare(grid)) is None:
+        return False
+    if not isinstance(grid, BareGrid):
+        block.add("header", False, "There are only numbers.")
+    _choose_rows(block)
+    why = "The matrix does not name its classes. Name them, in its order."
+    top.check("classes", [str(code) for code in range(len(bare.counts))], why)
+    return True
+
+
+def _add_half_labelled(block: Proposal, top: Proposal, grid: Grid) -> bool:
+    """Likewise, for one that names its columns and not its rows."""
+    if not (classes := _names_along_the_top(grid)):
+        return False
+    block.add("header", False)
+    counts = f"A{grid.lines[1]}:{column_letters(len(classes) - 1)}{grid.lines[len(classes)]}"
+    block.add("range", counts, "The counts, without the line of names.")
+    _choose_rows(block)
+    top.check("classes", classes, "The matrix names its columns. Its rows are taken to be in that order.")
+    return True
+
+
+def _add_labelled(block: Proposal, grid: Grid) -> bool:
+    """Likewise, for one that names both, and may have other cells around it."""
     cells, matrix = _find_range(grid), _labelled(grid)
     part = _labelled(grid.within(cells)) if cells else None
     if part and not (matrix and np.array_equal(matrix.counts, part.counts)):
         block.check("range", cells, "The first block of counts. The cells around it are left out.")
         matrix = part
     if matrix is None:
-        return None
+        return False
     assert matrix.truth and matrix.prediction
     down, across = list(matrix.truth.seen), list(matrix.prediction.seen)
     _guess_rows(block, grid, down, across)
     if label_map := _label_map(down, across):
         block.add("label_map", label_map, "The rows and the columns spell these classes differently.")
-    return block
+    return True
 
 
 def _parsed(grid: Grid, has_header: bool) -> ParsedMatrix | None:
@@ -95,7 +116,7 @@ def _bare(grid: Grid) -> ParsedMatrix | None:
 
 
 def _names_along_the_top(grid: Grid) -> list[str]:
-    """Of a square of counts that has no names for its rows."""
+    """The names above a square of counts that has none for its rows."""
     names = [cell.strip() for row in grid.text(1) for cell in row]
     rows = [row for row in grid.rows if any(cell != "" for cell in row)]
     is_square = len(rows) == len(names) + 1 and len(set(names) - {""}) == len(names)
@@ -136,6 +157,7 @@ def _loosely(label: str) -> str:
 
 
 def _are_axes(down: list[str], across: list[str]) -> bool:
+    """Whether the rows and the columns mostly name the same classes."""
     shared = set(map(_loosely, down)) & set(map(_loosely, across))
     return len(shared) >= max(2, len(down) / 2, len(across) / 2)
 
@@ -170,7 +192,7 @@ def _find_range(grid: Grid) -> str | None:
 
 
 def _axis_named(cell: str) -> str | None:
-    """In a corner such as `actual \\ predicted`, the first word is for the rows."""
+    r"""`truth` or `prediction`, if the cell says so. Of `actual \ predicted`, the first word counts."""
     if folded(cell) == "true" or says(cell, "summary"):  # Total Actual stands on the other axis.
         return None
     named = (axis for word in [*words(cell), cell] for axis in ("prediction", "truth") if says(word, axis))
@@ -178,6 +200,7 @@ def _axis_named(cell: str) -> str | None:
 
 
 def _guess_rows(block: Proposal, grid: Grid, down: list[str], across: list[str]) -> None:
+    """Add `rows`: from class names such as Actual Yes, from a caption, or else as a choice."""
     other = {"truth": "prediction", "prediction": "truth"}
     for labels, is_down in ((down, True), (across, False)):
         axes = {_axis_named(label) for label in labels}
@@ -207,6 +230,7 @@ def _choose_rows(block: Proposal) -> None:
 
 
 def _label_map(down: list[str], across: list[str]) -> dict[str, str]:
+    """Makes one class of `Actual Yes` and `Predicted Yes`."""
     chosen: dict[str, str] = {}
     for label in down:
         chosen.setdefault(_loosely(label), _core(label))

@@ -1,4 +1,4 @@
-"""One model's keys, from the columns that were found for it, with a mark wherever the outcome is suspect."""
+"""One model's keys, from the columns that were found for it. A guess with a suspect outcome is marked."""
 
 from collections.abc import Sequence
 
@@ -32,7 +32,7 @@ def model_keys(
         keys.add("scores", table.known.listed_scores, "Each cell lists every class with its score.")
         reading = readings(model.prediction, truth.classes, truth.cells)[0]
         if isinstance(reading.spec, dict) and "map" in reading.spec:
-            keys.check("label_map", reading.spec["map"], "The truth spells these differently.")
+            keys.check("label_map", reading.spec["map"], "The truth has_gap_spelt these differently.")
         answers = reading.cells
     elif model.prediction:
         reading = _add_prediction(keys, table, model.prediction, truth, grade)
@@ -87,6 +87,7 @@ def _add_prediction(
 
 
 def _suspicion(answers: Array, truth: Array, grade: SampledColumn | None) -> str:
+    """Why these answers may have been misread, or nothing."""
     is_case = truth != ""
     is_right, classes = (answers == truth)[is_case], len(set(truth[is_case]))
     if grade and (differing := int((is_right != roles.graded_right(grade)[is_case]).sum())):
@@ -108,7 +109,7 @@ def _suspicion(answers: Array, truth: Array, grade: SampledColumn | None) -> str
 
 
 def _add_missing(top: Proposal, table: SampledTable, model: ModelColumns, truth: GuessedTruth) -> None:
-    gaps = {label for each in columns_of(model.score) for label in NOT_AVAILABLE if each.spells(label)}
+    gaps = {label for each in columns_of(model.score) for label in NOT_AVAILABLE if each.has_gap_spelt(label)}
     for column in columns_of(model.prediction):
         gaps |= column.labels.keys() & set(NOT_AVAILABLE) - set(truth.classes)
     if listing := top.get("missing_values"):
@@ -158,10 +159,10 @@ def _add_scores(
 def _add_binary_score(
     keys: Proposal, top: Proposal, score: SampledColumn, answers: Array | None, truth: GuessedTruth
 ) -> None:
-    """A lone score, and the class that it is high for."""
+    """Add a lone score and, unless the default fits, `positive`: the class that it is high for."""
     classes, positive, name = truth.classes, default_positive(truth.classes), quoted(score.name)
     keys.add("score", score.name)
-    owner = by_truth = None
+    scored_class = by_truth = None
     if answers is not None and _is_confidence(score, answers):
         keys.check(
             "score_type", "confidence", "It is never below 0.5, so it seems to be of the predicted class."
@@ -169,14 +170,14 @@ def _add_binary_score(
         question = "Which class is to be detected?"
     else:
         named = [label for label in classes if _mentions(score.name, label)]
-        owner = named[0] if len(named) == 1 else _leaning(score, answers, classes)
+        scored_class = named[0] if len(named) == 1 else _leaning(score, answers, classes)
         by_truth = _leaning(score, truth.cells, classes)
         question = "Which class is to be detected? A higher score must mean that class."
-        if owner and folded(owner) != positive:
+        if scored_class and folded(scored_class) != positive:
             how = "named after" if len(named) == 1 else "higher where the model predicts"
             why = f"{name} is {how} this class."
-            top.add("positive", owner, why, "CHECK" if positive else "")
-    if owner or not classes:
+            top.add("positive", scored_class, why, "CHECK" if positive else "")
+    if scored_class or not classes:
         return
     if positive and by_truth and folded(by_truth) != positive:
         keys.doubt(
@@ -199,7 +200,7 @@ def _leaning(score: SampledColumn, cells: Array | None, classes: Sequence[str]) 
 
 
 def _is_confidence(score: SampledColumn, answers: Array) -> bool:
-    """Whether both classes are predicted with scores of a half or more, and no threshold explains that."""
+    """Whether the score is of the predicted class: never below a half, and not split by any threshold."""
     labels = set(answers) - {""}
     if len(labels) != 2 or not score.is_probability or np.nanmin(score.numbers) < 0.5:
         return False
@@ -209,7 +210,10 @@ def _is_confidence(score: SampledColumn, answers: Array) -> bool:
 
 
 def _mentions(name: str, label: str) -> bool:
-    """A number at the end of score_1 more often counts models than it names a class."""
+    """Whether a column is named after the label.
+
+    Not for a number: score_1 is more often the first model's.
+    """
     own, wanted = words(name), words(label)
     is_inside = bool(wanted) and any(own[at : at + len(wanted)] == wanted for at in range(len(own)))
     return is_inside and not label.lstrip("-").isdecimal()

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from cmreport.config.sources import CLASS_SLOT, IN_ORDER
 from cmreport.inputs.cells import LIST_SEPARATOR, split_labels
+from cmreport.inputs.columns.naming import class_matcher
 from cmreport.scaffold import roles
 from cmreport.scaffold.class_columns import ColumnsByClass, columns_of, named_by_class
 from cmreport.scaffold.ids import id_columns
@@ -12,24 +13,24 @@ from cmreport.scaffold.samples import SampledTable
 from cmreport.scaffold.words import ROLES, says
 
 
-def flag_truth(table: SampledTable, is_apart: bool) -> ColumnsByClass | None:
-    """The truth as 0/1 columns."""
+def flag_truth(table: SampledTable, is_test_set: bool) -> ColumnsByClass | None:
+    """The truth as a column of 0 and 1 for each label, if the table has it so."""
     labelled = roles.label_columns(table)
     flags = [each for each in labelled if each.is_flag]
     if not table.reader.has_header:
-        is_grid = is_apart and len(flags) == len(table.columns) > 1
+        is_grid = is_test_set and len(flags) == len(table.columns) > 1
         return ColumnsByClass(IN_ORDER, {each.name: each for each in flags}) if is_grid else None
     unnamed = {each.name: each for each in flags if not says(each.name, *ROLES)}
-    is_named = any(roles.truth_claim(each) >= 2 for each in labelled)
+    is_named = any(roles.truth_claim(each) >= roles.NAMED_LABEL for each in labelled)
     candidates = [] if is_named else [ColumnsByClass(CLASS_SLOT, unnamed)]
     for pattern in dict.fromkeys(filter(None, (_truth_pattern(each.name) for each in flags))):
-        matcher = re.compile(re.escape(pattern).replace(re.escape(CLASS_SLOT), "(.+)"))
-        members = {match[1]: each for each in flags if (match := matcher.fullmatch(each.name))}
+        matches = class_matcher(pattern)
+        members = {match[1]: each for each in flags if (match := matches(each.name))}
         members = {label: each for label, each in members.items() if not says(label, *ROLES)}
         candidates.insert(0, ColumnsByClass(pattern, members))
     for truth in candidates:
         others = [each for each in table.columns if each not in columns_of(truth) + id_columns(table)]
-        if len(truth.columns) > 1 and (is_apart or named_by_class(others, list(truth.columns))):
+        if len(truth.columns) > 1 and (is_test_set or named_by_class(others, list(truth.columns))):
             return truth
     return None
 
@@ -46,17 +47,19 @@ def _truth_pattern(name: str) -> str | None:
 
 
 def label_separator(cells: Collection[str], truths: Collection[str]) -> str | None:
-    """What splits the labels in a cell, if a label among several also stands alone or lists are printed."""
+    """What splits the labels in a cell, or None if each cell is one label.
+
+    `cat|dog` is taken for a list if `cat` or `dog` also stands alone in some cell.
+    """
     if any(LIST_SEPARATOR in cell for cell in cells):
         return LIST_SEPARATOR
     if all(cell.startswith("[") and cell.endswith("]") for cell in truths):
         return ","
     for separator in "|;,":
         lists = [split_labels(cell, separator) for cell in cells if separator in cell]
-        is_listing = lists and 2 * sum(any(label in cells for label in labels) for labels in lists) >= len(
-            lists
-        )
-        # Only answers have it: "cat, I think" is free text, and "cat,dog" two labels.
+        with_known_label = [labels for labels in lists if any(label in cells for label in labels)]
+        is_listing = lists and 2 * len(with_known_label) >= len(lists)
+        # If only the answers have it, every piece must be a class: "cat, I think" is free text.
         is_of_classes = any(separator in cell for cell in truths) or all(
             set(each) <= set(truths) for each in lists
         )

@@ -61,7 +61,7 @@ def add_offers(top: Proposal, tables: Sequence[SampledTable], used: Sequence[Sam
 
 
 def _add_design(top: Proposal, table: SampledTable, column: SampledColumn) -> bool:
-    """Whether the column changes what a row means."""
+    """Offer the column as `weight` or `cluster`, if its name says so. Returns whether it did."""
     if column.is_numeric and not column.is_fractional and says_only(column.name, "count"):
         weight = {"column": column.name, "kind": "frequency"}
         if _is_tally(table, column):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from decimal import ROUND_HALF_UP, Decimal
 
 from cmreport.errors import printable
 from cmreport.results import Results
@@ -21,14 +22,22 @@ def outcomes(results: Results) -> Iterator[str]:
     }
     for model in results.models[:_MOST_MODELS]:
         value = overall.get(model["name"])
-        shown = "undefined" if value is None else f"{value:.1%}"
+        shown = "undefined" if value is None else _percent(value)
         yield f"{printable(model['name'])}: {model['cases']:,} cases, {title} {shown}"
     if more := len(results.models[_MOST_MODELS:]):
         yield f"and {more:,} more models"
 
 
+def _percent(share: float) -> str:
+    """With a half rounded up, as in the reports: 88.65% is 88.7%."""
+    return f"{Decimal(f'{100 * share:.12g}').quantize(Decimal('0.1'), ROUND_HALF_UP)}%"
+
+
 def small_matrix(results: Results) -> list[list[str]]:
-    """The first model's, with the rarer classes as one. It has no rows if cases have several labels."""
+    """The first model's confusion matrix as text, with the rarer classes as one.
+
+    A multilabel task has none.
+    """
     if results.task == "multilabel":
         return []
     cells = [
@@ -38,7 +47,9 @@ def small_matrix(results: Results) -> list[list[str]]:
     for cell in cells:
         sizes.update({cell["truth"]: cell["count"]})
         sizes.update({cell["prediction"]: cell["count"]})
-    common = set(sorted(results.classes, key=lambda label: -sizes[label])[:_MOST_CLASSES])
+    all_fit = len(results.classes) <= 10 and max(map(len, results.classes)) <= 5  # As the ten digits do.
+    most = None if all_fit else _MOST_CLASSES
+    common = set(sorted(results.classes, key=lambda label: -sizes[label])[:most])
     names: dict[str | None, str] = {
         label: label if len(label) <= _LONGEST_NAME else label[: _LONGEST_NAME - 1] + "…"
         for label in results.classes

@@ -12,6 +12,10 @@ import yaml
 from cmreport.errors import printable
 
 Mark = Literal["", "CHECK", "CHOOSE", "Optional"]
+"""Starts a key's comment.
+
+CHECK: a guess in force. CHOOSE: uncomment one line. Optional: uncomment if wanted.
+"""
 
 
 @dataclass
@@ -70,10 +74,11 @@ class Proposal:
         self.add(key, list(options[:12]), why, "CHOOSE")
 
     def offer(self, key: str, options: Sequence[Any], why: str) -> None:
+        """What the config can do without."""
         self.add(key, list(options), why, "Optional")
 
     def doubt(self, why: str, *keys: str) -> None:
-        """Mark the first of these keys that has been proposed."""
+        """Mark as CHECK the first of these keys that has been proposed, if any has."""
         if found := next(filter(None, map(self.get, keys)), None):
             found.why, found.mark = f"{found.why} {why}".strip(), found.mark or "CHECK"
 
@@ -103,6 +108,7 @@ def _within(proposed: ProposedKey) -> list[Proposal]:
 
 
 def inline(value: Any) -> str:
+    """A value as YAML on one line, with quotes only where they are needed."""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, list):

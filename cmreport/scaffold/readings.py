@@ -39,7 +39,7 @@ def default_positive(classes: Sequence[str]) -> str | None:
 
 
 def as_it_is(column: SampledColumn, pattern: str = "") -> LabelReading:
-    """A one-hot row such as `[0, 1, 0]` is the place of its 1."""
+    """The reading that needs no classes: plain, by a tool's pattern, or with `[0, 1, 0]` as the class 1."""
     if pattern:
         meant = {label: match[1] for label in column.labels if (match := re.search(pattern, label))}
         return LabelReading({"column": column.name, "pattern": pattern}, translated(column.cells, meant))
@@ -99,9 +99,8 @@ def _respelled(column: SampledColumn, spellings: list[str], known: dict[str, str
     starts = {
         each: [label for key, label in known.items() if _is_same_word(key, bare[each])] for each in spellings
     }
-    if all(len(found) == 1 for found in starts.values()) and len(
-        {found[0] for found in starts.values()}
-    ) == len(starts):
+    matched = {found[0] for found in starts.values() if len(found) == 1}
+    if len(matched) == len(starts):  # Each spelling has one class, and no two share it.
         meant = {each: found[0] for each, found in starts.items() if folded(each) not in known}
         return _mapped(column, meant, "These seem to be the truth's classes, spelt otherwise.", "CHECK")
     return None
@@ -157,15 +156,16 @@ def _words_for_flags(column: SampledColumn, known: dict[str, str]) -> dict[str, 
 def _is_better_mapped(
     column: SampledColumn, spellings: list[str], classes: Sequence[str], truth: Array | None
 ) -> bool:
-    """As when the truth counts from 1 and the predictions from 0, or one has -1 for the other's 0."""
+    """Whether numbers fit the truth better once mapped, as when it counts from 1 and the model from 0."""
     if truth is None or not column.is_numeric:
         return column.is_numeric
-    return best_map(column, spellings, classes, truth)[1] > np.mean(column.cells == truth)
+    return _best_map(column, spellings, classes, truth)[1] > np.mean(column.cells == truth)
 
 
 def _assumed_maps(
     column: SampledColumn, spellings: list[str], classes: Sequence[str], truth: Array | None
 ) -> Iterator[LabelReading]:
+    """Maps to choose from, where nothing but order or agreement ties the spellings to the classes."""
     ordered = sorted(classes, key=natural_key) if all(map(str.isdecimal, classes)) else sorted(classes)
     codes = [_PREFIX.sub("", folded(each)) for each in spellings]
     are_places = all(code.isdecimal() and int(code) < len(classes) for code in codes)
@@ -175,13 +175,13 @@ def _assumed_maps(
     why = (
         "The predictions are not spelt like the classes. Which is which? The first line assumes sorted order."
     )
-    if truth is not None and (best := best_map(column, spellings, classes, truth)[0]) != maps[0]:
+    if truth is not None and (best := _best_map(column, spellings, classes, truth)[0]) != maps[0]:
         maps.append(best)
         why += " The second agrees most with the truth."
     return (_mapped(column, meant, why, "CHOOSE") for meant in maps)
 
 
-def best_map(
+def _best_map(
     column: SampledColumn, spellings: Sequence[str], classes: Sequence[str], truth: Array
 ) -> tuple[dict[str, str], float]:
     """The pairing of spellings with classes that makes most rows right, and the share of those."""

@@ -1,4 +1,4 @@
-"""What a column may be, by its name and by how its values stand to another column's."""
+"""What a column may be, by its name and by how its values compare with another column's."""
 
 import re
 from collections.abc import Sequence
@@ -16,6 +16,11 @@ from cmreport.stats.base import Array
 _GRADES = FLAGS | dict.fromkeys(("c", "correct", "right", "pass"), 1)
 _GRADES |= dict.fromkeys(("i", "incorrect", "wrong", "fail"), 0)
 _RUNNER_UP = re.compile(r"(top|rank)[\W_]*([2-9]|\d\d)|second|2nd|third|3rd", re.IGNORECASE)
+# How strongly a column's name says that it is the truth. See `truth_claim`.
+NAMED_LABEL = 2
+PLAIN_LABEL = 3
+NAMED_LIKE_A_PREDICTION = 4
+NAMED_TRUTH = 5
 
 
 def label_columns(table: SampledTable) -> list[SampledColumn]:
@@ -33,6 +38,7 @@ def label_columns(table: SampledTable) -> list[SampledColumn]:
 
 
 def named_predictions(table: SampledTable) -> list[SampledColumn]:
+    """The columns whose names, or whose tool, say that they are predictions. A second choice is none."""
     if table.known.prediction or table.known.class_scores:
         return list(filter(None, [table.known.prediction]))
     labelled = label_columns(table)
@@ -60,18 +66,23 @@ def has_answers(table: SampledTable) -> bool:
 
 
 def truth_claim(column: SampledColumn, predictions: Sequence[SampledColumn] = ()) -> int:
-    """How strongly the name says truth: 0 if not at all, and less for a model's column."""
+    """How strongly the name says that the column is the truth.
+
+    From 7 down to 1: `y_true`, `gold`, `gold_v2`, `churn` beside `predicted_churn`, `label`, `label_v2` and
+    `answer`. A name that says nothing has 0, and one of a model's columns has -1.
+    """
     name, is_plain = column.name, not qualifier(column.name)
     if says(name, "prediction") or (says(name, "score") and not says(name, "truth")):
         return -1
     if says(name, "truth"):
-        return 7 if name.casefold() == "y_true" else 5 + is_plain
+        return NAMED_TRUTH + (2 if name.casefold() == "y_true" else is_plain)
     if says(name, "output"):
         return -1 if says(name, "label", "answer") else 0
-    # `churn` beside `predicted_churn`.
     if words(name) and any(words(name) == words(qualifier(each.name)) for each in predictions):
-        return 4
-    return 2 + is_plain if says(name, "label") else int(says(name, "answer"))
+        return NAMED_LIKE_A_PREDICTION
+    if says(name, "label"):
+        return PLAIN_LABEL if is_plain else NAMED_LABEL
+    return int(says(name, "answer"))
 
 
 def grade_column(table: SampledTable) -> SampledColumn | None:
@@ -85,7 +96,7 @@ def grade_column(table: SampledTable) -> SampledColumn | None:
         and each.folded_labels <= _GRADES.keys()
         and (table.known.maker or (says(each.name, "grade") and not says(each.name, "label", "answer")))
         and not _RUNNER_UP.search(each.name)
-        and truth_claim(each, predictions) != 4
+        and truth_claim(each, predictions) != NAMED_LIKE_A_PREDICTION
     ]
     return found[0] if len(found) == 1 else None
 

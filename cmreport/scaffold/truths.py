@@ -27,7 +27,7 @@ from cmreport.spelling import Vocabulary, folded, natural_key
 from cmreport.stats.base import Array
 
 _PADDING = ("-100", "-1", "-999", "?", *NOT_AVAILABLE)
-"""No class, if no model ever answers it. PyTorch pads with -100."""
+"""A truth that is no class, unless a model answers it too. PyTorch pads with -100."""
 _MOST_COMPARED = 60
 
 
@@ -41,13 +41,16 @@ class GuessedTruth:
     separator: str | None = None
 
     def for_rows(self, rows: Array | None) -> "GuessedTruth":
-        """In the order of another table's rows, where -1 is a row that has none."""
+        """With `cells` in another table's order. `rows` gives the place here of each of its rows, or -1."""
         is_known = rows is not None and self.cells is not None
         return replace(self, cells=np.append(self.cells, "")[rows] if is_known else None)  # type: ignore[arg-type]
 
 
 def candidates(table: SampledTable) -> list[SampledColumn]:
-    """The columns that could be the truth and are not copies of each other. One is the best outcome."""
+    """The columns that could be the truth, the likeliest first.
+
+    If there are several, the user must choose.
+    """
     predictions, grade = roles.named_predictions(table), roles.grade_column(table)
     pool = table.known.truths
     if pool is None:
@@ -70,11 +73,13 @@ def candidates(table: SampledTable) -> list[SampledColumn]:
     # What equals the prediction everywhere is a copy of it, if any other column fits.
     fitting = [each for each in fitting if (answers[each] != each.cells).any()] or fitting
     claims = {each: roles.truth_claim(each, predictions) for each in pool}
-    # A strong name outweighs a column that merely has 0 and 1 too, unless that only recodes it.
+    # A column with a strong name comes before one whose values merely fit the answers, such as a feature of
+    # 0 and 1. But if that one is the same in other words, as `label_id` is, the answers can be read by it.
     named = [
         each
         for each in pool
-        if claims[each] >= 3 and claims[each] > max(map(claims.__getitem__, fitting), default=0)
+        if claims[each] >= roles.PLAIN_LABEL
+        and claims[each] > max(map(claims.__getitem__, fitting), default=0)
     ]
     if fitting and named and max(map(claims.__getitem__, fitting)) <= 0:
         recoded = [each for each in fitting if each.is_recoding_of(named[0])]
@@ -87,7 +92,7 @@ def candidates(table: SampledTable) -> list[SampledColumn]:
 
 
 def _beyond_chance(answers: Array, truth: Array) -> float:
-    """A feature that is nearly always 0 agrees with a model that nearly always says 0, but only by chance."""
+    """Cohen's kappa. A feature that is nearly always 0 agrees with most models often, but only by chance."""
     said, actual = Counter(answers), Counter(truth)
     by_chance = sum(said[label] * rows for label, rows in actual.items()) / len(truth) ** 2
     return float(np.mean(answers == truth) - by_chance) / max(1 - by_chance, 1e-9)
@@ -125,9 +130,9 @@ def _answers_in_terms_of(
     return None
 
 
-def add_truth(keys: Proposal, top: Proposal, table: SampledTable, is_apart: bool) -> GuessedTruth:
-    """`is_apart` says that the table is the test set, with no answers in it."""
-    if flags := None if table.known.maker else multilabel.flag_truth(table, is_apart):
+def add_truth(keys: Proposal, top: Proposal, table: SampledTable, is_test_set: bool) -> GuessedTruth:
+    """Find the truth, and add its keys to the source's `keys` and to the top level."""
+    if flags := None if table.known.maker else multilabel.flag_truth(table, is_test_set):
         top.add("task", "multilabel", "A case can have several labels.")
         if (np.sum([each.holds("1") for each in flags.columns.values()], axis=0) == 1).all():
             top.doubt(
@@ -148,7 +153,7 @@ def add_truth(keys: Proposal, top: Proposal, table: SampledTable, is_apart: bool
         keys.choose(
             "truth", [as_it_is(each).spec for each in found], "Which column holds the actual classes?"
         )
-    elif is_alone or table.known.truths or roles.truth_claim(truth, predictions) >= 2:
+    elif is_alone or table.known.truths or roles.truth_claim(truth, predictions) >= roles.NAMED_LABEL:
         keys.add("truth", reading.spec, reading.why)
     else:
         keys.check("truth", reading.spec, "Its name does not say so, but its values fit best.")
@@ -196,8 +201,8 @@ def _without_padding(
 
 
 def either_way(table: SampledTable) -> list[SampledColumn]:
-    """Two columns of the same labels, with nothing to say which is the truth: one choice, and not two."""
-    if table.known.maker or roles.named_predictions(table) or multilabel.flag_truth(table, is_apart=False):
+    """Two columns of the same labels, if nothing says which is the truth and which the prediction."""
+    if table.known.maker or roles.named_predictions(table) or multilabel.flag_truth(table, is_test_set=False):
         return []
     found = candidates(table)
     alike = [each for each in found if any(roles.are_alike(each, other) for other in found)]

@@ -10,6 +10,7 @@ from itertools import pairwise
 import yaml
 
 ROLES = ("truth", "label", "prediction", "output", "answer", "score")
+REPEAT_KINDS = ("retrained", "readers", "resampled")
 _UNSPACED = re.compile("[\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff]")
 _ARABIC_TO_PERSIAN = str.maketrans("يك", "یک", "\u200c")
 
@@ -34,7 +35,7 @@ def _dictionary() -> dict[str, set[str]]:
 
 
 def _known_in(word: str) -> list[str]:
-    """The word itself, the two that `truelabel` runs together, or those within a Chinese phrase."""
+    """The known words in a word: itself, the two in `truelabel`, or those in a Chinese phrase."""
     known = _dictionary()
     if word in known:
         return [word]
@@ -49,6 +50,7 @@ def _known_in(word: str) -> list[str]:
 
 @cache
 def meanings(name: str) -> frozenset[str]:
+    """What the name's words mean, by `header_words.yaml`. Two neighbouring words may make one phrase."""
     own = words(name.replace("{class}", ""))
     phrases = [
         first + second for first, second in pairwise(own) if not (first + second).isascii() or len(first) > 1
@@ -58,6 +60,7 @@ def meanings(name: str) -> frozenset[str]:
 
 
 def says(name: str, *wanted: str) -> bool:
+    """Whether a name has a word with one of these meanings: `y_pred_forest` says prediction."""
     return not meanings(name).isdisjoint(wanted)
 
 

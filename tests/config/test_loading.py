@@ -191,3 +191,7 @@ LIMITS = {
 def test_limits(limit):
     text, expected = LIMITS[limit]
     assert expected in refusal(text)
+
+
+def test_a_setting_can_name_standard_input():
+    assert load(MODEL, "models.0.file=-").models[0].file == "-"

@@ -1,6 +1,7 @@
 """`cmreport init` on files as common tools and people write them."""
 
 import json
+import lzma
 from pathlib import Path
 
 import jsonschema
@@ -231,3 +232,21 @@ def test_a_useless_file_writes_nothing(text):
     with pytest.raises(InputError, match=r"m\.csv"):
         guessed(write("m.csv", text))
     assert [path.name for path in Path().iterdir()] == ["m.csv"]
+
+
+def test_a_missing_file_is_not_blamed_on_a_config():
+    with pytest.raises(InputError, match=r"^m\.csv: no such file\. Check its name and folder\.$"):
+        guessed("m.csv")
+
+
+def test_a_model_is_named_without_any_extension():
+    write("forest.csv.xz", lzma.compress(b"truth,pred\ncat,cat\ndog,cat\ndog,dog\n"))
+    assert cells(read(guessed("forest.csv.xz")), "forest") == PETS
+
+
+def test_the_preview_rounds_a_half_up_and_shows_all_ten_digits(capsys):
+    rows = [f"{case % 10},{(case + (case >= 13)) % 10}" for case in range(16)]  # 13 of 16 is 81.25%.
+    guessed(write("m.csv", " / ".join(["truth,pred", *rows])))
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert "m: 16 cases, accuracy 81.3%" in lines
+    assert "truth \\ predicted 0 1 2 3 4 5 6 7 8 9" in lines
