@@ -15,7 +15,7 @@ from cmreport.analysis.comparisons import comparison_rows
 from cmreport.analysis.evaluated import Evaluated
 from cmreport.analysis.examples import example_rows
 from cmreport.analysis.findings import with_findings
-from cmreport.analysis.gaps import group_rows, reference_groups
+from cmreport.analysis.gaps import gaps_and_disparities, reference_groups
 from cmreport.analysis.gates import blocking_notices, gate_rows
 from cmreport.analysis.models import prepare_models, prepare_nights
 from cmreport.analysis.notices import model_notices
@@ -57,7 +57,7 @@ def analyse(config: Config, dataset: Dataset, past: Past, run: Run, libraries: d
     else:
         compared = [matches.of(baseline, model) for model in models if model is not baseline]
     comparisons = comparison_rows(compared)
-    gaps, disparities = group_rows(models, references, least_size)
+    gaps, disparities = gaps_and_disparities(models, references, least_size)
     first_today = next(model for model in models if not model.is_recalled)
     results = Results(
         schema_version=SCHEMA_VERSION,

@@ -23,13 +23,22 @@ from cmreport.stats.variance_parts import Doubt
 _MANY_CLASSES = 100
 
 
-class GroupKey(NamedTuple):
+class _Key(NamedTuple):
     by: tuple[str, ...]
     label: GroupLabel
 
 
+class GroupKey(_Key):
+    """One group: the columns of its grouping, and its value in each."""
+
+    @cached_property
+    def named(self) -> Group:
+        """As the tables of Results name it. All of a group's rows share this one dict."""
+        return dict(zip(self.by, self.label, strict=True))
+
+
 def as_group(key: GroupKey | None) -> Group | None:
-    return None if key is None else dict(zip(key.by, key.label, strict=True))
+    return None if key is None else key.named
 
 
 def members(cases: Cases) -> dict[GroupKey, Array]:
@@ -158,11 +167,6 @@ class Evaluated:
         return {key: series.samples[0] for key, series in self.series.items()}
 
     @cached_property
-    def group_rows(self) -> dict[GroupKey, Group]:
-        """Each group as the tables of Results name it."""
-        return {key: dict(zip(key.by, key.label, strict=True)) for key in self.members}
-
-    @cached_property
     def _groupings(self) -> dict[tuple[str, ...], list[GroupKey]]:
         return {by: [key for key in self.members if key.by == by] for by in self.cases.groups}
 
@@ -172,10 +176,12 @@ class Evaluated:
     def classes_present(self, group: GroupKey | None, reading: Reading = "as_given") -> Array:
         return np.asarray(self.samples[group].read(reading).tally.cases[:, 2:].any(axis=1))
 
-    def freedom(self, group: GroupKey | None, key: Key) -> float:
-        """The degrees of freedom of an estimate's interval."""
-        doubt = self.doubts(group).get(key)
-        return self.samples[group].design.freedom if doubt is None else doubt.freedom
+    def freedoms(self, by: tuple[str, ...], key: Key) -> list[float]:
+        """The degrees of freedom of each group's interval."""
+        return [
+            measured.doubts[key].freedom if key in measured.doubts else self.samples[group].design.freedom
+            for group, measured in zip(self.groups_of(by), self.measured_by(by), strict=True)
+        ]
 
     def by_class(self, group: GroupKey, metric: Metric, reading: Reading) -> list[Estimate]:
         """A metric for each class or parent, even in a grouping too large to be given such values."""
@@ -188,8 +194,12 @@ class Evaluated:
     def has_classes(self, group: GroupKey | None) -> bool:
         return group is None or group.by in self.by_class_within
 
+    @cached_property
+    def _sizes(self) -> dict[GroupKey | None, int]:
+        return {group: round(sample.design.total(0)) for group, sample in self.samples.items()}
+
     def size(self, group: GroupKey | None) -> int:
-        return round(self.samples[group].design.total(0)) if group in self.samples else 0
+        return self._sizes.get(group, 0)
 
     def estimates(self, group: GroupKey | None) -> dict[Key, Estimate]:
         return self._measure(group).found
@@ -197,6 +207,10 @@ class Evaluated:
     def doubts(self, group: GroupKey | None) -> dict[Key, Doubt]:
         """Where the uncertainty of a mean over repeats or folds comes from."""
         return self._measure(group).doubts
+
+    def measured_by(self, by: tuple[str, ...]) -> list[Measured[Estimate]]:
+        """In the order of `groups_of`."""
+        return list(map(self._measure, self.groups_of(by)))
 
     def _measure(self, group: GroupKey | None) -> Measured[Estimate]:
         if group not in self._measured:

@@ -17,6 +17,7 @@ from cmreport.stats import gaps
 from cmreport.stats.base import Array, ratio
 from cmreport.stats.differences import holm
 from cmreport.stats.engine import Key
+from cmreport.stats.fisher import fisher_p
 from cmreport.stats.gaps import Spread
 from cmreport.stats.metric import Metric
 from cmreport.stats.registry import metric_of
@@ -54,7 +55,7 @@ def _having(groups: list[GroupKey], position: int, wanted: str, where: str) -> l
     return [group for group in groups if group.label[position] == label]
 
 
-def group_rows(
+def gaps_and_disparities(
     models: Sequence[Evaluated], references: References, least_size: int
 ) -> tuple[list[Gap], list[Disparity]]:
     gap_rows: list[Gap] = []
@@ -80,14 +81,16 @@ class AcrossGroups:
     key: Key
     least_size: int
 
-    @property
+    @cached_property
     def _groups(self) -> list[GroupKey]:
         return self.model.groups_of(self.by)
 
     @cached_property
     def _columns(self) -> Array:
-        estimates = (self.model.estimates(group)[self.key] for group in self._groups)
-        return np.array([(*each[:3], each.numerator, each.denominator, each.size) for each in estimates]).T
+        """Rows of the value, its low and high ends, the numerator, the denominator and the size."""
+        estimates = [each.found[self.key] for each in self.model.measured_by(self.by)]
+        fields = list(zip(*estimates, strict=True))
+        return np.array([*fields[:3], *fields[-3:]])
 
     @cached_property
     def _spread(self) -> Spread:
@@ -97,7 +100,7 @@ class AcrossGroups:
     def _is_small(self) -> Array:
         sizes = self._columns[5]
         if np.isnan(sizes).any():
-            sizes = np.where(np.isnan(sizes), [self.model.size(group) for group in self._groups], sizes)
+            sizes = np.where(np.isnan(sizes), list(map(self.model.size, self._groups)), sizes)
         return np.asarray(sizes < self.least_size)
 
     @cached_property
@@ -200,7 +203,7 @@ class AcrossGroups:
         return next(narrowed), next(narrowed), common.sum(axis=1) * is_narrowed
 
     def _p_values(self, own: Spread, other: Spread, reference: int) -> Array:
-        freedom = np.array([self.model.freedom(group, self.key) for group in self._groups])
+        freedom = np.array(self.model.freedoms(self.by, self.key))
         p_values = gaps.difference_p(
             own, other, self.model.setting.level, np.minimum(freedom, freedom[reference])
         )
@@ -208,7 +211,7 @@ class AcrossGroups:
         if np.array_equal(total, cases) and not (hits % 1).any():
             # Far out in the tail, where a test among many groups is decided, only an exact one is safe.
             others = (np.full_like(each, each[reference]) for each in (hits, cases))
-            p_values = np.maximum(p_values, gaps.fisher_p(hits, cases, *others))
+            p_values = np.maximum(p_values, fisher_p(hits, cases, *others))
         return p_values
 
     def disparities(self, reference: int) -> Iterator[Disparity]:
@@ -235,21 +238,16 @@ class AcrossGroups:
             p_values,
             np.array(holm(p_values.tolist())),
         ]
-        name, label = self.model.name, class_name(self.model.setting, self.key[1])
-        groups, base = self.model.group_rows, self.model.group_rows[self._groups[reference]]
-        for place, small, classes, *numbers in zip(
-            shown.tolist(),
-            is_small[shown].tolist(),
-            common[shown].tolist(),
-            *map(finite_list, columns),
-            strict=True,
-        ):
+        name, metric, label = self.model.name, self.key[0], class_name(self.model.setting, self.key[1])
+        groups = [group.named for group in self._groups]
+        listed = shown.tolist(), is_small[shown].tolist(), common[shown].tolist(), *map(finite_list, columns)
+        for place, small, classes, *numbers in zip(*listed, strict=True):
             yield {
                 "model": name,
-                "metric": self.key[0],
+                "metric": metric,
                 "class": label,
-                "group": groups[self._groups[place]],
-                "reference": base,
+                "group": groups[place],
+                "reference": groups[reference],
                 "value": numbers[0],
                 "reference_value": numbers[1],
                 "difference": numbers[2],

@@ -30,27 +30,29 @@ def class_name(setting: Setting, code: int | None) -> str | None:
 
 
 def metric_rows(model: Evaluated, least_size: int) -> Iterator[MetricRow]:
+    name, classes = model.name, model.setting.classes
     for key in model.samples:
-        group, doubts = as_group(key), model.doubts(key)
+        group = as_group(key)
         for (metric, code), estimate in model.estimates(key).items():
-            is_share = isfinite(estimate.denominator)
+            value, low, high, method, undefined, no_interval, numerator, denominator, _ = estimate
+            is_share = isfinite(denominator)
             row: MetricRow = {
-                "model": model.name,
+                "model": name,
                 "metric": metric,
-                "class": class_name(model.setting, code),
+                "class": None if code is None else classes[code],
                 "group": group,
-                "value": finite(estimate.value),
-                "low": finite(estimate.low),
-                "high": finite(estimate.high),
-                "numerator": amount(estimate.numerator) if is_share else None,
-                "denominator": amount(estimate.denominator) if is_share else None,
-                "method": estimate.method,
-                "undefined": estimate.undefined,
-                "no_interval": estimate.no_interval,
+                "value": finite(value),
+                "low": finite(low),
+                "high": finite(high),
+                "numerator": amount(numerator) if is_share else None,
+                "denominator": amount(denominator) if is_share else None,
+                "method": method,
+                "undefined": undefined,
+                "no_interval": no_interval,
                 "small": model.is_small(key, estimate, least_size),
             }
-            if key is None and code is None and estimate.method == "obuchowski_rockette":
-                row["retraining_share"] = doubts[metric, code].retraining_share
+            if key is None and code is None and method == "obuchowski_rockette":
+                row["retraining_share"] = model.doubts(key)[metric, code].retraining_share
             yield row
 
 
@@ -69,7 +71,7 @@ def cost_rows(setting: Setting) -> list[Cost] | None:
 
 def group_sizes(model: Evaluated) -> Iterator[GroupSize]:
     for key in model.members:
-        yield {"model": model.name, "group": as_group(key) or {}, "cases": model.size(key)}
+        yield {"model": model.name, "group": key.named, "cases": model.size(key)}
 
 
 def cell_rows(model: Evaluated) -> Iterator[CellRow]:

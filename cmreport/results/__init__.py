@@ -7,6 +7,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -131,15 +132,7 @@ class Results:
 
     def to_json(self) -> str:
         """Strict JSON, with each table row on a line of its own so that two files can be compared."""
-        from pydantic_core import to_json
-
-        def encoded(value: Any) -> bytes:
-            if isinstance(value, list) and value and isinstance(value[0], dict):
-                return b"[\n" + b",\n".join(to_json(row, inf_nan_mode="null") for row in value) + b"\n]"
-            return to_json(value, inf_nan_mode="null")
-
-        members = (b'"%s": %s' % (key.encode(), encoded(value)) for key, value in self.to_dict().items())
-        return (b"{\n" + b",\n".join(members) + b"\n}\n").decode()
+        return json_bytes(self).decode()
 
     @classmethod
     def from_json(cls, text: str | bytes, source: str = "results.json") -> "Results":
@@ -165,6 +158,24 @@ class Results:
             first = error.errors()[0]
             where = printable(".".join(map(str, first["loc"])))
             raise InputError(f"{source} is damaged at {where}: {first['msg']}. {fix}") from error
+
+
+def json_bytes(results: Results) -> bytes:
+    """`results.json`. It is never copied on the way, since the tables of a thousand groups take 50 MB."""
+    from pydantic_core import to_json
+
+    text = BytesIO()
+    for place, (key, value) in enumerate(results.to_dict().items()):
+        text.write(b'%s\n"%s": ' % (b"," if place else b"{", key.encode()))
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            for number, row in enumerate(value):
+                text.write(b",\n" if number else b"[\n")
+                text.write(to_json(row, inf_nan_mode="null"))
+            text.write(b"\n]")
+        else:
+            text.write(to_json(value, inf_nan_mode="null"))
+    text.write(b"\n}\n")
+    return text.getvalue()
 
 
 @cache

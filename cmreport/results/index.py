@@ -1,10 +1,11 @@
 """Results, indexed for the questions that the findings and the documents ask."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from math import inf
-from typing import Any
+from operator import itemgetter
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -17,8 +18,29 @@ from cmreport.stats.registry import metric_of
 CellCounts = Mapping[tuple[str, str | None], float]
 
 
+Row = TypeVar("Row", MetricRow, Comparison)
+
+
 def _hashable(group: Group | None) -> Any:
     return group and tuple(group.items())
+
+
+class _Lookup(Generic[Row]):
+    """Finds a row by some fields, its class and its group. It indexes only what it is asked for."""
+
+    def __init__(self, rows: Iterable[Row], *fields: str) -> None:
+        self._rows: dict[Any, list[Row]] = defaultdict(list)
+        self._placed: dict[Any, dict[Any, Row]] = {}
+        subject_of = itemgetter(*fields)
+        for row in rows:
+            self._rows[subject_of(row)].append(row)
+
+    def get(self, subject: tuple[str, ...], label: str | None, group: Group | None) -> Row | None:
+        if subject not in self._placed:
+            self._placed[subject] = {
+                (row["class"], _hashable(row["group"])): row for row in self._rows[subject]
+            }
+        return self._placed[subject].get((label, _hashable(group)))
 
 
 class ResultsIndex:
@@ -29,21 +51,17 @@ class ResultsIndex:
         self.headline = [metric_of(key) for key in results.headline]
         self.findings = results.findings or []
         self.is_binary = results.task == "binary"
-        self.is_weighted = results.config.get("weight", {}).get(
-            "kind"
-        ) == "sampling" or "sizes" in results.config.get("strata", {})
+        has_sampling_weights = results.config.get("weight", {}).get("kind") == "sampling"
+        self.is_weighted = has_sampling_weights or "sizes" in results.config.get("strata", {})
 
     @cached_property
-    def _metrics(self) -> dict[Any, MetricRow]:
-        return {
-            (row["model"], row["metric"], row["class"], _hashable(row["group"])): row
-            for row in self.results.metrics
-        }
+    def _metrics(self) -> _Lookup[MetricRow]:
+        return _Lookup(self.results.metrics, "model", "metric")
 
     def metric(
         self, model: str, key: str, label: str | None = None, group: Group | None = None
     ) -> MetricRow | None:
-        return self._metrics.get((model, key, label, _hashable(group)))
+        return self._metrics.get((model, key), label, group)
 
     def value(
         self, model: str, key: str, label: str | None = None, group: Group | None = None
@@ -52,20 +70,16 @@ class ResultsIndex:
         return None if row is None else row["value"]
 
     @cached_property
-    def _comparisons(self) -> dict[Any, Comparison]:
-        return {
-            (row["baseline"], row["model"], row["metric"], row["class"], _hashable(row["group"])): row
-            for row in self.results.comparisons
-        }
+    def _comparisons(self) -> _Lookup[Comparison]:
+        return _Lookup(self.results.comparisons, "baseline", "model", "metric")
 
     def comparison(
         self, pair: Mapping[str, Any], key: str, label: str | None = None, group: Group | None = None
     ) -> Comparison | None:
         """The pair's row, mirrored if it was stored the other way round."""
-        place = key, label, _hashable(group)
-        if row := self._comparisons.get((pair["baseline"], pair["model"], *place)):
+        if row := self._comparisons.get((pair["baseline"], pair["model"], key), label, group):
             return row
-        row = self._comparisons.get((pair["model"], pair["baseline"], *place))
+        row = self._comparisons.get((pair["model"], pair["baseline"], key), label, group)
         return row and _mirrored(row)
 
     @cached_property
@@ -90,9 +104,8 @@ class ResultsIndex:
         cells: dict[Any, Any] = {}
         for row in self.results.cells:
             if row["group"] is None:
-                cells.setdefault((row["model"], row["class"]), {})[row["truth"], row["prediction"]] = row[
-                    "count"
-                ]
+                table = cells.setdefault((row["model"], row["class"]), {})
+                table[row["truth"], row["prediction"]] = row["count"]
         return cells
 
     def cells(self, model: str, label: str | None = None) -> CellCounts:
@@ -134,10 +147,8 @@ class ResultsIndex:
 
     def counts(self, model: str, label: str | None = None) -> Counts:
         """The 2×2 table of a binary task, or of one class against the rest."""
-        cells = [
-            self._metrics[model, key, label, None] for key in ("specificity", "fpr", "fnr", "sensitivity")
-        ]
-        tn, fp, fn, tp = (np.asarray(row["numerator"], float)[()] for row in cells)
+        rows = (self.metric(model, key, label) for key in ("specificity", "fpr", "fnr", "sensitivity"))
+        tn, fp, fn, tp = (np.asarray(row["numerator"], float)[()] for row in rows if row)
         return Counts(tn, fp, fn, tp, self.setting)
 
     @cached_property

@@ -6,6 +6,7 @@ models are stacked, and go through the estimators together as the classes of one
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from math import isnan
 from typing import Any, Literal
 
@@ -59,19 +60,15 @@ def _by_metric(
 ) -> Iterator[tuple[Metric, list[Any]]]:
     """Each metric of counts, with its result for every table. Small groups often have equal tables."""
     distinct, places = np.unique(counts, axis=0, return_inverse=True)
-    closed = [metric for metric in metrics if _needs_no_draws(metric.per_class, work)]
-    drawn = [
-        each
-        for each in metrics
-        if isinstance(each.per_class, Drawn) and not _needs_no_draws(each.per_class, work)
-    ]
+    of_counts = [metric for metric in metrics if isinstance(metric.per_class, Drawn)]
+    closed = [metric for metric in of_counts if _needs_no_draws(metric.per_class, work)]
+    drawn = [metric for metric in of_counts if metric not in closed]
+
     for alike, size in ((closed, _TABLES_IN_CLOSED_FORM), (drawn, _TABLES_DRAWN)):
-        columns: list[list[Any]] = [[] for _ in alike]
-        for start in range(0, len(distinct), size) if alike else ():
-            block = block_of(distinct[start : start + size])
-            for metric, column in zip(alike, columns, strict=True):
-                column += getattr(metric.per_class, work)(block)
-        for metric, column in zip(alike, columns, strict=True):
+        blocks = map(block_of, np.split(distinct, range(size, len(distinct), size)) if alike else [])
+        found = [[getattr(metric.per_class, work)(block) for metric in alike] for block in blocks]
+        for metric, parts in zip(alike, zip(*found, strict=True), strict=True):
+            column = list(chain.from_iterable(parts))
             yield metric, [column[place] for place in places.ravel().tolist()]
 
 

@@ -51,12 +51,16 @@ def newcombe(
     return *bounds(critical(level, freedom)), two_sided_p(touching, freedom)
 
 
-def wald(value: float, variance: float, freedom: float, level: float, null: float, method: str) -> Difference:
+def why_no_wald_interval(variance: float, freedom: float) -> str | None:
     if isnan(variance) or not freedom > 0:
-        return Difference(value, no_interval="too_few_cases")
+        return "too_few_cases"
+    return "zero_variance" if variance < NEGLIGIBLE_ERROR**2 else None
+
+
+def wald(value: float, variance: float, freedom: float, level: float, null: float, method: str) -> Difference:
+    if reason := why_no_wald_interval(variance, freedom):
+        return Difference(value, no_interval=reason)
     error = variance**0.5
-    if error < NEGLIGIBLE_ERROR:
-        return Difference(value, method=method, no_interval="zero_variance")
     half = float(critical(level, freedom)) * error
     p_value = float(two_sided_p((value - null) / error, freedom))
     return Difference(value, value - half, value + half, p_value, method)
@@ -64,6 +68,8 @@ def wald(value: float, variance: float, freedom: float, level: float, null: floa
 
 def holm(p_values: list[float]) -> list[float]:
     """Holm's adjustment. NaN is not a test: it stays, and is not counted."""
+    if len(p_values) == 1:
+        return p_values
     tested = sorted((p, place) for place, p in enumerate(p_values) if not isnan(p))
     adjusted, highest = [nan] * len(p_values), 0.0
     for rank, (p, place) in enumerate(tested):

@@ -164,6 +164,8 @@ def tidy_estimate(estimate: Estimate, metric: Metric, design_is_known: bool) -> 
     if isnan(value):
         return Estimate(nan, nan, nan, None, undefined or "zero_denominator", None, *counts)
     floor, ceiling = metric.bounds
+    if design_is_known and floor <= low < value < high <= ceiling and not (undefined or no_interval):
+        return estimate
     value = min(max(value, floor), ceiling) if floor - 1e-9 < value < ceiling + 1e-9 else value
     low, high = min(max(low, floor), value), max(min(high, ceiling), value)
     if design_is_known and high > low:

@@ -7,7 +7,6 @@ from math import nan
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from cmreport.stats.base import Array, ratio
 from cmreport.stats.intervals import critical, two_sided_p
@@ -55,23 +54,6 @@ def difference_p(first: Spread, second: Spread, level: float, freedom: Any) -> A
     reach = np.where(difference > 0, np.hypot(first.down, second.up), np.hypot(first.up, second.down))
     statistic = np.where((difference == 0) & (reach == 0), 0, ratio(difference, reach))
     return np.asarray(two_sided_p(statistic * critical(level, freedom), freedom))
-
-
-def fisher_p(hits: Array, cases: Array, other_hits: Array, other_cases: Array) -> Array:
-    """Twice the tail of Fisher's exact test on the side that was seen, for many 2×2 tables at once."""
-    is_above = hits * other_cases > other_hits * cases
-    hits = np.where(is_above, cases - hits, hits)
-    other_hits = np.where(is_above, other_cases - other_hits, other_hits)
-    total, everyone = hits + other_hits, cases + other_cases
-    # The tail's terms fall so fast that ten standard deviations of them are all of it.
-    deviation = np.sqrt(np.minimum.reduce([cases, other_cases, total, everyone - total]).max())
-    fewer = hits - np.arange(int(10 * deviation) + 2)[:, None]
-    logs = _log_choose(cases, fewer) + _log_choose(other_cases, total - fewer) - _log_choose(everyone, total)
-    return np.asarray(np.minimum(2 * np.exp(logs).sum(axis=0), 1))
-
-
-def _log_choose(n: Array, k: Array) -> Array:
-    return np.asarray(special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1))
 
 
 def gap_interval(values: Array, lows: Array, highs: Array, level: float) -> tuple[float, float]:

@@ -10,6 +10,7 @@ from cmreport.stats import steps as formulas
 from cmreport.stats.base import Array
 from cmreport.stats.losses import Loss, LossSummary, influence_on_mean
 from cmreport.stats.ranking import Ranking, row_blocks
+from cmreport.stats.steps import Steps
 
 
 class Linear(NamedTuple):
@@ -30,13 +31,16 @@ class Linear(NamedTuple):
         return ranking.design.variance(self.by_row(ranking))
 
 
+def _halves(by_place: Array, steps: Steps) -> tuple[Array, Array]:
+    """Views of the negatives' places, and of the positives'."""
+    return by_place[: len(steps.negative)], by_place[len(steps.negative) :]
+
+
 def _of_order(ranking: Ranking, value: float, influence: Array) -> Linear:
-    squares, negatives = ranking.squared_steps, len(ranking.steps.negative)
-    variance = sum(
-        float(np.einsum("i,i,i->", part, part, weight))
-        for part, weight in zip(
-            np.split(influence, [negatives]), (squares.negative, squares.positive), strict=True
-        )
+    squares = ranking.squared_steps
+    of_negative, of_positive = _halves(influence, squares)
+    variance = float(
+        (of_negative * squares.negative) @ of_negative + (of_positive * squares.positive) @ of_positive
     )
     return Linear(value, None, variance, lambda ranking: ranking.by_row(influence)[0], by_place=influence)
 
@@ -45,10 +49,10 @@ def auc(ranking: Ranking) -> Linear:
     """The chance that a positive outscores a negative, ties counting a half, with DeLong's placements."""
     if ranking.absent_class:
         return Linear(undefined=ranking.absent_class)
-    steps, (negatives, positives) = ranking.steps, ranking.totals
+    steps, (negatives, positives) = ranking.steps, ranking.totals.tolist()
     value = min(max(float(formulas.auc(steps)), 0.0), 1.0)
     influence = np.zeros(len(steps.negative) + len(steps.positive))
-    of_negative, of_positive = np.split(influence, [len(steps.negative)])
+    of_negative, of_positive = _halves(influence, steps)
     of_negative[:-1:2] = steps.true / positives
     of_negative[1::2] = (steps.true - steps.positive / 2) / positives
     of_positive[:] = 1 - (steps.false + steps.false_above) / (2 * negatives)
@@ -71,12 +75,12 @@ def average_precision(ranking: Ranking) -> Linear:
     value = min(float(steps.mean_over_positives(precision)), 1.0)
     # A case moves the precision at its own score and at every lower one. Leaving it out of the flagged
     # count makes this the jackknife's influence, which small samples need.
-    others = np.maximum(flagged - ranking.total(2).sum() / ranking.totals.sum(), flagged / 2)
+    others = np.maximum(flagged - ranking.design.total(2) / ranking.design.total(), flagged / 2)
     pull = steps.positive / (flagged * others)
     influence = np.zeros(len(steps.negative) + len(steps.positive))
-    of_negative, of_positive = np.split(influence, [len(steps.negative)])
-    of_negative[1::2] = of_negative[2::2] = -np.cumsum(pull * steps.true)
-    of_positive[:] = precision - value + np.cumsum(pull * steps.false)
+    of_negative, of_positive = _halves(influence, steps)
+    of_negative[1::2] = of_negative[2::2] = -(pull * steps.true).cumsum()
+    of_positive[:] = precision - value + (pull * steps.false).cumsum()
     influence *= ranking.design.correction(ranking.sizes[1]) / ranking.totals[1]
     return _of_order(ranking, value, influence)
 

@@ -12,6 +12,7 @@ from cmreport.stats.base import Array, Setting, ratio
 NEGLIGIBLE_ERROR = 1e-13
 """A standard error below this is rounding noise, and counts as 0."""
 _MOST_ROUNDS = 50
+_FEW_ELEMENTS = 200
 
 
 def critical(level: float, freedom: Any = inf) -> Any:
@@ -26,22 +27,24 @@ def critical(level: float, freedom: Any = inf) -> Any:
 
 
 def two_sided_p(statistic: Any, freedom: Any = inf) -> Any:
-    below = -np.abs(statistic)
+    below = -abs(statistic)
+    if isinstance(freedom, float | int):
+        return 2 * (special.ndtr(below) if freedom == inf else special.stdtr(min(freedom, 1e18), below))
     return 2 * np.where(
         np.isinf(freedom), special.ndtr(below), special.stdtr(np.minimum(freedom, 1e18), below)
     )
 
 
 def find_edge(is_past: Callable[[Array], Array], start: Any, end: Any) -> Array:
-    """The point between `start` and `end` at which `is_past` turns true, element by element.
+    """The point between `start` and `end` at which `is_past` turns true, to 48 bits, element by element.
 
-    Each round tries 15 points at once, along a new first axis, which narrows the range 16 times.
+    Each round tries several points along a new first axis. Few elements get many points, to save on calls.
     """
     start, end = np.broadcast_arrays(np.asarray(start, float), np.asarray(end, float))
-    step = end - start
-    multiples = np.arange(1.0, 16).reshape(-1, *[1] * start.ndim)
-    for _ in range(12):
-        step = step / 16
+    bits = 4 if start.size < _FEW_ELEMENTS else 2
+    step, multiples = end - start, np.arange(1.0, 2**bits).reshape(-1, *[1] * start.ndim)
+    for _ in range(48 // bits):
+        step = step / 2**bits
         start = start + step * (~is_past(start + step * multiples)).sum(axis=0)
     return start
 
@@ -88,10 +91,10 @@ def newcombe_auc(auc: float, positives: float, negatives: float, z: float) -> tu
             shape = (1 - theta) / (2 - theta) + theta / (1 + theta)
             spread = z * z * (1 + (mean_size - 1) * shape) / (positives * negatives)
             half = sqrt(spread * (auc * (1 - auc) + spread / 4))
-            last, theta = theta, min(max((auc + spread / 2 + side * half) / (1 + spread), 0.0), 1.0)
+            last, theta = theta, (auc + spread / 2 + side * half) / (1 + spread)
             if abs(theta - last) < 1e-14:
                 break
-        return theta
+        return min(max(theta, 0.0), 1.0)
 
     return edge(-1), edge(1)
 

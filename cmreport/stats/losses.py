@@ -9,7 +9,8 @@ import numpy as np
 
 from cmreport.stats.base import Array, Estimate, Setting
 from cmreport.stats.design import Design
-from cmreport.stats.intervals import NEGLIGIBLE_ERROR, critical
+from cmreport.stats.differences import why_no_wald_interval
+from cmreport.stats.intervals import critical
 from cmreport.stats.ranking import EPSILON
 
 ENOUGH_MISSES = 30
@@ -29,26 +30,39 @@ class LossSummary(NamedTuple):
     @classmethod
     def of(cls, blocks: Iterable[tuple[slice, Array]], design: Design, of_miss: float) -> "LossSummary":
         """From one pass over the rows' losses, a block at a time."""
-        weights, sums = (design.powered(1), design.powered(2)), np.zeros((2, 2))
+        weight, squares = design.powered(1), design.powered(2)
         centre, missed, worst = nan, 0.0, -inf
+        first = second = first_by_squares = second_by_squares = 0.0
         for rows, losses in blocks:
             # Sums of distances from near the mean lose no precision to cancellation.
-            centre = float(losses.mean()) if isnan(centre) else centre
+            centre = float(losses.sum()) / len(losses) if isnan(centre) else centre
             distance = losses - centre
-            weighted = [distance if each is None else distance * each[rows] for each in weights]
-            sums += [(each.sum(), each @ distance) for each in weighted]
+            plain = by_squares = _moments(distance, weight, rows)
+            if squares is not weight:
+                by_squares = _moments(distance, squares, rows)
+            first, second = first + plain[0], second + plain[1]
+            first_by_squares, second_by_squares = (
+                first_by_squares + by_squares[0],
+                second_by_squares + by_squares[1],
+            )
             is_miss = losses >= of_miss
-            missed += float(np.count_nonzero(is_miss) if weights[0] is None else is_miss @ weights[0][rows])
+            missed += float(np.count_nonzero(is_miss) if weight is None else is_miss @ weight[rows])
             worst = max(worst, float(losses.max()))
-        total, shift = design.total(), sums[0, 0] / design.total()
-        squared_error = max(sums[1, 1] - 2 * shift * sums[1, 0] + shift**2 * design.total(2), 0)
+        total, shift = design.total(), first / design.total()
+        squared_error = max(second_by_squares - 2 * shift * first_by_squares + shift**2 * design.total(2), 0)
         return cls(
             float(centre + shift),
-            max(float(sums[0, 1] / total - shift**2), 0),
+            max(second / total - shift**2, 0),
             float(squared_error * (design.correction(design.kish) / total) ** 2),
             missed / total,
             worst,
         )
+
+
+def _moments(values: Array, weight: Array | None, rows: slice) -> tuple[float, float]:
+    """Σw·x and Σw·x²."""
+    weighted = values if weight is None else values * weight[rows]
+    return float(weighted.sum()), float(weighted @ values)
 
 
 def influence_on_mean(values: Array, design: Design) -> Array:
@@ -89,10 +103,8 @@ class Loss:
     ) -> Estimate:
         """The t interval, with its upper end raised where misses are few."""
         value, freedom = losses.mean, mean_freedom(design)
-        if isnan(variance) or not freedom > 0:
-            return Estimate(value, no_interval="too_few_cases")
-        if sqrt(variance) < NEGLIGIBLE_ERROR:
-            return Estimate(value, no_interval="zero_variance")
+        if reason := why_no_wald_interval(variance, freedom):
+            return Estimate(value, no_interval=reason)
         t = float(critical(level, freedom))
         low, high, method = value - t * sqrt(variance), value + t * sqrt(variance), "t"
 
@@ -120,7 +132,7 @@ def mean_freedom(design: Design) -> float:
 
 
 def surprise(chance: Array) -> Array:
-    clipped = np.clip(chance, EPSILON, 1 - EPSILON)
+    clipped = chance.clip(EPSILON, 1 - EPSILON)
     return np.negative(np.log(clipped, out=clipped), out=clipped)
 
 

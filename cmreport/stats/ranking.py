@@ -15,8 +15,6 @@ from cmreport.stats.steps import Locator, Steps
 EPSILON = float(np.finfo(float).eps)
 SCORES_PER_BLOCK = 2**16
 """Work on this many at a time stays in the processor's cache."""
-_MANY_CUTS = 20_000
-"""From here on, finding the rows' order is faster than looking each row up among the cuts."""
 
 
 def row_blocks(scores: Array) -> Iterator[slice]:
@@ -43,7 +41,21 @@ def sorting_order(scores: Array) -> Array:
 
 def distinct(ascending: Array) -> Array:
     """Adding 0.0 makes −0.0 the 0.0 that it equals."""
-    return ascending[np.append(True, ascending[1:] != ascending[:-1])[: len(ascending)]] + 0.0
+    return ascending[_is_new(ascending)[:-1]] + 0.0
+
+
+def _is_new(ascending: Array) -> Array:
+    """Whether each differs from the one before, and then True for the place past the end."""
+    flags = np.ones(len(ascending) + 1, bool)
+    np.not_equal(ascending[1:], ascending[:-1], out=flags[1:-1])
+    return flags
+
+
+def increments(running: Array) -> Array:
+    """The inverse of `cumsum` along the last axis. For a small group, `np.diff` takes five times as long."""
+    steps = running.copy()
+    steps[..., 1:] -= running[..., :-1]
+    return steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +71,7 @@ class Ranking:
     """The weight of a negative and of a positive that the sample may have missed: see `heavy_cells`."""
     cache: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
-    @property
+    @cached_in_parallel
     def _is_plain(self) -> bool:
         """Then sorting the bare scores is enough, which is many times as fast as finding their order."""
         return self.design.count is None and self.design.weight is None
@@ -138,7 +150,7 @@ class Ranking:
             places = (shares * self.scores.size).astype(np.intp)
         else:
             places = self._running(1).sum(axis=0)[1:].searchsorted(shares * self.totals.sum(), "right")
-        return self.ascending[places.clip(0, self.scores.size - 1)]
+        return self.ascending.take(places, mode="clip")
 
     def first_score(self, is_enough: Callable[[Array], Array], searches: int) -> Array:
         """For several searches at once, the lowest score from which on `is_enough` holds, or the highest."""
@@ -156,15 +168,20 @@ class Ranking:
     @property
     def cautious_sizes(self) -> Array:
         """The same, had the sample held one more case of each class at its `unseen` weight."""
+        if not any(self.unseen):
+            return self.sizes
         unseen = np.array(self.unseen)
         return np.minimum(self.sizes, ratio((self.totals + unseen) ** 2, self.total(2) + unseen**2))
 
     @property
     def unseen_shares(self) -> list[float]:
         """The share of its class that such a case would be."""
-        return ratio(self.unseen, self.totals + self.unseen).tolist()
+        return [
+            each and each / (total + each)
+            for each, total in zip(self.unseen, self.totals.tolist(), strict=True)
+        ]
 
-    @property
+    @cached_in_parallel
     def absent_class(self) -> str | None:
         return "no_positives" if not self.totals[1] else "no_negatives" if not self.totals[0] else None
 
@@ -179,10 +196,8 @@ class Ranking:
     @cached_in_parallel
     def _tied_positives(self) -> Array:
         """The rows of positives at each cut."""
-        scores = self.positive_scores
-        return np.diff(np.flatnonzero(scores[1:] != scores[:-1]), prepend=-1, append=len(scores) - 1)[
-            : len(scores)
-        ]
+        starts = _is_new(self.positive_scores).nonzero()[0]
+        return starts[1:] - starts[:-1]
 
     @cached_in_parallel
     def _level_ends(self) -> Array:
@@ -197,9 +212,9 @@ class Ranking:
 
     def _steps(self, power: int) -> Steps:
         if not self._is_plain:
-            negative, positive = np.diff(self._running(power)[:, self._level_ends], prepend=0)
+            negative, positive = increments(self._running(power)[:, self._level_ends])
             return Steps(negative, positive[1::2].copy())
-        negative = np.diff(self._level_ends, prepend=0).astype(float)
+        negative = increments(self._level_ends).astype(float)
         negative[1::2] -= self._tied_positives
         return Steps(negative, self._tied_positives.astype(float))
 
@@ -221,15 +236,7 @@ class Ranking:
 
     @cached_in_parallel
     def _all_places(self) -> Array:
-        if self._is_plain and len(self.cuts) < _MANY_CUTS:
-            return np.concatenate([self.places(rows) for rows in row_blocks(self.scores)], dtype=np.int32)
-        levels = len(self._level_ends)
-        places = np.empty(len(self.scores), np.int32)
-        places[self._order] = np.repeat(
-            np.arange(levels, dtype=np.int32), np.diff(self._level_ends, prepend=0)
-        )
-        places[self.truth] = levels + places[self.truth] // 2
-        return places
+        return np.concatenate([self.places(rows) for rows in row_blocks(self.scores)], dtype=np.int32)
 
     def by_row(self, *influences: Array) -> list[Array]:
         """Values that are laid out like `places`, summed over each row's scores."""

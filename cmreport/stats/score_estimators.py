@@ -9,7 +9,7 @@ import numpy as np
 from cmreport.stats import influence
 from cmreport.stats.base import Array, Difference, Estimate, Setting, ratio
 from cmreport.stats.design import Design
-from cmreport.stats.differences import wald
+from cmreport.stats.differences import wald, why_no_wald_interval
 from cmreport.stats.heavy_cells import HEAVY
 from cmreport.stats.influence import Linear
 from cmreport.stats.intervals import NEGLIGIBLE_ERROR, auc_envelope, average_precision_interval, critical
@@ -23,8 +23,10 @@ Interval = Callable[[Linear, Ranking, float, Setting], Estimate]
 
 
 def symmetric(value: float, variance: float, freedom: float, level: float, method: str) -> Estimate:
-    difference = wald(value, variance, freedom, level, 0.0, method)
-    return Estimate(value, difference.low, difference.high, method, no_interval=difference.no_interval)
+    if reason := why_no_wald_interval(variance, freedom):
+        return Estimate(value, no_interval=reason)
+    half = float(critical(level, freedom)) * sqrt(variance)
+    return Estimate(value, value - half, value + half, method)
 
 
 def _effective_sizes(linear: Linear, ranking: Ranking, variance: float) -> Array:
@@ -132,7 +134,7 @@ T_TEST = Test("paired_t", "independent_t", lambda sample: mean_freedom(sample.de
 JACKKNIFE = Test("paired_jackknife", "independent_jackknife", _positives_freedom)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scored:
     """A statistic of one class's scores against the rest."""
 

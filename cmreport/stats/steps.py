@@ -8,11 +8,12 @@ import numpy as np
 from cmreport.stats.base import TOLERANCE, Array, ratio
 
 _FEWEST_WORTH_A_TABLE = 4096
+_MOST_CUTS_WALKED = 4
 _BUCKETS_PER_CUT, _MOST_BUCKETS = 64, 2**23
 
 
 def _from_the_top(weight: Array) -> Array:
-    return np.cumsum(weight[::-1], axis=0)[::-1]
+    return weight[::-1].cumsum(axis=0)[::-1]
 
 
 @dataclass(frozen=True)
@@ -144,12 +145,12 @@ def _ordered_bits(scores: Array) -> Array:
 class Locator:
     """Finds each score's place among the cuts.
 
-    A binary search for each of millions is slow. So the cuts' range is split into equal buckets, and a
-    table gives the place of every score whose bucket holds no cut.
+    A binary search for each of millions is slow. So the cuts' range is split into equal buckets. A table
+    gives the place of every score in a bucket that holds no cut and, for the others, the first cut to try.
     """
 
     def __init__(self, cuts: Array, scores: int) -> None:
-        self._cuts, self._table = np.append(cuts, cuts[-1:]), None
+        self._cuts, self._table = np.append(cuts, np.nan), None
         if scores >= _FEWEST_WORTH_A_TABLE and len(cuts):
             bits = _ordered_bits(cuts).astype(np.int64)
             buckets = min(len(cuts) * _BUCKETS_PER_CUT, _MOST_BUCKETS, scores)
@@ -158,21 +159,32 @@ class Locator:
             held = (bits >> self._shift) - self._first
             lengths = np.diff(held, prepend=-1, append=held[-1] + 1)
             self._table = np.repeat(np.arange(0, 2 * len(cuts) + 1, 2, dtype=np.int32), lengths)
-            self._table[held] = -1
+            self._table[held] = ~(self._table[held] // 2)
 
     def places(self, truth: Array, scores: Array) -> Array:
         if self._table is None:
-            return self._searched(truth, scores)
+            return self._places(truth, scores, self._cuts[:-1].searchsorted(scores))
         buckets = _ordered_bits(scores)
         buckets >>= self._shift
         buckets -= self._first
         places = self._table.take(buckets, mode="clip")
-        unsure = np.nonzero(places < 0)
-        places[unsure] = self._searched(truth[unsure], scores[unsure])
+        near_a_cut = np.nonzero(places < 0)
+        scores = scores[near_a_cut]
+        places[near_a_cut] = self._places(
+            truth[near_a_cut], scores, self._walked(scores, ~places[near_a_cut])
+        )
         return places
 
-    def _searched(self, truth: Array, scores: Array) -> Array:
-        if not len(self._cuts):
-            return np.zeros(scores.shape, np.intp)
-        below = self._cuts[:-1].searchsorted(scores)
-        return np.where(truth, 2 * len(self._cuts) - 1 + below, 2 * below + (self._cuts[below] == scores))
+    def _walked(self, scores: Array, below: Array) -> Array:
+        """How many cuts lie below each score, starting from a count that is seldom more than a few short."""
+        short = np.flatnonzero(self._cuts.take(below) < scores)
+        for _ in range(_MOST_CUTS_WALKED):
+            below[short] += 1
+            short = short[self._cuts.take(below[short]) < scores[short]]
+        below[short] = self._cuts[:-1].searchsorted(scores[short])
+        return below
+
+    def _places(self, truth: Array, scores: Array, below: Array) -> Array:
+        return np.where(
+            truth, 2 * len(self._cuts) - 1 + below, 2 * below + (self._cuts.take(below) == scores)
+        )

@@ -12,6 +12,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep, proportion_
 
 from cmreport import InputError
 from cmreport.stats import gaps
+from cmreport.stats.fisher import fisher_p
 from tests.analysis.studies import evaluate
 from tests.analysis.test_groups import found_by_site
 from tests.support import row
@@ -76,7 +77,7 @@ def test_fishers_test_agrees_with_scipy():
     hits, other_hits = rng.binomial(cases, share), rng.binomial(others, share**1.05)
     law = stats.hypergeom(cases + others, hits + other_hits, cases)
     tail = np.where(hits * others > other_hits * cases, law.sf(hits - 1), law.cdf(hits))
-    found = gaps.fisher_p(*np.array([hits, cases, other_hits, others], float))
+    found = fisher_p(*np.array([hits, cases, other_hits, others], float))
     assert found == pytest.approx(np.minimum(2 * tail, 1), rel=1e-6)
 
 

@@ -55,10 +55,14 @@ def test_bisecting_for_a_target_finds_the_threshold_that_trying_all_does(key, de
     assert [thresholds.meet_target(*each) for each in arguments] == tried
 
 
-def test_placing_rows_by_their_order_gives_the_test_that_looking_them_up_does(monkeypatch):
-    looked_up = samples.compare(*random_models("binary"), "auc")
-    monkeypatch.setattr("cmreport.stats.ranking._MANY_CUTS", 0)
-    assert samples.compare(*random_models("binary"), "auc")[:4] == looked_up[:4]
+@pytest.mark.parametrize("digits", [3, 5, 17])
+def test_places_among_crowded_cuts_agree_with_a_plain_search(digits):
+    rng = np.random.default_rng(0)
+    scores, truth = (1 - rng.random(9000) ** 6).round(digits), rng.random(9000) < 0.4
+    cuts = np.unique(scores[truth])
+    below = (scores[:, None] > cuts).sum(axis=1)
+    expected = np.where(truth, 2 * len(cuts) + 1 + below, 2 * below + np.isin(scores, cuts))
+    np.testing.assert_array_equal(Locator(cuts, 9000).places(truth, scores), expected)
 
 
 def test_ranking_all_classes_on_a_second_core_changes_nothing(monkeypatch):

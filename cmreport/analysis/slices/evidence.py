@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from cmreport.stats.base import Array
+from cmreport.stats.fisher import fisher_log_mid_p
 
 _TINY = 1e-300
 _POWER = 0.8
@@ -192,16 +193,7 @@ def _fisher(cases: float, errors: float, all_cases: float, all_errors: float) ->
     """Fisher's test with Lancaster's mid-p. Means over repeats are rounded against the slice."""
     inside, outside = round(cases), round(all_cases - cases)
     seen = min(floor(errors + 1e-6), inside)
-    total = seen + min(ceil(all_errors - errors - 1e-6), outside)
-    if seen * (inside + outside) <= inside * total:
+    elsewhere = min(ceil(all_errors - errors - 1e-6), outside)
+    if seen * outside <= inside * elsewhere:
         return 0.0
-    # Beyond twelve standard deviations the terms add nothing.
-    more = np.arange(seen, min(inside, total, seen + 12 * ceil(sqrt(seen)) + 50) + 1, dtype=float)
-
-    def log_choices(among: float, chosen: Array | float) -> Array:
-        return special.gammaln(among + 1) - special.gammaln(chosen + 1) - special.gammaln(among - chosen + 1)
-
-    terms = (
-        log_choices(inside, more) + log_choices(outside, total - more) - log_choices(inside + outside, total)
-    )
-    return float(terms[0] + log(np.exp(terms - terms[0]).sum() - 0.5))
+    return float(fisher_log_mid_p(*np.array([[seen], [inside], [elsewhere], [outside]], float))[0])
