@@ -30,6 +30,7 @@ from cmreport.stats.table_estimators import Drawn, LogRatio
 from cmreport.stats.variance_parts import Doubt
 
 CORRECTED, POOLED = "nadeau_bengio", "pooled_folds"
+_LEAST_SHARE_OF_POOLED_WIDTH = 1 / 3
 
 
 def fold_values(series: Series, by_class: bool, keys: Sequence[Key]) -> Array:
@@ -90,6 +91,15 @@ def _corrected(values: Array) -> tuple[list[float], list[float], int]:
     return values.mean(axis=(1, 2)).tolist(), np.sqrt(variance).tolist(), repeats * folds - 1
 
 
+def _shows_spread(half_width: float, pooled: Estimate | Difference) -> bool:
+    """False if some fold lacks the value, or the folds agree far better than their cases could promise.
+
+    One error in each of five folds of 35 or 36 cases would give an accuracy of 97.1% to 97.3%.
+    """
+    is_lucky = 2 * half_width < _LEAST_SHARE_OF_POOLED_WIDTH * (pooled.high - pooled.low)
+    return half_width > NEGLIGIBLE_ERROR and not is_lucky
+
+
 def _as_pooled(found: Found) -> Found:
     return found._replace(method=POOLED) if found.method else found
 
@@ -110,7 +120,7 @@ def measure_folds(series: Series, metrics: Sequence[Metric], by_class: bool) -> 
     t = float(critical(series.samples[0].setting.level, freedom))
     by_key, found = {metric.key: metric for metric in metrics}, {}
     for (key, whole), value, error in zip(pooled.items(), means, errors, strict=True):
-        if not error > NEGLIGIBLE_ERROR or isnan(whole.value):
+        if not _shows_spread(t * error, whole) or isnan(whole.value):
             found[key] = _as_pooled(whole)
         elif whole.no_interval not in (None, "zero_variance"):
             found[key] = whole._replace(value=value)
@@ -141,8 +151,9 @@ def compare_folds(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -
     means, errors, freedom = _corrected(after - before)
     t, found = float(critical(pair.model.samples[0].setting.level, freedom)), {}
     is_clustered = _is_clustered(pair.model)
-    for (key, whole), value, error in zip(pooled.items(), means, errors, strict=True):
-        if not error > NEGLIGIBLE_ERROR:
+    varies = [_shows_spread(t * error, whole) for error, whole in zip(errors, pooled.values(), strict=True)]
+    for (key, whole), value, error, shows_spread in zip(pooled.items(), means, errors, varies, strict=True):
+        if not shows_spread:
             found[key] = _as_pooled(whole)
         elif whole.no_interval not in (None, "zero_variance"):
             found[key] = whole._replace(value=value)
@@ -154,7 +165,7 @@ def compare_folds(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -
             found[key] = tested_difference(value, down, up, p_value, CORRECTED, range_width(metrics, key))
             doubts[key] = Doubt((max(down, up) / t) ** 2, freedom=freedom)
     of_all_cases = values_of(pair.model.samples, metrics, by_class, list(pooled)).mean(axis=1)
-    own = np.where(np.array(errors) > NEGLIGIBLE_ERROR, after.mean(axis=(1, 2)), of_all_cases)
+    own = np.where(varies, after.mean(axis=(1, 2)), of_all_cases)
     return Measured(found, doubts, dict(zip(pooled, own.tolist(), strict=True)))
 
 
@@ -181,9 +192,8 @@ def _fold_by_fold(pair: SeriesPair) -> tuple[Series, Series] | None:
     if first.folds and second.folds:
         is_same = pair.paired and all(map(is_same_partition, first.folds, second.folds))
         return replace(first, folds=second.folds) if is_same else first, second
-    return replace(first, folds=first.folds or second.folds), replace(
-        second, folds=first.folds or second.folds
-    )
+    folds = first.folds or second.folds
+    return replace(first, folds=folds), replace(second, folds=folds)
 
 
 def _compare_apart(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -> Measured[Difference]:

@@ -139,3 +139,20 @@ def test_the_best_points_of_small_folds_do_not_lift_the_interval_off_the_truth()
         found = row(evaluate(frame, folded("m"), metrics=["ks"]).metrics, metric="ks")
         covered += found["low"] <= 2 * stats.norm.cdf(0.5) - 1 <= found["high"]
     assert covered >= 7
+
+
+def test_folds_that_agree_by_luck_are_pooled():
+    # Five folds of 35 or 36 cases, with one error in each for `new` and two for `old`.
+    place = np.arange(178)
+    truth = place % 2
+    frame = pd.DataFrame(
+        {"y_true": truth, "fold": place % 5, "old": truth ^ (place < 10), "new": truth ^ (place < 5)}
+    )
+    results = evaluate(
+        frame, *({"name": name, "prediction": name, "folds": "fold"} for name in ("old", "new"))
+    )
+    own = row(results.metrics, model="new", metric="accuracy")
+    assert (own["low"], own["high"]) == pytest.approx(proportion_confint(173, 178, method="wilson"))
+    compared = row(results.comparisons, metric="accuracy")
+    assert compared["p_value"] == pytest.approx(stats.chi2.sf(5, 1))  # McNemar's (5 − 0)² / (5 + 0).
+    assert own["method"] == compared["method"] == "pooled_folds"
