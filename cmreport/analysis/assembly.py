@@ -28,6 +28,7 @@ from cmreport.cases import Classes, Dataset
 from cmreport.config import Config
 from cmreport.cores import map_on_cores
 from cmreport.results import DEFAULT_TITLE, SCHEMA_VERSION, Results
+from cmreport.results.index import shown_metrics
 from cmreport.results.notices import Notice
 from cmreport.results.rows import BLOCKING, Run, TrendRun, blocking_names
 from cmreport.stats.base import Setting
@@ -187,14 +188,11 @@ def _trend(results: Results, earlier: Sequence[TrendRun]) -> list[TrendRun]:
             if row["class"] is None and row["group"] is None
         ],
     }
+    shown = shown_metrics(results)
     return [
         {
             **run,
-            "points": [
-                each
-                for each in run["points"]
-                if each["metric"] in results.headline and each["model"] in sizes
-            ],
+            "points": [each for each in run["points"] if each["metric"] in shown and each["model"] in sizes],
         }
         for run in [*earlier, tonight]
     ]

@@ -21,6 +21,12 @@ CellCounts = Mapping[tuple[str, str | None], float]
 Row = TypeVar("Row", MetricRow, Comparison)
 
 
+def shown_metrics(results: Results) -> list[str]:
+    """The headline metrics. The verdict rests on the primary one, so it is added if `metrics` omits it."""
+    primary = results.primary_metric
+    return results.headline if primary in results.headline else [primary, *results.headline]
+
+
 def _hashable(group: Group | None) -> Any:
     return group and tuple(group.items())
 
@@ -48,7 +54,7 @@ class ResultsIndex:
         self.results = results
         self.models = {model["name"]: model for model in results.models}
         self.primary = metric_of(results.primary_metric)
-        self.headline = [metric_of(key) for key in results.headline]
+        self.headline = list(map(metric_of, shown_metrics(results)))
         self.findings = results.findings or []
         self.is_binary = results.task == "binary"
         has_sampling_weights = results.config.get("weight", {}).get("kind") == "sampling"

@@ -142,6 +142,11 @@ LABELS = {
         (GRADES, "macro_f1", 100 / 150 / 3, "1"),
         (GRADES, "weighted_f1", 100 / 150 / 2, "1"),
         (GRADES | {"costs": {4: {1: 10, 2: 10}}}, "expected_cost", 0.8, "4"),
+        (GRADES, "top_k_accuracy(2)", 0.8, None),
+        (GRADES, "weighted_average_precision", 0.5**2 + 0.3**2 + 0.2**2, None),
+        (GRADES | {"ordered": True}, "within_one", 0.8, "1"),
+        # Listed classes are one step apart, so 2 is next to 4.
+        (GRADES | {"ordered": True, "classes": [1, 2, 4]}, "within_one", 1, "2"),
         (LABELS, "hamming_loss", 0.2, None),
         (LABELS, "macro_f1", (16 / 18 + 4 / 12) / 2, None),
         (LABELS, "micro_f1", 16 / 20, None),
@@ -150,6 +155,12 @@ LABELS = {
 def test_the_best_constant_answer(config, key, value, answer):
     index = ResultsIndex(cmreport.evaluate(config))
     assert best_constant(index, "m", metric_of(key)) == (pytest.approx(value), answer)
+
+
+def test_the_metric_of_the_verdict_is_shown_even_if_metrics_leaves_it_out():
+    results = cmreport.evaluate(BINARY | {"metrics": ["f1", "mcc"]})
+    assert results.headline == ["f1", "mcc"]
+    assert [metric.key for metric in ResultsIndex(results).headline] == ["accuracy", "f1", "mcc"]
 
 
 def test_a_metric_that_a_constant_answer_is_perfect_on_does_not_condemn_a_good_model():

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from cmreport.results.index import ResultsIndex
-from cmreport.stats.base import Array, Counts
+from cmreport.stats.base import TOLERANCE, Array, Counts
 from cmreport.stats.metric import Metric
 
 _AT_CHANCE = {
@@ -56,12 +56,14 @@ def _of_each_answer(index: ResultsIndex, shares: Array, metric: Metric) -> Array
 
 
 def _of_probabilities(shares: Array, metric: Metric, is_binary: bool) -> ConstantAnswer | None:
+    if metric.key.startswith("top_"):  # Naming the k commonest classes. It needs k + 1 classes.
+        return ConstantAnswer(float(np.sort(shares)[1 - metric.least_classes :].sum()))
     values = {
         "brier": (1 - shares @ shares) / (2 if is_binary else 1),
         "log_loss": special.entr(shares).sum(),
         "average_precision": shares[0],
         "macro_average_precision": shares.mean(),
-        "top_5_accuracy": np.sort(shares)[-5:].sum(),
+        "weighted_average_precision": shares @ shares,
     }
     return ConstantAnswer(float(values[metric.key])) if metric.key in values else None
 
@@ -75,29 +77,21 @@ def _of_classes(index: ResultsIndex, labels: list[str], shares: Array, metric: M
     if metric.key == "balanced_accuracy":
         return np.full(len(shares), 1 / len(shares))
     if metric.key == "expected_cost":
-        costs, places = 1 - shares, {label: place for place, label in enumerate(labels)}
+        costs, codes = 1 - shares, {label: code for code, label in enumerate(labels)}
         for each in index.results.costs or []:
-            truth, answer = places.get(each["truth"]), places.get(each["prediction"])
+            truth, answer = codes.get(each["truth"]), codes.get(each["prediction"])
             if truth is not None and answer is not None:
                 costs[answer] += shares[truth] * (each["cost"] - (truth != answer))
         return costs
     if metric.key in ("mae", "within_one"):
-        steps = _steps(index.results.classes, labels)
-        return (steps if metric.key == "mae" else steps <= 1) @ shares
+        places = np.array([(index.results.positions or {})[label] for label in labels])
+        steps = np.abs(places[:, None] - places)
+        return (steps if metric.key == "mae" else steps <= 1 + TOLERANCE) @ shares
     values = _of_each_answer(index, shares, metric)
     if values is None or metric.average not in ("macro", "weighted"):
         return None
     always, never = np.nan_to_num(values) * (shares if metric.average == "weighted" else 1 / len(shares))
     return np.asarray(never.sum() - never + always)
-
-
-def _steps(classes: list[str], labels: list[str]) -> Array:
-    """The distances between ordered classes: between their numbers, or else their places."""
-    try:
-        places = np.array([float(label) for label in labels])
-    except ValueError:
-        places = np.array([classes.index(label) for label in labels], float)
-    return np.asarray(np.abs(places[:, None] - places))
 
 
 def _of_labels(index: ResultsIndex, shares: Array, metric: Metric) -> ConstantAnswer | None:
