@@ -11,37 +11,36 @@ from cmreport.cores import map_on_cores
 from cmreport.results.rows import Comparison
 from cmreport.stats.base import TOLERANCE, Difference
 from cmreport.stats.differences import holm
-from cmreport.stats.engine import Key
-from cmreport.stats.metric import Metric
+from cmreport.stats.metric import Key, Metric
 from cmreport.stats.registry import metric_of
-from cmreport.stats.repeats import Measured
+from cmreport.stats.repeats import Measurements
 from cmreport.stats.series import compare_many, measure_series
-from cmreport.stats.variance_parts import Doubt, growth_to_show
+from cmreport.stats.variance_parts import VarianceSources, growth_to_show
 
 _PAIRS_AT_ONCE = 500
 
 _Place = tuple[Match, GroupKey | None]
 
 
-class _Compared(NamedTuple):
+class _Contrast(NamedTuple):
     match: Match
     difference: Difference
-    doubt: Doubt | None
+    variance: VarianceSources | None
     shared_values: list[float] | None
 
 
 def comparison_rows(matches: Sequence[Match]) -> list[Comparison]:
-    # Matches share their baseline, whose rankings of many classes come and go, and so cannot be shared.
+    # Two threads would evict each other's class rankings from the baseline that they share.
     is_safe = all(
         match.model.setting.task == "binary" or match.model.cases.scores is None for match in matches
     )
     in_parallel = len(matches) > 1 and is_safe and matches[0].model.is_large
     places = [(match, group) for match in matches for group in match.series]
     batches = list(_batches(places, 1 if in_parallel else _PAIRS_AT_ONCE))
-    found: dict[_Place, dict[Key, _Compared]] = {}
+    found: dict[_Place, dict[Key, _Contrast]] = {}
     for each in map_on_cores(_differences, batches, in_parallel):
         found |= each
-    families: dict[tuple[GroupKey | None, Key], list[_Compared]] = {}
+    families: dict[tuple[GroupKey | None, Key], list[_Contrast]] = {}
     for match, group in places:
         for key, compared in found[match, group].items():
             families.setdefault((group, key), []).append(compared)
@@ -53,7 +52,7 @@ def comparison_rows(matches: Sequence[Match]) -> list[Comparison]:
 
 
 def _batches(places: Sequence[_Place], most: int) -> Iterator[list[_Place]]:
-    """Those that ask for the same values, since they are faster together."""
+    """Batches of the comparisons that ask for the same values, which are faster together."""
     alike: dict[object, list[_Place]] = {}
     for match, group in places:
         alike.setdefault((match.metric_keys, match.paired, match.model.has_classes(group)), []).append(
@@ -63,30 +62,28 @@ def _batches(places: Sequence[_Place], most: int) -> Iterator[list[_Place]]:
         yield from (same[start : start + most] for start in range(0, len(same), most))
 
 
-def _differences(batch: Sequence[_Place]) -> dict[_Place, dict[Key, _Compared]]:
-    metrics, by_class = (
-        list(map(metric_of, batch[0][0].metric_keys)),
-        batch[0][0].model.has_classes(batch[0][1]),
-    )
+def _differences(batch: Sequence[_Place]) -> dict[_Place, dict[Key, _Contrast]]:
+    first, first_group = batch[0]
+    metrics, by_class = list(map(metric_of, first.metric_keys)), first.model.has_classes(first_group)
     pairs, found = [match.pair(group) for match, group in batch], {}
     for (match, group), measured in zip(batch, compare_many(pairs, metrics, by_class), strict=True):
         hidden = hidden_scores(measured.found, *match.samples[group])
         values = _model_values(match, group, measured, metrics)
         found[match, group] = {
-            key: _Compared(
+            key: _Contrast(
                 match,
                 each,
-                measured.doubts.get(key),
+                measured.variances.get(key),
                 [values[key] - each.value, values[key]] if key in values else None,
             )
-            for key, each in match.within_reach(group, measured.found).items()
+            for key, each in match.cut_to_range(group, measured.found).items()
             if key not in hidden
         }
     return found
 
 
 def _model_values(
-    match: Match, group: GroupKey | None, measured: Measured[Difference], metrics: Sequence[Metric]
+    match: Match, group: GroupKey | None, measured: Measurements[Difference], metrics: Sequence[Metric]
 ) -> dict[Key, float]:
     """The model's side of each difference that is not simply the gap between the two models' own values."""
     if match.is_restated:
@@ -102,8 +99,8 @@ def _model_values(
     }
 
 
-def _row(compared: _Compared, adjusted: float, group: GroupKey | None, key: Key, family: int) -> Comparison:
-    match, difference, doubt, shared_values = compared
+def _row(compared: _Contrast, adjusted: float, group: GroupKey | None, key: Key, family: int) -> Comparison:
+    match, difference, variance, shared_values = compared
     setting, direction = match.model.setting, metric_of(key[0]).direction
     fixed = broken = None
     if direction and not isnan(difference.gained):
@@ -129,16 +126,18 @@ def _row(compared: _Compared, adjusted: float, group: GroupKey | None, key: Key,
     if shared_values:
         row["shared_values"] = shared_values
     if group is None and key[1] is None and difference.method:
-        if doubt and difference.method == "obuchowski_rockette":
-            row["retraining_share"] = doubt.retraining_share
+        if variance and difference.method == "obuchowski_rockette":
+            row["retraining_share"] = variance.retraining_share
         if row["verdict"] == "inconclusive" and abs(difference.value) > TOLERANCE:
-            row["cases_to_settle"] = _cases_to_settle(match, difference, doubt, family)
+            row["cases_to_settle"] = _cases_to_settle(match, difference, variance, family)
     return row
 
 
-def _cases_to_settle(match: Match, difference: Difference, doubt: Doubt | None, family: int) -> int | None:
+def _cases_to_settle(
+    match: Match, difference: Difference, variance: VarianceSources | None, family: int
+) -> int | None:
     """Rounded up to two digits, since it rests on a difference that is itself uncertain."""
-    growth = growth_to_show(difference, doubt, match.model.setting.level, family)
+    growth = growth_to_show(difference, variance, match.model.setting.level, family)
     if growth is None:
         return None
     cases = growth * (match.shared or max(match.model.size(None), match.baseline.size(None)))

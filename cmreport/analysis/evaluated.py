@@ -12,23 +12,23 @@ from cmreport.cases import Cases, GroupLabel, hash_ids
 from cmreport.cores import MANY_ROWS
 from cmreport.results.rows import Group, ModelRow
 from cmreport.stats.base import MISSING, Array, Estimate, Setting
-from cmreport.stats.engine import Key, applicable
-from cmreport.stats.metric import Metric
+from cmreport.stats.engine import applicable
+from cmreport.stats.metric import Key, Metric
 from cmreport.stats.registry import CONSISTENCY, metric_of
-from cmreport.stats.repeats import Measured, Series
+from cmreport.stats.repeats import Measurements, Series
 from cmreport.stats.sample import Reading, Sample
 from cmreport.stats.series import measure_many, measure_series
-from cmreport.stats.variance_parts import Doubt
+from cmreport.stats.variance_parts import VarianceSources
 
-_MANY_CLASSES = 100
+_MANY_CLASSES, _MANY_RESAMPLED_ROWS = 100, 10_000
 
 
-class _Key(NamedTuple):
+class _GroupFields(NamedTuple):
     by: tuple[str, ...]
     label: GroupLabel
 
 
-class GroupKey(_Key):
+class GroupKey(_GroupFields):
     """One group: the columns of its grouping, and its value in each."""
 
     @cached_property
@@ -58,6 +58,8 @@ def hidden_scores(keys: Iterable[Key], *samples: Sample) -> list[Key]:
 
 @dataclass(eq=False)
 class Evaluated:
+    """Each value is worked out when it is first asked for, and then kept."""
+
     record: ModelRow
     cases: Cases
     """With repeats, the first one's."""
@@ -71,7 +73,7 @@ class Evaluated:
     """Given as `counts` or a `matrix`, today or in a stored run."""
     repeats: dict[str, Cases] = field(default_factory=dict)
     """Each repeat's answers to the same cases, by its name. Empty for a model without repeats."""
-    _measured: dict[GroupKey | None, Measured[Estimate]] = field(default_factory=dict, init=False)
+    _measured: dict[GroupKey | None, Measurements[Estimate]] = field(default_factory=dict, init=False)
 
     @property
     def name(self) -> str:
@@ -82,8 +84,21 @@ class Evaluated:
         return self.record["source"] == "history"
 
     @property
+    def has_cases_today(self) -> bool:
+        """Whether this run read its single cases, and not counts or a stored run."""
+        return self.is_whole and not self.is_recalled
+
+    @property
+    def places(self) -> Array:
+        """Where its cases stand among those that were read side by side."""
+        return np.arange(self.cases.design.rows) if self.cases.places is None else self.cases.places
+
+    @property
     def is_large(self) -> bool:
-        return self.cases.design.rows >= MANY_ROWS or self.setting.tables >= _MANY_CLASSES
+        """Whether its time goes to long arrays, so that a second core can measure another model meanwhile."""
+        rows = self.cases.design.rows
+        is_resampled = self.setting.resamples is not None and rows >= _MANY_RESAMPLED_ROWS
+        return rows >= MANY_ROWS or self.setting.tables >= _MANY_CLASSES or is_resampled
 
     @property
     def is_repeated(self) -> bool:
@@ -103,7 +118,7 @@ class Evaluated:
         return self.stored_ids if self.cases.ids is None else hash_ids(self.cases.ids)
 
     def series_of(self, repeats: Sequence[Cases]) -> Series:
-        """As the statistics take them: its own repeats, or some rows of each."""
+        """Its repeats, or the same subset of each, in the form that the statistics take."""
         kind, consistent = self.record.get("repeat_kind"), None
         if kind == "resampled":
             answers = np.array([cases.prediction for cases in repeats])
@@ -179,7 +194,9 @@ class Evaluated:
     def freedoms(self, by: tuple[str, ...], key: Key) -> list[float]:
         """The degrees of freedom of each group's interval."""
         return [
-            measured.doubts[key].freedom if key in measured.doubts else self.samples[group].design.freedom
+            measured.variances[key].freedom
+            if key in measured.variances
+            else self.samples[group].design.freedom
             for group, measured in zip(self.groups_of(by), self.measured_by(by), strict=True)
         ]
 
@@ -204,15 +221,15 @@ class Evaluated:
     def estimates(self, group: GroupKey | None) -> dict[Key, Estimate]:
         return self._measure(group).found
 
-    def doubts(self, group: GroupKey | None) -> dict[Key, Doubt]:
-        """Where the uncertainty of a mean over repeats or folds comes from."""
-        return self._measure(group).doubts
+    def variances(self, group: GroupKey | None) -> dict[Key, VarianceSources]:
+        """For means over repeats or folds: how much of each variance is from cases, and from retraining."""
+        return self._measure(group).variances
 
-    def measured_by(self, by: tuple[str, ...]) -> list[Measured[Estimate]]:
+    def measured_by(self, by: tuple[str, ...]) -> list[Measurements[Estimate]]:
         """In the order of `groups_of`."""
         return list(map(self._measure, self.groups_of(by)))
 
-    def _measure(self, group: GroupKey | None) -> Measured[Estimate]:
+    def _measure(self, group: GroupKey | None) -> Measurements[Estimate]:
         if group not in self._measured:
             together: Sequence[GroupKey | None] = [None] if group is None else self.groups_of(group.by)
             series = [self.series[each] for each in together]

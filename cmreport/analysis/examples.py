@@ -11,10 +11,9 @@ import numpy as np
 
 from cmreport.analysis.confidence import confidences, sureness
 from cmreport.analysis.evaluated import Evaluated
-from cmreport.analysis.mistakes import readers_of
 from cmreport.analysis.pairing import Match
 from cmreport.analysis.slices import FoundSlices
-from cmreport.analysis.suspect_labels import doubted_labels
+from cmreport.analysis.suspect_labels import suspect_labels
 from cmreport.config.examples import ExampleOptions
 from cmreport.errors import printable
 from cmreport.results.examples import LONGEST_TEXT, Example, Reason
@@ -25,7 +24,7 @@ _BYTES_OF_A_ROW = 70
 """About what a case adds to the HTML, without its texts."""
 _LONGEST_LIST = 20
 _CLAIM_OF_A_LIST, _MOST_CLAIM_OF_ERRORS, _MOST_CLAIM_OF_CORRECT = 100, 10, 2
-"""When room is short, lists get it in proportion to their claims. A cell claims its size, up to a limit."""
+"""Lists share `MOST_BYTES` in proportion to these. A matrix cell's claim is its size, up to that most."""
 _OF_MISSES, _OF_FALSE_ALARMS = ("fnr", "sensitivity", "npv"), ("fpr", "specificity", "precision")
 
 
@@ -95,7 +94,7 @@ def example_rows(
 ) -> list[Example]:
     if options is None:
         return []
-    readers = readers_of(models)
+    today = [model for model in models if model.has_cases_today]
     answers = {model.name: _Answers(model) for model in models if model.is_whole}
     longest = max(options.per_cell, _LONGEST_LIST)
     against = {
@@ -105,10 +104,10 @@ def example_rows(
         for other in [match.model if match.baseline is baseline else match.baseline]
         if not (other.is_recalled and baseline.is_recalled)
     }
-    picks = [pick for model in readers for pick in _from_cells(answers[model.name], options.per_cell)]
+    picks = [pick for model in today for pick in _from_cells(answers[model.name], options.per_cell)]
     for name, shared in against.items():
         picks += _changes(answers[baseline.name], answers[name], shared, longest)
-    picks += _suspects(readers, answers, longest)
+    picks += _suspects(today, answers, longest)
     for place, (row, members) in enumerate(zip(slices.rows, slices.members, strict=True)):
         own = answers[row["model"]]
         if row["baseline"] in answers and row["model"] in against:
@@ -161,18 +160,18 @@ def _changes(baseline: _Answers, model: _Answers, shared: Sequence[Array], most:
             yield pick
 
 
-def _suspects(readers: Sequence[Evaluated], answers: Mapping[str, _Answers], most: int) -> Iterator[_Pick]:
-    if (doubts := doubted_labels(readers)) is None:
+def _suspects(today: Sequence[Evaluated], answers: Mapping[str, _Answers], most: int) -> Iterator[_Pick]:
+    if (suspects := suspect_labels(today)) is None:
         return
-    first = answers[doubts.judges[0].name]
-    for depth, (row, label) in enumerate(zip(doubts.rows[:most], doubts.labels[:most], strict=True)):
+    first = answers[suspects.judges[0].name]
+    for depth, (row, label) in enumerate(zip(suspects.rows[:most], suspects.labels[:most], strict=True)):
         values = {
-            "model": first.model.name if len(doubts.judges) == 1 else None,
-            "prediction": first.name(doubts.answers[depth]),
-            "confidence": _stated(doubts.confidences, depth),
+            "model": first.model.name if len(suspects.judges) == 1 else None,
+            "prediction": first.name(suspects.answers[depth]),
+            "confidence": _stated(suspects.confidences, depth),
         }
         turn = (depth + 1) / _CLAIM_OF_A_LIST
-        yield _Pick(first, row, label, "suspect_label", len(doubts.rows), turn, depth, values=values)
+        yield _Pick(first, row, label, "suspect_label", len(suspects.rows), turn, depth, values=values)
 
 
 def _from_slice(answers: _Answers, place: int, metric: str, members: Array, most: int) -> Iterator[_Pick]:

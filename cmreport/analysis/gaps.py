@@ -16,10 +16,9 @@ from cmreport.spelling import Vocabulary, canonical
 from cmreport.stats import gaps
 from cmreport.stats.base import Array, ratio
 from cmreport.stats.differences import holm
-from cmreport.stats.engine import Key
 from cmreport.stats.fisher import fisher_p
 from cmreport.stats.gaps import Spread
-from cmreport.stats.metric import Metric
+from cmreport.stats.metric import Key, Metric
 from cmreport.stats.registry import metric_of
 from cmreport.stats.sample import Reading
 

@@ -113,7 +113,7 @@ def _rows_of_gate(
 
 
 def _without_needless_blocks(rows: list[GateRow]) -> list[GateRow]:
-    """Of all the classes, one that is new tonight, or too rare in every group, is passed over."""
+    """Under `class: "*"`, skip a class that is new tonight or too rare in every group, unless all are."""
     unjudged = ("no_baseline_value", "no_groups", "no_positives")
     kept = [
         {**row, "status": "skipped"}

@@ -15,8 +15,9 @@ from cmreport.analysis.rows import finite
 from cmreport.config.gate import GAP_RULES, LEVEL_RULES, Gate
 from cmreport.results.rows import GateRow, GateStatus
 from cmreport.stats.base import TOLERANCE, Difference, Estimate
-from cmreport.stats.engine import Key, measure
+from cmreport.stats.engine import measure
 from cmreport.stats.intervals import clopper_pearson
+from cmreport.stats.metric import Key
 from cmreport.stats.registry import CASES
 from cmreport.stats.sample import Sample
 

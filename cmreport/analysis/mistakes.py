@@ -15,40 +15,29 @@ from cmreport.stats.base import MISSING, Array
 _ROW = ("", "row")
 
 
-def readers_of(models: Sequence[Evaluated]) -> list[Evaluated]:
-    """The models whose single cases were read in this run."""
-    return [model for model in models if model.is_whole and not model.is_recalled]
-
-
-def places_of(model: Evaluated, rows: Any = None) -> Array:
-    """Where a model's cases, or some of them, stand among those that were read side by side."""
-    rows = np.arange(model.cases.design.rows) if rows is None else rows
-    return rows if model.cases.places is None else model.cases.places[rows]
-
-
 def list_mistakes(models: Sequence[Evaluated], show: Sequence[str] = ()) -> Iterator[Sequence[Any]]:
     """A header, then a row for each case. Without ids, a case is known by its number among the cases read."""
     models, show = [each for model in models for each in _by_repeat(model)], list(dict.fromkeys(show))
-    if not (readers := readers_of(models)):
+    if not (today := [model for model in models if model.has_cases_today]):
         raise InputError(
             "the format `cases` lists single cases, and no model reads any from a file. Remove that format."
         )
     stored = [model for model in models if model.is_whole and model.is_recalled]
     columns: list[tuple[str, str]] = []
-    for model in readers:
+    for model in today:
         columns += [(model.name, ""), *[(model.name, "score")] * _has_one_score(model)]
     # Released columns keep their places, so those of later releases follow them.
-    columns += [(model.name, "confidence") for model in readers if _has_confidence(model)]
+    columns += [(model.name, "confidence") for model in today if _has_confidence(model)]
     for model in stored:
         columns += [(model.name, ""), *[(model.name, "confidence")] * _has_confidence(model)]
-    has_ids = any(model.cases.ids is not None for model in readers)
+    has_ids = any(model.cases.ids is not None for model in today)
     if not has_ids:  # Examples are then known by their rows, which differ if some rows were left out.
-        columns += [_ROW] * any(model.cases.source_rows is not None for model in readers)
+        columns += [_ROW] * any(model.cases.source_rows is not None for model in today)
     header = ["id" if has_ids else "case", "truth"]
     header += [" ".join(filter(None, column)) for column in columns]
     yield [*header, *(f"{name} (column)" if name in header else name for name in show)]
-    for frame in dict.fromkeys(model.cases.frame for model in readers):
-        yield from _rows([model for model in readers if model.cases.frame == frame], stored, columns, show)
+    for frame in dict.fromkeys(model.cases.frame for model in today):
+        yield from _rows([model for model in today if model.cases.frame == frame], stored, columns, show)
 
 
 def _by_repeat(model: Evaluated) -> list[Evaluated]:
@@ -73,9 +62,9 @@ def _rows(
     columns: Sequence[tuple[str, str]],
     show: Sequence[str],
 ) -> Iterator[Sequence[Any]]:
-    located = [(model, np.arange(model.cases.design.rows), places_of(model)) for model in sharing]
+    located = [(model, np.arange(model.cases.design.rows), model.places) for model in sharing]
     located += [
-        (past, shared[0], places_of(model, shared[1]))
+        (past, shared[0], model.places[shared[1]])
         for past in stored
         for model in sharing
         if (shared := Match(past, model).rows) is not None

@@ -16,8 +16,8 @@ from cmreport.analysis.rows import class_name
 from cmreport.errors import InputError
 from cmreport.results.rows import GateRow, NightlyNoise
 from cmreport.stats.base import Difference
-from cmreport.stats.engine import Key
 from cmreport.stats.intervals import critical
+from cmreport.stats.metric import Key
 from cmreport.stats.nights import FEWEST_NIGHTS, nightly_deviation, widened, without_broken_nights
 from cmreport.stats.registry import metric_of
 
@@ -33,7 +33,7 @@ class Nights:
 
     steps: Sequence[tuple[Night, Night, Match]]
     recorded: Sequence[GateRow] = ()
-    """When results are verified, their own gates: the nights behind them may since have been pruned."""
+    """For `verify`: the gates as stored, whose noise is reused since those nights may have been pruned."""
 
     @classmethod
     def of(cls, nights: Sequence[Night], recorded: Sequence[GateRow]) -> "Nights":

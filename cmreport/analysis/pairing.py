@@ -13,8 +13,7 @@ from cmreport.results.notices import Notice, notice
 from cmreport.results.rows import PairRow
 from cmreport.same_cases import SharedRows, is_by_position, is_same, shared_rows
 from cmreport.stats.base import Array, Difference
-from cmreport.stats.engine import Key
-from cmreport.stats.metric import Metric
+from cmreport.stats.metric import Key, Metric
 from cmreport.stats.registry import metric_of
 from cmreport.stats.repeats import Series, SeriesPair
 from cmreport.stats.sample import Sample
@@ -51,7 +50,7 @@ class Match:
         )
         if not (baseline.is_recalled or model.is_recalled):
             self._require_equal_weights()
-        # One account of each case's truth, weight and groups must serve both models, and today's stands.
+        # Both models must be judged by the same truth, weights and groups. Today's replace a stored run's.
         today = before[0] if model.is_recalled and not baseline.is_recalled else after[0]
         first, second = (
             each.series_of([replace(cases, truth=today.truth, design=today.design) for cases in repeats])
@@ -128,7 +127,7 @@ class Match:
         asked = group, by_class, null, *(metric.key for metric in metrics)
         if asked not in self._compared:
             found = compare_series(self.pair(group, null), metrics, by_class).found
-            self._compared[asked] = self.within_reach(group, found)
+            self._compared[asked] = self.cut_to_range(group, found)
         return self._compared[asked]
 
     @property
@@ -136,8 +135,8 @@ class Match:
         """Whether the models are compared on other cases, or weights, than their own values rest on."""
         return self.is_partly_shared or self.weights_differ
 
-    def within_reach(self, group: GroupKey | None, found: dict[Key, Difference]) -> dict[Key, Difference]:
-        """Repeats that differ widely must not let a model at 90% be "up to 50 points" better or worse."""
+    def cut_to_range(self, group: GroupKey | None, found: dict[Key, Difference]) -> dict[Key, Difference]:
+        """Cut intervals to what the metric's range allows: from 90%, no model can gain "up to 50 points"."""
         both = self.baseline, self.model
         if self.is_restated or not any(each.is_repeated and group in each.series for each in both):
             return found
@@ -199,7 +198,7 @@ class Match:
         return found
 
     def _changed_cases(self, reference: Evaluated) -> Iterator[Notice]:
-        """Cases are added and removed as against a stored run, or else the config's baseline."""
+        """Notices of cases added or removed since the earlier model: the stored one, or else the baseline."""
         both = [self.baseline, self.model]
         if all(each.is_recalled for each in both):
             return

@@ -13,7 +13,7 @@ from cmreport.stats import curves
 from cmreport.stats.base import Array, Counts, Estimate, Setting
 from cmreport.stats.formulas import at_prevalence
 from cmreport.stats.ranking import Ranking
-from cmreport.stats.thresholds import counts_at, following_cases, meet_target, optimum, rounded_down
+from cmreport.stats.thresholds import counts_at, meet_target, optimum, rounded_down, spread_over_cases
 
 _MOST_CURVES = 200
 _TARGETS = (0.9, 0.95, 0.99, 1.0)
@@ -141,7 +141,7 @@ def sweep_rows(model: Evaluated) -> Iterator[Sweep]:
     if model.setting.task == "binary" and _has_scores(model):
         reported = model.record["threshold"]
         ranking = model.sample.ranking(0)
-        steps = [*_grid(model), *following_cases(ranking)]
+        steps = [*_grid(model), *spread_over_cases(ranking)]
         thresholds = np.unique([*steps, *([] if reported is None else [reported])])
         counts = counts_at(ranking, model.setting, thresholds)
         yield {"model": model.name, "thresholds": thresholds.tolist(), **_columns(counts)}  # type: ignore[typeddict-item]

@@ -50,7 +50,7 @@ class Past:
 
 
 def whose_nights(config: Config, gate: Gate, judged: str) -> str:
-    """The model whose stored nights show what retraining does: the baseline, if it is one of them."""
+    """The model whose stored nights show the noise: the baseline if it is stored, else the judged one."""
     baseline = gate.baseline or config.baseline_name
     return baseline if any(each.name == baseline and each.from_history for each in config.models) else judged
 

@@ -52,7 +52,7 @@ def metric_rows(model: Evaluated, least_size: int) -> Iterator[MetricRow]:
                 "small": model.is_small(key, estimate, least_size),
             }
             if key is None and code is None and method == "obuchowski_rockette":
-                row["retraining_share"] = model.doubts(key)[metric, code].retraining_share
+                row["retraining_share"] = model.variances(key)[metric, code].retraining_share
             yield row
 
 

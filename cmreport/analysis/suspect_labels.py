@@ -7,13 +7,12 @@ import numpy as np
 
 from cmreport.analysis.confidence import probabilities
 from cmreport.analysis.evaluated import Evaluated
-from cmreport.analysis.mistakes import places_of
 from cmreport.stats.base import MISSING, Array
 
 _FEWEST_VOTERS = 3
 
 
-class Doubts(NamedTuple):
+class SuspectLabels(NamedTuple):
     """Cases of the first judge, most doubtful first."""
 
     judges: Sequence[Evaluated]
@@ -25,7 +24,7 @@ class Doubts(NamedTuple):
     confidences: Array | None
 
 
-def doubted_labels(models: Sequence[Evaluated]) -> Doubts | None:
+def suspect_labels(models: Sequence[Evaluated]) -> SuspectLabels | None:
     """Among the cases of the largest model, judged by all the models that were read side by side with it."""
     scored = [model for model in models if _has_class_probabilities(model)]
     first = max(scored or models, key=lambda model: model.cases.design.rows)
@@ -42,15 +41,13 @@ def _has_class_probabilities(model: Evaluated) -> bool:
 
 def _beside(first: Evaluated, model: Evaluated, values: Array, absent: float) -> Array:
     """A model's values in the rows of the first."""
-    _, here, there = np.intersect1d(
-        places_of(first), places_of(model), assume_unique=True, return_indices=True
-    )
+    _, here, there = np.intersect1d(first.places, model.places, assume_unique=True, return_indices=True)
     moved = np.full((first.cases.design.rows, *values.shape[1:]), absent, values.dtype)
     moved[here] = values[there]
     return moved
 
 
-def _by_margin(judges: Sequence[Evaluated]) -> Doubts:
+def _by_margin(judges: Sequence[Evaluated]) -> SuspectLabels:
     """The probability of the given label minus the highest other, averaged over the judges."""
     first, setting = judges[0], judges[0].setting
     truth, is_multiclass = first.cases.truth, setting.task == "multiclass"
@@ -76,13 +73,13 @@ def _by_margin(judges: Sequence[Evaluated]) -> Doubts:
     labels = margins[rows].argmin(axis=1)
     if is_multiclass:
         answers = np.where(given[rows], -1, mean[rows]).argmax(axis=1)
-        return Doubts(judges, rows, labels, answers, mean[rows, answers])
+        return SuspectLabels(judges, rows, labels, answers, mean[rows, answers])
     chance = mean[rows, labels]
     answers = 1 - truth.reshape(given.shape)[rows, labels]
-    return Doubts(judges, rows, labels, answers, np.where(given[rows, labels], 1 - chance, chance))
+    return SuspectLabels(judges, rows, labels, answers, np.where(given[rows, labels], 1 - chance, chance))
 
 
-def _by_agreement(judges: Sequence[Evaluated]) -> Doubts:
+def _by_agreement(judges: Sequence[Evaluated]) -> SuspectLabels:
     """Without scores: the cases to which all the judges give the same other answer."""
     first = judges[0]
     truth = first.cases.truth.reshape(first.cases.design.rows, -1)
@@ -97,4 +94,4 @@ def _by_agreement(judges: Sequence[Evaluated]) -> Doubts:
     is_doubted &= ((answers == agreed) | (answers == MISSING)).all(axis=0)
     rows = np.flatnonzero(is_doubted.any(axis=1))
     labels = is_doubted[rows].argmax(axis=1)
-    return Doubts(judges, rows, labels, agreed[rows, labels], None)
+    return SuspectLabels(judges, rows, labels, agreed[rows, labels], None)

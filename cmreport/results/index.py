@@ -213,7 +213,7 @@ class ResultsIndex:
     def focus(self) -> str:
         """The model that the report is chiefly about: the best of the new ones, if possible unblocked.
 
-        Among three models or more, a baseline that is merely listed first is no older than the rest.
+        The baseline counts as old, unless it is one of three or more and is the baseline only by being first.
         """
         config = self.results.config
         is_old = len(self.models) == 2 or "baseline" in config or bool(self.results.gates)
@@ -228,7 +228,7 @@ class ResultsIndex:
 
     @cached_property
     def current(self) -> list[str]:
-        """The models that this run read, as against those recalled from the history. The focus is first."""
+        """The models that this run read, and not those from the history. The focus is first."""
         names = dict.fromkeys([self.focus, *self.ranked])
         return [name for name in names if self.models[name]["source"] != "history"]
 

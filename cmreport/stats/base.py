@@ -58,7 +58,7 @@ class Setting:
     may_abstain: bool = False
     """Whether a case may go unanswered."""
     shows_confidence: bool = False
-    """Whether to work out accuracy against the share of cases answered."""
+    """Whether to draw the curve of accuracy against the share of cases that are answered."""
     missing_is_positive: bool = False
     """Multiclass: count a missing answer as naming every class, so that it is never a negative answer."""
 

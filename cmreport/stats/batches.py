@@ -13,8 +13,8 @@ from typing import Any, Literal
 import numpy as np
 
 from cmreport.stats.base import Array, Difference, Estimate
-from cmreport.stats.engine import Key, compare, is_swapped, measure, tidy_difference, tidy_estimate
-from cmreport.stats.metric import Metric
+from cmreport.stats.engine import compare, is_swapped, measure, tidy_difference, tidy_estimate
+from cmreport.stats.metric import Key, Metric
 from cmreport.stats.sample import Block, BlockPair, Pair, Sample
 from cmreport.stats.table_estimators import Drawn, MappedShare, Proportion
 from cmreport.stats.tally import Tally

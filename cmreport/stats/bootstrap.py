@@ -162,7 +162,7 @@ def _replicates(samples: Sequence[Sample], metrics: Sequence[Metric], by_class: 
 
 
 def _is_sound(key: Key, drawn: Array, samples: Sequence[Sample]) -> bool:
-    """Resampling knows only the cases at hand, so it fails where a few more could change much."""
+    """False where resamples hardly vary or are often undefined, or one unseen heavy case would matter."""
     if np.isnan(drawn).mean() > _MOST_UNDEFINED or np.nanmax(drawn) - np.nanmin(drawn) < NEGLIGIBLE_ERROR:
         return False
     setting, weighted = samples[0].setting, [each for each in samples if each.design.weight is not None]

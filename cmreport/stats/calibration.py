@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from cmreport.stats.base import Array
-from cmreport.stats.influence import Linear
+from cmreport.stats.influence import Linearised
 from cmreport.stats.ranking import EPSILON, SCORES_PER_BLOCK, Ranking, increments, row_blocks
 
 BINS = 10
@@ -36,9 +36,9 @@ def bin_sums(ranking: Ranking, starts: Array) -> tuple[Array, Array]:
     return np.add.reduceat(stated, ranking.ascending.searchsorted(starts)), weight
 
 
-def expected_calibration_error(ranking: Ranking) -> Linear:
+def expected_calibration_error(ranking: Ranking) -> Linearised:
     stated, weight = bin_sums(ranking, equal_mass_starts(ranking))
-    return Linear(float(np.abs(weight[1] - stated).sum() / ranking.totals.sum()))
+    return Linearised(float(np.abs(weight[1] - stated).sum() / ranking.totals.sum()))
 
 
 def _powers(logits: Array) -> Array:
@@ -127,25 +127,25 @@ def _cases(ranking: Ranking) -> _Cases:
     return ranking.cache[_Cases]
 
 
-def slope(ranking: Ranking) -> Linear:
+def slope(ranking: Ranking) -> Linearised:
     if ranking.absent_class:
-        return Linear(undefined=ranking.absent_class)
+        return Linearised(undefined=ranking.absent_class)
     everyone, positives = _cases(ranking).everyone.logits, _cases(ranking).positives.logits
     if everyone[0] == everyone[-1]:
-        return Linear(undefined="constant_score")
+        return Linearised(undefined="constant_score")
     has_negative_above, has_negative_below = (
         (len(everyone) - everyone.searchsorted(positives[0], "right"))
         > (len(positives) - positives.searchsorted(positives[0], "right")),
         everyone.searchsorted(positives[-1]) > positives.searchsorted(positives[-1]),
     )
     if not (has_negative_above and has_negative_below):
-        return Linear(undefined="separation")
+        return Linearised(undefined="separation")
     return _last_coefficient(ranking, 2)
 
 
-def intercept(ranking: Ranking) -> Linear:
+def intercept(ranking: Ranking) -> Linearised:
     if ranking.absent_class:
-        return Linear(undefined=ranking.absent_class)
+        return Linearised(undefined=ranking.absent_class)
     return _last_coefficient(ranking, 1)
 
 
@@ -161,7 +161,7 @@ class _Fit(NamedTuple):
     """The line before the last step, which is too short to change `sums` by anything that matters."""
 
 
-def _last_coefficient(ranking: Ranking, free: int) -> Linear:
+def _last_coefficient(ranking: Ranking, free: int) -> Linearised:
     """Of a logistic fit, with its sandwich variance and the variance that the model itself implies.
 
     With two `free` coefficients that is the slope. With one it is the intercept, at a slope of 1.
@@ -172,7 +172,7 @@ def _last_coefficient(ranking: Ranking, free: int) -> Linear:
         start = rough and _fit(rough, observed, (0.0, 1.0))
         fit = (start and _fit(everyone, observed, start.line)) or _fit(everyone, observed, (0.0, 2.0 - free))
         if fit is None:
-            return Linear(undefined="not_converged")
+            return Linearised(undefined="not_converged")
         of_positives = positives.sums(*fit.summed_at)[3]
     # A negative's squared residual is p², and a positive's is greater by 1 − 2p.
     terms = zip(fit.sums[2], positives.moments(positives.squares), of_positives, strict=True)
@@ -185,7 +185,7 @@ def _last_coefficient(ranking: Ranking, free: int) -> Linear:
 
     sandwich = max(first * first * plain + 2 * first * second * linear + second * second * squared, 0.0)
     model_variance = fit.last_row[free - 1] * ranking.design.total() / ranking.design.kish
-    return Linear(fit.line[free - 1], None, sandwich, by_row, model_variance)
+    return Linearised(fit.line[free - 1], None, sandwich, by_row, model_variance)
 
 
 def _fit(points: _Points, observed: list[float], line: tuple[float, float]) -> _Fit | None:

@@ -6,9 +6,8 @@ import numpy as np
 
 from cmreport.stats.base import Array
 from cmreport.stats.design import Design
-from cmreport.stats.engine import Key
 from cmreport.stats.losses import influence_on_mean
-from cmreport.stats.metric import Metric
+from cmreport.stats.metric import Key, Metric
 from cmreport.stats.overall_estimators import Hits, Pooled
 from cmreport.stats.sample import Reading, Sample, as_counts
 from cmreport.stats.score_estimators import Scored

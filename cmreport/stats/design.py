@@ -11,7 +11,7 @@ import numpy as np
 from cmreport.stats.base import Array, ratio
 
 SMALLEST_FIXED_STRATUM = 20
-"""A smaller stratum shows too little of its own spread, so its weights count and its fixed size does not."""
+"""A smaller stratum cannot show its own variance, so its cases count as weighted but not stratified."""
 _MOST_FIXED_STRATA = 50
 
 
@@ -42,7 +42,7 @@ class Design:
     """For a subgroup, the cases that each stratum has in the whole sample."""
 
     def take(self, rows: Array) -> "Design":
-        """A subgroup. Its share of each stratum is a matter of chance, as the strata's own sizes are not."""
+        """A subgroup. A stratum's size was fixed, but how much of it falls in the subgroup is chance."""
         subgroup = self._mapped(len(rows), lambda column: column[rows])
         return subgroup if self.stratum is None else replace(subgroup, whole_strata=self.drawn_by_stratum)
 
@@ -137,7 +137,7 @@ class Design:
         return self.cluster is None and self.stratum is None
 
     def correction(self, cases: float) -> float:
-        """The root of Bessel's correction, by which influences grow. Clusters bring their own."""
+        """√(n / (n − 1)), which makes a variance of influences unbiased. `variance` does so for clusters."""
         if self.cluster is not None:
             return 1.0
         return (cases / (cases - 1)) ** 0.5 if cases > 1 else nan

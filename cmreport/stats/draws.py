@@ -1,4 +1,4 @@
-"""Seeded gamma draws."""
+"""Seeded gamma draws. Those of a table's cells, divided by their sum, are a Dirichlet draw."""
 
 from collections import Counter
 from functools import lru_cache
@@ -107,7 +107,7 @@ class Units(NamedTuple):
         return sums
 
     def _pool_scale(self, rng: np.random.Generator, drawn_sum: Array) -> Array:
-        """Pools only share out their members' total, which is drawn as if each member were apart."""
+        """Rescales the pools so that their total varies as that of their unpooled members would."""
         return rng.standard_gamma(self.pools * self.pool_size, len(drawn_sum)) / self.pool_size / drawn_sum
 
 

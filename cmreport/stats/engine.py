@@ -17,17 +17,15 @@ from cmreport.stats.sample import Pair, Reading, Sample
 from cmreport.stats.score_averages import rank_once
 from cmreport.stats.step_draws import OfSteps, compare_steps, estimate_steps
 
-__all__ = ["Key", "applicable", "compare", "measure"]
-
 
 class _Work(NamedTuple):
-    """Estimating, or comparing."""
+    """What differs between estimating one model's values and comparing two models'."""
 
     method: str
     """The method to call on an estimator that works alone."""
     pooled: Callable[[Sequence[Pooled], Any], Sequence[Any]]
     of_steps: Callable[[Sequence[OfSteps], Any], Sequence[Sequence[Any]]]
-    """These two kinds work together, to share their draws."""
+    """Estimators of these two kinds are run all at once, since they share their draws."""
     resampled: Callable[[Any, Sequence[Metric], bool, dict[Key, Any]], dict[Key, Any]]
 
 
@@ -73,6 +71,7 @@ def compare(
 
 
 def is_swapped(pair: Pair, tie_break: bool) -> bool:
+    """Whether the model is drawn before the baseline: see `compare`."""
     baseline, model = (each.remember(_signature, partial(_signature, each)) for each in _samples(pair))
     return tie_break if baseline == model else model < baseline
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from cmreport.stats import gaps
 from cmreport.stats.base import Array, Difference, Estimate
-from cmreport.stats.engine import Key, applicable, measure
+from cmreport.stats.engine import applicable, measure
 from cmreport.stats.intervals import NEGLIGIBLE_ERROR, critical, two_sided_p
-from cmreport.stats.metric import Metric
+from cmreport.stats.metric import Key, Metric
 from cmreport.stats.overall_estimators import Pooled
 from cmreport.stats.repeats import (
     Found,
-    Measured,
+    Measurements,
     Series,
     SeriesPair,
     compare_repeats,
@@ -27,7 +27,7 @@ from cmreport.stats.repeats import (
 from cmreport.stats.sample import Sample, as_counts
 from cmreport.stats.step_draws import OfSteps
 from cmreport.stats.table_estimators import Drawn, LogRatio
-from cmreport.stats.variance_parts import Doubt
+from cmreport.stats.variance_parts import VarianceSources
 
 CORRECTED, POOLED = "nadeau_bengio", "pooled_folds"
 _LEAST_SHARE_OF_POOLED_WIDTH = 1 / 3
@@ -110,12 +110,12 @@ def _cases_only(series: Series) -> Series:
 
 
 def _is_clustered(series: Series) -> bool:
-    """The folds' spread misses dependence between cases of different folds."""
+    """If so the pooled interval is a floor, since the folds' spread misses clusters that span folds."""
     return series.samples[0].design.cluster is not None
 
 
-def measure_folds(series: Series, metrics: Sequence[Metric], by_class: bool) -> Measured[Estimate]:
-    pooled, doubts, _ = measure_repeats(_cases_only(series), metrics, by_class)
+def measure_folds(series: Series, metrics: Sequence[Metric], by_class: bool) -> Measurements[Estimate]:
+    pooled, variances, _ = measure_repeats(_cases_only(series), metrics, by_class)
     means, errors, freedom = _corrected(fold_values(series, by_class, list(pooled)))
     t = float(critical(series.samples[0].setting.level, freedom))
     by_key, found = {metric.key: metric for metric in metrics}, {}
@@ -132,8 +132,8 @@ def measure_folds(series: Series, metrics: Sequence[Metric], by_class: bool) -> 
             floor, ceiling = by_key[key[0]].bounds
             ends = max(value - down, floor), min(value + up, ceiling)
             found[key] = with_interval(whole._replace(value=value), *ends, CORRECTED)
-            doubts[key] = Doubt(error**2, freedom=freedom)
-    return Measured(found, doubts)
+            variances[key] = VarianceSources(error**2, freedom=freedom)
+    return Measurements(found, variances)
 
 
 def _arms(half_width: float, pooled: Estimate | Difference, is_clustered: bool) -> tuple[float, float]:
@@ -142,11 +142,11 @@ def _arms(half_width: float, pooled: Estimate | Difference, is_clustered: bool) 
     return max(half_width, pooled.value - pooled.low), max(half_width, pooled.high - pooled.value)
 
 
-def compare_folds(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -> Measured[Difference]:
+def compare_folds(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -> Measurements[Difference]:
     if (aligned := _fold_by_fold(pair)) is None:
         return _compare_apart(pair, metrics, by_class)
     whole_pair = replace(pair, baseline=_cases_only(pair.baseline), model=_cases_only(pair.model))
-    pooled, doubts, _ = compare_repeats(whole_pair, metrics, by_class)
+    pooled, variances, _ = compare_repeats(whole_pair, metrics, by_class)
     before, after = (fold_values(each, by_class, list(pooled)) for each in aligned)
     means, errors, freedom = _corrected(after - before)
     t, found = float(critical(pair.model.samples[0].setting.level, freedom)), {}
@@ -163,10 +163,10 @@ def compare_folds(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -
             if (widened := down if value > pair.null else up) > t * error:
                 p_value = float(two_sided_p(t * (value - pair.null) / widened, freedom))
             found[key] = tested_difference(value, down, up, p_value, CORRECTED, range_width(metrics, key))
-            doubts[key] = Doubt((max(down, up) / t) ** 2, freedom=freedom)
+            variances[key] = VarianceSources((max(down, up) / t) ** 2, freedom=freedom)
     of_all_cases = values_of(pair.model.samples, metrics, by_class, list(pooled)).mean(axis=1)
     own = np.where(varies, after.mean(axis=(1, 2)), of_all_cases)
-    return Measured(found, doubts, dict(zip(pooled, own.tolist(), strict=True)))
+    return Measurements(found, variances, dict(zip(pooled, own.tolist(), strict=True)))
 
 
 def _fold_by_fold(pair: SeriesPair) -> tuple[Series, Series] | None:
@@ -196,7 +196,7 @@ def _fold_by_fold(pair: SeriesPair) -> tuple[Series, Series] | None:
     return replace(first, folds=folds), replace(second, folds=folds)
 
 
-def _compare_apart(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -> Measured[Difference]:
+def _compare_apart(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -> Measurements[Difference]:
     """From the two models' own intervals, as if they were independent, when their folds cannot be paired."""
     sides = [
         (measure_folds if each.folds else measure_repeats)(each, metrics, by_class)
@@ -211,9 +211,9 @@ def _compare_apart(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) 
             found[key] = Difference(value, no_interval=reason)
             continue
         first, second = (gaps.Spread.of(*np.array(each[:3])) for each in (after, before))
-        freedom = min(side.doubts.get(key, Doubt(0)).freedom for side in sides)
+        freedom = min(side.variances.get(key, VarianceSources(0)).freedom for side in sides)
         p_value = gaps.difference_p(first._replace(value=first.value - pair.null), second, level, freedom)
         down, up = float(np.hypot(first.down, second.up)), float(np.hypot(first.up, second.down))
         widest = range_width(metrics, key)
         found[key] = tested_difference(value, down, up, float(p_value), "separate_intervals", widest)
-    return Measured(found, {})
+    return Measurements(found, {})

@@ -1,4 +1,4 @@
-"""The formulas that are too long to stand in the registry."""
+"""The formulas that are too long to stand in a metric's declaration."""
 
 from collections.abc import Callable
 

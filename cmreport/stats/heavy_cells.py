@@ -62,7 +62,7 @@ class StrataProfile(NamedTuple):
     def of(
         cls, columns: Sequence[Array], design: Design, scores: Sequence[Array | None] = ()
     ) -> "StrataProfile":
-        """`scores` are those behind each column. A band of them, clear of the threshold, fixes it too."""
+        """`scores` are those behind each column, since strata that are bands of a score fix its answer."""
         stratum = design.stratum
         assert stratum is not None
         _, weight, squares = design.sums_by(stratum, 0)

@@ -13,7 +13,9 @@ from cmreport.stats.ranking import Ranking, row_blocks
 from cmreport.stats.steps import Steps
 
 
-class Linear(NamedTuple):
+class Linearised(NamedTuple):
+    """A statistic, and how each case moves it, from which its variance follows under any design."""
+
     value: float = nan
     undefined: str | None = None
     independent_variance: float = nan
@@ -36,19 +38,19 @@ def _halves(by_place: Array, steps: Steps) -> tuple[Array, Array]:
     return by_place[: len(steps.negative)], by_place[len(steps.negative) :]
 
 
-def _of_order(ranking: Ranking, value: float, influence: Array) -> Linear:
+def _of_order(ranking: Ranking, value: float, influence: Array) -> Linearised:
     squares = ranking.squared_steps
     of_negative, of_positive = _halves(influence, squares)
     variance = float(
         (of_negative * squares.negative) @ of_negative + (of_positive * squares.positive) @ of_positive
     )
-    return Linear(value, None, variance, lambda ranking: ranking.by_row(influence)[0], by_place=influence)
+    return Linearised(value, None, variance, lambda ranking: ranking.by_row(influence)[0], by_place=influence)
 
 
-def auc(ranking: Ranking) -> Linear:
+def auc(ranking: Ranking) -> Linearised:
     """The chance that a positive outscores a negative, ties counting a half, with DeLong's placements."""
     if ranking.absent_class:
-        return Linear(undefined=ranking.absent_class)
+        return Linearised(undefined=ranking.absent_class)
     steps, (negatives, positives) = ranking.steps, ranking.totals.tolist()
     value = min(max(float(formulas.auc(steps)), 0.0), 1.0)
     influence = np.zeros(len(steps.negative) + len(steps.positive))
@@ -62,14 +64,14 @@ def auc(ranking: Ranking) -> Linear:
     return _of_order(ranking, value, influence)
 
 
-def gini(ranking: Ranking) -> Linear:
+def gini(ranking: Ranking) -> Linearised:
     area = auc(ranking)
     return area if area.by_place is None else _of_order(ranking, 2 * area.value - 1, 2 * area.by_place)
 
 
-def average_precision(ranking: Ranking) -> Linear:
+def average_precision(ranking: Ranking) -> Linearised:
     if ranking.absent_class:
-        return Linear(undefined=ranking.absent_class)
+        return Linearised(undefined=ranking.absent_class)
     steps = ranking.steps
     flagged, precision = steps.true + steps.false, formulas.precisions(steps)
     value = min(float(steps.mean_over_positives(precision)), 1.0)
@@ -89,11 +91,11 @@ def losses_by_row(ranking: Ranking, loss: Loss, rows: slice = slice(None)) -> Ar
     return loss.of_answers(ranking.truth[rows], ranking.as_probabilities(ranking.scores[rows]))
 
 
-def mean_loss(ranking: Ranking, loss: Loss) -> Linear:
+def mean_loss(ranking: Ranking, loss: Loss) -> Linearised:
     blocks = ((rows, losses_by_row(ranking, loss, rows)) for rows in row_blocks(ranking.scores))
     losses = LossSummary.of(blocks, ranking.design, loss.of_even_odds)
 
     def by_row(ranking: Ranking) -> Array:
         return influence_on_mean(losses_by_row(ranking, loss), ranking.design)
 
-    return Linear(losses.mean, None, losses.independent_variance, by_row, losses=losses)
+    return Linearised(losses.mean, None, losses.independent_variance, by_row, losses=losses)

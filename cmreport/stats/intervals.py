@@ -76,7 +76,7 @@ def proportion_interval(share: Array, n: Array, freedom: Any, setting: Setting) 
     return np.where(exists, low, nan), np.where(exists, high, nan)
 
 
-def logit_interval(value: float, error: float, z: float) -> tuple[float, float]:
+def logit_bounds(value: float, error: float, z: float) -> tuple[float, float]:
     centre, half = special.logit(value), z * error / (value * (1 - value))
     return float(special.expit(centre - half)), float(special.expit(centre + half))
 
@@ -105,11 +105,11 @@ def auc_envelope(
     low, high = newcombe_auc(auc, positives, negatives, z)
     if isnan(error) or error < NEGLIGIBLE_ERROR or not 0 < auc < 1:
         return low, high
-    delong_low, delong_high = logit_interval(auc, error, z)
+    delong_low, delong_high = logit_bounds(auc, error, z)
     return min(low, delong_low), max(high, delong_high)
 
 
-def average_precision_interval(value: float, positives: float, z: float, level: float) -> tuple[float, float]:
+def average_precision_bounds(value: float, positives: float, z: float, level: float) -> tuple[float, float]:
     if value >= 1 - 1e-12:
         return ((1 - level) / 2) ** (1 / positives), 1.0
-    return logit_interval(value, sqrt(value * (1 - value) / positives), z)
+    return logit_bounds(value, sqrt(value * (1 - value) / positives), z)

@@ -64,9 +64,8 @@ class HitsAmong:
     def compare(self, pair: Pair) -> Difference:
         baseline, model, level = pair.baseline, pair.model, pair.model.setting.level
         if not pair.paired:
-            return _HIT_RATE.compare_independent(self._tally(baseline), self._tally(model), level, pair.null)[
-                0
-            ]
+            tallies = self._tally(baseline), self._tally(model)
+            return _HIT_RATE.compare_independent(*tallies, level, pair.null)[0]
         if np.array_equal(self.among(baseline), self.among(model)):
             return _HIT_RATE.compare_paired(self._tally(baseline, model), level, pair.null)[0]
         # For each model a case is left out (0), wrong (1) or right (2).
@@ -110,7 +109,7 @@ class Pooled:
 def _small_class_stretch(sample: Sample) -> float:
     """Bessel's correction for a mean over classes: draws of m cases have (m − 1)/(m + 1) of their variance.
 
-    Labels need none, since their prior is heavier.
+    A multilabel task needs no correction, since its prior is heavier.
     """
     if sample.setting.task != "multiclass":
         return 1.0

@@ -24,7 +24,7 @@ def _select(work: Array, ranks: list[int]) -> None:
         _select(work[:, middle + 1 :], [rank - middle - 1 for rank in ranks if rank > middle])
 
 
-def widening(level: float, freedom: Any) -> Any:
+def _widening(level: float, freedom: Any) -> Any:
     """Draws over few clusters are too narrow. This factor gives them the spread of Student's t."""
     return critical(level, freedom) / critical(level) * np.sqrt(1 + ratio(2, freedom))
 
@@ -38,7 +38,7 @@ def _ends(drawn: Array, level: float, freedom: Any, stretch: Any) -> tuple[Array
     median = (below + above) / 2
     if np.isinf(freedom).all() and np.all(stretch == 1):
         return drawn, low, median, high
-    factor = widening(level, freedom) * stretch
+    factor = _widening(level, freedom) * stretch
     drawn = median[:, None] + (drawn - median[:, None]) * np.reshape(factor, (-1, 1))
     return drawn, median + (low - median) * factor, median, median + (high - median) * factor
 

@@ -7,9 +7,12 @@ from math import inf
 
 from cmreport.errors import quoted, suggestion
 from cmreport.stats.base import N_
-from cmreport.stats.catalogue import DECLARED, FAMILIES
 from cmreport.stats.metric import AVERAGES, Family, Metric, averages_of
+from cmreport.stats.of_labels import OF_LABELS
+from cmreport.stats.of_scores import OF_SCORES
+from cmreport.stats.with_parameter import FAMILIES
 
+DECLARED = OF_LABELS + OF_SCORES
 METRICS = {
     metric.key: metric for metric in DECLARED + [each for base in DECLARED for each in averages_of(base)]
 }

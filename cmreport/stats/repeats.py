@@ -11,12 +11,11 @@ import numpy as np
 from cmreport.stats.base import Array, Difference, Estimate
 from cmreport.stats.batches import compare_all, measure_all
 from cmreport.stats.covariance import covariances
-from cmreport.stats.engine import Key
 from cmreport.stats.intervals import critical
-from cmreport.stats.metric import Metric
+from cmreport.stats.metric import Key, Metric
 from cmreport.stats.sample import Pair, Sample, as_counts
 from cmreport.stats.table_estimators import LogRatio
-from cmreport.stats.variance_parts import Doubt, MeanInterval, VarianceParts
+from cmreport.stats.variance_parts import MeanInterval, VarianceParts, VarianceSources
 
 RepeatKind = Literal["retrained", "readers", "resampled"]
 Found = TypeVar("Found", Estimate, Difference)
@@ -51,11 +50,11 @@ class Series:
         return self.kind in ("retrained", "readers") and len(self.samples) > 1
 
 
-class Measured(NamedTuple, Generic[Found]):
+class Measurements(NamedTuple, Generic[Found]):
     found: dict[Key, Found]
-    doubts: dict[Key, Doubt]
+    variances: dict[Key, VarianceSources]
     model_values: Mapping[Key, float] = MappingProxyType({})
-    """Of differences between folds: the model's value in each, which may be pooled though its own is not."""
+    """In a comparison of folds, the model's value as compared: the folds' mean, or that of pooled cases."""
 
 
 def measure_each(
@@ -75,10 +74,10 @@ def values_of(samples: Sequence[Sample], metrics: Sequence[Metric], by_class: bo
     return np.array([[each[key].value for each in singles] for key in keys]).reshape(-1, len(samples))
 
 
-def measure_repeats(series: Series, metrics: Sequence[Metric], by_class: bool) -> Measured[Estimate]:
+def measure_repeats(series: Series, metrics: Sequence[Metric], by_class: bool) -> Measurements[Estimate]:
     singles = measure_each(series.samples, metrics, by_class)
     if len(singles) == 1:
-        return Measured(dict(singles[0]), {})
+        return Measurements(dict(singles[0]), {})
     found = {key: _mean_estimate([each[key] for each in singles]) for key in singles[0]}
     keys = [key for key, each in found.items() if not (isnan(each.value) or each.no_interval)]
     values, first = values_of(series.samples, metrics, by_class, keys), series.samples[0]
@@ -99,7 +98,7 @@ def measure_repeats(series: Series, metrics: Sequence[Metric], by_class: bool) -
         found[key] = with_interval(
             found[key], max(low, metric.bounds[0]), min(high, metric.bounds[1]), method
         )
-    return Measured(found, dict(zip(keys, interval.doubts(), strict=True)))
+    return Measurements(found, dict(zip(keys, interval.variances(), strict=True)))
 
 
 def _pooled_over_mean(series: Series, metric: Metric, code: int | None, mean: float) -> float:
@@ -143,6 +142,7 @@ def _mean_estimate(singles: Sequence[Estimate]) -> Estimate:
 
 
 def _mean_arms(singles: Sequence[dict[Key, Found]], keys: Sequence[Key]) -> Array:
+    """How far the repeats' own intervals reach down (row 0) and up (row 1), on average."""
     ends = np.array([[each[key][:3] for each in singles] for key in keys]).reshape(-1, len(singles), 3)
     value, low, high = np.moveaxis(ends, 2, 0)
     return np.asarray(np.nan_to_num([value - low, high - value]).mean(axis=2))
@@ -172,12 +172,12 @@ class SeriesPair:
         return [(first[place % len(first)], second[place % len(second)]) for place in places]
 
 
-def compare_repeats(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -> Measured[Difference]:
+def compare_repeats(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -> Measurements[Difference]:
     baseline, model = pair.baseline, pair.model
     couples = [Pair(baseline.samples[i], model.samples[j], pair.null, pair.paired) for i, j in pair.couples]
     singles = compare_all(couples, metrics, by_class, [pair.tie_break] * len(couples))
     if len(singles) == 1:
-        return Measured(singles[0], {})
+        return Measurements(singles[0], {})
     defined = [key for key in singles[0] if all(key in each for each in singles)]
     before, after = (values_of(each.samples, metrics, by_class, defined) for each in (baseline, model))
     values = after.mean(axis=1) - before.mean(axis=1)
@@ -190,13 +190,13 @@ def compare_repeats(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool)
     parts, of_one = _parts_of_difference(pair, before[tested], after[tested], metrics, keys)
     level = model.samples[0].setting.level
     freedom = min(each.samples[0].design.freedom for each in (baseline, model))
-    # A score interval's arm toward 0 is too short to judge by once it is stretched far into the tail.
+    # A score interval is short on the side toward 0. Scaled to a small p-value, that would overstate it.
     arms = np.maximum(_mean_arms(singles, keys), critical(level) * np.sqrt(of_one.clip(0)))
     interval = MeanInterval(parts, arms, of_one, len(singles), level, freedom)
     p_values, method = interval.p_value(values[tested] - pair.null).tolist(), _method(baseline, model)
     for key, (down, up), p_value in zip(keys, interval.reach.T.tolist(), p_values, strict=True):
         found[key] = tested_difference(found[key].value, down, up, p_value, method, range_width(metrics, key))
-    return Measured(found, dict(zip(keys, interval.doubts(), strict=True)))
+    return Measurements(found, dict(zip(keys, interval.variances(), strict=True)))
 
 
 def range_width(metrics: Sequence[Metric], key: Key) -> float:
@@ -214,7 +214,7 @@ def tested_difference(
 def _parts_of_difference(
     pair: SeriesPair, before: Array, after: Array, metrics: Sequence[Metric], keys: Sequence[Key]
 ) -> tuple[VarianceParts, Array]:
-    """With the mean variance of the difference within a couple of repeats."""
+    """The parts of its variance, and the mean variance of the difference between one repeat of each."""
     baseline, model, split = pair.baseline, pair.model, len(pair.baseline.samples)
     if pair.paired:
         covariance = covariances([*baseline.samples, *model.samples], metrics, keys)

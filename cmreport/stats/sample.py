@@ -35,6 +35,7 @@ class Sample:
     design: Design
     setting: Setting
     stream: int = 0
+    """Which seeded draws it uses. Two independent samples must not use the same."""
     unanswered: Array | None = None
     """Binary and multilabel: where there was no answer, and `prediction` holds the wrong one."""
     memory: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
@@ -108,7 +109,7 @@ class Sample:
 
     @property
     def unseen(self) -> Array:
-        """The tally's, which need not be counted where there are no weights."""
+        """`Tally.unseen`, which is all 0 without weights, so that nothing need be counted then."""
         return np.zeros((self.setting.tables, 4)) if self.design.weight is None else self.tally.unseen
 
     def hit_tally(self, *hits: Array) -> Tally:
@@ -121,7 +122,7 @@ class Sample:
         return self.truth if self.setting.task == "binary" else self.truth[:, table]
 
     def over_scores(self, of_rows: Callable[[Array, Array, slice], Array]) -> Array:
-        """A value for each row, from blocks of the truth and the scores in full precision."""
+        """A value for each row. `of_rows` gets a block of rows at a time, with its scores as float64."""
         scores = self.scores
         assert scores is not None
         blocks = row_blocks(scores)
@@ -207,6 +208,8 @@ class Sample:
 
 @dataclass(frozen=True)
 class Block:
+    """A few of a sample's classes, each as a 2×2 table against the rest."""
+
     sample: Sample
     tables: range
     tally: Tally
@@ -224,7 +227,7 @@ Side = TypeVar("Side", Sample, Block)
 
 
 @dataclass(frozen=True)
-class Two(Generic[Side]):
+class Compared(Generic[Side]):
     baseline: Side
     model: Side
     null: float
@@ -232,7 +235,7 @@ class Two(Generic[Side]):
 
 
 @dataclass(frozen=True)
-class BlockPair(Two[Block]):
+class BlockPair(Compared[Block]):
     joint: Tally | None
     """None for independent samples."""
 
@@ -261,8 +264,8 @@ class BlockPair(Two[Block]):
 
 
 @dataclass(frozen=True)
-class Pair(Two[Sample]):
-    """Two models. Paired ones hold the same cases in the same order."""
+class Pair(Compared[Sample]):
+    """Compared models. Paired ones hold the same cases in the same order."""
 
     paired: bool
 

@@ -53,7 +53,7 @@ def _support(sample: Sample) -> Array:
 
 
 def rank_once(sample: Sample, estimators: Iterable[object]) -> None:
-    """Do all that these estimators need of each ranking while it is at hand, since few are kept."""
+    """Sort each class once for all of these estimators. Only the last few rankings stay in memory."""
     estimators = list(estimators)
     per_class = [each for each in estimators if isinstance(each, Scored)]
     averaged = {each.inner for each in estimators if isinstance(each, ScoreAverage)}
@@ -88,9 +88,9 @@ def _over_pairs(sample: Sample, inners: list[Scored]) -> Iterator[tuple[Estimate
         return
     if ranking.scores.size >= MANY_ROWS:
         curves.of_all_classes(sample, ranking)  # Now, to spare a second sort.
-    linears = [each.statistic(ranking) for each in inners]
-    influences = ranking.by_row(*(each.by_place for each in linears if each.by_place is not None))
-    for inner, linear, influence in zip(inners, linears, influences, strict=True):
+    statistics = [each.statistic(ranking) for each in inners]
+    influences = ranking.by_row(*(each.by_place for each in statistics if each.by_place is not None))
+    for inner, linear, influence in zip(inners, statistics, influences, strict=True):
         assert inner.interval is not None
         yield inner.interval(linear, ranking, sample.design.variance(influence), sample.setting), influence
 

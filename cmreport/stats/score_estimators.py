@@ -11,14 +11,14 @@ from cmreport.stats.base import Array, Difference, Estimate, Setting, ratio
 from cmreport.stats.design import Design
 from cmreport.stats.differences import wald, why_no_wald_interval
 from cmreport.stats.heavy_cells import HEAVY
-from cmreport.stats.influence import Linear
-from cmreport.stats.intervals import NEGLIGIBLE_ERROR, auc_envelope, average_precision_interval, critical
+from cmreport.stats.influence import Linearised
+from cmreport.stats.intervals import NEGLIGIBLE_ERROR, auc_envelope, average_precision_bounds, critical
 from cmreport.stats.losses import Loss, LossSummary, influence_on_mean, mean_freedom
 from cmreport.stats.ranking import Ranking
 from cmreport.stats.sample import Block, BlockPair, Pair, Sample
 from cmreport.stats.steps import Steps
 
-Interval = Callable[[Linear, Ranking, float, Setting], Estimate]
+Interval = Callable[[Linearised, Ranking, float, Setting], Estimate]
 """Makes an estimate from a statistic, its ranking and its variance."""
 
 
@@ -29,8 +29,8 @@ def symmetric(value: float, variance: float, freedom: float, level: float, metho
     return Estimate(value, value - half, value + half, method)
 
 
-def _effective_sizes(linear: Linear, ranking: Ranking, variance: float) -> Array:
-    """The negatives and positives that are left once dependence has taken its share."""
+def _effective_sizes(linear: Linearised, ranking: Ranking, variance: float) -> Array:
+    """The effective numbers of negatives and positives: their own, divided by the design effect."""
     design, effect = ranking.design, 1.0
     if linear.independent_variance > NEGLIGIBLE_ERROR**2:
         effect = max(variance / linear.independent_variance, 1.0)
@@ -40,7 +40,7 @@ def _effective_sizes(linear: Linear, ranking: Ranking, variance: float) -> Array
     return ranking.cautious_sizes / effect
 
 
-def auc_interval(linear: Linear, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
+def auc_interval(linear: Linearised, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
     freedom = ranking.design.freedom
     if setting.auc_method == "delong" and (HEAVY * ranking.cautious_sizes < ranking.sizes).any():
         # One unseen case would outweigh the standard error, which is all that this interval knows.
@@ -59,21 +59,23 @@ def _lowered(value: float, low: float, fall: float) -> float:
     return max(value - hypot(value - low, fall), 0.0) if fall else low
 
 
-def gini_interval(linear: Linear, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
-    area = Linear((linear.value + 1) / 2, None, linear.independent_variance / 4)
+def gini_interval(linear: Linearised, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
+    area = Linearised((linear.value + 1) / 2, None, linear.independent_variance / 4)
     found = auc_interval(area, ranking, variance / 4, setting)
     return found._replace(value=linear.value, low=2 * found.low - 1, high=2 * found.high - 1)
 
 
 def _weight_of_heavy_negatives(ranking: Ranking) -> float:
-    """That of one negative if it far outweighs a positive, as in a case–control sample. Otherwise 0."""
+    """A negative's weight if it far exceeds a positive's, as in a case–control sample. Otherwise 0."""
     if ranking.design.weight is None:
         return 0.0
     negative, positive = ratio(ranking.total(2), ranking.totals)
     return float(negative) if negative > HEAVY * positive else 0.0
 
 
-def logit_interval(linear: Linear, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
+def average_precision_interval(
+    linear: Linearised, ranking: Ranking, variance: float, setting: Setting
+) -> Estimate:
     if not ranking.design.freedom:
         return Estimate(linear.value)
     positives = float(_effective_sizes(linear, ranking, variance)[1])
@@ -85,18 +87,18 @@ def logit_interval(linear: Linear, ranking: Ranking, variance: float, setting: S
             positives, max(linear.value * (1 - linear.value), 1 / positives) / (variance + unseen)
         )
     z = float(critical(setting.level, ranking.design.freedom))
-    low, high = average_precision_interval(linear.value, positives, z, setting.level)
+    low, high = average_precision_bounds(linear.value, positives, z, setting.level)
     fall = linear.value * ranking.unseen_shares[1]
     return Estimate(linear.value, _lowered(linear.value, low, z * fall), high, "logit")
 
 
-def wald_interval(linear: Linear, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
+def wald_interval(linear: Linearised, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
     variance = max(variance, linear.least_variance)
     return symmetric(linear.value, variance, ranking.design.freedom, setting.level, "wald")
 
 
 @dataclass(frozen=True)
-class Test:
+class InfluenceTest:
     """A test of the difference from each case's influence on the two values."""
 
     paired: str
@@ -129,25 +131,25 @@ def _positives_freedom(sample: Sample) -> float:
     return min(sample.design.freedom, positives - 1)
 
 
-DELONG = Test("paired_delong", "independent_delong", lambda sample: sample.design.freedom)
-T_TEST = Test("paired_t", "independent_t", lambda sample: mean_freedom(sample.design))
-JACKKNIFE = Test("paired_jackknife", "independent_jackknife", _positives_freedom)
+DELONG = InfluenceTest("paired_delong", "independent_delong", lambda sample: sample.design.freedom)
+T_TEST = InfluenceTest("paired_t", "independent_t", lambda sample: mean_freedom(sample.design))
+JACKKNIFE = InfluenceTest("paired_jackknife", "independent_jackknife", _positives_freedom)
 
 
 @dataclass(frozen=True, eq=False)
 class Scored:
     """A statistic of one class's scores against the rest."""
 
-    statistic: Callable[[Ranking], Linear]
+    statistic: Callable[[Ranking], Linearised]
     interval: Interval | None = None
-    test: Test | None = None
+    test: InfluenceTest | None = None
     of_steps: Callable[[Steps], Array] | None = None
     loss: Loss | None = None
-    """One of the last two gives the same value for resampled cases."""
+    """The bootstrap recomputes the statistic from `of_steps` or from `loss`."""
 
-    def linear(self, sample: Sample, table: int) -> Linear:
+    def linear(self, sample: Sample, table: int) -> Linearised:
         if sample.has_missing_scores:
-            return Linear(undefined="missing_scores")
+            return Linearised(undefined="missing_scores")
         ranking = sample.ranking(table)
         if self not in ranking.cache:
             ranking.cache[self] = self.statistic(ranking)
@@ -197,7 +199,7 @@ def _freedom_of_variance(influence: Array, design: Design) -> float:
 
 
 def _variance_of_unseen(pair: Pair, influences: tuple[Array, Array], table: int | None) -> float:
-    """That of one more case where a cell is heavy and thin, as influential as any seen of its class."""
+    """The variance that one unseen heavy case would add, were it as influential as any of its class."""
     variance = 0.0
     for sample, own in zip((pair.baseline, pair.model), influences, strict=True):
         if sample.design.weight is None:
@@ -219,7 +221,7 @@ def _variance_of_unseen(pair: Pair, influences: tuple[Array, Array], table: int 
 
 
 def scored_loss(loss: Loss) -> Scored:
-    def interval(linear: Linear, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
+    def interval(linear: Linearised, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
         assert linear.losses is not None
         return loss.estimate(linear.losses, variance, ranking.design, setting.level)
 
@@ -258,7 +260,7 @@ class CaseMean:
 class OfTopClass:
     """A statistic of the highest class probability, against whether that class is right."""
 
-    statistic: Callable[[Ranking], Linear]
+    statistic: Callable[[Ranking], Linearised]
 
     def estimate(self, sample: Sample) -> Estimate:
         if sample.has_missing_scores:

@@ -11,7 +11,7 @@ from cmreport.stats.overall_estimators import Hits
 from cmreport.stats.registry import CONSISTENCY
 from cmreport.stats.repeats import (
     Found,
-    Measured,
+    Measurements,
     Series,
     SeriesPair,
     compare_repeats,
@@ -21,7 +21,7 @@ from cmreport.stats.repeats import (
 from cmreport.stats.sample import Pair
 
 
-def measure_series(series: Series, metrics: Sequence[Metric], by_class: bool) -> Measured[Estimate]:
+def measure_series(series: Series, metrics: Sequence[Metric], by_class: bool) -> Measurements[Estimate]:
     usual = _usual(metrics)
     measured = (measure_folds if series.folds else measure_repeats)(series, usual, by_class)
     if (flags := series.consistent) is not None and len(usual) < len(metrics):
@@ -30,7 +30,7 @@ def measure_series(series: Series, metrics: Sequence[Metric], by_class: bool) ->
     return measured
 
 
-def compare_series(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -> Measured[Difference]:
+def compare_series(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -> Measurements[Difference]:
     baseline, model = pair.baseline, pair.model
     usual = _usual(metrics)
     measured = (compare_folds if baseline.folds or model.folds else compare_repeats)(pair, usual, by_class)
@@ -44,22 +44,22 @@ def compare_series(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) 
 
 def measure_many(
     series: Sequence[Series], metrics: Sequence[Metric], by_class: bool
-) -> list[Measured[Estimate]]:
-    """Such as one model's groups, which are faster together."""
+) -> list[Measurements[Estimate]]:
+    """`measure_series` for each. Many small ones, such as a model's groups, are faster together."""
     measure_each([sample for each in series for sample in each.samples], _usual(metrics), by_class)
     return [measure_series(each, metrics, by_class) for each in series]
 
 
 def compare_many(
     pairs: Sequence[SeriesPair], metrics: Sequence[Metric], by_class: bool
-) -> list[Measured[Difference]]:
+) -> list[Measurements[Difference]]:
     if not all(each.baseline.is_single and each.model.is_single for each in pairs):
         return [compare_series(each, metrics, by_class) for each in pairs]
     couples = [
         Pair(each.baseline.samples[0], each.model.samples[0], each.null, each.paired) for each in pairs
     ]
     return [
-        Measured(found, {})
+        Measurements(found, {})
         for found in compare_all(couples, metrics, by_class, [each.tie_break for each in pairs])
     ]
 

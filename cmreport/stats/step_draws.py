@@ -22,11 +22,16 @@ _BIN_SHARES = special.expit(np.linspace(-12, 12, _MOST_CUTS // 2))
 """Bins narrow towards both ends, where a specificity of 99.9% or the top thousandth is decided."""
 _DRAWS_PER_CHUNK = 100
 _OPTIMISM_OF_THE_SAMPLE = 1 / (2 ** (2 / 3) - 1)
-"""A noisy maximum is too high by its variance to the power 2/3, and a draw has twice the sample's."""
+"""The sample's upward bias in a maximum, over the extra bias that a draw shows.
+
+Such a bias grows as the variance to the power 2/3, and a draw has twice the variance of the sample.
+"""
 
 
 @dataclass(frozen=True)
 class OfSteps:
+    """A metric that is a formula of the ROC curve's steps."""
+
     formula: Callable[[Steps], Array]
     optimism: Callable[[Steps], Array] | None = None
     """For the best of all thresholds: how much each draw gains by choosing its own."""

@@ -107,6 +107,8 @@ class StrataCells(NamedTuple):
 
 @dataclass(frozen=True)
 class Tally:
+    """Any number of such tables. `within` and `hits` always choose cells, with a 1 or a 0 for each."""
+
     cases: Array
     weight: Array
     squares: Array
@@ -195,7 +197,7 @@ class Tally:
         return unseen_weight(self.cases, self.weight, self._heaviest)
 
     def needs_draws(self, within: Array) -> Array:
-        """For each table, whether no effective size can stand for the cells `within`."""
+        """For each table, whether a proportion of the cells `within` needs draws: no effective n would do."""
         if self.is_plain or self.is_stratified:
             return np.full(len(self.weight), self.is_stratified)
         others = within * (self.unseen == 0)
@@ -211,7 +213,7 @@ class Tally:
         return np.array([table.freedom(within) for table in self.clusters])
 
     def effective_size(self, values: Array, within: Array) -> Array:
-        """How many independent cases would fix as well the mean of `values` over the cells `within`."""
+        """The number of independent cases that would give as precise a mean of `values` over `within`."""
         total = self.weight @ within
         deviation = np.nan_to_num(values - ratio(self.weight @ values, total)[:, None]) * within
         spread = ratio((self.weight * deviation**2).sum(axis=1), total)
@@ -226,7 +228,7 @@ class Tally:
         return np.where(is_flat, flat, np.minimum(self.kish(within), ratio(spread, variance)))
 
     def proportion_size(self, hits: Array, within: Array) -> Array:
-        """Kish's size, unless clusters, or weights that are heavier on the rarer outcome, leave less."""
+        """Kish's effective size, or less if there are clusters or the rarer outcome has heavier weights."""
         if self.is_plain:
             return self.cases @ within
         size = self.effective_size(hits, within)
@@ -243,7 +245,7 @@ class Tally:
 
     @cached_property
     def draw_freedom(self) -> Array:
-        """The actual class that fewer clusters hold limits what draws can show."""
+        """Degrees of freedom for draws: those of the positives' clusters or the negatives', if fewer."""
         by_row = [np.where(self.weight @ row > 0, self.freedom(row), inf) for row in self._truth_rows]
         return np.minimum(*by_row)
 

@@ -27,7 +27,7 @@ _MOST_SLOW_TRIES = 200
 _MOST_SCORES_TRIED = 20_000
 _STEPS = 50
 _FEW_SCORES, _DIGITS_AMONG_FEW, _MOST_DIGITS = 5, 3, 12
-"""Among few scores a number of many digits would be next to one case's own."""
+"""Where scores are few, a threshold with many digits would give away one case's score."""
 
 
 class Choice(NamedTuple):
@@ -149,7 +149,7 @@ def rounded_down(ranking: Ranking, threshold: float) -> float:
     return threshold
 
 
-def following_cases(ranking: Ranking) -> Iterator[float]:
+def spread_over_cases(ranking: Ranking) -> Iterator[float]:
     """A threshold within each fiftieth of the positive cases, and of the negative ones."""
     scores = ranking.ascending
     for side, total in enumerate(ranking.totals):

@@ -21,7 +21,7 @@ _LEAST_GROWTH = 1.5
 _GROWTHS = np.geomspace(_LEAST_GROWTH, 1e6, 400)
 
 
-class Doubt(NamedTuple):
+class VarianceSources(NamedTuple):
     """The variance of a value, by what would remove it."""
 
     cases: float
@@ -36,15 +36,17 @@ class Doubt(NamedTuple):
         return self.retraining / (self.cases + self.retraining)
 
 
-def growth_to_show(difference: Difference, doubt: Doubt | None, level: float, tests: int) -> float | None:
+def growth_to_show(
+    difference: Difference, sources: VarianceSources | None, level: float, tests: int
+) -> float | None:
     """How many times as many cases would show this difference four times in five, if any number would."""
     size, alpha = abs(difference.value), (1 - level) / tests
-    if doubt is None or not doubt.retraining:
-        error = sqrt(doubt.cases) if doubt else (difference.high - difference.low) / 2 / _normal(level)
+    if sources is None or not sources.retraining:
+        error = sqrt(sources.cases) if sources else (difference.high - difference.low) / 2 / _normal(level)
         growth = ((_normal(1 - alpha) + _normal(2 * _POWER - 1)) * error / size) ** 2
         return max(growth, _LEAST_GROWTH) if growth < inf else None
-    variance = doubt.retraining + doubt.cases / _GROWTHS
-    freedom = doubt.repeat_freedom * (variance / doubt.retraining) ** 2
+    variance = sources.retraining + sources.cases / _GROWTHS
+    freedom = sources.repeat_freedom * (variance / sources.retraining) ** 2
     needed = critical(1 - alpha, freedom) + critical(2 * _POWER - 1, freedom)
     enough = _GROWTHS[needed**2 * variance <= size**2]
     return float(enough[0]) if len(enough) else None
@@ -136,9 +138,9 @@ class MeanInterval:
         tests = (error, self._freedom), (fixed, self.case_freedom)
         return np.asarray(np.fmax(*(two_sided_p(ratio(distance, each), freedom) for each, freedom in tests)))
 
-    def doubts(self) -> list[Doubt]:
+    def variances(self) -> list[VarianceSources]:
         parts, cases = self.parts, self._fixed_error.mean(axis=0) ** 2
         # Repeats also differ by which cases each gets wrong, and more cases would remove that.
         retraining = np.maximum(parts.between - (parts.of_mean - np.maximum(parts.shared, 0)).clip(0), 0)
         columns = (cases, retraining, self._freedom, parts.repeat_freedom)
-        return list(map(Doubt._make, zip(*(each.tolist() for each in columns), strict=True)))
+        return list(map(VarianceSources._make, zip(*(each.tolist() for each in columns), strict=True)))

@@ -3,12 +3,12 @@ import pytest
 
 from cmreport.stats.design import Design
 from cmreport.stats.ranking import Ranking
-from cmreport.stats.thresholds import following_cases
+from cmreport.stats.thresholds import spread_over_cases
 
 
 def steps(truth, scores):
     return np.unique(
-        list(following_cases(Ranking(np.array(truth, bool), np.array(scores), Design(len(truth)))))
+        list(spread_over_cases(Ranking(np.array(truth, bool), np.array(scores), Design(len(truth)))))
     )
 
 

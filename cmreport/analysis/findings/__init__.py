@@ -56,7 +56,9 @@ def _without_echoes(findings: list[Finding]) -> list[Finding]:
 
 
 def _subject(found: Finding) -> Hashable:
-    """A class that fell is also weak, and an intersection of groups may hold only one group's cases."""
+    """What a finding is about. "Class 8 fell" and "class 8 is weak" have one subject, as do two groups
+    that hold the same cases.
+    """
     values = found["values"]
     if "class" in values:
         return values["model"], values["class"]

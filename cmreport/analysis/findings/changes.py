@@ -52,13 +52,13 @@ def class_worse(index: ResultsIndex) -> Search:
     for row, p_value in _losses(index, rows):
         label = index.binary_classes[row["metric"] == "specificity"] if index.is_binary else row["class"]
         values = {**_change(index, row), "class": label, **_new_confusion(index, row)}
-        topic = row["model"] if _is_also_ran(index, row["model"]) else None
+        topic = row["model"] if _is_minor(index, row["model"]) else None
         found.append(Candidate(finding("class_worse", **values), p_value, topic))
     return Search(found, len(rows))
 
 
-def _is_also_ran(index: ResultsIndex, model: str) -> bool:
-    """Neither the focus nor blocked: one fallen class says enough about it."""
+def _is_minor(index: ResultsIndex, model: str) -> bool:
+    """A model that is neither the focus nor blocked gets only one finding of a fallen class."""
     return model != index.focus and model not in index.blocked
 
 

@@ -60,7 +60,7 @@ def search_slices(
     config: Config, models: Sequence[Evaluated], baseline: Evaluated, matches: Matches
 ) -> FoundSlices:
     found, options = FoundSlices(), config.slice_search
-    current = [model for model in models if model.is_whole and not model.is_recalled]
+    current = [model for model in models if model.has_cases_today]
     if options is None or not current:
         return found
     metrics = _checked_metrics(config, options, baseline.setting.task)

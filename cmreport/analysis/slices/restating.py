@@ -20,7 +20,7 @@ _MOST_CLASS_SCORES = 100
 
 
 class Restatements:
-    """What the models say of a sample of rows, to hold columns against."""
+    """The truth, answers and scores of a sample of rows, with which each column is compared."""
 
     def __init__(self, models: Sequence[Cases]) -> None:
         wrong = is_wrong(models[0])
@@ -84,6 +84,7 @@ def _coded(values: Array) -> Array:
 
 
 def _follows_from(codes: Array, causes: Array) -> bool:
+    """Whether rows with the same cause always have the same code."""
     effect = np.zeros(causes.max() + 1, codes.dtype)
     effect[causes] = codes
     # Where nearly every row has a cause of its own, anything would follow.
@@ -98,7 +99,7 @@ def _is_a_threshold_of(flags: Array, numbers: Array) -> bool:
 
 
 def _forms_of_a_score(scores: Array, truth: Array) -> Iterator[Array]:
-    """The scores themselves, and what a confidence, a margin, an entropy or a loss would be in order with."""
+    """The scores, and stand-ins that rank the cases as a confidence, margin, entropy or loss would."""
     if scores.ndim == 1:
         for middle in (0, 0.5):  # Of logits, and of probabilities.
             yield np.abs(scores - middle)

@@ -140,7 +140,10 @@ class Searcher:
             yield [Term(each.conditions[one], each.flags(one)) for each, one in pairs], factor
 
     def _stands_out_from_parents(self, failures: Failures, terms: list[Term], factor: int) -> bool:
-        """A condition must add something. If the slice would pass without it, it was picked from many."""
+        """Each condition must raise the error rate within the slice that the others make.
+
+        If that parent passes by itself, the condition was the best of many, and its test is stricter.
+        """
         log_alpha = log(1 - self.level)
         for place, term in enumerate(terms if len(terms) > 1 else []):
             parent = _all(terms[:place] + terms[place + 1 :])[failures.rows]

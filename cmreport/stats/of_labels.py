@@ -1,28 +1,14 @@
-"""Every metric, declared once. Tables, comparisons, gates, the glossary and the docs all follow from this."""
+"""The metrics that need only the answers, each declared once, in the order of the tables."""
 
 from dataclasses import replace
-from functools import partial
 from math import inf
 
-from cmreport.stats import calibration, formulas, influence, steps
+from cmreport.stats import formulas
 from cmreport.stats.base import N_, ratio
-from cmreport.stats.losses import LOGARITHMIC, SQUARED
-from cmreport.stats.metric import CORRECT, LOWER, NEITHER, Family, Metric
+from cmreport.stats.metric import CORRECT, LOWER, NEITHER, Metric
 from cmreport.stats.overall_estimators import Hits, HitsAmong, Pooled
-from cmreport.stats.score_estimators import (
-    DELONG,
-    JACKKNIFE,
-    CaseMean,
-    OfTopClass,
-    Scored,
-    auc_interval,
-    gini_interval,
-    logit_interval,
-    scored_loss,
-    wald_interval,
-)
-from cmreport.stats.step_draws import OfSteps
 from cmreport.stats.table_estimators import Drawn, LogRatio, MappedShare, share
+from cmreport.stats.with_parameter import f_beta
 
 _BOTH_CLASSES = ("no_positives", "no_negatives")
 _JACCARD = share(lambda c: c.tp, lambda c: c.positives + c.fp, "no_positives_at_all")
@@ -30,160 +16,7 @@ _ANSWERED = Hits(lambda sample: sample.answered)
 _RIGHT_WHEN_ANSWERED = HitsAmong(CORRECT.check, _ANSWERED.check, "no_answers")
 
 
-def _f_beta(key: str, beta: float) -> Metric:
-    both, miss = f"{1 + beta**2:.10g}", f"{beta**2:.10g}"
-    return Metric(
-        key=key,
-        name=N_("F{number}"),
-        hint=N_("F score that favours sensitivity")
-        if beta > 1
-        else N_("F score that favours precision")
-        if beta < 1
-        else N_("precision and sensitivity together"),
-        meaning=N_("Like F1, but sensitivity matters {number} times as much as precision."),
-        formula=f"{both} × TP / ({both} × TP + {miss} × FN + FP)",
-        style="decimal",
-        reads="missing_as_negative",
-        per_class=Drawn(formulas.f_beta(beta), ("no_positives_at_all",)),
-        averaged=True,
-        is_accuracy_when=("micro",),
-    )
-
-
-def _top_k_accuracy(key: str, places: float) -> Metric:
-    return Metric(
-        key=key,
-        name=N_("top-{number} accuracy"),
-        hint=N_("truth among the best few"),
-        meaning=N_("The share of cases whose actual class is among the {number} with the highest scores."),
-        formula="",
-        needs="scores",
-        least_classes=int(places) + 1,
-        multiclass=Hits(formulas.is_in_top(places), uses_scores=True),
-    )
-
-
-def _sensitivity_at_specificity(key: str, least: float) -> Metric:
-    return Metric(
-        key=key,
-        name=N_("sensitivity at {share} specificity"),
-        hint=N_("found, with false alarms limited"),
-        meaning=N_("The highest sensitivity of any threshold whose specificity is at least {share}."),
-        formula=f"max TPR: FPR ≤ {1 - least:.10g}",
-        needs="scores",
-        per_class=OfSteps(partial(steps.sensitivity_at_specificity, specificity=least)),
-    )
-
-
-def _specificity_at_sensitivity(key: str, least: float) -> Metric:
-    return Metric(
-        key=key,
-        name=N_("specificity at {share} sensitivity"),
-        hint=N_("cleared, with misses limited"),
-        meaning=N_("The highest specificity of any threshold whose sensitivity is at least {share}."),
-        formula=f"max (1 − FPR): TPR ≥ {least:.10g}",
-        needs="scores",
-        per_class=OfSteps(partial(steps.specificity_at_sensitivity, sensitivity=least)),
-    )
-
-
-def _partial_auc(key: str, least: float) -> Metric:
-    return Metric(
-        key=key,
-        name=N_("partial AUC from {share} specificity"),
-        hint=N_("ranking, with false alarms limited"),
-        meaning=N_(
-            "The area under the ROC curve where specificity is at least {share}. It is not rescaled, "
-            "so a perfect model gets the width of that range."
-        ),
-        formula=f"∫ TPR dFPR: FPR ≤ {1 - least:.10g}",
-        bounds=(0, round(1 - least, 15)),
-        style="decimal",
-        needs="scores",
-        per_class=OfSteps(partial(steps.partial_auc, specificity=least)),
-    )
-
-
-def _precision_at_top(key: str, top: float) -> Metric:
-    return Metric(
-        key=key,
-        name=N_("precision in the top {share}"),
-        hint=N_("highest scores that are positive"),
-        meaning=N_("Of the {share} of cases with the highest scores, the share that are positive."),
-        formula="",
-        needs="scores",
-        per_class=OfSteps(partial(steps.precision_at_top, share=top)),
-    )
-
-
-def _gain(key: str, top: float) -> Metric:
-    return Metric(
-        key=key,
-        name=N_("gain in the top {share}"),
-        hint=N_("positives among the highest scores"),
-        meaning=N_("The share of all positive cases that are among the {share} with the highest scores."),
-        formula="",
-        also_called=N_("capture rate, cumulative gain"),
-        needs="scores",
-        per_class=OfSteps(partial(steps.gain, share=top)),
-    )
-
-
-def _lift(key: str, top: float) -> Metric:
-    return Metric(
-        key=key,
-        name=N_("lift in the top {share}"),
-        hint=N_("1 is chance"),
-        meaning=N_("How many times as common positives are among the {share} with the highest scores."),
-        formula="",
-        bounds=(0, 1 / top),
-        style="ratio",
-        needs="scores",
-        per_class=OfSteps(lambda curve: steps.gain(curve, top) / top),
-    )
-
-
-_FRACTION = (lambda share: 0 < share < 1), "a share above 0 and below 1"
-_UP_TO_ALL = (lambda share: 0 < share <= 1), "a share above 0 and at most 1"
-
-FAMILIES = [
-    Family(
-        "f_beta",
-        _f_beta,
-        lambda beta: 0.001 <= beta <= 1000,
-        "a number from 0.001 to 1000",
-        "1.5",
-        ("fbeta",),
-    ),
-    Family(
-        "top_k_accuracy",
-        _top_k_accuracy,
-        lambda k: k >= 1 and k % 1 == 0,
-        "a whole number from 1",
-        "3",
-        ("top_k",),
-    ),
-    Family(
-        "sensitivity_at_specificity",
-        _sensitivity_at_specificity,
-        *_UP_TO_ALL,
-        "0.9",
-        ("recall_at_specificity",),
-    ),
-    Family(
-        "specificity_at_sensitivity",
-        _specificity_at_sensitivity,
-        *_UP_TO_ALL,
-        "0.9",
-        ("specificity_at_recall",),
-    ),
-    Family("partial_auc", _partial_auc, *_FRACTION, "0.75", ("pauc",)),
-    Family("precision_at_top", _precision_at_top, *_FRACTION, "0.1"),
-    Family("gain", _gain, *_FRACTION, "0.1", ("recall_at_top",)),
-    Family("lift", _lift, *_FRACTION, "0.1"),
-]
-
-DECLARED = [
+OF_LABELS = [
     Metric(
         key="accuracy",
         name=N_("accuracy"),
@@ -307,12 +140,12 @@ DECLARED = [
         is_accuracy_when=("micro",),
     ),
     replace(
-        _f_beta("f2", 2),
+        f_beta("f2", 2),
         name=N_("F2"),
         meaning=N_("Like F1, but a miss weighs four times as much as a false alarm."),
     ),
     replace(
-        _f_beta("f0_5", 0.5),
+        f_beta("f0_5", 0.5),
         name=N_("F0.5"),
         meaning=N_("Like F1, but a false alarm weighs four times as much as a miss."),
         formula="5 × TP / (5 × TP + FN + 4 × FP)",
@@ -621,130 +454,5 @@ DECLARED = [
         needs="target_prevalence",
         reads="missing_as_positive",
         per_class=Drawn(formulas.npv_at_prevalence, (*_BOTH_CLASSES, "no_predicted_negatives")),
-    ),
-    Metric(
-        key="auc",
-        name=N_("ROC AUC"),
-        hint=N_("ranking, at any threshold"),
-        meaning=N_("The chance that a positive case scores higher than a negative one: one half is chance."),
-        formula="P(s₊ > s₋) + P(s₊ = s₋) / 2",
-        aliases=("roc_auc",),
-        also_called=N_("area under the ROC curve, c-statistic"),
-        style="decimal",
-        needs="scores",
-        per_class=Scored(influence.auc, auc_interval, DELONG, steps.auc),
-        averaged=True,
-    ),
-    Metric(
-        key="average_precision",
-        name=N_("average precision"),
-        hint=N_("precision, at any threshold"),
-        meaning=N_("The mean precision at the score of each positive case. Chance is the prevalence."),
-        formula="Σ (Rₖ − Rₖ₋₁) × Pₖ",
-        also_called=N_("area under the precision–recall curve"),
-        style="decimal",
-        needs="scores",
-        per_class=Scored(influence.average_precision, logit_interval, JACKKNIFE, steps.average_precision),
-        averaged=True,
-    ),
-    Metric(
-        key="gini",
-        name=N_("Gini coefficient"),
-        hint=N_("0 is chance, 1 is perfect"),
-        meaning=N_("The ROC AUC, rescaled so that chance is 0."),
-        formula="2 × AUC − 1",
-        aliases=("somers_d",),
-        also_called=N_("accuracy ratio, Somers’ D"),
-        bounds=(-1, 1),
-        style="decimal",
-        needs="scores",
-        on_request=True,
-        per_class=Scored(influence.gini, gini_interval, DELONG, lambda curve: 2 * steps.auc(curve) - 1),
-    ),
-    Metric(
-        key="ks",
-        name=N_("KS statistic"),
-        hint=N_("widest gap between the classes"),
-        meaning=N_("The most by which sensitivity exceeds the false positive rate, at any threshold."),
-        formula="max (TPR − FPR)",
-        aliases=("kolmogorov_smirnov",),
-        also_called=N_("Kolmogorov–Smirnov statistic"),
-        style="decimal",
-        needs="scores",
-        on_request=True,
-        per_class=OfSteps(steps.ks, steps.ks_optimism),
-    ),
-    replace(
-        _top_k_accuracy("top_5_accuracy", 5),
-        name=N_("top-5 accuracy"),
-        hint=N_("truth among the five best"),
-        meaning=N_("The share of cases whose actual class is among the five with the highest scores."),
-    ),
-    Metric(
-        key="brier",
-        name=N_("Brier score"),
-        hint=N_("squared error of probabilities"),
-        meaning=N_("The mean squared distance between the probabilities and what happened: 0 is perfect."),
-        formula="Σ (p − y)² / n",
-        direction=LOWER,
-        bounds=(0, 2),
-        style="decimal",
-        needs="probabilities",
-        per_class=scored_loss(SQUARED),
-        multiclass=CaseMean(formulas.multiclass_brier, SQUARED),
-        multilabel=CaseMean(formulas.mean_over_labels(SQUARED), SQUARED),
-    ),
-    Metric(
-        key="log_loss",
-        name=N_("log loss"),
-        hint=N_("penalty for confident errors"),
-        meaning=N_("The mean surprise at the actual class. One confident error costs a great deal."),
-        formula="−Σ ln p(y) / n",
-        also_called=N_("cross-entropy"),
-        direction=LOWER,
-        bounds=(0, inf),
-        style="decimal",
-        needs="probabilities",
-        per_class=scored_loss(LOGARITHMIC),
-        multiclass=CaseMean(formulas.multiclass_log_loss, LOGARITHMIC),
-        multilabel=CaseMean(formulas.mean_over_labels(LOGARITHMIC), LOGARITHMIC),
-    ),
-    Metric(
-        key="ece",
-        name=N_("calibration error"),
-        hint=N_("stated against observed rates"),
-        meaning=N_("The mean gap between stated probability and observed rate, in ten bins of equal size."),
-        formula="Σ nₖ × |p̄ₖ − ȳₖ| / n",
-        also_called=N_("expected calibration error, ECE"),
-        direction=LOWER,
-        style="decimal",
-        needs="probabilities",
-        per_class=Scored(calibration.expected_calibration_error),
-        multiclass=OfTopClass(calibration.expected_calibration_error),
-    ),
-    Metric(
-        key="calibration_slope",
-        name=N_("calibration slope"),
-        hint=N_("1 is ideal"),
-        meaning=N_("Below 1 the probabilities are too extreme; above 1 they are too timid."),
-        formula="b: logit P(y) = a + b × logit p",
-        direction=NEITHER,
-        bounds=(-inf, inf),
-        style="ratio",
-        needs="probabilities",
-        per_class=Scored(calibration.slope, wald_interval),
-    ),
-    Metric(
-        key="calibration_intercept",
-        name=N_("calibration intercept"),
-        hint=N_("0 is ideal"),
-        meaning=N_("Below 0 the probabilities are too high on the whole; above 0 they are too low."),
-        formula="a: logit P(y) = a + logit p",
-        also_called=N_("calibration in the large"),
-        direction=NEITHER,
-        bounds=(-inf, inf),
-        style="ratio",
-        needs="probabilities",
-        per_class=Scored(calibration.intercept, wald_interval),
     ),
 ]
