@@ -22,10 +22,14 @@ REPEATS = 3
 ROWS = {
     "csv": 200_000,
     "csv.gz": 200_000,
+    "csv.bz2": 200_000,
     "cp1252.csv": 200_000,
     "joined.csv": 200_000,
     "parquet": 200_000,
+    "feather": 200_000,
     "npy": 200_000,
+    "npz": 200_000,
+    "arff": 100_000,
     "jsonl": 100_000,
     "json": 100_000,
     "xlsx": 20_000,
@@ -48,6 +52,13 @@ def write(form: str, rows: int, folder: Path) -> dict[str, Any]:
     match form:
         case "parquet":
             frame.to_parquet(path)
+        case "feather":
+            frame.to_feather(path)
+        case "npz":
+            np.savez(path, **frame.to_dict("series"))
+        case "arff":
+            header = "".join(f"@attribute {name} numeric\n" for name in frame)
+            path.write_text(f"@relation model\n{header}@data\n{frame.to_csv(index=False, header=False)}")
         case "npy":
             np.save(path, frame.to_records(index=False))
         case "jsonl" | "json":

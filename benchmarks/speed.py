@@ -18,7 +18,8 @@ import psutil
 from timing.commands import RELEASE, ROOT, Command, Timing, time_once
 from timing.data import Data
 from timing.features import ClassScores
-from timing.jobs import JOB_NAMES, SAMPLE, Jobs, Row
+from timing.jobs import JOB_NAMES, SAMPLE, Jobs
+from timing.rows import Row
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cmreport-benchmarks"
 SECONDS_PER_COMMAND = 45

@@ -1,6 +1,8 @@
 """Seeded studies that use one feature each, and matrices of class scores, kept in the cache folder."""
 
 import json
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -35,6 +37,26 @@ FEATURES: dict[str, dict[str, Any]] = {
     },
     "ordered classes": {"models": _GRADED, "ordered": True},
     "parents": {"models": _GRADED, "parents": {"low": [0, 1, 2], "high": [3, 4, 5]}},
+    "gates for each class and group": {
+        "models": _GRADED,
+        "baseline": "old",
+        "groups": ["site"],
+        "gates": [{"metric": "sensitivity", "class": "*", "by": "site", "min": 0.1, "use": "significant"}],
+    },
+    "abstention": {
+        "models": [each | {"prediction": "sure_grade"} for each in _GRADED[1:]],
+        "missing_prediction": "wrong",
+        "metrics": ["coverage", "answered_accuracy"],
+    },
+    "repeated ids": {"models": [each | {"file": "twice.csv"} for each in _TWO]},
+    "scores in a list": {
+        "models": [{"name": "network", "file": "lists.jsonl", "truth": "grade", "scores": "probs"}],
+        "classes": list(range(GRADES)),
+    },
+    "a query": {
+        "defaults": {"database": "sqlite:///{folder}/cases.sqlite", "query": "SELECT * FROM cases"},
+        "models": [{"name": name, "score": name} for name in ("old", "new")],
+    },
     "free answers": {
         "models": [
             {"name": "llm", "truth": "topic", "prediction": {"column": "reply", "find": "last"}, **_BINARY}
@@ -56,10 +78,10 @@ class Study:
 
     def generate(self, cache: Path) -> None:
         folder = self.folder(cache)
-        if not (folder / "cases.csv").exists():
+        if not (folder / "cases.sqlite").exists():
             folder.mkdir(parents=True, exist_ok=True)
             _write_study(self.rows, folder)
-        self.config(cache).write_text(json.dumps(FEATURES[self.feature]))
+        self.config(cache).write_text(json.dumps(FEATURES[self.feature]).replace("{folder}", str(folder)))
 
 
 def _write_study(rows: int, folder: Path) -> None:
@@ -85,7 +107,7 @@ def _write_study(rows: int, folder: Path) -> None:
         f"{name}_grade": np.clip(grade + random.normal(0, 0.7, rows).round(), 0, GRADES - 1).astype(int)
         for name in ("old", "new")
     }
-    cases.assign(
+    table = cases.assign(
         **answers(),
         **guesses,
         grade=grade,
@@ -97,7 +119,16 @@ def _write_study(rows: int, folder: Path) -> None:
         age=random.integers(18, 90, rows),
         fold=random.integers(10, size=rows),
         patient=random.choice(len(sizes), rows, p=sizes / sizes.sum()),
-    ).to_csv(folder / "cases.csv", index=False)
+        sure_grade=pd.Series(guesses["new_grade"], dtype="Int64").mask(random.random(rows) < 0.1),
+    )
+    table.to_csv(folder / "cases.csv", index=False)
+    halves = [cases.assign(**answers())[: rows // 2] for _ in range(2)]
+    pd.concat(halves).to_csv(folder / "twice.csv", index=False)
+    odds = np.exp(random.standard_normal((rows, GRADES)) + 2 * np.eye(GRADES)[grade])
+    lists = pd.DataFrame({"grade": grade, "probs": (odds / odds.sum(axis=1, keepdims=True)).tolist()})
+    lists.to_json(folder / "lists.jsonl", orient="records", lines=True, double_precision=15)
+    with closing(sqlite3.connect(folder / "cases.sqlite")) as database:
+        table[["id", "y_true", "old", "new"]].to_sql("cases", database, index=False)
 
 
 @dataclass(frozen=True)

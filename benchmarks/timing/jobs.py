@@ -1,70 +1,20 @@
 """Each job names the commands that it needs, and turns their timings into rows of the table."""
 
-import os
-import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 from timing.commands import Command, Timing
+from timing.dask_estimates import estimate, merged_bytes
 from timing.data import Data
 from timing.features import FEATURES, ClassScores, Study
-from timing.peers import CLASS_SCRIPT, EVIDENTLY, FAIRLEARN, PYCM, SCRIPT, Peer
+from timing.peers import CLASS_SCRIPT, EVIDENTLY, FAIRLEARN, PYCM, SCRIPT
+from timing.rows import Job, Row, against_release, cost, faster, html_size, slower, under
 
 MILLION = 10**6
 SAMPLE = Command(None)
 SAMPLE_CASES = 569
 DASK = ("--dask", "local")
-
-
-class Row(NamedTuple):
-    job: str
-    measured: str
-    result: str
-    target: str = ""
-    is_met: bool | None = None
-
-
-class Job(NamedTuple):
-    commands: list[Command]
-    rows: Callable[..., Iterator[Row]]
-    """Takes a Timing for each command."""
-
-
-def cost(timing: Timing) -> str:
-    return f"{timing.seconds:.2f} s, {timing.megabytes:,.0f} MB"
-
-
-def faster(job: str, ours: Timing, theirs: Timing, peer: Peer, target: float | None) -> Row:
-    ratio = theirs.seconds / ours.seconds
-    measured = f"{cost(ours)}; {peer.name} {cost(theirs)}"
-    row = Row(job, measured, f"{ratio:.2f}× as fast as {peer.name}")
-    return row if target is None else row._replace(target=f"at least {target:g}×", is_met=ratio >= target)
-
-
-def slower(job: str, ours: Timing, other: Timing, name: str, target: float) -> Row:
-    ratio = ours.seconds / other.seconds
-    measured = f"{cost(ours)}; {name} {cost(other)}"
-    return Row(job, measured, f"{ratio:.2f}× the time", f"at most {target:g}×", ratio <= target)
-
-
-def under(job: str, value: float, limit: float, unit: str) -> Row:
-    return Row(job, "", f"{value:,.0f} {unit}", f"at most {limit:,.0f} {unit}", value <= limit)
-
-
-def html_size(timing: Timing) -> Row:
-    return under("The same: HTML", (timing.out / "report.html").stat().st_size / 1000, 1000, "kB")
-
-
-def against_release(commands: dict[str, Command], target: float) -> Job:
-    def rows(*timings: Timing) -> Iterator[Row]:
-        for job, ours, released in zip(commands, timings[::2], timings[1::2], strict=True):
-            yield slower(job, ours, released, "the last release", target)
-
-    both = [replace(each, is_released=old) for each in commands.values() for old in (False, True)]
-    return Job(both, rows)
 
 
 class Jobs:
@@ -313,32 +263,3 @@ class Jobs:
 
 
 JOB_NAMES = [name for name in vars(Jobs) if not name.startswith("_")]
-
-
-def merged_bytes(data: Data, cache: Path) -> tuple[int, int]:
-    """The pickled size of what a worker makes of the first file, and of the sum over all files."""
-    from cmreport.config import load_config
-    from cmreport.inputs.dask import tasks
-    from cmreport.inputs.dask.graph import SHARES_PER_MERGE
-    from cmreport.inputs.plan import make_plan
-    from cmreport.version import __version__
-
-    plan = make_plan(load_config(data.config(cache)), keep_rows=False)
-    shares = (
-        tasks.counted_alone(plan, tasks.read_file(plan, __version__, 0, file)) for file in range(data.files)
-    )
-    first = total = next(shares)
-    while some := list(islice(shares, SHARES_PER_MERGE)):
-        total = tasks.merged([total, *some])
-    return len(pickle.dumps(first)), len(pickle.dumps(total))
-
-
-def estimate(kind: str, rows_per_file: int, seconds_per_file: float, overhead_per_file: float) -> Row:
-    """The working is in benchmarks/README.md."""
-    worker_seconds = seconds_per_file * (os.cpu_count() or 1)
-    results = []
-    for cases, workers in ((10**9, 16), (10**11, 256)):
-        files = cases / rows_per_file
-        seconds = files * max(worker_seconds / workers, overhead_per_file)
-        results.append(f"{cases:,} cases on {workers} workers: {seconds:,.0f} s")
-    return Row(f"**Estimate**, not measured: files of {kind}", "", "; ".join(results))
