@@ -28,7 +28,7 @@ def tune_process() -> None:
         for parameter, value in _KEEP_FREED_MEMORY.items():
             ctypes.CDLL(None).mallopt(parameter, value)
     # Imports and page layout make millions of long-lived objects, which the collector would scan in vain.
-    gc.set_threshold(500_000, 50, 50)
+    gc.set_threshold(1_000_000, 50, 50)
     atexit.register(gc.freeze)
 
 

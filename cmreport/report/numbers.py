@@ -90,8 +90,10 @@ def interval(metric: Metric, low: float, high: float, extra: int = 0) -> str:
 
     def end(number: float) -> str:
         # A few more decimals read better in a range than ">99.9" does.
-        tries = [_bare(number, metric.style, extra + more, metric.bounds[1]) for more in range(3)]
-        return next((each for each in tries if each[0] not in "<>"), tries[0])
+        for more in range(3):
+            if (text := _bare(number, metric.style, extra + more, metric.bounds[1]))[0] not in "<>":
+                return text
+        return _bare(number, metric.style, extra, metric.bounds[1])
 
     first, last = end(low), end(high)
     # Right to left, a dash would put the low end on the other side from where "to" puts it.

@@ -53,6 +53,7 @@ class View(ResultsIndex):
         self.page_one = PageOne()
         displayed = [results.class_names.get(label, label) for label in results.classes]
         self._short_classes = cache(lambda limit: _short_forms(displayed, limit))
+        self._weakest_classes = cache(self._sort_classes)
         self._short_models = cache(lambda limit: _short_forms(self.models, limit))
 
     @property
@@ -121,6 +122,9 @@ class View(ResultsIndex):
 
         Give all the models that a table shows: classes picked by one alone would flatter the others.
         """
+        return self._weakest_classes(models)
+
+    def _sort_classes(self, models: tuple[str, ...]) -> list[str]:
         sizes = self.class_sizes(models[0])
 
         def strength(label: str) -> tuple[bool, float]:

@@ -15,10 +15,9 @@ from cmreport.report.exhibits.cells import NOTHING
 from cmreport.report.exhibits.matrix import (
     axes,
     classes_in_order,
-    error_strength,
+    darkest_error,
     has_blocks,
     is_ordered,
-    margins,
 )
 from cmreport.report.language import _, ngettext, plain
 from cmreport.report.parts import Cell, Figure, Table, words
@@ -62,6 +61,16 @@ def _is_reordered(view: View) -> bool:
     return not (is_ordered(view) or has_blocks(view)) and 2 < len(view.results.classes) <= _MOST_CLUSTERED
 
 
+def _shares(view: View, model: str, order: Sequence[str]) -> tuple[Array, Array, Array]:
+    """For each cell with an answer: the places of its two classes, and its share of the actual one."""
+    place = {label: code for code, label in enumerate([*order, None])}
+    cells = view.cells(model)
+    truth, answer = (np.array([place[cell[side]] for cell in cells]) for side in (0, 1))
+    count = np.fromiter(cells.values(), float)
+    kept = (answer < len(order)) & (count > 0)
+    return truth[kept], answer[kept], count[kept] / np.bincount(truth, count)[truth[kept]]
+
+
 def picture_order(view: View, models: Sequence[str]) -> list[str]:
     """Classes that are mistaken for one another sit together, unless they have an order or parents."""
     classes = classes_in_order(view)
@@ -69,13 +78,10 @@ def picture_order(view: View, models: Sequence[str]) -> list[str]:
         return classes
     from scipy.cluster.hierarchy import leaves_list, linkage
 
-    place = {label: code for code, label in enumerate(classes)}
     mixing = np.zeros((len(classes), len(classes)))
     for model in models:
-        actual = margins(view.cells(model))[0]
-        for (truth, answer), count in view.cells(model).items():
-            if answer is not None and count:
-                mixing[place[truth], place[answer]] += count / actual[truth]
+        truth, answer, share = _shares(view, model, classes)
+        mixing[truth, answer] += share
     closeness = (mixing + mixing.T)[np.triu_indices(len(classes), 1)]
     tree = linkage(
         closeness.max() - closeness, "average", optimal_ordering=len(classes) <= _MOST_FINELY_ORDERED
@@ -94,16 +100,16 @@ def _span(order: Sequence[str]) -> int:
 
 def _colours(view: View, model: str, order: Sequence[str]) -> Array:
     """A dot for each cell or, past `_MOST_PIXELS` classes, for the fullest cell of each block."""
-    counts, block = view.cells(model), _classes_per_dot(order)
-    actual, place = margins(counts)[0], {label: code // block for code, label in enumerate(order)}
-    side = _span(order) // block
+    (truth, answer, share), block = _shares(view, model, order), _classes_per_dot(order)
+    if is_ordered(view):
+        places = np.array([(view.results.positions or {})[label] for label in order])
+        errors = np.abs(places[answer] - places[truth]) / darkest_error(view)
+    else:
+        errors = np.sqrt(share)
+    side, is_hit = _span(order) // block, truth == answer
     strengths = np.zeros((2, side, side))
-    for (truth, answer), count in counts.items():
-        if answer is not None and count:
-            share, dot = count / actual[truth], (int(truth == answer), place[truth], place[answer])
-            strengths[dot] = max(
-                strengths[dot], share if truth == answer else error_strength(view, truth, answer, share)
-            )
+    dots = is_hit.astype(int), truth // block, answer // block
+    np.maximum.at(strengths, dots, np.where(is_hit, share, errors))
     ground = np.full((side, side, 1), 255)
     if (parents := view.results.parents) and has_blocks(view):
         names = np.array([parents.get(label, "") for label in order[::block]])

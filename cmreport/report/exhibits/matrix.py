@@ -76,16 +76,16 @@ def shading_note(view: View) -> str:
 
 
 @lru_cache(maxsize=1)
-def _darkest_error(view: View) -> float:
+def darkest_error(view: View) -> float:
     """The distance that gets the darkest shade: the whole scale, or a step for each shade if more."""
     places = np.unique(list((view.results.positions or {}).values()))
     return float(max(np.ptp(places), _SHADES * np.diff(places).min()))
 
 
-def error_strength(view: View, truth: str, answer: str | None, share: float) -> float:
+def _error_strength(view: View, truth: str, answer: str | None, share: float) -> float:
     """From 0 to 1: the size of an error between ordered classes, and otherwise how common it is."""
     if (positions := view.results.positions) and is_ordered(view) and answer is not None and share:
-        return abs(positions[answer] - positions[truth]) / _darkest_error(view)
+        return abs(positions[answer] - positions[truth]) / darkest_error(view)
     return float(share**0.5)  # Errors are usually small shares, so their scale is steeper.
 
 
@@ -98,7 +98,7 @@ def _role(view: View, truth: str, answer: str | None, is_compact: bool) -> str:
     return _("TN") if answer == truth else _("FP") if is_compact else _("FP, type I error")
 
 
-def margins(cells: CellCounts) -> tuple[Counter[str | None], Counter[str | None]]:
+def _margins(cells: CellCounts) -> tuple[Counter[str | None], Counter[str | None]]:
     """The totals of each actual class, and of each answer."""
     actual: Counter[str | None] = Counter()
     predicted: Counter[str | None] = Counter()
@@ -137,7 +137,7 @@ def _of_counts(
     is_compact: bool = False,
     of_parents: bool = False,
 ) -> Matrix:
-    actual, predicted = margins(counts)
+    actual, predicted = _margins(counts)
 
     def share(count: float, total: float) -> str:
         return numbers.percent(count / total) if total else NOTHING
@@ -148,7 +148,7 @@ def _of_counts(
             return f"right-{ceil(_SHADES * part - 1e-9)}"
         if not count and side.parents and side.parents[truth] == side.parents.get(answer or ""):
             return "in-block"
-        strength = part**0.5 if of_parents else error_strength(view, truth, answer, part)
+        strength = part**0.5 if of_parents else _error_strength(view, truth, answer, part)
         return f"wrong-{ceil(_SHADES * strength - 1e-9)}"
 
     def cell(truth: str, answer: str | None) -> MatrixCell:
@@ -179,7 +179,7 @@ def difference_matrix(view: View, pair: PairRow) -> Matrix:
     """Model minus baseline: in counts if they have the same cases, else in shares of the actual class."""
     side = _classes(view)
     before, after = view.cells(pair["baseline"]), view.cells(pair["model"])
-    (sizes_before, answers_before), (sizes, answers_after) = margins(before), margins(after)
+    (sizes_before, answers_before), (sizes, answers_after) = _margins(before), _margins(after)
     answers: list[str | None] = [
         *side.labels,
         *([None] if answers_before[None] or answers_after[None] else []),

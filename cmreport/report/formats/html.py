@@ -66,7 +66,9 @@ def _environment(templates: Path | None) -> jinja2.Environment:
         ours,
         jinja2.PrefixLoader({"cmreport": ours}),
     ]
-    made = ImmutableSandboxedEnvironment(
+    # The sandbox doubles the time that a long table takes, and only a user's templates need it.
+    kind = ImmutableSandboxedEnvironment if templates else jinja2.Environment
+    made = kind(
         loader=jinja2.ChoiceLoader(loaders),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -104,16 +106,8 @@ class HtmlReport:
 
     @property
     def is_light(self) -> bool:
-        """Whether page 1 has so little to show that it is all but sure to fit."""
+        """Whether page 1 has so little to show that it is likely to fit."""
         return summary.is_light(self._view)
-
-    def layouts(self) -> Iterator[summary.Layout]:
-        """Those worth a trial: not the last resort, and none that gives the same page as the one before."""
-        tried = set()
-        for layout in summary.LAYOUTS[:-1]:
-            if (html := self.html(layout, only_summary=True)) not in tried:
-                tried.add(html)
-                yield layout
 
     def _is_asked_for(self, section: str) -> bool:
         """Whether the user listed this section, or wrote a template for it."""

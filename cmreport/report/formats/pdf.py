@@ -1,12 +1,14 @@
 """Sets the pages with WeasyPrint, as PDF/A-3a and PDF/UA-1, with the results attached."""
 
 import contextlib
+import ctypes.util
 import io
 import logging
 import platform
 import unicodedata
 import warnings
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from functools import cache
 from importlib.resources import files
@@ -14,7 +16,7 @@ from typing import Any
 
 from cmreport.errors import InputError, RunError, printable
 from cmreport.report.formats.html import HtmlReport
-from cmreport.report.sections.summary import LAYOUTS, Layout
+from cmreport.report.sections.summary import LAYOUTS
 from cmreport.report.wording.notices import code_point
 from cmreport.results import Results
 from cmreport.results.notices import Notice, notice
@@ -40,11 +42,28 @@ def _install_command() -> str:
     return _INSTALL[next((name for name in names if name in _INSTALL), "debian")]
 
 
+@contextlib.contextmanager
+def _without_library_search() -> Iterator[None]:
+    """WeasyPrint tries several names for each C library, and for each wrong one Python runs ldconfig and gcc.
+
+    That is two fifths of the import's time, and is not needed if the libraries load by their Linux names.
+    """
+    search = ctypes.util.find_library
+    with contextlib.suppress(OSError):
+        for name in ("libpangoft2-1.0.so.0", "libharfbuzz-subset.so.0"):
+            ctypes.CDLL(name)
+        ctypes.util.find_library = lambda name: None
+    try:
+        yield
+    finally:
+        ctypes.util.find_library = search
+
+
 @cache
 def load_weasyprint() -> Any:
     """Without Pango the import prints a banner and fails, and without a font it would later crash."""
     try:
-        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings():
+        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(), _without_library_search():
             warnings.filterwarnings("error", ".*No fonts configured")
             import weasyprint
     except (OSError, UserWarning) as error:
@@ -97,8 +116,23 @@ def _summary_fits(document: Any) -> bool:
     return not any("end-of-summary" in page.anchors for page in document.pages[1:])
 
 
+def _fitted(report: HtmlReport, set_pages: Callable[[str], Any]) -> Any:
+    """The pages, with the fullest layout in which the summary fits page 1."""
+    too_long = set()
+    if report.is_light:  # A trial of page 1 alone is quicker than all the pages, but wasted if it fits.
+        if _summary_fits(document := set_pages(report.html())):
+            return document
+        too_long.add(report.html(only_summary=True))
+    for layout in LAYOUTS[:-1]:
+        trial = report.html(layout, only_summary=True)
+        if trial not in too_long and _summary_fits(set_pages(trial)):
+            return set_pages(report.html(layout))
+        too_long.add(trial)
+    return set_pages(report.html(LAYOUTS[-1]))
+
+
 def make_pdf(
-    page: HtmlReport, results: Results, attachments: Mapping[str, bytes], is_customised: bool
+    report: HtmlReport, results: Results, attachments: Mapping[str, bytes], is_customised: bool
 ) -> tuple[bytes, list[Notice]]:
     """The PDF, and a notice if no font has some character. The caller then asks again with that notice.
 
@@ -111,20 +145,12 @@ def make_pdf(
     spelled = {ord(each): f"[{code_point(each)}]" for each in missing}
     fonts = weasyprint.text.fonts.FontConfiguration()
 
-    def set_pages(layout: Layout, only_summary: bool) -> Any:
-        html = page.html(layout, only_summary)
+    images: dict[str, Any] = {}
+
+    def set_pages(html: str) -> Any:
         fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
         source = weasyprint.HTML(string=html.translate(spelled) if spelled else html, url_fetcher=fetcher)
-        return source.render(fonts, pdf_variant=_VARIANT)
-
-    def fitted() -> Any:
-        # A trial of page 1 alone is quick, but wasted where it all but surely fits.
-        if page.is_light and _summary_fits(document := set_pages(LAYOUTS[0], False)):
-            return document
-        return set_pages(
-            next((each for each in page.layouts() if _summary_fits(set_pages(each, True))), LAYOUTS[-1]),
-            False,
-        )
+        return source.render(fonts, pdf_variant=_VARIANT, cache=images)
 
     with _raising_logged_errors(is_customised):
         attached = [
@@ -133,8 +159,8 @@ def make_pdf(
             )
             for name, content in attachments.items()
         ]
-        document = fitted()
-        content = document.write_pdf(pdf_variant=_VARIANT, attachments=attached, finisher=_declare_accessible)
+        document = _fitted(report, set_pages)
+        content = document.write_pdf(pdf_variant=_VARIANT, attachments=attached, finisher=_finish)
     undrawn = "".join(dict.fromkeys(chr(each) for font in document.fonts.values() for each in font.missing))
     if not undrawn:
         return content, []
@@ -142,7 +168,20 @@ def make_pdf(
     return content, [notice("missing_glyphs", characters=undrawn, font=needed)]
 
 
-def _declare_accessible(_document: Any, pdf: Any) -> None:
+def _finish(_document: Any, pdf: Any) -> None:
+    _declare_accessible(pdf)
+    _compress_attachments(pdf)
+
+
+def _compress_attachments(pdf: Any) -> None:
+    """WeasyPrint would do it twice, at zlib's slowest level: eight times as long, for an eighth less size."""
+    for each in pdf.objects:
+        if getattr(each, "extra", {}).get("Type") == "/EmbeddedFile" and each.compress:
+            each.stream, each.compress = [zlib.compress(b"".join(each.stream), level=4)], False
+            each.extra["Filter"] = "/FlateDecode"
+
+
+def _declare_accessible(pdf: Any) -> None:
     """WeasyPrint declares one standard at a time. PDF/A wants PDF/UA's identification described as well."""
     metadata = pdf.objects[int(pdf.catalog["Metadata"].split()[0])]
     declaration = (files("cmreport") / "templates" / "pdf_ua.xml").read_bytes()

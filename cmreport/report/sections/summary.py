@@ -45,7 +45,7 @@ LAYOUTS = [
 ]
 """Tried in turn until the summary fits its page."""
 
-_MOST_MATRIX_CLASSES, _FEW_THINGS = 10, 5
+_MOST_MATRIX_CLASSES, _FEW_THINGS = 10, 14
 _MOST_GATES, _MOST_BLOCKING_GATES, _MOST_FURTHER_FINDINGS = 30, 200, 20
 
 
@@ -86,14 +86,16 @@ def build(view: View, layout: Layout) -> dict[str, Any]:
 
 def is_light(view: View) -> bool:
     results = view.results
-    extras = (
-        len(view.findings)
-        + len(caveats(view))
-        + len(results.gates)
-        + len(results.groups)
-        + len(results.history)
+    things = (
+        view.findings,
+        caveats(view),
+        view.models,
+        view.headline,
+        results.gates,
+        results.groups,
+        results.history,
     )
-    return view.is_binary and extras + len(view.models) <= _FEW_THINGS and len(view.headline) <= 7
+    return sum(map(len, things)) <= _FEW_THINGS
 
 
 def _continued(view: View, count: int) -> list[str]:
