@@ -17,22 +17,18 @@ if TYPE_CHECKING:
     from cmreport.results.notices import Notice
 
 _Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="The output folder.")]
-_Formats = Annotated[
-    str | None,
-    typer.Option(
-        "--format",
-        metavar="LIST",
-        help="Any of html, pdf, json, csv, cases, markdown and junit, with commas.",
-    ),
-]
 _Quiet = Annotated[bool, typer.Option("--quiet", help="Print only errors.")]
+
+
+def _format_option(names: str) -> object:
+    return typer.Option("--format", metavar="LIST", help=f"Any of {names}, with commas.")
 
 
 def run(
     context: typer.Context,
     config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")],
     out: _Out = None,
-    formats: _Formats = None,
+    formats: Annotated[str | None, _format_option("html, pdf, json, csv, cases, markdown and junit")] = None,
     settings: Settings = None,
     quiet: _Quiet = False,
     label: Annotated[str | None, typer.Option("--label", metavar="TEXT", help="Name this run.")] = None,
@@ -70,7 +66,7 @@ def run(
 def render(
     results_json: Annotated[Path, typer.Argument(metavar="RESULTS_JSON", help="A results.json.")],
     out: _Out = None,
-    formats: _Formats = None,
+    formats: Annotated[str | None, _format_option("html, pdf, json, csv, markdown and junit")] = None,
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="report.KEY=VALUE", help="Change the style, as in report.language=it."),

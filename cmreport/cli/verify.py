@@ -7,6 +7,7 @@ import typer
 
 from cmreport.cli.options import Settings
 from cmreport.cli.terminal import say, warn
+from cmreport.errors import LONGEST_PATH, listed
 
 _MOST_SHOWN = 40
 
@@ -35,7 +36,9 @@ def verify(
     if outcome.unchecked:
         say(f"Not checked: {'; '.join(outcome.unchecked)}.")
     if count:
-        say(f"Not verified: {count:,} {'difference' if count == 1 else 'differences'}.")
+        changed = listed(outcome.changed_inputs, longest=LONGEST_PATH)
+        cause = f" The input is not what the report recorded: {changed}." if outcome.changed_inputs else ""
+        say(f"Not verified: {count:,} {'difference' if count == 1 else 'differences'}.{cause}")
         raise typer.Exit(1)
     if outcome.corrected:
         say(

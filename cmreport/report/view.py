@@ -5,6 +5,7 @@ from collections.abc import Collection, Container, Iterable, Mapping
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
+from cmreport.config.values import as_list
 from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, prose, set_apart, shortened
 from cmreport.report.names import LONGEST_NAME
@@ -93,6 +94,16 @@ class View(ResultsIndex):
     @property
     def min_group_size(self) -> int:
         return self.results.config.get("min_group_size", 10)
+
+    @cached_property
+    def binned_columns(self) -> set[str]:
+        """The columns of numbers that `groups` cuts into ranges."""
+        columns = (each for entry in self.results.config.get("groups", []) for each in as_list(entry))
+        return {
+            each["column"]
+            for each in columns
+            if isinstance(each, dict) and (each.get("bins") or each.get("quantiles"))
+        }
 
     @property
     def title(self) -> str:

@@ -114,6 +114,7 @@ def compare_hashes(stored: Results, found: Mapping[str, str], outcome: Outcome) 
     for name, digest in recorded.items():
         if name in found:
             if found[name] != digest:
+                outcome.changed_inputs.append(name)
                 outcome.differences.append(
                     f"input {quoted(name, LONGEST_PATH)}: "
                     f"SHA-256 recorded as {printable(digest)}, is {found[name]}"

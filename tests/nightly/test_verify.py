@@ -67,6 +67,13 @@ def pdf_with(path, *attachments):
     return path
 
 
+def test_the_last_line_names_an_input_that_has_changed(project, results):
+    pd.read_csv(project / "binary.csv")[:-20].to_csv(project / "binary.csv", index=False)
+    done = CliRunner().invoke(app, ["verify", str(results)], catch_exceptions=False)
+    assert done.exit_code == 1
+    assert done.stdout.endswith("The input is not what the report recorded: 'binary.csv'.\n")
+
+
 def test_the_command_names_the_files_writes_nothing_and_says_what_it_checked(project, results):
     before = snapshot(project)
     done = CliRunner().invoke(app, ["verify", str(results)], catch_exceptions=False)

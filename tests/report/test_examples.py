@@ -118,7 +118,7 @@ def test_axe_finds_no_serious_fault_with_the_cases_open_or_shut(open_report, fol
 
 
 def test_page_1_says_that_there_are_cases_and_they_take_a_page_at_most(folder):
-    assert "holds single cases" in pdf_pages(folder / "report.pdf")[0]
+    assert "shows individual cases" in pdf_pages(folder / "report.pdf")[0]
     stored = (folder / "results.json").read_text(encoding="utf-8")
     for name in ("old", "new", "cat", "dog", "fox"):
         stored = stored.replace(f'"{name}"', f'"{name.upper()} {"WITH A LONG NAME " * 4}"')
@@ -134,7 +134,9 @@ def test_render_can_leave_every_case_out_even_from_the_pdfs_attachment(folder):
     attached = PdfReader(folder / "bare/report.pdf").attachments["results.json"][0].decode()
     texts = [(folder / "bare" / name).read_text(encoding="utf-8") for name in ("report.html", "results.json")]
     for text in (attached, *texts, " ".join(pdf_pages(folder / "bare/report.pdf"))):
-        assert not [each for each in ("quokka", "case-0", "image/png", "holds single cases") if each in text]
+        assert not [
+            each for each in ("quokka", "case-0", "image/png", "shows individual cases") if each in text
+        ]
 
 
 def test_render_makes_the_same_page_and_refuses_a_thumbnail_that_is_no_picture(folder):

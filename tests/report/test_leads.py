@@ -106,7 +106,7 @@ def test_a_slice_that_holds_the_broken_cases_leads_the_classes_that_fell_in_it()
     )
     headline, details = verdict_of(config)
     assert headline == "Blocked: “new” is worse than “old” where device is “phone”"
-    assert details.startswith("There its error rate is 50.0%, against 0.0%.")
+    assert details.startswith("There its error rate is 50.0%, against 0.0% for “old”.")
 
 
 def test_a_weak_slice_comes_with_its_counts():
@@ -334,3 +334,19 @@ def test_the_page_the_markdown_and_the_terminal_lead_alike(tmp_path):
         each.removeprefix("- ").translate({0x201C: None, 0x201D: None}) in page
         for each in [headline, *findings]
     )
+
+
+@pytest.mark.parametrize(
+    ("ages", "bins", "worse", "other"),
+    [
+        ((10, 14), [13, 15], "age < 13", "13 ≤ age < 15"),
+        ((2030, -2), [-5, -0.5, 2020], "age ≥ 2020", "−5 ≤ age < −0.5"),
+        (("<13", "13-15"), None, "age is “<13”", "it is “13-15”"),
+    ],
+)
+def test_a_finding_words_a_bin_as_a_range_and_text_as_text(ages, bins, worse, other):
+    config = by_site(a=(50, 50, 0, 100), b=(190, 10, 0, 200))
+    table = config["defaults"]["file"]
+    table["age"] = table["site"].map(dict(zip("ab", ages, strict=True)))
+    headline, _details = verdict_of(config | {"groups": [{"column": "age", "bins": bins}]})
+    assert headline == f"“m” misses 50.0% of the positive cases where {worse}, and 5.0% where {other}"

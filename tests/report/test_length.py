@@ -81,3 +81,15 @@ def test_the_html_has_everything_and_folds_the_rest_unless_full(length, tmp_path
     html = html_of(TEXTBOOK | {"report": {"length": length}}, tmp_path)
     metrics = html.partition('<section id="metrics"')[2].partition("</section>")[0]
     assert "Diagnostic odds ratio" in metrics and ("<details" in metrics) == (length != "full")
+
+
+def test_page_one_points_only_to_sections_that_the_report_has():
+    config = examples.binary(2, groups=30)
+    assert "are under Groups." in on_paper(config, sections=["groups"])
+    without = on_paper(config, sections=["curves"])
+    assert "under Groups" not in without and "more rows are in results.json." in without
+
+
+def test_one_page_keeps_its_line_of_provenance_when_a_section_is_added():
+    html = on_paper(examples.binary(1), length="page", sections=["curves"])
+    assert sections_of(html) == ["summary", "curves"] and "SHA-256" in html

@@ -11,7 +11,7 @@ from pypdf.generic import IndirectObject
 
 import cmreport
 from tests.report import examples
-from tests.report.reading import TEXTBOOK, counted, pdf_pages
+from tests.report.reading import TEXTBOOK, by_site, counted, pdf_pages
 from tests.support import command, notice_codes
 
 MARGIN = 16 / 25.4 * 72
@@ -158,3 +158,15 @@ def test_without_pango_a_pdf_is_exit_3_with_the_command_and_html_still_works(tmp
     assert (done.returncode, done.stdout) == (3, "")
     assert "pango" in done.stderr and "Traceback" not in done.stderr and not (tmp_path / "out").exists()
     assert command("run", "c.yaml", "--format", "html,json", cwd=tmp_path, env=environment).returncode == 0
+
+
+def test_a_latin_name_at_the_end_of_a_persian_line_moves_to_the_next_one_whole(tmp_path):
+    name = "x" * 37
+    config = by_site(**{name: (50, 50, 0, 100), "b": (190, 10, 0, 200)}) | {
+        "models": [{"name": name, "prediction": "m"}],
+        "gates": [{"metric": "accuracy", "min": 0.5}],
+        "report": {"length": "page", "language": "fa"},
+    }
+    cmreport.run(config, out=tmp_path, formats=["pdf"])
+    above_the_gates = pdf_pages(tmp_path / "report.pdf")[0].partition("✓")[0]
+    assert set(re.findall("x+", above_the_gates)) == {name}

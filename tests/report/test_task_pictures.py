@@ -109,5 +109,12 @@ def test_how_much_can_be_answered_at_an_accuracy():
 )
 def test_a_report_that_asks_for_none_of_them_has_none(config, tmp_path):
     text = text_of(config, tmp_path)
-    headings = ["How far off", "By parent", "Gains and lift", "How much can be left", "KS ", "single cases"]
+    headings = [
+        "How far off",
+        "By parent",
+        "Gains and lift",
+        "How much can be left",
+        "KS ",
+        "individual cases",
+    ]
     assert [each for each in headings if each in text] == []

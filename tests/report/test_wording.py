@@ -9,6 +9,7 @@ from cmreport.report.language import plain
 from cmreport.report.view import View
 from cmreport.report.wording import codes, notices
 from cmreport.report.wording.methods import METHODS
+from cmreport.report.wording.slices import groupings
 from cmreport.results.notices import NoticeCode
 from cmreport.stats.table_estimators import EMPTY
 from tests.report import examples
@@ -169,3 +170,8 @@ def test_every_reason_and_method_in_the_results_has_words():
     assert {*EMPTY, *(row.get(key) for row in rows for key in ("undefined", "no_interval"))} - {
         None
     } <= codes.REASONS.keys()
+
+
+def test_the_config_lines_for_two_slices_of_one_column_keep_the_stronger_cut():
+    slices = [[{"column": "age", "low": cut}] for cut in (56, 55)]
+    assert groupings(slices) == ["{column: age, bins: [56]}"]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cmreport.report import numbers
 from cmreport.report.exhibits import cells
-from cmreport.report.language import _, as_typed, joined
+from cmreport.report.language import _, as_typed, joined, left_to_right, plain
 from cmreport.report.names import group_name, metric_title
 from cmreport.report.parts import Cell, Scale, Table, words
 from cmreport.report.view import View
@@ -34,10 +34,10 @@ def group_forest(view: View, most: int) -> GroupForest | None:
     scales = [_scale(view, metric, shown) for metric in metrics]
     header = [words(_("Group")), Cell(_("Cases"))]
     for metric, scale in zip(metrics, scales, strict=True):
-        ends = " – ".join(numbers.limit(metric, end) for end in (scale.low, scale.high))
+        ends = "–".join(numbers.limit(metric, end) for end in (scale.low, scale.high))
         header += [
             Cell(metric_title(metric), kind="over-two"),
-            Cell(ends, kind="axis"),
+            Cell(_("scale {range}", range=left_to_right(plain(ends))), kind="axis"),
         ]
     table = Table(header, [29, 8, *[9, 63 / len(metrics) - 9] * len(metrics)])
     for by, groups in chosen.items():
@@ -133,5 +133,7 @@ def _notes(view: View, table: Table) -> list[str]:
         notes.append(_("Bold red marks the worse side of a finding."))
     if any(cell.text.endswith(cells.SMALL_MARK) for row in table.rows for cell in row[2:]):
         size = numbers.count(view.min_group_size)
-        notes.append(_("A value marked ‡ rests on fewer than {size} cases, and sets no gap.", size=size))
+        notes.append(
+            _("A value marked ‡ rests on fewer than {size} cases, and is left out of gaps.", size=size)
+        )
     return notes

@@ -217,7 +217,10 @@ def _ranked(view: View, most_rows: int, others: list[Metric]) -> Table:
         forest_heading(),
         words(_("Verdict")),
     ]
-    header += [*(Cell(metric_title(metric)) for metric in others), *map(Cell, counted.values())]
+    header += [Cell(metric_title(metric)) for metric in others]
+    # Beside a change in sensitivity, say, these would be taken for counts of positive cases.
+    scope = "" if primary.key in ("accuracy", "error_rate") else _("all cases")
+    header += [Cell(title, note=scope) for title in counted.values()]
     widths = [
         26 if len(others) != 1 else 46,
         12 if others else 17,

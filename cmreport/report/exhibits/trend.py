@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from math import ceil
 
-from cmreport.report import figures
+from cmreport.report import figures, numbers
 from cmreport.report.figures import GUIDE, Axis, Line, Plot, Points
 from cmreport.report.language import _, current
 from cmreport.report.names import LONGEST_NAME, metric_title
@@ -49,7 +49,7 @@ def plot(view: View, runs: Sequence[TrendRun], metric: Metric, across: int) -> F
     limits = _gate_limits(view, metric) if across == 1 else []
     bottom, top = min(ends + limits), max(ends + limits)
     padding = 0.08 * (top - bottom)
-    x_axis = _dates(runs, 10 // across)
+    x_axis, x_title = _time_axis(runs, 10 // across)
     y_axis = figures.fitted_axis(bottom - padding, top + padding, metric.style == "percent")
     guides: list[Line | Points] = [
         Line((place - 0.5, place - 0.5), (y_axis.low, y_axis.high), _NEW_TEST_SET)
@@ -58,7 +58,7 @@ def plot(view: View, runs: Sequence[TrendRun], metric: Metric, across: int) -> F
     guides += [Line((x_axis.low, x_axis.high), (limit, limit), _LIMIT) for limit in limits]
     description = _("{metric} over the stored runs, with intervals.", metric=metric_title(metric))
     image = figures.draw(Plot(x_axis, y_axis, tuple(guides + marks), across))
-    return Figure(words(metric_title(metric)), image, description, "", "", across)
+    return Figure(words(metric_title(metric)), image, description, x_title, "", across)
 
 
 def legend(view: View, runs: Sequence[TrendRun]) -> list[LegendEntry]:
@@ -103,12 +103,15 @@ def _gate_limits(view: View, metric: Metric) -> list[float]:
     return [limit for limit in dict.fromkeys(limits) if limit is not None]
 
 
-def _dates(runs: Sequence[TrendRun], most: int) -> Axis:
-    """Runs are evenly spaced. They are marked by their day or, if all are of one day, by their time."""
+def _time_axis(runs: Sequence[TrendRun], most: int) -> tuple[Axis, str]:
+    """Runs are evenly spaced. Returns their axis and its title, which only run numbers need."""
     is_one_day = len({run["time"][:10] for run in runs}) == 1
-    label = current().clock if is_one_day else current().day
-    places = range(len(runs) - 1, -1, -ceil(len(runs) / most))
-    return Axis(-0.5, len(runs) - 0.5, tuple((place, label(runs[place]["time"])) for place in places))
+    when, step = current().clock if is_one_day else current().day, ceil(len(runs) / most)
+    ticks, title = {place: when(runs[place]["time"]) for place in range(len(runs) - 1, -1, -step)}, ""
+    if len(set(ticks.values())) < len(ticks):
+        stored = [(place, run["number"]) for place, run in enumerate(runs) if run["number"] is not None]
+        ticks, title = {place: numbers.count(number) for place, number in stored[::-step]}, _("Run")
+    return Axis(-0.5, len(runs) - 0.5, tuple(ticks.items())), title
 
 
 def _ends(point: TrendPoint) -> tuple[float, float, float]:

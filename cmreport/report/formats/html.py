@@ -1,5 +1,6 @@
 """Fills the Jinja templates. The HTML report and the PDF's source are both made here."""
 
+import re
 import traceback
 from collections.abc import Iterator
 from functools import cache
@@ -31,6 +32,7 @@ from cmreport.report.wording.notices import tuned_note
 
 _ACCENT = "#0b5fa5"
 _LONGEST_BIN = 16
+_LONG_WORD = re.compile(r"\S{46}")
 
 
 def _with_spans(value: Any) -> Any:
@@ -46,13 +48,16 @@ def _with_spans(value: Any) -> Any:
         mark, text = match.groups()
         is_latin = mark == LEFT_TO_RIGHT or text.isascii()
         direction = "ltr" if is_latin else direction_of(plain(Markup(text).unescape()))
+        needs_span = mark == NAME or direction != page
         if mark != LEFT_TO_RIGHT and "…" in text:
             text = f'<span class="cut">{text}</span>'
         elif text.startswith(("&lt;", "&gt;")) and len(text) < _LONGEST_BIN:
             text = f'<span class="unbroken">{text}</span>'  # A bin such as >=15.
+        if needs_span and _LONG_WORD.search(match[2]):
+            text = f'<span class="breakable">{text}</span>'
         if mark == NAME:
             return f'<span dir="{direction}" class="name">{text}</span>'
-        return str(text) if direction == page else f'<span dir="{direction}">{text}</span>'
+        return f'<span dir="{direction}">{text}</span>' if needs_span else str(text)
 
     return Markup(ISOLATED.sub(span, str(escape(value))))
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from cmreport.report import numbers
 from cmreport.report.exhibits import cells, decision_plots
-from cmreport.report.exhibits.limits import more_models_note
+from cmreport.report.exhibits.limits import MOST_MODELS, more_models_note, more_rows_note
 from cmreport.report.exhibits.slider import slider
 from cmreport.report.language import _
 from cmreport.report.names import metric_title
@@ -22,11 +22,11 @@ from cmreport.stats.base import Counts
 from cmreport.stats.formulas import at_prevalence, expected_cost
 from cmreport.stats.registry import metric_of
 
-_MOST_MODELS = 6
+_MODELS_IN_WORDS, _MOST_COSTS = 6, 20
 
 
 def build(view: View) -> dict[str, Any] | None:
-    models = view.leading(_MOST_MODELS)
+    models = view.leading(_MODELS_IN_WORDS)
     if not view.is_binary:
         return (
             {"is_binary": False, "costs": _cost_table(view), "in_use": _in_use(view)}
@@ -48,7 +48,7 @@ def build(view: View) -> dict[str, Any] | None:
         "is_binary": True,
         "target_prevalence": None if prevalence is None else numbers.exact_percent(prevalence),
         "in_words": [in_words(view, name) for name in models],
-        "notes": more_models_note(len(view.models) - len(view.leading(_MOST_MODELS))),
+        "notes": more_models_note(len(view.models) - len(view.leading(_MODELS_IN_WORDS))),
         "costs": _cost_table(view),
         "in_use": _in_use(view),
     }
@@ -65,6 +65,7 @@ def build(view: View) -> dict[str, Any] | None:
         "sweeps": [
             decision_plots.against_threshold(view, name, 3 if len(scored) > 2 else 2) for name in scored
         ],
+        "has_net_benefit": any(view.curve(name, "net_benefit") for name in models),
         "plots": decision_plots.in_other_settings(view, models),
         "slider": slider(view, models) if view.on_screen else None,
     }
@@ -77,9 +78,10 @@ def _cost_table(view: View) -> Table | None:
     table = Table(
         [words(_("Actual")), words(_("Predicted")), Cell(_("Cost"))],
         [40, 40, 20],
-        notes=[_("Any other error costs 1, and a right answer 0.")],
+        notes=more_rows_note(len(costs) - _MOST_COSTS)
+        or [_("Any other error costs 1, and a right answer 0.")],
     )
-    for each in sorted(costs, key=lambda each: -each["cost"])[:20]:
+    for each in sorted(costs, key=lambda each: -each["cost"])[:_MOST_COSTS]:
         table.rows.append(
             [
                 words(view.class_name(each["truth"])),
@@ -95,13 +97,14 @@ def _in_use(view: View) -> Table | None:
     table = Table(
         [words(_("Model")), *(Cell(metric_title(each)) for each in metrics)], [28, *[24] * len(metrics)]
     )
-    for name in view.leading(12):
+    for name in view.leading(MOST_MODELS):
         table.rows.append(
             [
                 view.model_cell(name),
                 *(cells.value_cell(view.metric(name, each.key), one_line=True) for each in metrics),
             ]
         )
+    table.notes = more_models_note(len(view.models) - len(table.rows))
     return table if metrics else None
 
 

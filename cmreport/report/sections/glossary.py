@@ -20,6 +20,16 @@ from cmreport.stats.table_estimators import Drawn
 _SYMBOL = re.compile(r"(?<![\w])(TP|FN|FP|TN|N|π)(?!\w)")
 
 
+_OVER_CLASSES = {
+    "accuracy": "ΣTP / N",
+    "error_rate": "1 − ΣTP / N",
+    "balanced_accuracy": "Σ(TP / (TP + FN)) / K",
+    "mcc": "Σ(TP × TN − FP × FN) / √(Σ((TP + FN) × (TN + FP)) × Σ((TP + FP) × (TN + FN)))",
+    "kappa": "Σ(TP × TN − FP × FN) / Σ((TP + FN) × (TN + FN))",
+}
+"""The formulas of a multiclass task's overall values."""
+
+
 def build(view: View) -> dict[str, Any]:
     label = None if view.is_binary else view.class_sizes(view.focus).most_common(1)[0][0]
     counts = view.counts(view.focus, label)
@@ -45,6 +55,8 @@ def build(view: View) -> dict[str, Any]:
         },
         "is_pooled": _is_pooled(view),
         "has_missing": view.results.task != "multiclass" and (view.value(view.focus, "coverage") or 1) < 1,
+        "has_sums": any(_is_over_classes(view, metric) for metric in metrics),
+        "is_missing_a_class": view.has_missing_answers(view.focus),
         "has_order": any(metric.needs == "order" for metric in metrics),
         "table": table,
         "averages": [
@@ -56,12 +68,14 @@ def build(view: View) -> dict[str, Any]:
     }
 
 
-def _formula(view: View, metric: Metric) -> str:
-    """A 2×2 formula is left out where the report gives the metric's own value over all classes."""
+def _is_over_classes(view: View, metric: Metric) -> bool:
+    """Whether its value is of the whole matrix, so that the metric's 2×2 formula does not give it."""
     is_of_counts = metric.per_class is not None and bool(_SYMBOL.search(metric.formula))
-    return (
-        "" if is_of_counts and not view.is_binary and view.metric(view.focus, metric.key) else metric.formula
-    )
+    return is_of_counts and not view.is_binary and view.metric(view.focus, metric.key) is not None
+
+
+def _formula(view: View, metric: Metric) -> str:
+    return _OVER_CLASSES.get(metric.key, "") if _is_over_classes(view, metric) else metric.formula
 
 
 def _is_pooled(view: View) -> bool:
@@ -83,7 +97,8 @@ def _counts_as_read(view: View, metric: Metric, label: str | None) -> Counts:
 
 def _worked(view: View, metric: Metric, label: str | None) -> str:
     """A formula of the four counts is worked for one class. Any other shows only its result."""
-    estimator = metric.per_class if _SYMBOL.search(_formula(view, metric)) else None
+    is_of_one_class = _SYMBOL.search(metric.formula) and not _is_over_classes(view, metric)
+    estimator = metric.per_class if is_of_one_class else None
     row = (None if estimator else view.metric(view.focus, metric.key)) or view.metric(
         view.focus, metric.key, label
     )

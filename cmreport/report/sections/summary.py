@@ -86,16 +86,9 @@ def build(view: View, layout: Layout) -> dict[str, Any]:
 
 def is_light(view: View) -> bool:
     results = view.results
-    things = (
-        view.findings,
-        caveats(view),
-        view.models,
-        view.headline,
-        results.gates,
-        results.groups,
-        results.history,
-    )
-    return sum(map(len, things)) <= _FEW_THINGS
+    sentences = len(view.findings) + len(caveats(view))
+    rows = len(view.models) + len(view.headline) + len(results.gates) + len(results.groups)
+    return sentences + rows + len(results.history) <= _FEW_THINGS
 
 
 def _continued(view: View, count: int) -> list[str]:
@@ -170,6 +163,6 @@ def _weakest_classes(view: View, most: int) -> Table:
         table.rows.append([words(view.class_name(label, 44)), Cell(numbers.count(sizes[label])), *values])
     if not view.findings_of("weak_class", "class_missed", "class_worse"):
         table.notes.append(
-            _("Some must come last by F1. None of these is shown to be missed much more often than the rest.")
+            _("Sorted by F1. None of these is shown to be missed much more often than the rest.")
         )
     return table

@@ -51,7 +51,7 @@ def facts(view: View) -> list[str]:
         else []
     )
     second += [_("{level} intervals", level=numbers.exact_percent(results.level))]
-    second += [_("holds single cases")] * bool(results.examples)
+    second += [_("shows individual cases")] * bool(results.examples)
     return [separated(first), separated(second)]
 
 

@@ -143,7 +143,7 @@ def remark(gate: GateRow) -> str:
     """What else a reader of this row should know, as a sentence."""
     if _may_be_chance(gate):
         return _(
-            "Chance can explain this. With “{key}”, a gate fails only when it cannot.",
+            "The interval includes the limit, so with “{key}” this would not fail.",
             key=as_typed("use: significant"),
         )
     if gate["status"] == "failed" and gate["reason"] == "small_group":

@@ -99,7 +99,7 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "few_errors":
             return _(
-                "Fewer than ten errors by {models} make intervals less sure than stated, and only large "
+                "With fewer than ten errors by {models}, intervals may be too narrow, and only large "
                 "differences can be shown.",
                 **slots,
             )
@@ -180,8 +180,7 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "small_group":
             return _(
-                "Some values rest on fewer than {size} cases, and are left out of gaps, and of gates that "
-                "they do not plainly fail: {groups}.",
+                "Values that rest on fewer than {size} cases are left out of gaps: {groups}.",
                 **slots,
             )
         case "threshold_tuned_on_test":

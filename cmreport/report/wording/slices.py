@@ -32,18 +32,18 @@ _LEFT_OUT = {
 def conditions(terms: Sequence[Condition]) -> str:
     """Such as: age ≥ 70 and site is “north”."""
     return reduce(
-        lambda first, second: _("{first} and {second}", first=first, second=second), map(_condition, terms)
+        lambda first, second: _("{first} and {second}", first=first, second=second), map(condition, terms)
     )
 
 
-def _condition(term: Condition) -> str:
-    column = as_typed(term["column"], LONGEST_NAME)
+def condition(term: Condition, limit: int = LONGEST_NAME) -> str:
+    column = as_typed(term["column"], limit)
     if "word" in term:
-        return _("{column} has the word “{word}”", column=column, word=as_typed(term["word"], LONGEST_NAME))
+        return _("{column} has the word “{word}”", column=column, word=as_typed(term["word"], limit))
     if "value" in term:
         if term["value"] is None:
             return _("{column} is missing", column=column)
-        return _("{column} is “{value}”", column=column, value=as_typed(term["value"], LONGEST_NAME))
+        return _("{column} is “{value}”", column=column, value=as_typed(term["value"], limit))
     low, high = (None if end is None else _end(end) for end in (term.get("low"), term.get("high")))
     if term.get("length"):
         column = _("the length of {column}", column=column)
@@ -107,7 +107,10 @@ def nothing_found(view: View, search: SliceSearchRow) -> str:
     return (
         found
         + " "
-        + _("In a tenth of the cases, a difference of less than about {size} could have hidden.", size=size)
+        + _(
+            "In a slice with a tenth of the cases, a difference of up to about {size} could have hidden.",
+            size=size,
+        )
     )
 
 
@@ -137,16 +140,17 @@ def can_be_a_group(terms: Sequence[Condition]) -> bool:
 
 
 def groupings(slices: Iterable[Sequence[Condition]]) -> list[str]:
-    """The entries of `groups` that would watch these slices. A set of columns may be listed only once."""
-    cuts: dict[frozenset[str], dict[str, set[Any]]] = {}
+    """The entries of `groups` that would watch these slices, which come strongest first.
+
+    A set of columns may be listed only once, so it gets the cut points of its first slice.
+    """
+    entries: dict[frozenset[str], list[str]] = {}
     for terms in filter(can_be_a_group, slices):
-        by_column = cuts.setdefault(frozenset(term["column"] for term in terms), {})
+        cuts: dict[str, set[Any]] = {}
         for term in terms:
-            by_column.setdefault(term["column"], set()).update({term.get("low"), term.get("high")} - {None})
-    entries = [
-        [_grouped(name, sorted(bins)) for name, bins in by_column.items()] for by_column in cuts.values()
-    ]
-    return [each[0] if len(each) == 1 else f"[{', '.join(each)}]" for each in entries]
+            cuts.setdefault(term["column"], set()).update({term.get("low"), term.get("high")} - {None})
+        entries.setdefault(frozenset(cuts), [_grouped(name, sorted(bins)) for name, bins in cuts.items()])
+    return [each[0] if len(each) == 1 else f"[{', '.join(each)}]" for each in entries.values()]
 
 
 def _grouped(column: str, bins: list[float]) -> str:

@@ -1,5 +1,6 @@
 """Findings about a group or a slice of the cases."""
 
+import re
 from math import copysign
 
 from cmreport.report import numbers
@@ -14,10 +15,14 @@ from cmreport.report.wording.findings.phrases import (
     change_with_interval,
     two_values,
 )
-from cmreport.report.wording.slices import conditions
+from cmreport.report.wording.slices import condition, conditions
 from cmreport.report.wording.values import bracketed
 from cmreport.results.rows import Group
+from cmreport.results.slices import Condition
 from cmreport.stats.registry import metric_of
+
+_NUMBER = r"-?[\d.]+(?:e[+-]\d+)?"
+_BIN = re.compile(f"<(?P<below>{_NUMBER})|>=(?P<least>{_NUMBER})|(?P<low>{_NUMBER})-(?P<high>{_NUMBER})")
 
 
 def group_worse(view: View, values: FindingValues) -> Statement:
@@ -28,10 +33,13 @@ def group_worse(view: View, values: FindingValues) -> Statement:
     else:
         before, after = two_values(values["metric"], values["before"], values["after"])
         detail = _(
-            "There its {metric} is {after}, against {before}: {change}.", before=before, after=after, **slots
+            "There its {metric} is {after}, against {before} for {baseline}: {change}.",
+            before=before,
+            after=after,
+            **slots,
         )
     return Statement(
-        _("{model} is worse than {baseline} {where}", where=_where(values["group"]), **slots),
+        _("{model} is worse than {baseline} {where}", where=_where(view, values["group"]), **slots),
         [detail, _("The overall result does not show this.")],
     )
 
@@ -39,7 +47,10 @@ def group_worse(view: View, values: FindingValues) -> Statement:
 def disparity(view: View, values: FindingValues) -> Statement:
     key, metric = values["metric"], metric_of(values["metric"])
     (first, group), (second, other_group) = worse_first(values)
-    slots = view.slots(values) | {"where": _where(group), "elsewhere": _where(other_group, after=group)}
+    slots = view.slots(values) | {
+        "where": _where(view, group),
+        "elsewhere": _where(view, other_group, is_second=True),
+    }
     slots["value"], slots["other"] = two_values(key, first, second)
     if key == "fpr":
         cases = cases_of(view, view.binary_classes[1])
@@ -112,8 +123,8 @@ def slice_worse(view: View, values: FindingValues) -> Statement:
         _("{model} is worse than {baseline} where {slice}", slice=conditions(values["conditions"]), **slots),
         [
             _(
-                "There its {metric} is {after}, against {before}. Elsewhere it is {rest}, against "
-                "{rest_before}.",
+                "There its {metric} is {after}, against {before} for {baseline}. Elsewhere the two have "
+                "{rest} and {rest_before}.",
                 **slots,
             )
         ],
@@ -126,18 +137,18 @@ def worse_first(values: FindingValues) -> list[tuple[float, Group]]:
     return sorted(sides, key=lambda side: side[0] * (metric_of(values["metric"]).direction or -1))
 
 
-def _where(group: Group, after: Group | None = None) -> str:
-    """A group as a clause. Its one column is not named again `after` another group."""
-    if after and len(group) == 1 and (value := next(iter(group.values()))) is not None:
+def _as_condition(view: View, column: str, value: str | None) -> Condition:
+    """A bin becomes a range, so that it reads “13 ≤ age < 15”, and not: age is “13-15”."""
+    ends = _BIN.fullmatch(value or "") if column in view.binned_columns else None
+    if ends is None:
+        return {"column": column, "value": value}
+    low, high = ends["low"] or ends["least"], ends["high"] or ends["below"]
+    return {"column": column, "low": float(low) if low else None, "high": float(high) if high else None}
+
+
+def _where(view: View, group: Group, is_second: bool = False) -> str:
+    """A group as a clause. The second of two groups of one column does not name that column again."""
+    terms = [_as_condition(view, column, value) for column, value in group.items()]
+    if is_second and len(terms) == 1 and (value := terms[0].get("value")) is not None:
         return _("where it is “{value}”", value=as_typed(value, LABEL_LENGTH))
-    conditions = (
-        _("{column} is missing", column=as_typed(column, LABEL_LENGTH))
-        if value is None
-        else _(
-            "{column} is “{value}”",
-            column=as_typed(column, LABEL_LENGTH),
-            value=as_typed(value, LABEL_LENGTH),
-        )
-        for column, value in group.items()
-    )
-    return _("where {conditions}", conditions=joined(conditions))
+    return _("where {conditions}", conditions=joined(condition(term, LABEL_LENGTH) for term in terms))
