@@ -9,6 +9,7 @@ from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cmreport.config.values import LONGEST_LABEL, MOST_CLASSES
@@ -95,6 +96,8 @@ def _scan(
                 raise no_rows(selection.name)
             tables[selection.number] = accumulator.total()
             selection.check_where(tables[selection.number])
+        if total > _LARGE_FILE:  # Arrow would keep the batches' memory, where NumPy cannot use it.
+            pa.default_memory_pool().release_unused()
 
     def faults_in(sharing: list[Selection]) -> tuple[str, ...]:
         try:
