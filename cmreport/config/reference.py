@@ -75,10 +75,16 @@ _METRICS_INTRODUCTION = """\
 
 The first name is the key in `results.json`; a config may use any. A metric with averages also has the keys
 `macro_…`, `weighted_…` and `micro_…` in multiclass and multilabel tasks. One marked * is computed only when
-`metrics`, `primary_metric` or a gate names it, and its parameter is yours to choose. [Methods](methods.md)
+`metrics`, `primary_metric` or a gate names it, and any number in its brackets can be changed.
+"Given for" lists the tasks that have it; "by class" is each class against the rest. [Methods](methods.md)
 has the intervals and tests.
 
 """
+_KEY_NEEDED = {
+    "order": "`ordered`",
+    "abstention": "`missing_prediction: wrong`",
+    **{key: f"`{key}`" for key in ("parents", "repeats", "costs", "target_prevalence")},
+}
 
 
 def json_schema() -> str:
@@ -110,15 +116,9 @@ def metrics_page() -> str:
             number = metric.parameter or 0
             meaning = metric.meaning.format(number=f"{number:g}", share=f"{number:.0%}")
             formula = metric.formula and f"`{metric.formula}`"
+            needs = _KEY_NEEDED.get(metric.needs, metric.needs)
             rows.append(
-                (
-                    names,
-                    meaning,
-                    formula,
-                    direction[metric.direction],
-                    metric.needs,
-                    ", ".join(where) or "any",
-                )
+                (names, meaning, formula, direction[metric.direction], needs, ", ".join(where) or "any")
             )
     return _METRICS_INTRODUCTION + _table(
         ("Names", "Meaning", "Formula", "Better", "Needs", "Given for"), rows
