@@ -63,7 +63,10 @@ class TextRows:
         """The rows as Arrow can take them: no spaces before quotes, and no blank line of another width."""
         separator, width = self.head.separator, len(self.head.columns)
         if self.pads_quotes:
-            csv.writer(copy, delimiter=separator).writerows(record.fields for record in self.records())
+            with self.lines() as lines:
+                rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+                kept_rows = (row or [""] for row in rows if width in (len(row), 1) or count_filled(row))
+                csv.writer(copy, delimiter=separator).writerows(kept_rows)
             return
         blank = f" \t\r\n\xa0{separator}"
         with self.lines() as lines:
@@ -80,19 +83,22 @@ class TextRows:
 
     @cached_property
     def _lines_inside_quotes(self) -> set[int]:
-        records = self.records() if self._has_quotes() else ()
+        with self.lines() as lines:  # Far quicker than parsing, and seldom true.
+            may_span_lines = self.quoting != "none" and any(line.count('"') % 2 for line in lines)
+        records = self.records() if may_span_lines else ()
         return {line for first, last, _ in records for line in range(first + 1, last)}
 
     def _blocks(self) -> Iterator[bytes]:
         with reading_as(self.source, "text"), open_bytes(self.source) as stream:
             yield from iter(lambda: stream.read(BLOCK_BYTES), b"")
 
-    def _has_quotes(self) -> bool:
-        return self.quoting != "none" and any(b'"' in block for block in self._blocks())
-
     def check_none_swallowed(self, rows: int) -> None:
         """Check the quotes if a quick count shows an odd number of them, or more lines than rows."""
-        if self._has_sound_quotes or not self._has_quotes():
+        if (
+            self._has_sound_quotes
+            or self.quoting == "none"
+            or not any(b'"' in each for each in self._blocks())
+        ):
             return
         quotes = line_ends = returns = 0
         last = b""
