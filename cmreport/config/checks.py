@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 from cmreport.config.gate import RELATIVE_RULES
 from cmreport.config.schema import KEYS_OF_OTHER_COLUMNS, Config
@@ -37,9 +38,7 @@ def find_faults(config: Config) -> Iterator[str]:
 
 
 def _model_faults(config: Config, model: Model) -> Iterator[str]:
-    def at(*path: str) -> str:
-        return config.at_model(model.name, *path)
-
+    at = partial(config.at_model, model.name)
     origins = [key for key in _ORIGINS if getattr(model, key) is not None]
     if len(origins) != 1:
         found = f"has {' and '.join(origins)}" if origins else "has nothing to read"
@@ -66,6 +65,11 @@ def _model_faults(config: Config, model: Model) -> Iterator[str]:
                 f"{at('formerly')}: {quoted(name)} is also another model's name, so its stored runs could be "
                 "either's. Remove it here, or rename that model."
             )
+    yield from _score_faults(config, model)
+
+
+def _score_faults(config: Config, model: Model) -> Iterator[str]:
+    at = partial(config.at_model, model.name)
     if model.score and model.scores:
         yield f"{at('scores')}: both `score` and `scores` are set. Keep one."
     if model.threshold == "min_cost" and config.costs is None:

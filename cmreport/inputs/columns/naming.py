@@ -119,29 +119,7 @@ def per_class_columns(
         if not any(name.startswith(f"{folded(spec)}.") for name in sources.columns):
             raise absent_column(sources, spec, key)
         spec += f".{CLASS_SLOT}"  # The reader has taken each record apart.
-    others = [*reserved, ID]
-    taken = {
-        *INDEX_NAMES,
-        selection.id_column and sources.origin(selection.id_column),
-        *map(sources.origin, selection.where),
-        *sources.path_columns,
-        *(folded(sources.outer_column(name) or name) for name in others),
-    }
-    # A more specific pattern of the same model, such as pred_{class} beside {class}, has first claim.
-    rivals = [class_matcher(name) for name in others if CLASS_SLOT in name and len(name) > len(spec)]
-    free = {
-        name: heading
-        for name, heading in sources.columns.items()
-        if name not in taken and not any(rival(heading) for rival in rivals)
-    }
-    matches = class_matcher(CLASS_SLOT if spec == IN_ORDER else spec)
-    columns = {
-        match[1]: ColumnRef(selection, name) for name, heading in free.items() if (match := matches(heading))
-    }
-    outer, slot, inner = spec.partition(f".{CLASS_SLOT}")
-    if not columns and slot and inner[:1] in ("", ".") and (cells := sources.find(outer)) is not None:
-        found, _ = sources.class_scores(cells, inner.split(".")[1:])
-        columns = {label: ColumnRef(selection, name) for label, name in found.items()}
+    columns = _matching_columns(selection, spec, reserved) or _matching_parts_of_cells(selection, spec)
     if config.classes and spec != IN_ORDER:
         classes, mapped = set(map(folded, config.classes)), _mapped_spellings(config)
         columns = {
@@ -157,7 +135,37 @@ def per_class_columns(
     return PerClassColumns(selection, columns, spec)
 
 
+def _matching_columns(selection: Selection, pattern: str, reserved: Sequence[str]) -> dict[str, ColumnRef]:
+    """By class: the columns without another use that the pattern matches. `in_order` matches any."""
+    sources, others = selection.sources, [*reserved, ID]
+    taken = {
+        *INDEX_NAMES,
+        selection.id_column and sources.origin(selection.id_column),
+        *map(sources.origin, selection.where),
+        *sources.path_columns,
+        *(folded(sources.outer_column(name) or name) for name in others),
+    }
+    # A more specific pattern of the same model, such as pred_{class} beside {class}, has first claim.
+    rivals = [class_matcher(name) for name in others if CLASS_SLOT in name and len(name) > len(pattern)]
+    matches = class_matcher(CLASS_SLOT if pattern == IN_ORDER else pattern)
+    return {
+        match[1]: ColumnRef(selection, name)
+        for name, heading in sources.columns.items()
+        if name not in taken and not any(rival(heading) for rival in rivals) and (match := matches(heading))
+    }
+
+
+def _matching_parts_of_cells(selection: Selection, pattern: str) -> dict[str, ColumnRef]:
+    """For a pattern that reaches into a column's cells, such as `filtered_resps.{class}.0`."""
+    outer, slot, inner = pattern.partition(f".{CLASS_SLOT}")
+    if not slot or inner[:1] not in ("", ".") or (cells := selection.sources.find(outer)) is None:
+        return {}
+    found, _ = selection.sources.class_scores(cells, inner.split(".")[1:])
+    return {label: ColumnRef(selection, name) for label, name in found.items()}
+
+
 def _mapped_spellings(config: Config) -> set[str]:
+    """Those that any `label_map` or `map` turns into a class, and that a column may so be named after."""
     sources = [*config.models, *as_list(config.test_set)]
     rules = [getattr(source, key, None) for source in sources for key in ("truth", "prediction")]
     maps = [source.label_map for source in sources] + [
