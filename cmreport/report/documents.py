@@ -10,7 +10,7 @@ from cmreport.report.style import Style
 from cmreport.report.view import View
 from cmreport.report.wording.findings import statement
 from cmreport.report.wording.notices import sentence
-from cmreport.results import Results
+from cmreport.results import Results, json_bytes
 from cmreport.results.notices import Notice
 
 
@@ -42,7 +42,7 @@ def make_documents(
     files: dict[str, bytes] = {}
     notices: list[Notice] = []
     view = View(results, style.options.matrix_rows)
-    stored = results.to_json().encode() if {"json", "pdf"} & set(formats) else b""
+    stored = json_bytes(results) if {"json", "pdf"} & set(formats) else b""
     with speaking(style.options.language):
         if "html" in formats:
             from cmreport.report.formats.html import HtmlReport

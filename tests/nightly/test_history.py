@@ -133,7 +133,7 @@ def test_the_trend_has_a_metric_that_joins_the_headline_later(nights):
     nights.run(binary_rows(wrong=[0, 2, 4]), first_run=True, metrics=["accuracy"])
     nights.run(BAD, metrics=["accuracy"])
     trend = nights.run(binary_rows(ids=range(62)), metrics=["fpr"]).history
-    assert [[point["value"] for point in run["points"]] for run in trend] == [[0.1], [1 / 3], [0]]
+    assert [row(run["points"], metric="fpr")["value"] for run in trend] == [0.1, 1 / 3, 0]
     assert [(run["passed"], run["cases"]) for run in trend] == [(True, 60), (False, 60), (True, 62)]
     assert trend[0]["test_set"] == trend[1]["test_set"] != trend[2]["test_set"]
 

@@ -118,7 +118,7 @@ SEEDS = {
 
 def seeded(*errors):
     return [
-        (*each, seed, (each[0] // 2 + seed * (each[0] // 10)) % 5)
+        (*each, seed, (each[0] // 20 + seed * (each[0] // 100)) % 5)
         for seed, count in enumerate(errors)
         for each in night(count)
     ]

@@ -350,3 +350,16 @@ def test_a_finding_words_a_bin_as_a_range_and_text_as_text(ages, bins, worse, ot
     table["age"] = table["site"].map(dict(zip("ab", ages, strict=True)))
     headline, _details = verdict_of(config | {"groups": [{"column": "age", "bins": bins}]})
     assert headline == f"“m” misses 50.0% of the positive cases where {worse}, and 5.0% where {other}"
+
+
+def test_a_file_that_was_cut_short_heads_the_report(tmp_path):
+    table = rows("y_true,y_pred", (40, 1, 1), (40, 0, 0), (20, 0, 1)).rename_axis("id").reset_index()
+    keys = {"history": str(tmp_path / "h.sqlite"), "gates": [{"metric": "accuracy", "min": 0.5}]}
+    cmreport.run(keys | {"models": [{"name": "m", "file": table}]}, out=tmp_path, formats=["json"])
+    models = [
+        {"name": "old", "from_history": {"model": "m", "run": "previous"}},
+        {"name": "m", "file": table[:82]},
+    ]
+    headline, details = verdict_of(keys | {"models": models, "baseline": "old"})
+    assert headline == "Blocked: “m” lacks 18 cases that “old” has"
+    assert details.startswith("Check that its file is complete.")

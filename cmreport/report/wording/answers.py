@@ -8,7 +8,7 @@ from cmreport.report.language import _, ngettext, some_of
 from cmreport.report.names import metric_name
 from cmreport.report.view import View
 from cmreport.report.wording import codes, study
-from cmreport.report.wording.findings.phrases import Statement
+from cmreport.report.wording.statement import Statement
 from cmreport.report.wording.values import (
     decimals_for_difference,
     decimals_for_values,

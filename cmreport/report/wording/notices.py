@@ -8,6 +8,7 @@ from cmreport.report.language import _, as_typed, in_quotes, ngettext, set_apart
 from cmreport.report.names import LONGEST_NAME, group_name
 from cmreport.report.view import TUNED_MARK, View
 from cmreport.report.wording import codes
+from cmreport.report.wording.statement import Statement
 from cmreport.results.notices import Notice
 
 
@@ -61,12 +62,7 @@ def sentence(view: View, notice: Notice) -> str:
                 **slots,
             )
         case "cases_removed":
-            return ngettext(
-                "{model} lacks {count} case that {baseline} has. Check that its file is complete.",
-                "{model} lacks {count} cases that {baseline} has. Check that its file is complete.",
-                count,
-                **slots,
-            )
+            return cases_removed(view, notice).text
         case "cases_dropped":
             return ngettext(
                 "{count} case is left out for {models}: {reason}.",
@@ -218,6 +214,17 @@ def sentence(view: View, notice: Notice) -> str:
                 "samples.",
                 **slots,
             )
+
+
+def cases_removed(view: View, notice: Notice) -> Statement:
+    """This notice blocks by default, so it can head the report."""
+    claim = ngettext(
+        "{model} lacks {count} case that {baseline} has",
+        "{model} lacks {count} cases that {baseline} has",
+        notice["values"]["count"],
+        **_slots(view, notice["values"]),
+    )
+    return Statement(claim, [_("Check that its file is complete.")])
 
 
 def _repeated_ids(treatment: str, count: int, slots: dict[str, str]) -> str:

@@ -12,7 +12,7 @@ from cmreport.report.language import _, as_sentence, capitalised, ngettext, some
 from cmreport.report.view import View
 from cmreport.report.wording import answers, caveats, gates, notices
 from cmreport.report.wording.findings import statement
-from cmreport.report.wording.findings.phrases import Statement
+from cmreport.report.wording.statement import Statement
 from cmreport.results.findings import VOIDING, Finding, is_main_loss
 from cmreport.results.rows import BLOCKING, GateRow
 from cmreport.stats.registry import CASES, metric_of
@@ -190,7 +190,13 @@ def _blocked(view: View, judged: list[GateRow]) -> _Opening:
         )
         details = [*said.details, count, *_other_models(view, judged)]
         return _Opening(_("Blocked: {finding}", finding=said.claim), details, "blocked", found)
-    causes = [notices.sentence(view, each) for each in view.results.notices if each["code"] == first["name"]]
+    # A gate without a limit stands for a notice that `fail_on` names.
+    named = [
+        each for each in view.results.notices if first["limit"] is None and each["code"] == first["name"]
+    ]
+    causes = [notices.sentence(view, each) for each in named[:1]]
+    if named and first["name"] == "cases_removed":
+        slots["finding"], causes = notices.cases_removed(view, named[0])
     count = ngettext(
         "{model} is blocked by its gate.",
         "{model} is blocked by {blocking} of {count} gates.",
@@ -201,7 +207,7 @@ def _blocked(view: View, judged: list[GateRow]) -> _Opening:
     claim = (
         _("Blocked: for {model}, {finding}", **slots) if is_one_of_many else _("Blocked: {finding}", **slots)
     )
-    return _Opening(claim, [*causes[: first["limit"] is None], count, *others], "blocked")
+    return _Opening(claim, [*causes, count, *others], "blocked")
 
 
 def _cause(view: View, own: list[GateRow]) -> Finding | None:

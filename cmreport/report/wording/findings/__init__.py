@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from cmreport.report.view import View
 from cmreport.report.wording.findings import answers, classes, conflicts, groups
-from cmreport.report.wording.findings.phrases import FindingValues, Statement
+from cmreport.report.wording.findings.phrases import FindingValues
+from cmreport.report.wording.statement import Statement
 from cmreport.results.findings import Finding, FindingCode
 
 

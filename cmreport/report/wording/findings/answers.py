@@ -6,12 +6,12 @@ from cmreport.report.names import metric_name
 from cmreport.report.view import View
 from cmreport.report.wording.findings.phrases import (
     FindingValues,
-    Statement,
     cases_of,
     class_size,
     quoted_class,
     two_values,
 )
+from cmreport.report.wording.statement import Statement
 from cmreport.report.wording.values import bracketed
 from cmreport.stats.registry import metric_of
 

@@ -6,13 +6,13 @@ from cmreport.report.view import View
 from cmreport.report.wording.findings.phrases import (
     LABEL_LENGTH,
     FindingValues,
-    Statement,
     cases_of,
     change_with_interval,
     class_size,
     quoted_class,
     two_values,
 )
+from cmreport.report.wording.statement import Statement
 
 
 def class_worse(view: View, values: FindingValues) -> Statement:

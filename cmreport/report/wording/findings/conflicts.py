@@ -6,7 +6,8 @@ from cmreport.report import numbers
 from cmreport.report.language import _, joined, some_of
 from cmreport.report.names import metric_name
 from cmreport.report.view import View
-from cmreport.report.wording.findings.phrases import FindingValues, Statement
+from cmreport.report.wording.findings.phrases import FindingValues
+from cmreport.report.wording.statement import Statement
 from cmreport.stats.registry import metric_of
 
 

@@ -10,12 +10,12 @@ from cmreport.report.view import View
 from cmreport.report.wording.findings.phrases import (
     LABEL_LENGTH,
     FindingValues,
-    Statement,
     cases_of,
     change_with_interval,
     two_values,
 )
 from cmreport.report.wording.slices import condition, conditions
+from cmreport.report.wording.statement import Statement
 from cmreport.report.wording.values import bracketed
 from cmreport.results.rows import Group
 from cmreport.results.slices import Condition

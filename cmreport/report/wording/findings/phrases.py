@@ -1,9 +1,9 @@
-"""The form of a finding's wording, and the phrases that several kinds use."""
+"""The phrases that several kinds of finding use."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from cmreport.report import numbers
-from cmreport.report.language import _, as_sentence, in_quotes
+from cmreport.report.language import _, in_quotes
 from cmreport.report.view import View
 from cmreport.report.wording.values import bracketed
 from cmreport.stats.registry import metric_of
@@ -11,21 +11,6 @@ from cmreport.stats.registry import metric_of
 LABEL_LENGTH = 45
 _GENERIC_LABELS = {"0", "1", "-1", "true", "false", "yes", "no", "positive", "negative"}
 FindingValues = dict[str, Any]
-
-
-class Statement(NamedTuple):
-    claim: str
-    """A clause that can head the report: in lower case, and without a full stop."""
-    details: list[str]
-    """Whole sentences: the numbers, then what to do."""
-
-    @property
-    def opening(self) -> str:
-        return as_sentence(self.claim)
-
-    @property
-    def text(self) -> str:
-        return " ".join([self.opening, *self.details])
 
 
 def quoted_class(view: View, label: str | None) -> str:
