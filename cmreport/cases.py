@@ -158,11 +158,3 @@ class Dataset:
     inputs: list[Input] = field(default_factory=list)
     flow: list[Flow] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
-
-
-def hash_ids(ids: Any) -> Array:
-    """The first eight bytes of each id's BLAKE2b hash. Stored histories depend on this never changing."""
-    from hashlib import blake2b
-
-    digests = (blake2b(text, digest_size=8).digest() for text in ids.cast("large_binary").to_pylist())
-    return np.frombuffer(b"".join(digests), "<u8")

@@ -1,9 +1,10 @@
-"""Uses a second core for large arrays, on which NumPy and Arrow release Python's lock."""
+"""Threads: a second core for large arrays, on which NumPy and Arrow release Python's lock."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import cached_property
+from threading import Thread
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -22,6 +23,20 @@ def map_on_cores(work: Callable[[T], R], items: Iterable[T], in_parallel: bool) 
         return list(pool.map(work, items))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """On a daemon thread. An executor would hold up the exit for a huge file or a silent server."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return outcome
 
 
 class cached_in_parallel(cached_property[R]):

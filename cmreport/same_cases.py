@@ -8,7 +8,8 @@ Today's files are put side by side as they are read, by `inputs/join`, which rec
 its ids, or by position.
 """
 
-from typing import NamedTuple, Protocol
+from hashlib import blake2b
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -45,6 +46,12 @@ class Identified(Protocol):
     def is_recalled(self) -> bool: ...
     @property
     def hashed_ids(self) -> Array | None: ...
+
+
+def hash_ids(ids: Any) -> Array:
+    """The first eight bytes of each id's BLAKE2b hash. Stored histories depend on this never changing."""
+    digests = (blake2b(text, digest_size=8).digest() for text in ids.cast("large_binary").to_pylist())
+    return np.frombuffer(b"".join(digests), "<u8")
 
 
 def shared_rows(first: Identified, second: Identified) -> SharedRows | None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -29,7 +29,7 @@ from cmreport.config import Config
 from cmreport.cores import map_on_cores
 from cmreport.results import DEFAULT_TITLE, SCHEMA_VERSION, Results
 from cmreport.results.index import shown_metrics
-from cmreport.results.notices import Notice
+from cmreport.results.notices import Notice, each_once
 from cmreport.results.rows import BLOCKING, Run, TrendRun, blocking_names
 from cmreport.stats.base import Setting
 from cmreport.stats.registry import metric_of
@@ -104,7 +104,8 @@ def analyse(config: Config, dataset: Dataset, past: Past, run: Run, libraries: d
         results = replace(results, history=_trend(results, past.trend))
     notices = [
         *past_notices,
-        *_distinct(each for match in matches.made.values() for each in match.notices(baseline)),
+        # A gate and a comparison may match the same two models, each the other way round.
+        *each_once(each for match in matches.made.values() for each in match.notices(baseline)),
         *model_notices(models, headline, least_size),
         *dataset.notices,
     ]
@@ -133,11 +134,6 @@ def with_notices(config: Config, results: Results, notices: Sequence[Notice]) ->
         notices=[*results.notices, *notices],
         history=history,  # type: ignore[arg-type]
     )
-
-
-def _distinct(notices: Iterable[Notice]) -> Iterable[Notice]:
-    """A gate and a comparison may match the same two models, each the other way round."""
-    return {repr(each): each for each in notices}.values()
 
 
 def _display_names(config: Config, classes: Classes) -> dict[str, str]:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmreport.cases import Cases, GroupLabel, hash_ids
+from cmreport.cases import Cases, GroupLabel
 from cmreport.cores import MANY_ROWS
 from cmreport.results.rows import Group, ModelRow
+from cmreport.same_cases import hash_ids
 from cmreport.stats.base import MISSING, Array, Estimate, Setting
 from cmreport.stats.engine import applicable
 from cmreport.stats.metric import Key, Metric

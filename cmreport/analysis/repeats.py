@@ -11,7 +11,8 @@ from cmreport.config import Config
 from cmreport.errors import Faults, listed, quoted
 from cmreport.results.rows import RepeatRow
 from cmreport.stats.base import Array
-from cmreport.stats.folds import fold_values, is_same_partition
+from cmreport.stats.design import is_same_partition
+from cmreport.stats.folds import fold_values
 from cmreport.stats.metric import Key
 from cmreport.stats.registry import metric_of
 from cmreport.stats.repeats import Series, values_of

@@ -71,7 +71,7 @@ models:
 _METRICS_INTRODUCTION = """\
 # Metrics
 
-<!-- Written by `make docs` from cmreport/stats/catalogue.py and cmreport/config/reference.py. -->
+<!-- Written by `make docs` from cmreport/stats/metrics and cmreport/config/reference.py. -->
 
 The first name is the key in `results.json`; a config may use any. A metric with averages also has the keys
 `macro_…`, `weighted_…` and `micro_…` in multiclass and multilabel tasks. One marked * is computed only when

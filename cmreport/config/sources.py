@@ -125,7 +125,7 @@ class TestSet(SourceKeys):
 
 
 class Attributes(SourceKeys):
-    """More columns for `groups`, `weight` and `cluster`."""
+    """More columns, as for `groups` or `slices`."""
 
 
 class MatrixSource(SourceKeys):

@@ -32,7 +32,7 @@ from cmreport.inputs.matrices.parsing import ParsedMatrix
 from cmreport.inputs.plan import make_plan
 from cmreport.inputs.plan.entries import Plan
 from cmreport.inputs.scan import Progress, Receipts, scan
-from cmreport.results.notices import Notice
+from cmreport.results.notices import Notice, each_once
 from cmreport.spelling import Vocabulary
 
 Gathered = tuple[list[JoinedTable], Receipts, list[Notice]]
@@ -92,10 +92,10 @@ def load_dataset(
             elif not model.from_history:
                 assemble.add_ready_made(config, dataset, model, matrices.get(model.name, []))
     faults.raise_any()
-    dataset.notices += assemble.doubts(config, dataset)
+    dataset.notices += assemble.notices_of_inputs(config, dataset)
     dataset.flow += accounting.flows(plan, receipts, fates)
     # Each repeat of a model gives the same notices.
-    dataset.notices = list({repr(each): each for each in dataset.notices}.values())
+    dataset.notices = each_once(dataset.notices)
     return dataset
 
 

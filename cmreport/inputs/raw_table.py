@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from cmreport.inputs.cells import CodedText, code_type, from_numpy
 from cmreport.stats.base import Array
+from cmreport.stats.ranking import sorting_order
 
 ColumnKey = tuple[int, str]
 """The number of the selection that was read, and the column's folded name."""
@@ -94,7 +95,7 @@ class RawTable:
         if self.count is not None or self.ids is not None or len(seen) > _FEW_PATTERNS:
             rank = np.zeros(size, code_type(size))
             rank[seen] = np.arange(len(seen))
-            order = np.argsort(values, kind="stable")
+            order = sorting_order(values)
             order = order[np.argsort(rank[pattern[order]], kind="stable")]
             starts = _run_starts(values[order], pattern[order])
             count = np.add.reduceat(

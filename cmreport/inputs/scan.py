@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cmreport.config.values import LONGEST_LABEL, MOST_CLASSES
-from cmreport.cores import map_on_cores
+from cmreport.cores import in_background, map_on_cores
 from cmreport.errors import InputError, quoted
 from cmreport.inputs.cells import UNREAD, as_text, split_labels
 from cmreport.inputs.classes import hint_if_continuous
@@ -24,7 +24,7 @@ from cmreport.inputs.formats.base import Reader, no_rows
 from cmreport.inputs.ids import hash_column, may_repeat
 from cmreport.inputs.plan.entries import Plan
 from cmreport.inputs.raw_table import Accumulator, RawTable
-from cmreport.inputs.sources.base import Source, in_background
+from cmreport.inputs.sources.base import Source
 from cmreport.spelling import folded
 from cmreport.stats.base import Array
 

@@ -1,5 +1,6 @@
 """Notices: what a reader should know before trusting the numbers."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from typing_extensions import TypedDict
@@ -46,3 +47,7 @@ class Notice(TypedDict):
 def notice(code: NoticeCode, **values: Any) -> Notice:
     """A notice whose message is still to be worded."""
     return {"code": code, "values": values, "message": ""}
+
+
+def each_once(notices: Iterable[Notice]) -> list[Notice]:
+    return list({repr(each): each for each in notices}.values())

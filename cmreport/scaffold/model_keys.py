@@ -32,7 +32,7 @@ def model_keys(
         keys.add("scores", table.known.listed_scores, "Each cell lists every class with its score.")
         reading = readings(model.prediction, truth.classes, truth.cells)[0]
         if isinstance(reading.spec, dict) and "map" in reading.spec:
-            keys.check("label_map", reading.spec["map"], "The truth has_gap_spelt these differently.")
+            keys.check("label_map", reading.spec["map"], "The truth spells these differently.")
         answers = reading.cells
     elif model.prediction:
         reading = _add_prediction(keys, table, model.prediction, truth, grade)

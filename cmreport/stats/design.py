@@ -166,3 +166,11 @@ class Design:
 
 def cluster_freedom(effective: float, clusters: float) -> float:
     return max(effective - 1, 1.0) if clusters > 1 else 0.0
+
+
+def is_same_partition(first: Array | None, second: Array | None) -> bool:
+    """Whether two columns of codes put the same rows together, whatever the codes."""
+    if first is None or second is None:
+        return first is second
+    pairs = first.astype(np.int64) << 32 | second
+    return len(np.unique(pairs)) == len(np.unique(first)) == len(np.unique(second))

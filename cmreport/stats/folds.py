@@ -8,6 +8,7 @@ import numpy as np
 
 from cmreport.stats import gaps
 from cmreport.stats.base import Array, Difference, Estimate
+from cmreport.stats.design import is_same_partition
 from cmreport.stats.engine import applicable, measure
 from cmreport.stats.intervals import NEGLIGIBLE_ERROR, critical, two_sided_p
 from cmreport.stats.metric import Key, Metric
@@ -77,11 +78,6 @@ def _values(sample: Sample, metrics: Sequence[Metric], by_class: bool) -> dict[K
         if not (isinstance(overall, Pooled | None) and isinstance(per_class, Drawn | None)):
             rest.append(metric)
     return found | {key: each.value for key, each in measure(sample, rest, by_class).items()}
-
-
-def is_same_partition(first: Array, second: Array) -> bool:
-    """Whether two columns of codes put the same rows together, whatever the codes."""
-    return len(np.unique(first)) == len(np.unique(second)) == np.unique([first, second], axis=1).shape[1]
 
 
 def _corrected(values: Array) -> tuple[list[float], list[float], int]:

@@ -228,6 +228,8 @@ Side = TypeVar("Side", Sample, Block)
 
 @dataclass(frozen=True)
 class Compared(Generic[Side]):
+    """What a pair of samples and a pair of blocks have in common."""
+
     baseline: Side
     model: Side
     null: float
@@ -265,7 +267,7 @@ class BlockPair(Compared[Block]):
 
 @dataclass(frozen=True)
 class Pair(Compared[Sample]):
-    """Compared models. Paired ones hold the same cases in the same order."""
+    """Two models. Paired ones hold the same cases in the same order."""
 
     paired: bool
 

@@ -275,3 +275,8 @@ def test_ranks_tell_apart_scores_that_differ_in_their_last_bit():
     bases = rng.choice([-1e300, -2.5, -1e-310, -0.0, 0.0, 0.3, 7e10], 5000)
     scores = np.where(rng.random(5000) < 0.5, bases, np.nextafter(bases, rng.choice([-np.inf, np.inf], 5000)))
     assert np.array_equal(scores[sorting_order(scores)], np.sort(scores))
+
+
+def test_the_fast_order_is_stable_and_puts_missing_scores_last():
+    scores = np.random.default_rng(0).choice([np.nan, -np.inf, -1.5, 0.25, 0.5, np.inf], 5000)
+    assert np.array_equal(sorting_order(scores), np.argsort(scores, kind="stable"))

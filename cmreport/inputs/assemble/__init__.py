@@ -110,7 +110,7 @@ def add_ready_made(config: Config, dataset: Dataset, model: Model, matrices: lis
             dataset.inputs.append({"path": matrix.name, "sha256": matrix.digest, "rows": matrix.rows})
 
 
-def doubts(config: Config, dataset: Dataset) -> Iterator[Notice]:
+def notices_of_inputs(config: Config, dataset: Dataset) -> Iterator[Notice]:
     """Notices of empty files, and of classes that look like a regression's numbers."""
     if empty := [each["path"] for each in dataset.inputs if not each["rows"]]:
         yield notice("empty_files", files=empty[:20])

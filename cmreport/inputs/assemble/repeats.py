@@ -3,13 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from cmreport.cases import Cases
 from cmreport.errors import InputError, listed, quoted
 from cmreport.same_cases import is_same
 from cmreport.spelling import natural_key
-from cmreport.stats.base import Array
+from cmreport.stats.design import is_same_partition
 
 
 def aligned(repeats: Mapping[str, Cases], source: str) -> dict[str, Cases]:
@@ -21,7 +19,7 @@ def aligned(repeats: Mapping[str, Cases], source: str) -> dict[str, Cases]:
             raise InputError(f"{pair} {_difference(first, cases)}")
         differs = {
             "weights": not is_same(first.design.powered(1), cases.design.powered(1)),
-            "clusters": not _is_same_partition(first.design.cluster, cases.design.cluster),
+            "clusters": not is_same_partition(first.design.cluster, cases.design.cluster),
             "strata": not is_same(first.design.stratum, cases.design.stratum),
             "groups": any(
                 each.labels != cases.groups[by].labels or not is_same(each.codes, cases.groups[by].codes)
@@ -51,11 +49,3 @@ def _difference(first: Cases, second: Cases) -> str:
     return (
         "do not list the same cases in the same order, so they cannot be matched. Give them an `id` column."
     )
-
-
-def _is_same_partition(first: Array | None, second: Array | None) -> bool:
-    """Whether two columns of codes put the same rows together, whatever the codes."""
-    if first is None or second is None:
-        return first is second
-    pairs = first.astype(np.int64) << 32 | second
-    return len(np.unique(pairs)) == len(np.unique(first)) == len(np.unique(second))

@@ -4,12 +4,10 @@ import os
 import stat
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from concurrent.futures import Future
 from hashlib import file_digest
 from pathlib import Path
-from threading import Thread
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -19,7 +17,6 @@ if TYPE_CHECKING:
     from cmreport.inputs.formats.base import Reader
 
 PARQUET_EXTENSIONS = (".parquet", ".pq", ".parq")
-T = TypeVar("T")
 
 
 class Source(ABC):
@@ -111,17 +108,3 @@ class LocalFile(Source):
         if stat.S_ISDIR(status.st_mode):
             raise InputError(f'{name} is a folder. Name a file, or use a glob such as "{Path(name)}/*.csv".')
         raise InputError(f"{name} is not a regular file. Save its content to one first.")
-
-
-def in_background(work: Callable[[], T]) -> Future[T]:
-    """On a daemon thread. An executor would hold up the exit for a huge file or a silent server."""
-    outcome: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    Thread(target=run, daemon=True).start()
-    return outcome

@@ -13,8 +13,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
+from cmreport.cores import in_background
 from cmreport.errors import RunError, printable
-from cmreport.inputs.sources.base import LocalFile, Source, in_background
+from cmreport.inputs.sources.base import LocalFile, Source
 
 T = TypeVar("T")
 
