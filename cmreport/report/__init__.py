@@ -1,13 +1,15 @@
 """Results to HTML, PDF, Markdown, JUnit and CSV. Each line imports only from those below it.
 
-documents.py              the way in: makes the files of the formats that were asked for
-formats/                  HTML, PDF, Markdown, JUnit, CSV and the terminal's text
-sections/                 what each section shows, for the template of the same name
-exhibits/                 tables and figures
-wording/                  sentences
-view.py, names.py         Results with what the documents add, and the names of metrics and groups
-figures.py, parts.py      draws plots; the records that the templates lay out
-numbers.py, language.py   how numbers are written; translation and the direction of text
+documents.py                 the way in: makes the files of the formats that were asked for
+formats/                     HTML, PDF, Markdown, JUnit, CSV and the terminal's text
+sections/                    what each section shows, for the template of the same name
+exhibits/                    tables and figures
+wording/                     sentences
+view.py                      Results, with the names, looks and choices that the documents add
+names.py, figures.py         the names of metrics and groups; draws plots
+style.py, stored_config.py   the house style; the config as YAML
+parts.py, numbers.py         the records that the templates lay out; how numbers are written
+language.py                  translation, and the direction of text
 """
 
 from cmreport.report.documents import make_documents, mistakes_file, prepare, worded

@@ -1,5 +1,6 @@
 """The caller's plotting and logging settings change no report, and a report changes none of them."""
 
+import ctypes.util
 import logging
 import os
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 
 import cmreport
 from cmreport.report import figures
+from cmreport.report.formats import pdf
 from tests.report import examples
 from tests.report.reading import TEXTBOOK, counted, html_of
 from tests.support import ROOT, notice_codes
@@ -79,3 +81,10 @@ def test_a_picture_that_cannot_be_drawn_is_an_error_though_logging_is_off(silenc
             out=tmp_path / "out",
             formats=["pdf"],
         )
+
+
+def test_loading_weasyprint_leaves_the_search_for_libraries_as_it_was():
+    search = ctypes.util.find_library
+    pdf.load_weasyprint.cache_clear()
+    pdf.load_weasyprint()
+    assert ctypes.util.find_library is search
