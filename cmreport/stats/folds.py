@@ -87,13 +87,12 @@ def _corrected(values: Array) -> tuple[list[float], list[float], int]:
     return values.mean(axis=(1, 2)).tolist(), np.sqrt(variance).tolist(), repeats * folds - 1
 
 
-def _shows_spread(half_width: float, pooled: Estimate | Difference) -> bool:
-    """False if some fold lacks the value, or the folds agree far better than their cases could promise.
+def _agree_by_luck(half_width: float, pooled: Estimate | Difference) -> bool:
+    """Whether the folds agree far better than their cases could promise. The pooled interval then serves.
 
     One error in each of five folds of 35 or 36 cases would give an accuracy of 97.1% to 97.3%.
     """
-    is_lucky = 2 * half_width < _LEAST_SHARE_OF_POOLED_WIDTH * (pooled.high - pooled.low)
-    return half_width > NEGLIGIBLE_ERROR and not is_lucky
+    return 2 * half_width < _LEAST_SHARE_OF_POOLED_WIDTH * (pooled.high - pooled.low)
 
 
 def _as_pooled(found: Found) -> Found:
@@ -116,24 +115,27 @@ def measure_folds(series: Series, metrics: Sequence[Metric], by_class: bool) -> 
     t = float(critical(series.samples[0].setting.level, freedom))
     by_key, found = {metric.key: metric for metric in metrics}, {}
     for (key, whole), value, error in zip(pooled.items(), means, errors, strict=True):
-        if not _shows_spread(t * error, whole) or isnan(whole.value):
+        if not error > NEGLIGIBLE_ERROR or isnan(whole.value):
             found[key] = _as_pooled(whole)
         elif whole.no_interval not in (None, "zero_variance"):
             found[key] = whole._replace(value=value)
         else:
-            down, up = _arms(t * error, whole, _is_clustered(series))
+            is_lucky = _agree_by_luck(t * error, whole)
+            down, up = _arms(t * error, whole, is_lucky or _is_clustered(series))
             if isinstance(by_key[key[0]].per_class, LogRatio | OfSteps) and whole.method:
                 # Small folds flatter a ratio or a curve's best point, so the pooled interval must lie within.
                 down, up = max(down, value - whole.low), max(up, whole.high - value)
             floor, ceiling = by_key[key[0]].bounds
             ends = max(value - down, floor), min(value + up, ceiling)
-            found[key] = with_interval(whole._replace(value=value), *ends, CORRECTED)
-            variances[key] = VarianceSources(error**2, freedom=freedom)
+            found[key] = with_interval(whole._replace(value=value), *ends, POOLED if is_lucky else CORRECTED)
+            if not is_lucky:
+                variances[key] = VarianceSources(error**2, freedom=freedom)
     return Measurements(found, variances)
 
 
-def _arms(half_width: float, pooled: Estimate | Difference, is_clustered: bool) -> tuple[float, float]:
-    if not is_clustered or pooled.no_interval:
+def _arms(half_width: float, pooled: Estimate | Difference, at_least_pooled: bool) -> tuple[float, float]:
+    """How far the interval reaches down and up."""
+    if not at_least_pooled or pooled.no_interval:
         return half_width, half_width
     return max(half_width, pooled.value - pooled.low), max(half_width, pooled.high - pooled.value)
 
@@ -147,21 +149,22 @@ def compare_folds(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -
     means, errors, freedom = _corrected(after - before)
     t, found = float(critical(pair.model.samples[0].setting.level, freedom)), {}
     is_clustered = _is_clustered(pair.model)
-    varies = [_shows_spread(t * error, whole) for error, whole in zip(errors, pooled.values(), strict=True)]
-    for (key, whole), value, error, shows_spread in zip(pooled.items(), means, errors, varies, strict=True):
-        if not shows_spread:
+    for (key, whole), value, error in zip(pooled.items(), means, errors, strict=True):
+        if not error > NEGLIGIBLE_ERROR:
             found[key] = _as_pooled(whole)
         elif whole.no_interval not in (None, "zero_variance"):
             found[key] = whole._replace(value=value)
         else:
             p_value = float(two_sided_p((value - pair.null) / error, freedom))
-            down, up = _arms(t * error, whole, is_clustered)
+            is_lucky = _agree_by_luck(t * error, whole)
+            down, up = _arms(t * error, whole, is_lucky or is_clustered)
             if (widened := down if value > pair.null else up) > t * error:
                 p_value = float(two_sided_p(t * (value - pair.null) / widened, freedom))
-            found[key] = tested_difference(value, down, up, p_value, CORRECTED, range_width(metrics, key))
+            p_value, method = (max(p_value, whole.p_value), POOLED) if is_lucky else (p_value, CORRECTED)
+            found[key] = tested_difference(value, down, up, p_value, method, range_width(metrics, key))
             variances[key] = VarianceSources((max(down, up) / t) ** 2, freedom=freedom)
     of_all_cases = values_of(pair.model.samples, metrics, by_class, list(pooled)).mean(axis=1)
-    own = np.where(varies, after.mean(axis=(1, 2)), of_all_cases)
+    own = np.where(np.array(errors) > NEGLIGIBLE_ERROR, after.mean(axis=(1, 2)), of_all_cases)
     return Measurements(found, variances, dict(zip(pooled, own.tolist(), strict=True)))
 
 

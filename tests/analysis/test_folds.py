@@ -141,7 +141,7 @@ def test_the_best_points_of_small_folds_do_not_lift_the_interval_off_the_truth()
     assert covered >= 7
 
 
-def test_folds_that_agree_by_luck_are_pooled():
+def test_folds_that_agree_by_luck_get_the_interval_of_their_pooled_cases():
     # Five folds of 35 or 36 cases, with one error in each for `new` and two for `old`.
     place = np.arange(178)
     truth = place % 2
@@ -151,8 +151,14 @@ def test_folds_that_agree_by_luck_are_pooled():
     results = evaluate(
         frame, *({"name": name, "prediction": name, "folds": "fold"} for name in ("old", "new"))
     )
-    own = row(results.metrics, model="new", metric="accuracy")
-    assert (own["low"], own["high"]) == pytest.approx(proportion_confint(173, 178, method="wilson"))
-    compared = row(results.comparisons, metric="accuracy")
+    own, compared = (
+        row(results.metrics, model="new", metric="accuracy"),
+        row(results.comparisons, metric="accuracy"),
+    )
+    gain = (3 / 36 + 2 / 35) / 5
+    assert (own["value"], compared["difference"]) == pytest.approx((1 - gain, gain))
+    reach = np.array(proportion_confint(173, 178, method="wilson")) - 173 / 178
+    assert [own["low"], own["high"]] == pytest.approx(own["value"] + reach)
     assert compared["p_value"] == pytest.approx(stats.chi2.sf(5, 1))  # McNemar's (5 − 0)² / (5 + 0).
     assert own["method"] == compared["method"] == "pooled_folds"
+    assert "shared_values" not in compared  # Which would take the intervals off page 1.
