@@ -193,7 +193,9 @@ class Match:
             stored = baseline if baseline.is_recalled else model
             found.append(notice("weights_changed", baseline=stored.name))
         found += self._changed_cases(reference)
-        if self.is_identical():
+        # `last_passed` and a pinned name may well be one stored run.
+        is_one_run = baseline.is_recalled and baseline.record["run"] == model.record["run"]
+        if self.is_identical() and not is_one_run:
             found.append(notice("identical_predictions", **names))
         return found
 

@@ -57,6 +57,15 @@ def test_a_grown_test_set_passes_against_two_stored_runs(nights):
     assert not nights.run(binary_rows(ids=range(65)), **keys, compare="all", record=False).passed
 
 
+def test_one_stored_run_under_two_names_is_not_taken_for_a_copied_file(nights):
+    nights.run(binary_rows(wrong=[1]), first_run=True)
+    pin(nights.history, "1", "v1")
+    models = nights.config()["models"] + [{"name": "v1", "from_history": {"model": "tonight", "run": "v1"}}]
+    results = nights.run(models=models, baseline="before")
+    assert row(results.pairs, model="v1")["identical"]
+    assert "identical_predictions" not in [each["code"] for each in results.notices]
+
+
 def test_todays_truth_stands(nights):
     nights.run(binary_rows(wrong=[1]), first_run=True)
     results = nights.run([(1, 0, 0) if case[0] == 1 else case for case in binary_rows()])
