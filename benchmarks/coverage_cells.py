@@ -15,9 +15,9 @@ from coverage_populations import MIDDLING, NEAR_PERFECT, Population
 
 from cmreport.stats import engine
 from cmreport.stats.base import Estimate
-from cmreport.stats.gaps import gap_interval
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.sample import Pair, Sample
+from cmreport.stats.uncertainty.gaps import gap_interval
 
 LEVEL = 0.95
 SIZES = (30, 100, 1000)

@@ -121,7 +121,7 @@ class Classes:
     vocabulary: Vocabulary
     positive: str | None
     notices: list[Notice]
-    recalled: frozenset[str] = frozenset()
+    stored_only: frozenset[str] = frozenset()
     """The classes that only a stored run has. Today's files need no column for them."""
 
     @property

@@ -15,8 +15,8 @@ import pyarrow
 from cmreport import history, outputs, report
 from cmreport.analysis import assembly
 from cmreport.analysis.assembly import Analysis
-from cmreport.analysis.mistakes import list_mistakes
-from cmreport.analysis.recalled import Past
+from cmreport.analysis.examples.mistakes import list_mistakes
+from cmreport.analysis.models.stored import StoredRuns
 from cmreport.cases import StoredCases
 from cmreport.config import Config, ConfigSource, load_config
 from cmreport.errors import InputError, printable, quoted
@@ -79,7 +79,7 @@ def evaluate(
     """Like `run`, but write nothing."""
     loaded = load_config(config, settings)
     request = Request(label=label, first_run=first_run, dask=dask)
-    results = analyse(loaded, _recall(loaded, request), request)[1].results
+    results = analyse(loaded, _stored_runs(loaded, request), request)[1].results
     try:
         style = report.load_style(loaded.report, loaded.path, loaded.at)
     except InputError as error:  # The numbers need no logo or templates: only `save` and the display do.
@@ -92,7 +92,7 @@ def check(source: ConfigSource, settings: Sequence[str] = ()) -> tuple[Config, P
     """Find whatever `run` would refuse, and write nothing. An empty history is no fault."""
     config = load_config(source, settings)
     style, request = report.load_style(config.report, config.path, config.at), Request(first_run=True)
-    dataset, analysis = analyse(config, _recall(config, request), request)
+    dataset, analysis = analyse(config, _stored_runs(config, request), request)
     if style.templates:
         report.make_documents(analysis.results, style, ["html"])
     return config, dataset, analysis.results
@@ -103,7 +103,7 @@ def execute(config: Config, request: Request) -> tuple[Results, list[Path]]:
     formats = checked_formats(request.formats or config.output.formats)
     style = report.load_style(config.report, config.path, config.at)
     report.prepare(formats)
-    _, (results, models) = analyse(config, _recall(config, request), request, "cases" in formats)
+    _, (results, models) = analyse(config, _stored_runs(config, request), request, "cases" in formats)
 
     request.progress("writing", 0, 0)
     results = replace(results, logo=style.logo, _templates=style.templates)
@@ -128,10 +128,10 @@ def execute(config: Config, request: Request) -> tuple[Results, list[Path]]:
 
 
 def analyse(
-    config: Config, past: Past, request: Request | None = None, keep_rows: bool = False
+    config: Config, past: StoredRuns, request: Request | None = None, keep_rows: bool = False
 ) -> tuple[PlannedDataset, Analysis]:
     request = request or Request()
-    stored = {name: recalled.stored for name, recalled in past.models.items()}
+    stored = {name: earlier.stored for name, earlier in past.models.items()}
     this_run: Run = {"time": _now(), "label": _label(request), "version": __version__, "passed": True}
     with _gathering(request.dask) as gather:
         dataset = load_dataset(
@@ -151,8 +151,8 @@ def analyse(
     return dataset, Analysis(report.worded(results, config.report.language), models)
 
 
-def _recall(config: Config, request: Request) -> Past:
-    return history.recall(config, _label(request), request.first_run)
+def _stored_runs(config: Config, request: Request) -> StoredRuns:
+    return history.load_stored_runs(config, _label(request), request.first_run)
 
 
 def _label(request: Request) -> str | None:
@@ -191,5 +191,5 @@ def _to_store(analysis: Analysis) -> dict[str, StoredCases]:
             model.repeats,
         )
         for name, model in analysis.models.items()
-        if not model.is_recalled
+        if not model.is_stored
     }

@@ -43,7 +43,7 @@ class Identified(Protocol):
     @property
     def is_whole(self) -> bool: ...
     @property
-    def is_recalled(self) -> bool: ...
+    def is_stored(self) -> bool: ...
     @property
     def hashed_ids(self) -> Array | None: ...
 
@@ -59,7 +59,7 @@ def shared_rows(first: Identified, second: Identified) -> SharedRows | None:
     if not (first.is_whole and second.is_whole):
         return None
     before, after = first.cases, second.cases
-    if not (first.is_recalled or second.is_recalled):
+    if not (first.is_stored or second.is_stored):
         rows = _by_place(before, after) if before.frame == after.frame else None
     elif first.hashed_ids is not None and second.hashed_ids is not None:
         rows = _by_id((first, first.hashed_ids), (second, second.hashed_ids))
@@ -84,7 +84,7 @@ def can_match_by_position(first: CaseOrder, second: CaseOrder) -> bool:
 
 def is_by_position(first: Identified, second: Identified) -> bool:
     """Whether one is a stored run, and there are no ids to match it on."""
-    has_stored = first.is_recalled or second.is_recalled
+    has_stored = first.is_stored or second.is_stored
     return has_stored and (first.hashed_ids is None or second.hashed_ids is None)
 
 

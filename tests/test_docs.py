@@ -9,10 +9,11 @@ import yaml
 
 import cmreport
 from cmreport.report.language import plain
-from cmreport.stats import engine, registry
+from cmreport.stats import engine
 from cmreport.stats.base import N_, ratio
-from cmreport.stats.metric import Metric
-from cmreport.stats.table_estimators import Drawn
+from cmreport.stats.estimators.of_tables import Drawn
+from cmreport.stats.metrics import registry
+from cmreport.stats.metrics.declaration import Metric
 from tests.report.reading import counted, text_of
 from tests.support import ROOT, command, row
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 from tests.support import ROOT
 
 

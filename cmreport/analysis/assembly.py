@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cmreport.analysis import plots, rows
-from cmreport.analysis.best import best_models
-from cmreport.analysis.comparisons import comparison_rows
-from cmreport.analysis.evaluated import Evaluated
-from cmreport.analysis.examples import example_rows
+from cmreport.analysis.comparing.best import best_models
+from cmreport.analysis.comparing.pairing import Matches
+from cmreport.analysis.comparing.verdicts import comparison_rows
+from cmreport.analysis.examples.choosing import example_rows
 from cmreport.analysis.findings import with_findings
 from cmreport.analysis.gaps import gaps_and_disparities, reference_groups
-from cmreport.analysis.gates import blocking_notices, gate_rows
-from cmreport.analysis.models import prepare_models, prepare_nights
+from cmreport.analysis.gates.applying import blocking_notices, gate_rows
+from cmreport.analysis.models.measured import MeasuredModel
+from cmreport.analysis.models.preparing import prepare_models, prepare_nights
+from cmreport.analysis.models.stored import StoredRuns
 from cmreport.analysis.notices import model_notices
-from cmreport.analysis.pairing import Matches
-from cmreport.analysis.recalled import Past
 from cmreport.analysis.repeats import repeat_rows
 from cmreport.analysis.setting import choose_metrics, make_setting
 from cmreport.analysis.slices import search_slices
@@ -32,15 +32,17 @@ from cmreport.results.index import shown_metrics
 from cmreport.results.notices import Notice, each_once
 from cmreport.results.rows import BLOCKING, Run, TrendRun, blocking_names
 from cmreport.stats.base import Setting
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 
 class Analysis(NamedTuple):
     results: Results
-    models: dict[str, Evaluated]
+    models: dict[str, MeasuredModel]
 
 
-def analyse(config: Config, dataset: Dataset, past: Past, run: Run, libraries: dict[str, str]) -> Analysis:
+def analyse(
+    config: Config, dataset: Dataset, past: StoredRuns, run: Run, libraries: dict[str, str]
+) -> Analysis:
     classes, least_size = dataset.classes, config.min_group_size
     by_name, past_notices = prepare_models(config, dataset, past, make_setting(config, classes))
     models = list(by_name.values())
@@ -59,7 +61,7 @@ def analyse(config: Config, dataset: Dataset, past: Past, run: Run, libraries: d
         compared = [matches.of(baseline, model) for model in models if model is not baseline]
     comparisons = comparison_rows(compared)
     gaps, disparities = gaps_and_disparities(models, references, least_size)
-    first_today = next(model for model in models if not model.is_recalled)
+    first_today = next(model for model in models if not model.is_stored)
     results = Results(
         schema_version=SCHEMA_VERSION,
         run=run,
@@ -116,7 +118,7 @@ def _by_class(setting: Setting, values: Sequence[Any] | None) -> dict[str, Any] 
     return None if values is None else dict(zip(setting.classes, values, strict=True))
 
 
-def _measure(model: Evaluated) -> None:
+def _measure(model: MeasuredModel) -> None:
     for group in model.samples:
         model.estimates(group)
 
@@ -145,7 +147,7 @@ def _display_names(config: Config, classes: Classes) -> dict[str, str]:
     }
 
 
-def _fingerprint(model: Evaluated, with_ids: bool) -> str:
+def _fingerprint(model: MeasuredModel, with_ids: bool) -> str:
     """Changes with any class's size and, given ids, with any case or its truth, but not with their order."""
     sample, setting = model.sample, model.setting
     labels = [setting.classes[setting.positive]] if setting.task == "binary" else setting.classes

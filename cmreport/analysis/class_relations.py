@@ -71,7 +71,7 @@ def class_parents(config: Config, classes: Classes) -> tuple[str, ...] | None:
         parents, fix = _listed_parents(config, classes), "List each class under its parent."
     # A class that only a stored run has may have left the taxonomy, and is then its own parent.
     parents = [
-        parent or (name if name in classes.recalled else "")
+        parent or (name if name in classes.stored_only else "")
         for parent, name in zip(parents, classes.names, strict=True)
     ]
     if orphans := [name for name, parent in zip(classes.names, parents, strict=True) if not parent]:

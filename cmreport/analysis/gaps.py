@@ -7,32 +7,32 @@ from math import nan
 
 import numpy as np
 
-from cmreport.analysis.evaluated import Evaluated, GroupKey, as_group
+from cmreport.analysis.models.measured import GroupKey, MeasuredModel, as_group
 from cmreport.analysis.rows import class_name, finite, finite_list
 from cmreport.config import Config
 from cmreport.errors import Faults, InputError, quoted, suggestion
 from cmreport.results.rows import Disparity, Gap
 from cmreport.spelling import Vocabulary, canonical
-from cmreport.stats import gaps
 from cmreport.stats.base import Array, ratio
-from cmreport.stats.differences import holm
-from cmreport.stats.fisher import fisher_p
-from cmreport.stats.gaps import Spread
-from cmreport.stats.metric import Key, Metric
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.declaration import Key, Metric
+from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.sample import Reading
+from cmreport.stats.uncertainty import gaps
+from cmreport.stats.uncertainty.differences import holm
+from cmreport.stats.uncertainty.fisher import fisher_p
+from cmreport.stats.uncertainty.gaps import Spread
 
 References = Mapping[tuple[str, ...], GroupKey]
 
 
-def reference_groups(config: Config, models: Sequence[Evaluated]) -> References:
+def reference_groups(config: Config, models: Sequence[MeasuredModel]) -> References:
     """For each grouping, the largest group of those that fit its `reference`. All models share it."""
     faults, found = Faults(), {}
     for place, (by, columns) in enumerate(config.groupings.items()):
         sizes = {
             group: model.size(group)
             for model in reversed(models)
-            if not model.is_recalled
+            if not model.is_stored
             for group in model.groups_of(by)
         }
         with faults.collect():
@@ -55,7 +55,7 @@ def _having(groups: list[GroupKey], position: int, wanted: str, where: str) -> l
 
 
 def gaps_and_disparities(
-    models: Sequence[Evaluated], references: References, least_size: int
+    models: Sequence[MeasuredModel], references: References, least_size: int
 ) -> tuple[list[Gap], list[Disparity]]:
     gap_rows: list[Gap] = []
     disparities: list[Disparity] = []
@@ -75,7 +75,7 @@ def gaps_and_disparities(
 class AcrossGroups:
     """One metric of one model, in each group of one grouping."""
 
-    model: Evaluated
+    model: MeasuredModel
     by: tuple[str, ...]
     key: Key
     least_size: int

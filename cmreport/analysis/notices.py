@@ -5,12 +5,12 @@ from math import floor
 
 import numpy as np
 
-from cmreport.analysis.evaluated import Evaluated, as_group
+from cmreport.analysis.models.measured import MeasuredModel, as_group
 from cmreport.results.notices import Notice, NoticeCode, notice
 from cmreport.stats.base import MISSING, Array
-from cmreport.stats.formulas import score_of_truth
-from cmreport.stats.ranking import EPSILON
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.formulas import score_of_truth
+from cmreport.stats.metrics.registry import metric_of
+from cmreport.stats.scores.ranking import EPSILON
 
 SMALL_CLASS = 10
 CLASSES_PER_CASE = 5
@@ -20,8 +20,10 @@ FEW_ERRORS = 10
 _EXAMPLES = 5
 
 
-def model_notices(models: Sequence[Evaluated], headline: Sequence[str], least_size: int) -> Iterator[Notice]:
-    current = [model for model in models if not model.is_recalled]
+def model_notices(
+    models: Sequence[MeasuredModel], headline: Sequence[str], least_size: int
+) -> Iterator[Notice]:
+    current = [model for model in models if not model.is_stored]
     yield from _dropped(current)
     for model in current:
         yield from _of_one_model(model)
@@ -45,7 +47,7 @@ def model_notices(models: Sequence[Evaluated], headline: Sequence[str], least_si
         yield notice("few_clusters", count=fewest.clusters, **unequal)
 
 
-def _dropped(models: Sequence[Evaluated]) -> Iterator[Notice]:
+def _dropped(models: Sequence[MeasuredModel]) -> Iterator[Notice]:
     alike: dict[tuple[str, int], list[str]] = {}
     for model in models:
         for reason, count in model.record["excluded"].items():
@@ -55,17 +57,19 @@ def _dropped(models: Sequence[Evaluated]) -> Iterator[Notice]:
         yield notice("cases_dropped", models=names, reason=reason, count=count)
 
 
-def _cases_where(model: Evaluated, flags: Array) -> int:
+def _cases_where(model: MeasuredModel, flags: Array) -> int:
     by_case = np.asarray(flags.reshape(len(flags), -1).any(axis=1))
     return round(float(model.cases.design.weighted(by_case, 0).sum()))
 
 
-def _some_classes(code: NoticeCode, model: Evaluated, flags: Array, /, **values: object) -> Iterator[Notice]:
+def _some_classes(
+    code: NoticeCode, model: MeasuredModel, flags: Array, /, **values: object
+) -> Iterator[Notice]:
     if labels := [model.setting.classes[place] for place in np.flatnonzero(flags)]:
         yield notice(code, classes=labels[:_EXAMPLES], count=len(labels), **values)
 
 
-def _of_one_model(model: Evaluated) -> Iterator[Notice]:
+def _of_one_model(model: MeasuredModel) -> Iterator[Notice]:
     sample, task = model.sample, model.setting.task
     if count := _cases_where(model, np.asarray(model.cases.prediction == MISSING)):
         yield notice("missing_as_wrong", model=model.name, count=count)
@@ -88,7 +92,7 @@ def _is_constant(answers: Array | None) -> bool:
     return answers is not None and bool((answers == answers[0]).all())
 
 
-def _is_clipped(model: Evaluated) -> Array:
+def _is_clipped(model: MeasuredModel) -> Array:
     """Where the truth was given no chance at all, so that its log loss is set by the clipping."""
     sample = model.sample
     assert sample.scores is not None
@@ -100,12 +104,12 @@ def _is_clipped(model: Evaluated) -> Array:
     return np.where(sample.truth, sample.scores < low, sample.scores > high)
 
 
-def _has_few_errors(model: Evaluated) -> bool:
+def _has_few_errors(model: MeasuredModel) -> bool:
     """Until some errors have been seen, intervals near 100% and of ratios hold less often than stated."""
     return _cases_where(model, ~model.sample.correct) < FEW_ERRORS
 
 
-def _of_classes(models: Sequence[Evaluated]) -> Iterator[Notice]:
+def _of_classes(models: Sequence[MeasuredModel]) -> Iterator[Notice]:
     first = models[0]
     if first.setting.task == "binary":
         sizes = np.max([model.sample.tally.cases[0].reshape(2, 2).sum(axis=1) for model in models], axis=0)
@@ -120,7 +124,9 @@ def _of_classes(models: Sequence[Evaluated]) -> Iterator[Notice]:
     yield from _some_classes("small_classes", first, (sizes > 0) & (sizes <= small), size=small)
 
 
-def _small_groups(models: Sequence[Evaluated], headline: Sequence[str], least_size: int) -> Iterator[Notice]:
+def _small_groups(
+    models: Sequence[MeasuredModel], headline: Sequence[str], least_size: int
+) -> Iterator[Notice]:
     small = {
         group: None
         for model in models

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from cmreport.analysis.confidence import confidences
-from cmreport.analysis.evaluated import Evaluated
+from cmreport.analysis.models.confidence import confidences
+from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.analysis.rows import amount, finite
 from cmreport.results.plots import Curve, OperatingPoint, Sweep
 from cmreport.stats import curves
 from cmreport.stats.base import Array, Counts, Estimate, Setting
-from cmreport.stats.formulas import at_prevalence
-from cmreport.stats.ranking import Ranking
+from cmreport.stats.metrics.formulas import at_prevalence
+from cmreport.stats.scores.ranking import Ranking
 from cmreport.stats.thresholds import counts_at, meet_target, optimum, rounded_down, spread_over_cases
 
 _MOST_CURVES = 200
@@ -22,11 +22,11 @@ _CONFIDENCE_POINTS = 50
 _SHOWN_WITH_GAINS = ("gini", "ks", "gain", "lift", "precision_at_top")
 
 
-def _has_scores(model: Evaluated) -> bool:
+def _has_scores(model: MeasuredModel) -> bool:
     return model.cases.scores is not None and not model.sample.has_missing_scores
 
 
-def _curve(model: Evaluated, label: str | None, kind: Any, x: Array, y: Array) -> Curve:
+def _curve(model: MeasuredModel, label: str | None, kind: Any, x: Array, y: Array) -> Curve:
     x, y = np.round(x, 6), np.round(y, 6)
     return {
         "model": model.name,
@@ -39,7 +39,7 @@ def _curve(model: Evaluated, label: str | None, kind: Any, x: Array, y: Array) -
     }
 
 
-def curve_rows(model: Evaluated) -> Iterator[Curve]:
+def curve_rows(model: MeasuredModel) -> Iterator[Curve]:
     sample, setting = model.sample, model.setting
     if setting.shows_confidence:
         yield from _answered_accuracy(model)
@@ -63,11 +63,13 @@ def curve_rows(model: Evaluated) -> Iterator[Curve]:
         yield _reliability(model, None, sample.top_class_ranking)
 
 
-def _curves(model: Evaluated, label: str | None, by_kind: dict[str, tuple[Array, Array]]) -> Iterator[Curve]:
+def _curves(
+    model: MeasuredModel, label: str | None, by_kind: dict[str, tuple[Array, Array]]
+) -> Iterator[Curve]:
     return (_curve(model, label, kind, *points) for kind, points in by_kind.items())
 
 
-def _binary_curves(model: Evaluated, ranking: Ranking, has_bins: bool) -> Iterator[Curve]:
+def _binary_curves(model: MeasuredModel, ranking: Ranking, has_bins: bool) -> Iterator[Curve]:
     yield from _curves(model, None, curves.both(ranking, curves.OVERALL_POINTS))
     if has_bins:
         yield _reliability(model, None, ranking)
@@ -81,18 +83,18 @@ def _binary_curves(model: Evaluated, ranking: Ranking, has_bins: bool) -> Iterat
         yield _curve(model, None, "gains", shares, curves.gains(ranking, shares))
 
 
-def _with_intervals(model: Evaluated, label: str | None, kind: str, x: Array, y: list[Estimate]) -> Curve:
+def _with_intervals(model: MeasuredModel, label: str | None, kind: str, x: Array, y: list[Estimate]) -> Curve:
     curve = _curve(model, label, kind, x, np.array([each.value for each in y]))
     curve["low"] = [finite(round(each.low, 6)) for each in y]
     curve["high"] = [finite(round(each.high, 6)) for each in y]
     return curve
 
 
-def _reliability(model: Evaluated, label: str | None, ranking: Ranking) -> Curve:
+def _reliability(model: MeasuredModel, label: str | None, ranking: Ranking) -> Curve:
     return _with_intervals(model, label, "reliability", *curves.reliability(ranking, model.setting))
 
 
-def _answered_accuracy(model: Evaluated) -> Iterator[Curve]:
+def _answered_accuracy(model: MeasuredModel) -> Iterator[Curve]:
     """Accuracy if only the most confident answers were used. A case without one never is."""
     sample, of_answers = model.sample, confidences(model)
     if of_answers is None:
@@ -109,11 +111,11 @@ def _answered_accuracy(model: Evaluated) -> Iterator[Curve]:
         yield {**curve, "thresholds": [rounded_down(ranking, cut) for cut in cuts.tolist()]}
 
 
-def _grid(model: Evaluated) -> Array:
+def _grid(model: MeasuredModel) -> Array:
     return curves.round_grid(model.sample.ranking(0), model.sample.score_type == "probability")
 
 
-def _distributions(model: Evaluated, ranking: Ranking) -> Iterator[Curve]:
+def _distributions(model: MeasuredModel, ranking: Ranking) -> Iterator[Curve]:
     """Histograms: `x` holds the edges, and `y` each bin's share of the class."""
     grid = _grid(model)
     edges = np.unique([*grid[::_HISTOGRAM_STEP], grid[-1]])
@@ -123,7 +125,7 @@ def _distributions(model: Evaluated, ranking: Ranking) -> Iterator[Curve]:
             yield {**_curve(model, None, kind, edges, counts / total), "x": edges.tolist()}
 
 
-def _net_benefit(model: Evaluated, ranking: Ranking) -> Curve:
+def _net_benefit(model: MeasuredModel, ranking: Ranking) -> Curve:
     chance, setting = np.arange(1, 100) / 100, model.setting
     counts = counts_at(ranking, setting, np.log(chance / (1 - chance)) if ranking.is_logit else chance)
     if setting.target_prevalence is not None:
@@ -137,7 +139,7 @@ def _columns(counts: Counts) -> dict[str, Any]:
     return {cell: list(map(amount, getattr(counts, cell))) for cell in ("tp", "fn", "fp", "tn")}
 
 
-def sweep_rows(model: Evaluated) -> Iterator[Sweep]:
+def sweep_rows(model: MeasuredModel) -> Iterator[Sweep]:
     if model.setting.task == "binary" and _has_scores(model):
         reported = model.record["threshold"]
         ranking = model.sample.ranking(0)
@@ -147,7 +149,7 @@ def sweep_rows(model: Evaluated) -> Iterator[Sweep]:
         yield {"model": model.name, "thresholds": thresholds.tolist(), **_columns(counts)}  # type: ignore[typeddict-item]
 
 
-def operating_points(model: Evaluated) -> Iterator[OperatingPoint]:
+def operating_points(model: MeasuredModel) -> Iterator[OperatingPoint]:
     """Where the usual rules would put the threshold, if it were chosen on the test cases."""
     if model.setting.task != "binary" or not _has_scores(model) or model.sample.ranking(0).absent_class:
         return

@@ -4,21 +4,21 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cmreport.analysis.evaluated import Evaluated
-from cmreport.analysis.pairing import Match
+from cmreport.analysis.comparing.pairing import Match
+from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.analysis.rows import finite
 from cmreport.config import Config
 from cmreport.errors import Faults, listed, quoted
 from cmreport.results.rows import RepeatRow
 from cmreport.stats.base import Array
 from cmreport.stats.design import is_same_partition
-from cmreport.stats.folds import fold_values
-from cmreport.stats.metric import Key
-from cmreport.stats.registry import metric_of
-from cmreport.stats.repeats import Series, values_of
+from cmreport.stats.metrics.declaration import Key
+from cmreport.stats.metrics.registry import metric_of
+from cmreport.stats.repeats.folds import fold_values
+from cmreport.stats.repeats.means import Series, values_of
 
 
-def require_like_designs(config: Config, models: Sequence[Evaluated]) -> None:
+def require_like_designs(config: Config, models: Sequence[MeasuredModel]) -> None:
     """Readers and folds are paired across today's models, so these must have the same ones."""
     faults = Faults()
     readers = [model for model in models if model.record.get("repeat_kind") == "readers"]
@@ -36,7 +36,7 @@ def require_like_designs(config: Config, models: Sequence[Evaluated]) -> None:
     faults.raise_any()
 
 
-def _fold_fault(first: Evaluated, model: Evaluated) -> str | None:
+def _fold_fault(first: MeasuredModel, model: MeasuredModel) -> str | None:
     if len(model.fold_names) < 2:
         return f"{quoted(model.name)} has a single fold. Name the column that tells the folds apart."
     if model is first:
@@ -60,7 +60,7 @@ def _fold_fault(first: Evaluated, model: Evaluated) -> str | None:
     return None
 
 
-def repeat_rows(model: Evaluated) -> Iterator[RepeatRow]:
+def repeat_rows(model: MeasuredModel) -> Iterator[RepeatRow]:
     if not model.is_repeated:
         return
     series = model.series[None]

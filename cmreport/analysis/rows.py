@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cmreport.analysis.evaluated import Evaluated, as_group
+from cmreport.analysis.models.measured import MeasuredModel, as_group
 from cmreport.results.rows import CellRow, Cost, GroupSize, MetricRow, Number
 from cmreport.stats.base import MISSING, Array, Setting
 from cmreport.stats.design import Design
@@ -29,7 +29,7 @@ def class_name(setting: Setting, code: int | None) -> str | None:
     return None if code is None else setting.classes[code]
 
 
-def metric_rows(model: Evaluated, least_size: int) -> Iterator[MetricRow]:
+def metric_rows(model: MeasuredModel, least_size: int) -> Iterator[MetricRow]:
     name, classes = model.name, model.setting.classes
     for key in model.samples:
         group = as_group(key)
@@ -69,12 +69,12 @@ def cost_rows(setting: Setting) -> list[Cost] | None:
     ]
 
 
-def group_sizes(model: Evaluated) -> Iterator[GroupSize]:
+def group_sizes(model: MeasuredModel) -> Iterator[GroupSize]:
     for key in model.members:
         yield {"model": model.name, "group": key.named, "cases": model.size(key)}
 
 
-def cell_rows(model: Evaluated) -> Iterator[CellRow]:
+def cell_rows(model: MeasuredModel) -> Iterator[CellRow]:
     model = model.pooled
     cases, setting = model.cases, model.setting
     assert cases.prediction is not None

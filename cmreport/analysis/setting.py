@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from cmreport.analysis.class_relations import class_parents, class_positions
-from cmreport.analysis.evaluated import Evaluated
+from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.cases import Classes
 from cmreport.config import Config
 from cmreport.errors import Faults, InputError, listed, quoted
 from cmreport.stats.base import Setting
-from cmreport.stats.metric import Metric, averages_of
-from cmreport.stats.registry import CASES, metric_of
+from cmreport.stats.metrics.declaration import Metric, averages_of
+from cmreport.stats.metrics.registry import CASES, metric_of
 
 _HEADLINES = {
     "binary": ["accuracy", "sensitivity", "specificity", "precision", "f1", "auc", "expected_cost"],
@@ -101,7 +101,7 @@ def _costs(config: Config, classes: Classes) -> dict[tuple[int, int], float] | N
 
 
 def require_metric(
-    metric: Metric, models: Sequence[Evaluated], where: str, of_class: bool = False, class_fix: str = ""
+    metric: Metric, models: Sequence[MeasuredModel], where: str, of_class: bool = False, class_fix: str = ""
 ) -> None:
     """Refuse a metric that none of these models has, as an overall value or for one class."""
     setting = models[0].setting
@@ -132,7 +132,7 @@ def require_metric(
         )
 
 
-def choose_metrics(config: Config, models: Sequence[Evaluated]) -> tuple[str, list[str]]:
+def choose_metrics(config: Config, models: Sequence[MeasuredModel]) -> tuple[str, list[str]]:
     """The primary metric, and the headline metrics."""
     setting, faults = models[0].setting, Faults()
     usual = _HEADLINES[setting.task] if setting.positions is None else _ORDERED_HEADLINES

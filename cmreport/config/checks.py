@@ -147,8 +147,8 @@ def _unused_keys(config: Config) -> Iterator[str]:
 
 
 def _gate_faults(config: Config, names: list[str]) -> Iterator[str]:
-    recalled = sum(model.from_history is not None for model in config.models)
-    if config.gates and len(names) > 1 and config.baseline is None and recalled != 1:
+    stored = sum(model.from_history is not None for model in config.models)
+    if config.gates and len(names) > 1 and config.baseline is None and stored != 1:
         yield (
             f"{config.at('gates')}: with gates, the order of the models must not decide which is judged. "
             f"Add `baseline`, naming one of {listed(names)}."

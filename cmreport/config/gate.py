@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from cmreport.config.values import Amount, ByShape, GatedKey, Label, Listed, Real, Scalar, Section, Share
-from cmreport.stats.metric import Metric
-from cmreport.stats.registry import CASES, metric_of
+from cmreport.stats.metrics.declaration import Metric
+from cmreport.stats.metrics.registry import CASES, metric_of
 
 LEVEL_RULES = ("min", "max")
 TESTED_RULES = ("no_significant_drop", "non_inferior")

@@ -12,7 +12,7 @@ from cmreport.config import examples, groups, schema, slices, sources, study
 from cmreport.config.gate import Gate
 from cmreport.config.schema import Config
 from cmreport.config.values import Section
-from cmreport.stats.registry import FAMILY_EXAMPLES, METRICS, metric_of
+from cmreport.stats.metrics.registry import FAMILY_EXAMPLES, METRICS, metric_of
 
 SCHEMA_FILE = "cmreport.schema.json"
 

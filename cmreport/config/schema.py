@@ -258,8 +258,8 @@ class Config(Section):
 
     @property
     def baseline_name(self) -> str:
-        recalled = [model.name for model in self.models if model.from_history]
-        return self.baseline or (recalled[0] if len(recalled) == 1 else self.models[0].name)
+        stored = [model.name for model in self.models if model.from_history]
+        return self.baseline or (stored[0] if len(stored) == 1 else self.models[0].name)
 
     def judged_by(self, gate: Gate) -> list[str]:
         """The names of the models that a gate applies to."""

@@ -33,7 +33,7 @@ from cmreport.config.values import (
     Text,
 )
 from cmreport.errors import quoted
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.thresholds import TARGETS
 
 CLASS_SLOT = "{class}"

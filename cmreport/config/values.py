@@ -24,7 +24,7 @@ from cmreport.config.addresses import VARIABLE, as_shown, is_address, make_addre
 from cmreport.config.document import is_dataframe
 from cmreport.errors import quoted
 from cmreport.spelling import tidy
-from cmreport.stats.registry import CASES, FAMILY_EXAMPLES, NAMES, WITH_PARAMETER, key_named
+from cmreport.stats.metrics.registry import CASES, FAMILY_EXAMPLES, NAMES, WITH_PARAMETER, key_named
 
 LONGEST_LABEL = 1000
 MOST_CLASSES = 25_000

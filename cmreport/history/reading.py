@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from cmreport.analysis.recalled import Past, Recalled, StoredNight, whose_nights
+from cmreport.analysis.models.stored import StoredModel, StoredNight, StoredRuns, whose_nights
 from cmreport.config import Config
 from cmreport.config.sources import FromHistory, Model
 from cmreport.config.values import as_list
@@ -19,14 +19,14 @@ TREND_RUNS = 60
 NOISE_NIGHTS = 30
 
 
-def recall(
+def load_stored_runs(
     config: Config, label: str | None, first_run: bool, runs: Mapping[str, int | None] | None = None
-) -> Past:
+) -> StoredRuns:
     """Reads the `from_history` models and the trend.
 
     `verify` gives `runs`: the run that each model came from, or None if it had none. No trend is read then.
     """
-    past = Past({}, [], [])
+    past = StoredRuns({}, [], [])
     wanted = {model.name: model.from_history for model in config.models if model.from_history}
     if runs is not None:
         past.absent.extend(name for name in wanted if runs.get(name) is None)
@@ -49,7 +49,7 @@ def recall(
                 if run is None:
                     past.absent.append(name)
                 else:
-                    past.models[name] = _recalled(database, run, names[name])
+                    past.models[name] = _stored_model(database, run, names[name])
             except InputError as error:
                 where = config.at_model(name, "from_history")
                 faults.add(f"{where}: in the history {printable(str(location(config)))}, {error}")
@@ -84,11 +84,11 @@ def _nights(
     nights = []
     for run in trend[-NOISE_NIGHTS:]:
         if _records(database, run["number"]).keys() & set(names):
-            recalled = _recalled(database, run, names)
+            earlier = _stored_model(database, run, names)
             query = "SELECT metric, value FROM metrics WHERE run = ? AND model = ?"
-            values = dict(database.execute(query, [run["number"], recalled.model["name"]]).fetchall())
-            if recalled.model.get("repeat_kind") not in ("retrained", "readers"):
-                nights.append(StoredNight(recalled, run["test_set"], run["passed"], values))
+            values = dict(database.execute(query, [run["number"], earlier.model["name"]]).fetchall())
+            if earlier.model.get("repeat_kind") not in ("retrained", "readers"):
+                nights.append(StoredNight(earlier, run["test_set"], run["passed"], values))
     return nights
 
 
@@ -147,7 +147,7 @@ def _records(database: sqlite3.Connection, number: int | None) -> dict[str, str]
     return dict(database.execute("SELECT name, record FROM models WHERE run = ?", [number]).fetchall())
 
 
-def _recalled(database: sqlite3.Connection, run: Any, names: Sequence[str]) -> Recalled:
+def _stored_model(database: sqlite3.Connection, run: Any, names: Sequence[str]) -> StoredModel:
     """`run` is a row of `runs`, or of the trend."""
     number = run["number"]
     records = _records(database, number)
@@ -160,7 +160,7 @@ def _recalled(database: sqlite3.Connection, run: Any, names: Sequence[str]) -> R
     )
     whole = database.execute(query, [number, name, "cases"]).fetchall()
     parts = whole or database.execute(query, [number, name, "counts"]).fetchall()
-    return Recalled(
+    return StoredModel(
         decode(parts, is_whole=bool(whole)),
         parsed(records[name], ModelRow),
         {"number": number, "time": run["time"], "label": run["label"]},

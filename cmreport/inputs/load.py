@@ -169,6 +169,6 @@ def _find_classes(
         for label in classes_only_scored(encoded.table, encoded.entry, encoded.is_answered, known)
     }
     known.include(scored)
-    recalled = {label for each in stored.values() for label in each.classes if known.find(label) is None}
-    classes = resolve_classes(config, truths, answers, scored | recalled)
-    return replace(classes, recalled=frozenset(recalled)) if classes.task == "multiclass" else classes
+    stored_only = {label for each in stored.values() for label in each.classes if known.find(label) is None}
+    classes = resolve_classes(config, truths, answers, scored | stored_only)
+    return replace(classes, stored_only=frozenset(stored_only)) if classes.task == "multiclass" else classes

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from cmreport.inputs.cells import CodedText, code_type, from_numpy
 from cmreport.stats.base import Array
-from cmreport.stats.ranking import sorting_order
+from cmreport.stats.scores.ranking import sorting_order
 
 ColumnKey = tuple[int, str]
 """The number of the selection that was read, and the column's folded name."""

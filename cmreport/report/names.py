@@ -3,7 +3,7 @@
 from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, capitalised, joined
 from cmreport.results.rows import Group
-from cmreport.stats.metric import Metric
+from cmreport.stats.metrics.declaration import Metric
 
 LONGEST_NAME = 100
 

@@ -5,7 +5,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from math import ceil, floor, log10
 
 from cmreport.report.language import _, current, left_to_right, plain
-from cmreport.stats.metric import Metric
+from cmreport.stats.metrics.declaration import Metric
 
 _MOST_EXTRA_DECIMALS = 6
 _HALF_UP = Context(prec=400, rounding=ROUND_HALF_UP)

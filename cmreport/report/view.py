@@ -12,8 +12,8 @@ from cmreport.report.names import LONGEST_NAME
 from cmreport.report.parts import BASELINE_LOOK, Cell, LegendEntry, Look, look_of
 from cmreport.results import DEFAULT_TITLE, Results
 from cmreport.results.index import ResultsIndex
-from cmreport.stats.metric import Metric
-from cmreport.stats.registry import in_order
+from cmreport.stats.metrics.declaration import Metric
+from cmreport.stats.metrics.registry import in_order
 
 TUNED_MARK = "†"
 _NAME_IN_SENTENCE = 45

@@ -13,7 +13,7 @@ from cmreport.results import Results
 from cmreport.results.plots import Curve
 from cmreport.results.rows import BLOCKING, Comparison, Group, MetricRow, PairRow
 from cmreport.stats.base import Counts, Setting
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 CellCounts = Mapping[tuple[str, str | None], float]
 

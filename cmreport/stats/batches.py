@@ -13,11 +13,11 @@ from typing import Any, Literal
 import numpy as np
 
 from cmreport.stats.base import Array, Difference, Estimate
+from cmreport.stats.counts.tally import Tally
 from cmreport.stats.engine import compare, is_swapped, measure, tidy_difference, tidy_estimate
-from cmreport.stats.metric import Key, Metric
+from cmreport.stats.estimators.of_tables import Drawn, MappedShare, Proportion
+from cmreport.stats.metrics.declaration import Key, Metric
 from cmreport.stats.sample import Block, BlockPair, Pair, Sample
-from cmreport.stats.table_estimators import Drawn, MappedShare, Proportion
-from cmreport.stats.tally import Tally
 
 _TABLES_IN_CLOSED_FORM, _TABLES_DRAWN = 500, 12
 """How many go together. The draws of a few tables are all that the processor's cache holds."""

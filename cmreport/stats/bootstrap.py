@@ -7,22 +7,22 @@ from math import inf
 import numpy as np
 
 from cmreport.stats.base import Array, Counts, Difference, Estimate, ratio
+from cmreport.stats.counts.totals import Totals
 from cmreport.stats.design import Design
-from cmreport.stats.influence import losses_by_row
-from cmreport.stats.intervals import NEGLIGIBLE_ERROR
-from cmreport.stats.losses import Loss
-from cmreport.stats.metric import Key, Metric
-from cmreport.stats.overall_estimators import Hits, HitsAmong, Pooled
-from cmreport.stats.percentiles import percentile_test
-from cmreport.stats.registry import metric_of
-from cmreport.stats.resampling import Resample, Resampler
+from cmreport.stats.estimators.of_all_classes import Hits, HitsAmong, Pooled
+from cmreport.stats.estimators.of_scores import CaseMean, Scored
+from cmreport.stats.estimators.of_steps import OfSteps
+from cmreport.stats.estimators.of_tables import Drawn
+from cmreport.stats.estimators.score_averages import MicroScore, ScoreAverage
+from cmreport.stats.metrics.declaration import Key, Metric
+from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.sample import Pair, Sample, as_counts
-from cmreport.stats.score_averages import MicroScore, ScoreAverage
-from cmreport.stats.score_estimators import CaseMean, Scored
-from cmreport.stats.step_draws import OfSteps
-from cmreport.stats.steps import Steps
-from cmreport.stats.table_estimators import Drawn
-from cmreport.stats.totals import Totals
+from cmreport.stats.scores.influence import losses_by_row
+from cmreport.stats.scores.losses import Loss
+from cmreport.stats.scores.steps import Steps
+from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR
+from cmreport.stats.uncertainty.percentiles import percentile_test
+from cmreport.stats.uncertainty.resampling import Resample, Resampler
 
 _FEWEST_CLUSTERS = 20
 _MOST_UNDEFINED = 0.01

@@ -4,13 +4,13 @@ from math import floor, log10
 
 import numpy as np
 
-from cmreport.stats import steps
 from cmreport.stats.base import Array, Estimate, Setting
-from cmreport.stats.calibration import bin_sums, equal_mass_starts
-from cmreport.stats.ranking import Ranking, distinct
+from cmreport.stats.counts.tally import Tally
+from cmreport.stats.estimators.of_tables import share
 from cmreport.stats.sample import Sample
-from cmreport.stats.table_estimators import share
-from cmreport.stats.tally import Tally
+from cmreport.stats.scores import steps
+from cmreport.stats.scores.calibration import bin_sums, equal_mass_starts
+from cmreport.stats.scores.ranking import Ranking, distinct
 
 OVERALL_POINTS, CLASS_POINTS = 300, 60
 FEWEST_IN_A_BIN = 5

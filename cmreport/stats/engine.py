@@ -10,12 +10,12 @@ import numpy as np
 
 from cmreport.stats.base import Difference, Estimate
 from cmreport.stats.bootstrap import can_resample, resampled_differences, resampled_estimates
-from cmreport.stats.metric import Key, Metric
-from cmreport.stats.overall_estimators import Pooled, compare_pooled, estimate_pooled
-from cmreport.stats.registry import metrics_of_run
+from cmreport.stats.estimators.of_all_classes import Pooled, compare_pooled, estimate_pooled
+from cmreport.stats.estimators.of_steps import OfSteps, compare_steps, estimate_steps
+from cmreport.stats.estimators.score_averages import rank_once
+from cmreport.stats.metrics.declaration import Key, Metric
+from cmreport.stats.metrics.registry import metrics_of_run
 from cmreport.stats.sample import Pair, Reading, Sample
-from cmreport.stats.score_averages import rank_once
-from cmreport.stats.step_draws import OfSteps, compare_steps, estimate_steps
 
 
 class _Work(NamedTuple):

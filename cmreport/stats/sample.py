@@ -8,11 +8,11 @@ from typing import Any, Generic, Literal, TypeVar
 import numpy as np
 
 from cmreport.stats.base import MISSING, Array, Counts, Setting
+from cmreport.stats.counts.heavy_cells import StrataProfile
+from cmreport.stats.counts.tally import Tally
+from cmreport.stats.counts.totals import JointTable, Statistic, Totals
 from cmreport.stats.design import Design
-from cmreport.stats.heavy_cells import StrataProfile
-from cmreport.stats.ranking import Ranking, row_blocks
-from cmreport.stats.tally import Tally
-from cmreport.stats.totals import JointTable, Statistic, Totals
+from cmreport.stats.scores.ranking import Ranking, row_blocks
 
 Value = TypeVar("Value")
 Reading = Literal["as_given", "missing_as_negative", "missing_as_positive", "parents"]

@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cmreport.stats.base import TOLERANCE, Array, Counts, Setting
-from cmreport.stats.intervals import proportion_interval
-from cmreport.stats.ranking import Ranking, distinct
-from cmreport.stats.registry import metric_of
+from cmreport.stats.counts.tally import Tally
+from cmreport.stats.estimators.of_tables import Drawn, Proportion
+from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.sample import as_counts
-from cmreport.stats.table_estimators import Drawn, Proportion
-from cmreport.stats.tally import Tally
+from cmreport.stats.scores.ranking import Ranking, distinct
+from cmreport.stats.uncertainty.intervals import proportion_interval
 
 TARGETS = {"sensitivity": "highest", "npv": "highest", "specificity": "lowest", "precision": "lowest"}
 """The metrics that can be a target, and which of the thresholds that meet it is taken."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cmreport import history, pipeline
 from cmreport.analysis.assembly import Analysis, with_notices
-from cmreport.analysis.recalled import Past
+from cmreport.analysis.models.stored import StoredRuns
 from cmreport.config import Config, load_config
 from cmreport.errors import InputError, printable
 from cmreport.results import Results
@@ -37,7 +37,7 @@ def verify(
         files.require_plain_file(each)
 
     runs = {model["name"]: model["run"]["number"] for model in stored.models if model["run"]}
-    past = history.recall(config, stored.run["label"], first_run=False, runs=runs)
+    past = history.load_stored_runs(config, stored.run["label"], first_run=False, runs=runs)
     past = replace(past, gates=stored.gates)
     try:
         analysis = _recomputed(config, past, stored.run["version"], outcome)
@@ -87,7 +87,7 @@ def _compare(
     outcome.corrected += sum(map(len, since.corrected.values()))
 
 
-def _recomputed(config: Config, past: Past, version: str, outcome: Outcome) -> Analysis:
+def _recomputed(config: Config, past: StoredRuns, version: str, outcome: Outcome) -> Analysis:
     try:
         return pipeline.analyse(config, past)[1]
     except InputError as error:
@@ -103,7 +103,7 @@ def _recomputed(config: Config, past: Past, version: str, outcome: Outcome) -> A
     return analysis._replace(results=replace(analysis.results, config=config.resolved()))
 
 
-def _remarks(stored: Results, fresh: Results, past: Past) -> Iterator[str]:
+def _remarks(stored: Results, fresh: Results, past: StoredRuns) -> Iterator[str]:
     then = {"cmreport": stored.run["version"], **stored.libraries}
     now = {"cmreport": __version__, **fresh.libraries}
     changes = [
@@ -113,10 +113,10 @@ def _remarks(stored: Results, fresh: Results, past: Past) -> Iterator[str]:
     ]
     if changes:
         yield f"The versions differ ({'; '.join(changes)}), which can change intervals from random draws."
-    for recalled in past.models.values():
-        if not recalled.stored.is_whole and recalled.model["source"] == "file":
+    for earlier in past.models.values():
+        if not earlier.stored.is_whole and earlier.model["source"] == "file":
             yield (
-                f"Run {recalled.run['number']} keeps counts only. If it kept its cases when these "
+                f"Run {earlier.run['number']} keeps counts only. If it kept its cases when these "
                 "results were made, the comparisons with it cannot be repeated."
             )
 

@@ -11,8 +11,8 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from cmreport import InputError
-from cmreport.stats import gaps
-from cmreport.stats.fisher import fisher_p
+from cmreport.stats.uncertainty import gaps
+from cmreport.stats.uncertainty.fisher import fisher_p
 from tests.analysis.studies import evaluate
 from tests.analysis.test_groups import found_by_site
 from tests.support import row

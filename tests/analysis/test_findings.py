@@ -17,7 +17,7 @@ from cmreport.analysis.findings.search import Candidate, Ranged, Search, implied
 from cmreport.analysis.findings.trivial import best_constant
 from cmreport.results.findings import FindingCode, finding
 from cmreport.results.index import ResultsIndex
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 from tests.report.reading import TEXTBOOK, answers_of, by_site, counted, rows
 
 

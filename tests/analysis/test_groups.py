@@ -9,7 +9,7 @@ from sklearn import metrics as sk
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from cmreport import InputError
-from cmreport.analysis import models
+from cmreport.analysis.models import preparing as models
 from tests.analysis.studies import evaluate, evaluate_scored, notice, oracle, oracle_cases, random_cases
 from tests.support import notice_codes, row
 

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from cmreport import InputError, pipeline
-from cmreport.analysis.mistakes import list_mistakes
-from cmreport.analysis.recalled import Past
+from cmreport.analysis.examples.mistakes import list_mistakes
+from cmreport.analysis.models.stored import StoredRuns
 from cmreport.config import load_config
 from tests.analysis.studies import evaluate, notice, oracle
 from tests.support import notice_codes, row
@@ -91,7 +91,7 @@ def test_fail_on_makes_a_notice_block():
 
 def mistakes(*models, **config):
     loaded = load_config({"models": list(models), **config}, [])
-    analysis = pipeline.analyse(loaded, Past(), keep_rows=True)[1]
+    analysis = pipeline.analyse(loaded, StoredRuns(), keep_rows=True)[1]
     return [list(each) for each in list_mistakes(list(analysis.models.values()))]
 
 

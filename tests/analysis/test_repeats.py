@@ -12,10 +12,10 @@ from statsmodels.stats.proportion import proportion_confint
 from cmreport import InputError
 from cmreport.stats.base import Setting
 from cmreport.stats.design import Design
-from cmreport.stats.registry import metric_of
-from cmreport.stats.repeats import Series
+from cmreport.stats.metrics.registry import metric_of
+from cmreport.stats.repeats.means import Series
+from cmreport.stats.repeats.series import measure_series
 from cmreport.stats.sample import Sample
-from cmreport.stats.series import measure_series
 from tests.analysis.studies import evaluate, notice
 from tests.support import ORACLE, row
 

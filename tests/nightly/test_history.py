@@ -11,7 +11,7 @@ import cmreport
 from cmreport import InputError, RunError
 from cmreport.cases import Cases, Grouping, StoredCases
 from cmreport.config import load_config
-from cmreport.history import columns, database, recall
+from cmreport.history import columns, database, load_stored_runs
 from cmreport.history.browsing import entries, pin
 from cmreport.history.checksums import seal
 from cmreport.stats.design import Design
@@ -146,7 +146,7 @@ def test_the_trend_is_the_latest_sixty_runs(nights):
             connection.execute(f"INSERT INTO runs ({kept}) SELECT {kept} FROM runs")
         for number in range(2, 65):
             seal(connection, number)
-    trend = recall(load_config(nights.config(against=None)), None, False).trend
+    trend = load_stored_runs(load_config(nights.config(against=None)), None, False).trend
     assert [run["number"] for run in trend] == list(range(5, 65))
 
 

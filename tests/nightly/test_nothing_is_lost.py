@@ -12,7 +12,7 @@ import yaml
 
 from cmreport import InputError, RunError
 from cmreport.config import load_config
-from cmreport.history import recall
+from cmreport.history import load_stored_runs
 from cmreport.history.browsing import entries
 from cmreport.outputs.replacing import LOCK
 from tests.nightly.support import binary_rows, snapshot, write_csv
@@ -91,7 +91,7 @@ def test_verification_does_not_even_undo_a_killed_run(second_night):
     disturbed(second_night, "killed_at_byte", 300_000)
     before = snapshot(second_night.folder)
     with pytest.raises(RunError, match="history CONFIG list"):
-        recall(load_config(second_night.config()), None, False, runs={"before": 1})
+        load_stored_runs(load_config(second_night.config()), None, False, runs={"before": 1})
     assert snapshot(second_night.folder) == before
     assert len(entries(second_night.history)) == 1
 

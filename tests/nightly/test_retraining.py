@@ -11,7 +11,7 @@ from scipy import stats
 from cmreport import InputError
 from cmreport.history import writing
 from cmreport.report.wording import gates as wording
-from cmreport.stats.nights import nightly_deviation
+from cmreport.stats.repeats.nights import nightly_deviation
 from cmreport.verification import verify
 from tests.nightly.support import STEADY, binary_rows
 from tests.support import notice_codes, row

@@ -9,7 +9,7 @@ import pytest
 import cmreport
 from cmreport import rendering
 from cmreport.report import numbers
-from cmreport.stats.registry import METRICS
+from cmreport.stats.metrics.registry import METRICS
 from tests.report.reading import TEXTBOOK, counted, text_of, verdict_of
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from cmreport.report import numbers
 from cmreport.report.language import plain, speaking
-from cmreport.stats.registry import METRICS
+from cmreport.stats.metrics.registry import METRICS
 
 ACCURACY, F1, RATIO = METRICS["accuracy"], METRICS["f1"], METRICS["dor"]
 

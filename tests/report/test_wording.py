@@ -11,7 +11,7 @@ from cmreport.report.wording import codes, notices
 from cmreport.report.wording.methods import METHODS
 from cmreport.report.wording.slices import groupings
 from cmreport.results.notices import NoticeCode
-from cmreport.stats.table_estimators import EMPTY
+from cmreport.stats.estimators.of_tables import EMPTY
 from tests.report import examples
 from tests.report.reading import TEXTBOOK, counted, text_of, verdict_of
 from tests.support import ORACLE

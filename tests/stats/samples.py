@@ -8,7 +8,7 @@ from scipy import special
 from cmreport.stats import engine
 from cmreport.stats.base import Setting
 from cmreport.stats.design import Design
-from cmreport.stats.registry import FAMILY_EXAMPLES, metric_of
+from cmreport.stats.metrics.registry import FAMILY_EXAMPLES, metric_of
 from cmreport.stats.sample import Pair, Sample
 
 COSTS = {(1, 0): 5.0, (0, 1): 2.0}

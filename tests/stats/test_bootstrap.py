@@ -9,7 +9,7 @@ from sklearn import metrics as sk
 
 from cmreport.stats import engine
 from cmreport.stats.base import Setting
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.sample import Pair
 from tests.stats import samples
 from tests.stats.samples import compare, measure, random_models, redesigned

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from cmreport.stats import draws
-from cmreport.stats.percentiles import order_statistics
+from cmreport.stats.uncertainty import draws
+from cmreport.stats.uncertainty.percentiles import order_statistics
 from tests.stats import samples
 
 RANKS = [0, 99, 1999, 2000, 3900, 3999]

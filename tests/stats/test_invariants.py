@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from cmreport.stats import engine
-from cmreport.stats.registry import METRICS, NAMES, metric_of
+from cmreport.stats.metrics.registry import METRICS, NAMES, metric_of
 from cmreport.stats.sample import Pair
 from tests.stats import samples
 from tests.stats.samples import SETTINGS, compare_all, measure_all, random_models, redesigned

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cmreport.stats import curves, thresholds
-from cmreport.stats.steps import Locator
+from cmreport.stats.scores.steps import Locator
 from tests.stats import samples
 from tests.stats.samples import random_models
 
@@ -72,5 +72,5 @@ def test_ranking_all_classes_on_a_second_core_changes_nothing(monkeypatch):
         return repr(samples.engine.measure(model, metrics)), repr(curves.of_all_classes(model))
 
     alone = results()
-    monkeypatch.setattr("cmreport.stats.score_averages.MANY_ROWS", 0)
+    monkeypatch.setattr("cmreport.stats.estimators.score_averages.MANY_ROWS", 0)
     assert results() == alone

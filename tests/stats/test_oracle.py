@@ -13,7 +13,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from cmreport.stats import thresholds
 from cmreport.stats.base import Setting
-from cmreport.stats.differences import holm
+from cmreport.stats.uncertainty.differences import holm
 from tests.stats import samples
 
 ORACLE = Path(__file__).parents[1] / "data" / "oracle"

@@ -13,8 +13,8 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from cmreport.stats.base import MISSING, Setting
-from cmreport.stats.differences import holm
-from cmreport.stats.ranking import sorting_order
+from cmreport.stats.scores.ranking import sorting_order
+from cmreport.stats.uncertainty.differences import holm
 from tests.stats import samples
 from tests.stats.samples import compare, measure, measure_all, random_models, redesigned
 

@@ -9,7 +9,7 @@ from sklearn import metrics as sk
 
 from cmreport.stats import curves
 from cmreport.stats.base import MISSING
-from cmreport.stats.registry import key_named, metric_of
+from cmreport.stats.metrics.registry import key_named, metric_of
 from tests.stats import samples
 from tests.stats.samples import compare, measure, measure_all, random_models, redesigned
 

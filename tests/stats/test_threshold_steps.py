@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cmreport.stats.design import Design
-from cmreport.stats.ranking import Ranking
+from cmreport.stats.scores.ranking import Ranking
 from cmreport.stats.thresholds import spread_over_cases
 
 

@@ -10,7 +10,7 @@ from cmreport.analysis.findings.slices import slice_search
 from cmreport.results.findings import finding
 from cmreport.results.index import ResultsIndex
 from cmreport.results.rows import Comparison, PairRow
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 _PARENT_METRICS = {"accuracy": "parent_accuracy", "macro_f1": "parent_macro_f1"}
 _CURVE_SLACK = 0.02

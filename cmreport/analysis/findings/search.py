@@ -7,7 +7,7 @@ from typing import NamedTuple
 from scipy import special
 
 from cmreport.results.findings import Finding
-from cmreport.stats.intervals import critical
+from cmreport.stats.uncertainty.intervals import critical
 
 
 class Candidate(NamedTuple):

@@ -7,7 +7,7 @@ from scipy import special
 
 from cmreport.results.index import ResultsIndex
 from cmreport.stats.base import TOLERANCE, Array, Counts
-from cmreport.stats.metric import Metric
+from cmreport.stats.metrics.declaration import Metric
 
 _AT_CHANCE = {
     **dict.fromkeys(["auc", "macro_auc", "weighted_auc"], 0.5),

@@ -10,8 +10,8 @@ from cmreport.results.findings import finding
 from cmreport.results.index import ResultsIndex
 from cmreport.results.rows import MetricRow
 from cmreport.stats.base import TOLERANCE
-from cmreport.stats.intervals import critical, wilson
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
+from cmreport.stats.uncertainty.intervals import critical, wilson
 
 LEAST_MISSED_CASES = 10
 _EXAMPLES, _WIDE_GAP = 5, 0.1

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cmreport.analysis.evaluated import Evaluated
-from cmreport.analysis.pairing import Match, Matches
+from cmreport.analysis.comparing.pairing import Match, Matches
+from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.analysis.rows import amount
 from cmreport.analysis.slices.columns import read_column
 from cmreport.analysis.slices.evidence import Answers, Failures
@@ -47,7 +47,7 @@ class FoundSlices:
 
 
 class _Question(NamedTuple):
-    model: Evaluated
+    model: MeasuredModel
     metric: str
     match: Match | None = None
 
@@ -57,7 +57,7 @@ class _Question(NamedTuple):
 
 
 def search_slices(
-    config: Config, models: Sequence[Evaluated], baseline: Evaluated, matches: Matches
+    config: Config, models: Sequence[MeasuredModel], baseline: MeasuredModel, matches: Matches
 ) -> FoundSlices:
     found, options = FoundSlices(), config.slice_search
     current = [model for model in models if model.has_cases_today]
@@ -101,7 +101,7 @@ def _checked_metrics(config: Config, options: SliceSearch, task: str) -> list[st
 
 
 def _spaces(
-    config: Config, options: SliceSearch, models: Sequence[Evaluated]
+    config: Config, options: SliceSearch, models: Sequence[MeasuredModel]
 ) -> tuple[dict[str, SliceSpace], list[SliceColumn]]:
     """Each model's slices, and what became of each column. Models with the same rows share the work."""
     named = None if options.columns is None else set(map(folded, options.columns))
@@ -165,7 +165,7 @@ def _refuse_if_too_large(config: Config, searches: Sequence[tuple[SliceSpace, in
         )
 
 
-def _answers(model: Evaluated, metric: str, truth: Array, rows: Array | slice) -> Iterator[Answers]:
+def _answers(model: MeasuredModel, metric: str, truth: Array, rows: Array | slice) -> Iterator[Answers]:
     for cases in model.each_repeat:
         assert cases.prediction is not None
         judged = replace(cases, truth=truth, prediction=cases.prediction[rows])

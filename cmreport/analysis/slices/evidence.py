@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from cmreport.stats.base import Array
-from cmreport.stats.fisher import fisher_log_mid_p
+from cmreport.stats.uncertainty.fisher import fisher_log_mid_p
 
 _TINY = 1e-300
 _POWER = 0.8

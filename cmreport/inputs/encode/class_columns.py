@@ -24,7 +24,7 @@ def in_class_order(
 ) -> list[list[ColumnRef]]:
     """Each class's columns: one, none, or several that `label_map` merges."""
     if per_class.is_in_order:
-        current = [name for name in classes.names if name not in classes.recalled]
+        current = [name for name in classes.names if name not in classes.stored_only]
         if len(per_class.columns) == len(current):
             by_class = dict(zip(current, per_class.columns.values(), strict=True))
             return [[by_class[name]] if name in by_class else [] for name in classes.names]
@@ -49,7 +49,7 @@ def in_class_order(
 def require_all(per_class: PerClassColumns, found: list[list[ColumnRef]], classes: Classes) -> None:
     """Refuse a class without a column, unless only a stored run has that class."""
     pairs = zip(classes.names, found, strict=True)
-    if absent := [name for name, columns in pairs if not columns and name not in classes.recalled]:
+    if absent := [name for name, columns in pairs if not columns and name not in classes.stored_only]:
         like = f" like {quoted(per_class.spec)}" if per_class.spec else ""
         raise InputError(
             f"{per_class.selection.name} has no column{like} for {listed(absent)}. Its columns are "

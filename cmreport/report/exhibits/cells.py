@@ -6,7 +6,7 @@ from cmreport.report.parts import Cell
 from cmreport.report.wording import codes
 from cmreport.report.wording.values import interval_text
 from cmreport.results.rows import MetricRow
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 SMALL_MARK = "‡"
 NOTHING = "–"

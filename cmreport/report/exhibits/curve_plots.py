@@ -10,7 +10,7 @@ from cmreport.report.figures import GUIDE, THRESHOLD, Axis, Line, Plot, Points
 from cmreport.report.language import _
 from cmreport.report.parts import Figure, LegendEntry, Look, words
 from cmreport.report.view import View
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 _POSITIVE, _NEGATIVE = Look("#1c2530"), Look("#8a94a1", "dashed")
 _KS = Look("#c4510f")

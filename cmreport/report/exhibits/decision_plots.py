@@ -12,8 +12,8 @@ from cmreport.report.parts import Figure, LegendEntry, Look, words
 from cmreport.report.view import View
 from cmreport.results.plots import Sweep
 from cmreport.stats.base import Counts, ratio
-from cmreport.stats.formulas import at_prevalence, expected_cost
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.formulas import at_prevalence, expected_cost
+from cmreport.stats.metrics.registry import metric_of
 
 _FINDS, _CLEARS, _EVERYONE = Look("#1c2530"), Look("#8a94a1", "dashed"), Look("#aab2bd", "dotted")
 

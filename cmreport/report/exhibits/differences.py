@@ -11,7 +11,7 @@ from cmreport.report.view import View
 from cmreport.report.wording import codes
 from cmreport.report.wording.values import decimals_for_difference, difference_range
 from cmreport.results.rows import Comparison
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 VERDICT_MARKS = {"better": "▲", "worse": "▼", "inconclusive": "○"}
 

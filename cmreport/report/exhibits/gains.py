@@ -11,7 +11,7 @@ from cmreport.report.language import _
 from cmreport.report.parts import Cell, Figure, Table, words
 from cmreport.report.view import View
 from cmreport.stats.base import Array
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 _MOST_IN_THE_TABLE = 3
 _FIRST_LIFT = 0.02

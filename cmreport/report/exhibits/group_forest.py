@@ -12,8 +12,8 @@ from cmreport.report.parts import Cell, Scale, Table, words
 from cmreport.report.view import View
 from cmreport.report.wording.findings.groups import worse_first
 from cmreport.results.rows import Group
-from cmreport.stats.metric import Metric
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.declaration import Metric
+from cmreport.stats.metrics.registry import metric_of
 
 _FOUND = "#b3261e"
 _LEAST_OF_A_GROUPING, _LONGEST_NAME = 3, 60

@@ -19,8 +19,8 @@ from cmreport.report.view import View
 from cmreport.report.wording.values import decimals_for_difference, decimals_for_values
 from cmreport.results.findings import VOIDING
 from cmreport.results.rows import Comparison, PairRow
-from cmreport.stats.metric import Metric
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.declaration import Metric
+from cmreport.stats.metrics.registry import metric_of
 
 _UNTESTED_MARK = "*"
 _LONG_NAME = 32

@@ -13,9 +13,9 @@ from cmreport.report.names import metric_title
 from cmreport.report.view import View
 from cmreport.results.plots import Sweep
 from cmreport.stats.base import Counts
-from cmreport.stats.metric import Metric
-from cmreport.stats.registry import metric_of
-from cmreport.stats.table_estimators import Drawn
+from cmreport.stats.estimators.of_tables import Drawn
+from cmreport.stats.metrics.declaration import Metric
+from cmreport.stats.metrics.registry import metric_of
 
 _ALWAYS = ("accuracy", "sensitivity", "specificity", "precision", "npv", "f1")
 _CELLS = ("tp", "fn", "fp", "tn")

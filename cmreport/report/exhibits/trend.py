@@ -11,7 +11,7 @@ from cmreport.report.names import LONGEST_NAME, metric_title
 from cmreport.report.parts import Figure, LegendEntry, Look, words
 from cmreport.report.view import View
 from cmreport.results.rows import TrendPoint, TrendRun
-from cmreport.stats.metric import Metric
+from cmreport.stats.metrics.declaration import Metric
 
 _RUNS_ON_PAGE_ONE = 30
 _BLOCKED, _NEW_TEST_SET = Look("#b3261e", "none", "✕"), GUIDE._replace(dash="dashed")

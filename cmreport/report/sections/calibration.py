@@ -12,7 +12,7 @@ from cmreport.report.names import LONGEST_NAME, metric_title
 from cmreport.report.parts import Cell, Figure, Table, words
 from cmreport.report.view import View
 from cmreport.stats.base import N_
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 _METRICS = ("brier", "ece", "calibration_slope", "calibration_intercept")
 _MOST_PLOTS = 6

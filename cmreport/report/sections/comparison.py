@@ -13,8 +13,8 @@ from cmreport.report.parts import Cell, Table, words
 from cmreport.report.view import View
 from cmreport.report.wording.methods import method_name
 from cmreport.results.rows import Comparison, PairRow
-from cmreport.stats.metric import Metric
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.declaration import Metric
+from cmreport.stats.metrics.registry import metric_of
 
 _ROWS_ON_PAPER, _ROWS_ON_SCREEN = 48, 300
 _MOST_MATRICES, _FALLEN_IN_BRIEF = 3, 12

@@ -19,8 +19,8 @@ from cmreport.report.wording.operating_point import (
 )
 from cmreport.results.plots import OperatingPoint
 from cmreport.stats.base import Counts
-from cmreport.stats.formulas import at_prevalence, expected_cost
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.formulas import at_prevalence, expected_cost
+from cmreport.stats.metrics.registry import metric_of
 
 _MODELS_IN_WORDS, _MOST_COSTS = 6, 20
 

@@ -14,8 +14,8 @@ from cmreport.report.parts import Cell, Table, words
 from cmreport.report.view import View
 from cmreport.report.wording import codes
 from cmreport.stats.base import Counts
-from cmreport.stats.metric import AVERAGES, Metric
-from cmreport.stats.table_estimators import Drawn
+from cmreport.stats.estimators.of_tables import Drawn
+from cmreport.stats.metrics.declaration import AVERAGES, Metric
 
 _SYMBOL = re.compile(r"(?<![\w])(TP|FN|FP|TN|N|π)(?!\w)")
 

@@ -13,8 +13,8 @@ from cmreport.report.names import group_name, metric_name, metric_title
 from cmreport.report.parts import Cell, Scale, Table, chunks, words
 from cmreport.report.view import View
 from cmreport.results.rows import Gap, Group, MetricRow
-from cmreport.stats.metric import Metric
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.declaration import Metric
+from cmreport.stats.metrics.registry import metric_of
 
 _RATES = ("sensitivity", "fpr", "precision", "selection_rate")
 _FOREST_ON_PAPER, _FOREST_ON_SCREEN = 90, 250

@@ -11,8 +11,8 @@ from cmreport.report.names import metric_title
 from cmreport.report.parts import Cell, Table, chunks, words
 from cmreport.report.view import View
 from cmreport.report.wording.values import decimals_for_values
-from cmreport.stats.metric import Metric
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.declaration import Metric
+from cmreport.stats.metrics.registry import metric_of
 
 _CLASS_METRICS = ("sensitivity", "specificity", "precision", "f1", "auc")
 _MODELS_PER_TABLE = 4

@@ -12,7 +12,7 @@ from cmreport.report.parts import Cell, Scale, Table, words
 from cmreport.report.view import View
 from cmreport.report.wording import slices as wording
 from cmreport.results.slices import SliceRow
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 _MOST_IN_BRIEF, _MOST_ON_PAPER = 5, 20
 

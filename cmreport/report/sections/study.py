@@ -14,7 +14,7 @@ from cmreport.report.parts import Cell, Figure, LegendEntry, Table, words
 from cmreport.report.view import View
 from cmreport.report.wording import study
 from cmreport.results.rows import Comparison, MetricRow
-from cmreport.stats.metric import Metric
+from cmreport.stats.metrics.declaration import Metric
 
 _MOST_MODELS, _NAMED_UNDER_A_PLOT, _BRIEF_PLOTS = 8, 3, 3
 _BRIEF_CLASSES, _MOST_CLASSES = 12, 300

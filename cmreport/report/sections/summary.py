@@ -16,7 +16,7 @@ from cmreport.report.wording.caveats import caveats
 from cmreport.report.wording.operating_point import in_short
 from cmreport.report.wording.verdict import verdict
 from cmreport.results.rows import BLOCKING, GateRow
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 
 class Layout(NamedTuple):

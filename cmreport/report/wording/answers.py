@@ -16,7 +16,7 @@ from cmreport.report.wording.values import (
     value_text,
 )
 from cmreport.results.rows import Comparison, PairRow
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 _CLOSE_TO_TRIVIAL = 1 / 3
 """A model that removes less than this share of the commonest answer's errors is close to it."""

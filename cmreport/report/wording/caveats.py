@@ -9,7 +9,7 @@ from cmreport.report.view import View
 from cmreport.report.wording import notices, study
 from cmreport.results.notices import Notice
 from cmreport.results.rows import Comparison
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 _WORTH_A_WARNING = 0.05
 _LEAST_URGENT = ("small_group", "few_errors", "probabilities_clipped", "labels_merged")

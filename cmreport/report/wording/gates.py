@@ -8,8 +8,8 @@ from cmreport.report.view import View
 from cmreport.report.wording import codes
 from cmreport.report.wording.values import bracketed
 from cmreport.results.rows import BLOCKING, GateRow
-from cmreport.stats.nights import FEWEST_NIGHTS
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
+from cmreport.stats.repeats.nights import FEWEST_NIGHTS
 
 _ORDER = (*BLOCKING, "skipped", "passed")
 _MARKS = {"failed": "✕", "inconclusive": "?", "not_evaluable": "!", "skipped": "–", "passed": "✓"}

@@ -10,7 +10,7 @@ from cmreport.report.names import metric_name
 from cmreport.report.parts import Cell, Table, words
 from cmreport.report.view import View
 from cmreport.stats.base import N_
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 
 class Method(NamedTuple):

@@ -13,7 +13,7 @@ from cmreport.report.names import LONGEST_NAME, metric_name
 from cmreport.report.view import View
 from cmreport.results.slices import Condition, SliceSearchRow
 from cmreport.stats.base import N_
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 _MOST_NAMED = 12
 _PLAIN_NAME = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z_][\w.-]*")

@@ -5,7 +5,7 @@ from cmreport.report.language import _, joined, ngettext
 from cmreport.report.names import metric_name
 from cmreport.report.view import View
 from cmreport.results.rows import Comparison, ModelRow
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 
 def repeats(model: ModelRow) -> str:

@@ -4,8 +4,8 @@ from cmreport.report import numbers
 from cmreport.report.language import _
 from cmreport.report.view import View
 from cmreport.results.rows import Comparison, MetricRow
-from cmreport.stats.metric import Metric
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.declaration import Metric
+from cmreport.stats.metrics.registry import metric_of
 
 
 def bracketed(value: str, interval: str) -> str:

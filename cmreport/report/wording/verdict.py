@@ -15,7 +15,7 @@ from cmreport.report.wording.findings import statement
 from cmreport.report.wording.statement import Statement
 from cmreport.results.findings import VOIDING, Finding, is_main_loss
 from cmreport.results.rows import BLOCKING, GateRow
-from cmreport.stats.registry import CASES, metric_of
+from cmreport.stats.metrics.registry import CASES, metric_of
 
 Tone = Literal["blocked", "worse", "caution", "neutral", "better"]
 

@@ -13,7 +13,7 @@ from cmreport.report.wording.findings.phrases import (
 )
 from cmreport.report.wording.statement import Statement
 from cmreport.report.wording.values import bracketed
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 
 def constant_prediction(view: View, values: FindingValues) -> Statement:

@@ -8,7 +8,7 @@ from cmreport.report.names import metric_name
 from cmreport.report.view import View
 from cmreport.report.wording.findings.phrases import FindingValues
 from cmreport.report.wording.statement import Statement
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 
 def verdicts_conflict(view: View, values: FindingValues) -> Statement:

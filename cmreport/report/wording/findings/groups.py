@@ -19,7 +19,7 @@ from cmreport.report.wording.statement import Statement
 from cmreport.report.wording.values import bracketed
 from cmreport.results.rows import Group
 from cmreport.results.slices import Condition
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 _NUMBER = r"-?[\d.]+(?:e[+-]\d+)?"
 _BIN = re.compile(f"<(?P<below>{_NUMBER})|>=(?P<least>{_NUMBER})|(?P<low>{_NUMBER})-(?P<high>{_NUMBER})")

@@ -6,7 +6,7 @@ from cmreport.report import numbers
 from cmreport.report.language import _, in_quotes
 from cmreport.report.view import View
 from cmreport.report.wording.values import bracketed
-from cmreport.stats.registry import metric_of
+from cmreport.stats.metrics.registry import metric_of
 
 LABEL_LENGTH = 45
 _GENERIC_LABELS = {"0", "1", "-1", "true", "false", "yes", "no", "positive", "negative"}

@@ -1,0 +1,155 @@
+"""Differences between models, with Holm's adjustment and a verdict."""
+
+from collections.abc import Iterator, Sequence
+from math import ceil, floor, isnan, log10
+from typing import Literal, NamedTuple
+
+from cmreport.analysis.comparing.pairing import Match
+from cmreport.analysis.models.measured import GroupKey, as_group, hidden_scores
+from cmreport.analysis.rows import class_name, finite
+from cmreport.cores import map_on_cores
+from cmreport.results.rows import Comparison
+from cmreport.stats.base import TOLERANCE, Difference
+from cmreport.stats.metrics.declaration import Key, Metric
+from cmreport.stats.metrics.registry import metric_of
+from cmreport.stats.repeats.means import Measurements
+from cmreport.stats.repeats.series import compare_many, measure_series
+from cmreport.stats.repeats.variance_parts import VarianceSources, growth_to_show
+from cmreport.stats.uncertainty.differences import holm
+
+_PAIRS_AT_ONCE = 500
+
+_Place = tuple[Match, GroupKey | None]
+
+
+class _Contrast(NamedTuple):
+    match: Match
+    difference: Difference
+    variance: VarianceSources | None
+    shared_values: list[float] | None
+
+
+def comparison_rows(matches: Sequence[Match]) -> list[Comparison]:
+    # Two threads would evict each other's class rankings from the baseline that they share.
+    is_safe = all(
+        match.model.setting.task == "binary" or match.model.cases.scores is None for match in matches
+    )
+    in_parallel = len(matches) > 1 and is_safe and matches[0].model.is_large
+    places = [(match, group) for match in matches for group in match.series]
+    batches = list(_batches(places, 1 if in_parallel else _PAIRS_AT_ONCE))
+    found: dict[_Place, dict[Key, _Contrast]] = {}
+    for each in map_on_cores(_differences, batches, in_parallel):
+        found |= each
+    families: dict[tuple[GroupKey | None, Key], list[_Contrast]] = {}
+    for match, group in places:
+        for key, compared in found[match, group].items():
+            families.setdefault((group, key), []).append(compared)
+    rows = []
+    for (group, key), family in families.items():
+        adjusted = holm([each.difference.p_value for each in family])
+        rows += [_row(each, p, group, key, len(family)) for each, p in zip(family, adjusted, strict=True)]
+    return rows
+
+
+def _batches(places: Sequence[_Place], most: int) -> Iterator[list[_Place]]:
+    """Batches of the comparisons that ask for the same values, which are faster together."""
+    alike: dict[object, list[_Place]] = {}
+    for match, group in places:
+        alike.setdefault((match.metric_keys, match.paired, match.model.has_classes(group)), []).append(
+            (match, group)
+        )
+    for same in alike.values():
+        yield from (same[start : start + most] for start in range(0, len(same), most))
+
+
+def _differences(batch: Sequence[_Place]) -> dict[_Place, dict[Key, _Contrast]]:
+    first, first_group = batch[0]
+    metrics, by_class = list(map(metric_of, first.metric_keys)), first.model.has_classes(first_group)
+    pairs, found = [match.pair(group) for match, group in batch], {}
+    for (match, group), measured in zip(batch, compare_many(pairs, metrics, by_class), strict=True):
+        hidden = hidden_scores(measured.found, *match.samples[group])
+        values = _model_values(match, group, measured, metrics)
+        found[match, group] = {
+            key: _Contrast(
+                match,
+                each,
+                measured.variances.get(key),
+                [values[key] - each.value, values[key]] if key in values else None,
+            )
+            for key, each in match.cut_to_range(group, measured.found).items()
+            if key not in hidden
+        }
+    return found
+
+
+def _model_values(
+    match: Match, group: GroupKey | None, measured: Measurements[Difference], metrics: Sequence[Metric]
+) -> dict[Key, float]:
+    """The model's side of each difference that is not simply the gap between the two models' own values."""
+    if match.is_restated:
+        own = measure_series(match.series[group][1], metrics, match.model.has_classes(group)).found
+        return {key: each.value for key, each in own.items()} | dict(measured.model_values)
+    if not measured.model_values or group not in match.baseline.series:
+        return dict(measured.model_values)
+    before, after = match.baseline.estimates(group), match.model.estimates(group)
+    return {
+        key: value
+        for key, value in measured.model_values.items()
+        if not abs(after[key].value - before[key].value - measured.found[key].value) < TOLERANCE
+    }
+
+
+def _row(compared: _Contrast, adjusted: float, group: GroupKey | None, key: Key, family: int) -> Comparison:
+    match, difference, variance, shared_values = compared
+    setting, direction = match.model.setting, metric_of(key[0]).direction
+    fixed = broken = None
+    if direction and not isnan(difference.gained):
+        fixed, broken = (round(difference.gained), round(difference.lost))[::direction]
+    row: Comparison = {
+        "model": match.model.name,
+        "baseline": match.baseline.name,
+        "metric": key[0],
+        "class": class_name(setting, key[1]),
+        "group": as_group(group),
+        "difference": float(difference.value),
+        "low": finite(difference.low),
+        "high": finite(difference.high),
+        "p_value": finite(difference.p_value),
+        "p_adjusted": finite(adjusted),
+        "method": difference.method,
+        "no_interval": difference.no_interval,
+        "paired": match.paired,
+        "verdict": _verdict(difference, adjusted, direction, setting.level),
+        "fixed": fixed,
+        "broken": broken,
+    }
+    if shared_values:
+        row["shared_values"] = shared_values
+    if group is None and key[1] is None and difference.method:
+        if variance and difference.method == "obuchowski_rockette":
+            row["retraining_share"] = variance.retraining_share
+        if row["verdict"] == "inconclusive" and abs(difference.value) > TOLERANCE:
+            row["cases_to_settle"] = _cases_to_settle(match, difference, variance, family)
+    return row
+
+
+def _cases_to_settle(
+    match: Match, difference: Difference, variance: VarianceSources | None, family: int
+) -> int | None:
+    """Rounded up to two digits, since it rests on a difference that is itself uncertain."""
+    growth = growth_to_show(difference, variance, match.model.setting.level, family)
+    if growth is None:
+        return None
+    cases = growth * (match.shared or max(match.model.size(None), match.baseline.size(None)))
+    step = 10 ** max(floor(log10(cases)) - 1, 0)
+    return int(ceil(cases / step) * step)
+
+
+def _verdict(
+    difference: Difference, adjusted: float, direction: int, level: float
+) -> Literal["better", "worse", "inconclusive"] | None:
+    if not direction or difference.no_interval in ("no_method", "design_unknown"):
+        return None
+    if not adjusted < round(1 - level, 12):
+        return "inconclusive"
+    return "better" if difference.value * direction > 0 else "worse"

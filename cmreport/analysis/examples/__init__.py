@@ -1,0 +1,1 @@
+"""Single cases: those that a report shows, and the list of all mistakes."""

@@ -1,0 +1,247 @@
+"""A model with its cases, measured overall and in each group."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import isnan
+from typing import NamedTuple
+
+import numpy as np
+
+from cmreport.cases import Cases, GroupLabel
+from cmreport.cores import MANY_ROWS
+from cmreport.results.rows import Group, ModelRow
+from cmreport.same_cases import hash_ids
+from cmreport.stats.base import MISSING, Array, Estimate, Setting
+from cmreport.stats.engine import applicable
+from cmreport.stats.metrics.declaration import Key, Metric
+from cmreport.stats.metrics.registry import CONSISTENCY, metric_of
+from cmreport.stats.repeats.means import Measurements, Series
+from cmreport.stats.repeats.series import measure_many, measure_series
+from cmreport.stats.repeats.variance_parts import VarianceSources
+from cmreport.stats.sample import Reading, Sample
+
+_MANY_CLASSES, _MANY_RESAMPLED_ROWS = 100, 10_000
+
+
+class _GroupFields(NamedTuple):
+    by: tuple[str, ...]
+    label: GroupLabel
+
+
+class GroupKey(_GroupFields):
+    """One group: the columns of its grouping, and its value in each."""
+
+    @cached_property
+    def named(self) -> Group:
+        """As the tables of Results name it. All of a group's rows share this one dict."""
+        return dict(zip(self.by, self.label, strict=True))
+
+
+def as_group(key: GroupKey | None) -> Group | None:
+    return None if key is None else key.named
+
+
+def members(cases: Cases) -> dict[GroupKey, Array]:
+    return {
+        GroupKey(by, label): rows
+        for by, grouping in cases.groups.items()
+        for label, rows in grouping.members().items()
+    }
+
+
+def hidden_scores(keys: Iterable[Key], *samples: Sample) -> list[Key]:
+    """The values that would give away one case's score, as the Brier score of a group of one does."""
+    if all(sample.design.total(0) != 1 for sample in samples):
+        return []
+    return [key for key in keys if metric_of(key[0]).needs == "probabilities"]
+
+
+@dataclass(eq=False)
+class MeasuredModel:
+    """Each value is worked out when it is first asked for, and then kept."""
+
+    record: ModelRow
+    cases: Cases
+    """With repeats, the first one's."""
+    setting: Setting
+    by_class_within: frozenset[tuple[str, ...]]
+    """The groupings whose groups also get a value for each class."""
+    is_whole: bool = True
+    """False where there are only counts, and so nothing to pair on."""
+    stored_ids: Array | None = None
+    is_ready_made: bool = False
+    """Given as `counts` or a `matrix`, today or in a stored run."""
+    repeats: dict[str, Cases] = field(default_factory=dict)
+    """Each repeat's answers to the same cases, by its name. Empty for a model without repeats."""
+    _measured: dict[GroupKey | None, Measurements[Estimate]] = field(default_factory=dict, init=False)
+
+    @property
+    def name(self) -> str:
+        return self.record["name"]
+
+    @property
+    def is_stored(self) -> bool:
+        return self.record["source"] == "history"
+
+    @property
+    def has_cases_today(self) -> bool:
+        """Whether this run read its single cases, and not counts or a stored run."""
+        return self.is_whole and not self.is_stored
+
+    @property
+    def places(self) -> Array:
+        """Where its cases stand among those that were read side by side."""
+        return np.arange(self.cases.design.rows) if self.cases.places is None else self.cases.places
+
+    @property
+    def is_large(self) -> bool:
+        """Whether its time goes to long arrays, so that a second core can measure another model meanwhile."""
+        rows = self.cases.design.rows
+        is_resampled = self.setting.resamples is not None and rows >= _MANY_RESAMPLED_ROWS
+        return rows >= MANY_ROWS or self.setting.tables >= _MANY_CLASSES or is_resampled
+
+    @property
+    def is_repeated(self) -> bool:
+        """Whether its values are means over repeats or folds."""
+        return bool(self.repeats) or self.cases.folds is not None
+
+    @property
+    def each_repeat(self) -> list[Cases]:
+        return list(self.repeats.values()) or [self.cases]
+
+    @property
+    def fold_names(self) -> list[str]:
+        return [] if self.cases.folds is None else [str(label[0]) for label in self.cases.folds.labels]
+
+    @cached_property
+    def hashed_ids(self) -> Array | None:
+        return self.stored_ids if self.cases.ids is None else hash_ids(self.cases.ids)
+
+    def series_of(self, repeats: Sequence[Cases]) -> Series:
+        """Its repeats, or the same subset of each, in the form that the statistics take."""
+        kind, consistent = self.record.get("repeat_kind"), None
+        if kind == "resampled":
+            answers = np.array([cases.prediction for cases in repeats])
+            agrees = (answers == answers[0]).all(axis=0) & (answers[0] != MISSING)
+            consistent = agrees.reshape(len(agrees), -1).all(axis=1)
+        return Series(
+            list(self.repeats) or [""],
+            [cases.sample(self.setting) for cases in repeats],
+            kind,
+            [cases.folds.codes for cases in repeats if cases.folds is not None] or None,
+            len(self.fold_names),
+            consistent,
+        )
+
+    @cached_property
+    def _whole(self) -> Series:
+        return self.series_of(self.each_repeat)
+
+    @cached_property
+    def series(self) -> dict[GroupKey | None, Series]:
+        """All of the cases under None, then each group's."""
+        return {None: self._whole} | {key: self._whole.take(rows) for key, rows in self.members.items()}
+
+    @property
+    def sample(self) -> Sample:
+        return self._whole.samples[0]
+
+    @cached_property
+    def pooled(self) -> "MeasuredModel":
+        """All of its repeats as one sample, for matrices and curves. A case's answers are one cluster."""
+        if not self.repeats:
+            return self
+        cases, design = self.cases, self.cases.design
+        by_case = replace(design, cluster=np.arange(design.rows)) if design.cluster is None else design
+        stacked = replace(cases, design=by_case, ids=None, folds=None, columns={}).take(
+            np.tile(np.arange(design.rows), len(self.repeats))
+        )
+        answers = np.concatenate([each.prediction for each in self.each_repeat])
+        scores = [each.scores for each in self.each_repeat if each.scores is not None]
+        stacked = replace(stacked, prediction=answers, scores=np.concatenate(scores) if scores else None)
+        record = self.record.copy()
+        del record["repeat_kind"]
+        return replace(self, record=record, cases=stacked, repeats={})
+
+    @cached_property
+    def metrics_of_one_repeat(self) -> list[Metric]:
+        return applicable(self.sample)
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        own = [] if self._whole.consistent is None else [CONSISTENCY]
+        return self.metrics_of_one_repeat + own
+
+    @cached_property
+    def members(self) -> dict[GroupKey, Array]:
+        return members(self.cases)
+
+    @cached_property
+    def samples(self) -> dict[GroupKey | None, Sample]:
+        """Like `series`, for the first repeat or the only one."""
+        return {key: series.samples[0] for key, series in self.series.items()}
+
+    @cached_property
+    def _groupings(self) -> dict[tuple[str, ...], list[GroupKey]]:
+        return {by: [key for key in self.members if key.by == by] for by in self.cases.groups}
+
+    def groups_of(self, by: tuple[str, ...]) -> list[GroupKey]:
+        return self._groupings.get(by, [])
+
+    def classes_present(self, group: GroupKey | None, reading: Reading = "as_given") -> Array:
+        return np.asarray(self.samples[group].read(reading).tally.cases[:, 2:].any(axis=1))
+
+    def freedoms(self, by: tuple[str, ...], key: Key) -> list[float]:
+        """The degrees of freedom of each group's interval."""
+        return [
+            measured.variances[key].freedom
+            if key in measured.variances
+            else self.samples[group].design.freedom
+            for group, measured in zip(self.groups_of(by), self.measured_by(by), strict=True)
+        ]
+
+    def by_class(self, group: GroupKey, metric: Metric, reading: Reading) -> list[Estimate]:
+        """A metric for each class or parent, even in a grouping too large to be given such values."""
+        series = self.series[group]
+        series = replace(series, samples=[sample.read(reading) for sample in series.samples])
+        is_known = reading == "as_given" and self.has_classes(group)
+        found = self.estimates(group) if is_known else measure_series(series, [metric], True).found
+        return [found[metric.key, code] for code in range(series.samples[0].setting.tables)]
+
+    def has_classes(self, group: GroupKey | None) -> bool:
+        return group is None or group.by in self.by_class_within
+
+    @cached_property
+    def _sizes(self) -> dict[GroupKey | None, int]:
+        return {group: round(sample.design.total(0)) for group, sample in self.samples.items()}
+
+    def size(self, group: GroupKey | None) -> int:
+        return self._sizes.get(group, 0)
+
+    def estimates(self, group: GroupKey | None) -> dict[Key, Estimate]:
+        return self._measure(group).found
+
+    def variances(self, group: GroupKey | None) -> dict[Key, VarianceSources]:
+        """For means over repeats or folds: how much of each variance is from cases, and from retraining."""
+        return self._measure(group).variances
+
+    def measured_by(self, by: tuple[str, ...]) -> list[Measurements[Estimate]]:
+        """In the order of `groups_of`."""
+        return list(map(self._measure, self.groups_of(by)))
+
+    def _measure(self, group: GroupKey | None) -> Measurements[Estimate]:
+        if group not in self._measured:
+            together: Sequence[GroupKey | None] = [None] if group is None else self.groups_of(group.by)
+            series = [self.series[each] for each in together]
+            for key, measured in zip(
+                together, measure_many(series, self.metrics, self.has_classes(group)), strict=True
+            ):
+                hidden = hidden_scores(measured.found, self.samples[key])
+                measured.found.update(dict.fromkeys(hidden, Estimate(undefined="single_case")))
+                self._measured[key] = measured
+        return self._measured[group]
+
+    def is_small(self, group: GroupKey | None, estimate: Estimate, least: int) -> bool:
+        """Whether a group's value rests on too few cases: those of its denominator, if it has one."""
+        return group is not None and (self.size(group) if isnan(estimate.size) else estimate.size) < least

@@ -1,0 +1,161 @@
+"""Makes each of the config's models ready to be measured: thresholds applied, stored ones restated."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from cmreport.analysis.gates.nights import Night, Nights
+from cmreport.analysis.models.measured import MeasuredModel
+from cmreport.analysis.models.stored import StoredModel, StoredRuns, lost_labels, restated, with_todays_truth
+from cmreport.analysis.models.thresholds import Cut, apply_threshold
+from cmreport.analysis.repeats import require_like_designs
+from cmreport.cases import Dataset
+from cmreport.config import Config
+from cmreport.config.sources import Model
+from cmreport.errors import Faults, InputError
+from cmreport.results.notices import Notice, notice
+from cmreport.results.rows import ModelRow
+from cmreport.stats.base import Setting
+
+MOST_CLASS_TABLES = 1000
+"""Past this many classes × groups, a grouping has per-class values only if a gate asks for them."""
+
+
+def prepare_models(
+    config: Config, dataset: Dataset, past: StoredRuns, setting: Setting
+) -> tuple[dict[str, MeasuredModel], list[Notice]]:
+    faults, models, by_class = Faults(), {}, _groupings_by_class(config, dataset, setting)
+    for model in config.models:
+        with faults.collect():
+            if model.name in past.models:
+                models[model.name] = _from_history(
+                    config, model, past.models[model.name], dataset, setting, by_class
+                )
+            elif not model.from_history:
+                models[model.name] = _from_inputs(config, model, dataset, setting, by_class)
+    faults.raise_any()
+    notices = [notice("first_run", models=list(past.absent))] if past.absent else []
+    today = [each for each in models.values() if not each.is_stored]
+    require_like_designs(config, today)
+    for name in past.models:
+        models[name], changed = with_todays_truth(models[name], today)
+        if changed:
+            notices.append(notice("truth_changed", model=name, count=changed))
+        if lost := lost_labels(past.models[name].stored, dataset.classes):
+            notices.append(notice("labels_removed", baseline=name, classes=lost[:5], count=len(lost)))
+    return models, notices
+
+
+def prepare_nights(config: Config, dataset: Dataset, past: StoredRuns, setting: Setting) -> dict[str, Nights]:
+    """By model, the stored nights that `noise: nights` rests on."""
+    if not any(gate.noise == "nights" for gate in config.gates):
+        return {}
+    found = {}
+    for model in config.models:
+        nights = []
+        for night in past.nights.get(model.name, []):
+            with suppress(InputError):  # A night of another task or other classes says nothing of this one.
+                restored = _from_history(config, model, night.earlier, dataset, setting, frozenset())
+                nights.append(Night(restored, night))
+        found[model.name] = Nights.of(nights, past.gates)
+    return found
+
+
+def _groupings_by_class(config: Config, dataset: Dataset, setting: Setting) -> frozenset[tuple[str, ...]]:
+    gated = {config.grouping_named(gate.by) for gate in config.gates if gate.by and gate.class_}
+
+    def groups(by: tuple[str, ...]) -> int:
+        return max(len(cases.groups[by].labels) for cases in dataset.cases.values() if by in cases.groups)
+
+    return frozenset(
+        by for by in config.groupings if by in gated or groups(by) * setting.tables <= MOST_CLASS_TABLES
+    )
+
+
+def _from_inputs(
+    config: Config, model: Model, dataset: Dataset, setting: Setting, by_class: frozenset[tuple[str, ...]]
+) -> MeasuredModel:
+    cuts = {
+        name: _cut_repeat(config, model, dataset, setting, name)
+        for name in dataset.repeats.get(model.name, {})
+    }
+    first = next(iter(cuts.values()), None) or apply_threshold(config, model, dataset, setting)
+    cases, tuning = first.cases, dataset.tuning.get(model.name)
+    is_tuned_apart = tuning is not None and model.name not in dataset.tuned_on_test_clusters
+    record: ModelRow = {
+        "name": model.name,
+        "cases": cases.size,
+        "threshold": first.threshold,
+        "class_thresholds": first.class_thresholds,
+        "tuned_on": None if not model.chooses_threshold else "other" if is_tuned_apart else "test",
+        "tuning_cases": None if tuning is None else tuning.size,
+        "score_type": None if cases.scores is None else cases.score_type,
+        "version": model.version,
+        "description": model.description,
+        "source": "counts" if model.counts else "matrix" if model.matrix else "file",
+        "run": None,
+        "excluded": dataset.excluded[model.name],
+    }
+    if cuts and model.repeats:
+        record["repeats"], record["repeat_kind"] = len(cuts), model.repeats.kind
+    if cases.folds is not None:
+        record["folds"] = len(cases.folds.labels)
+    if any(cut[1:] != first[1:] for cut in cuts.values()):
+        record["threshold"] = record["class_thresholds"] = None
+        record["repeat_thresholds"] = {
+            name: cut.class_thresholds or cut.threshold for name, cut in cuts.items()
+        }
+    return MeasuredModel(
+        record,
+        cases,
+        setting,
+        by_class,
+        is_whole=model.reads_cases,
+        is_ready_made=not model.reads_cases,
+        repeats={name: cut.cases for name, cut in cuts.items()},
+    )
+
+
+def _cut_repeat(config: Config, model: Model, dataset: Dataset, setting: Setting, repeat: str) -> Cut:
+    """Each repeat chooses a threshold of its own, as it would in use."""
+    tuning = dataset.repeat_tuning.get(model.name, {}).get(repeat) or dataset.tuning.get(model.name)
+    alone = replace(
+        dataset,
+        cases={model.name: dataset.repeats[model.name][repeat]},
+        tuning={} if tuning is None else {model.name: tuning},
+    )
+    return apply_threshold(config, model, alone, setting)
+
+
+def _from_history(
+    config: Config,
+    model: Model,
+    earlier: StoredModel,
+    dataset: Dataset,
+    setting: Setting,
+    by_class: frozenset[tuple[str, ...]],
+) -> MeasuredModel:
+    repeats = {
+        name: restated(config, model.name, earlier, each, dataset.classes)
+        for name, each in earlier.stored.repeats.items()
+    }
+    cases = next(iter(repeats.values()), None) or restated(
+        config, model.name, earlier, earlier.stored.cases, dataset.classes
+    )
+    return MeasuredModel(
+        {
+            **earlier.model,
+            "name": model.name,
+            "score_type": None if cases.scores is None else cases.score_type,
+            "version": model.version or earlier.model["version"],
+            "description": model.description or earlier.model["description"],
+            "source": "history",
+            "run": earlier.run,
+        },
+        cases,
+        setting,
+        by_class,
+        earlier.stored.is_whole,
+        earlier.stored.hashed_ids,
+        is_ready_made=earlier.model["source"] != "file",
+        repeats=repeats,
+    )

@@ -1,0 +1,134 @@
+"""Models from the history, restated in today's classes and against today's truth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cmreport.analysis.models.measured import MeasuredModel
+from cmreport.cases import Cases, Classes, StoredCases
+from cmreport.config import Config
+from cmreport.config.gate import Gate
+from cmreport.errors import InputError, listed, quoted
+from cmreport.results.rows import GateRow, ModelRow, RunReference, TrendRun
+from cmreport.same_cases import shared_rows
+from cmreport.stats.base import MISSING, Array
+from cmreport.stats.design import Design
+
+_START_AGAIN = (
+    "If the change is meant, start a new history, or run once without this model and its gates, "
+    "and compare with that run."
+)
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    stored: StoredCases
+    model: ModelRow
+    run: RunReference
+
+
+class StoredNight(NamedTuple):
+    earlier: StoredModel
+    test_set: str
+    passed: bool
+    values: dict[str, float | None]
+    """The overall values that the run stored, which outlast its scores."""
+
+
+@dataclass(frozen=True)
+class StoredRuns:
+    models: dict[str, StoredModel] = field(default_factory=dict)
+    absent: list[str] = field(default_factory=list)
+    """The `from_history` models that a first run leaves out."""
+    trend: list[TrendRun] = field(default_factory=list)
+    nights: dict[str, list[StoredNight]] = field(default_factory=dict)
+    """For `noise: nights`: by the config's name for a model, its latest stored runs, oldest first."""
+    gates: list[GateRow] = field(default_factory=list)
+    """The gates of results that are being verified, whose `noise` is taken as recorded."""
+
+
+def whose_nights(config: Config, gate: Gate, judged: str) -> str:
+    """The model whose stored nights show the noise: the baseline if it is stored, else the judged one."""
+    baseline = gate.baseline or config.baseline_name
+    return baseline if any(each.name == baseline and each.from_history for each in config.models) else judged
+
+
+def restated(config: Config, name: str, earlier: StoredModel, cases: Cases, classes: Classes) -> Cases:
+    """The stored cases, or one repeat of them, with today's class codes and only today's groupings."""
+    stored = earlier.stored
+    where = f"{config.at_model(name, 'from_history')}: run {earlier.run['number']}"
+    positive = None if stored.positive is None else classes.code(stored.positive)
+    if stored.task != classes.task:
+        raise InputError(
+            f"{where} was a {stored.task} task, and this one is {classes.task}. Set `task`. {_START_AGAIN}"
+        )
+    if classes.positive is not None and positive != classes.code(classes.positive):
+        raise InputError(
+            f"{where} had the positive class {quoted(stored.positive)}, and this one has "
+            f"{quoted(classes.positive)}. Set `positive`. {_START_AGAIN}"
+        )
+    codes = [classes.code(label) for label in stored.classes]
+    groups = {by: grouping for by, grouping in cases.groups.items() if by in config.groupings}
+    cases = replace(cases, groups=groups, design=_under_todays_design(config, cases.design))
+    assert cases.prediction is not None
+    size = len(classes.names)
+    scores = cases.scores
+    if scores is not None and scores.ndim == 2:
+        # A class that the stored model never knew had no probability. Other scores have no such zero.
+        is_complete = cases.score_type == "probability" or len(set(codes) - {None}) == size
+        scores = _moved_columns(scores, codes, size) if is_complete else None
+    if classes.task == "multilabel":
+        truth, prediction = (_moved_columns(each, codes, size) for each in (cases.truth, cases.prediction))
+        return replace(cases, truth=truth, prediction=prediction, scores=scores)
+    used = set(np.union1d(cases.truth, cases.prediction).tolist())
+    if lost := [label for old, label in enumerate(stored.classes) if codes[old] is None and old in used]:
+        raise InputError(
+            f"{where} has the classes {listed(lost)}, which this run lacks. "
+            f"Add them to `classes`. {_START_AGAIN}"
+        )
+    recode = np.array([*(MISSING if code is None else code for code in codes), MISSING], np.int16)
+    return replace(cases, truth=recode[cases.truth], prediction=recode[cases.prediction], scores=scores)
+
+
+def _under_todays_design(config: Config, design: Design) -> Design:
+    """A run from before weights, clusters or strata were declared has no interval that allows for them."""
+    lacks_clusters = config.cluster is not None and design.cluster is None
+    lacks_weights = config.weight is not None and config.weight.kind == "sampling" and design.weight is None
+    lacks_strata = config.strata is not None and design.stratum is None
+    return replace(design, known=False) if lacks_clusters or lacks_weights or lacks_strata else design
+
+
+def _moved_columns(columns: Array, codes: Sequence[int | None], size: int) -> Array:
+    moved = np.zeros((len(columns), size), columns.dtype)
+    for old, new in enumerate(codes):
+        if new is not None:
+            moved[:, new] = columns[:, old]
+    return moved
+
+
+def with_todays_truth(past: MeasuredModel, today: Sequence[MeasuredModel]) -> tuple[MeasuredModel, int]:
+    """The stored model judged by today's truth, and the number of cases whose truth has changed."""
+    truth = past.cases.truth.copy()
+    for model in today:
+        if rows := shared_rows(past, model):
+            truth[rows.first] = model.cases.truth[rows.second]
+    changed = (truth != past.cases.truth).reshape(len(truth), -1).any(axis=1)
+    count = round(float(past.cases.design.weighted(changed, 0).sum()))
+    if not count:
+        return past, 0
+    repeats = {name: replace(cases, truth=truth) for name, cases in past.repeats.items()}
+    return replace(past, cases=replace(past.cases, truth=truth), repeats=repeats), count
+
+
+def lost_labels(stored: StoredCases, classes: Classes) -> list[str]:
+    """The labels that stored multilabel cases had and today's lack, as when a column goes missing."""
+    if stored.task != "multilabel":
+        return []
+    was_used = np.count_nonzero(stored.cases.truth, axis=0)
+    return [
+        label
+        for label, used in zip(stored.classes, was_used, strict=True)
+        if used and classes.code(label) is None
+    ]

@@ -1,0 +1,94 @@
+"""Turns scores into predictions, at a threshold that is given or chosen."""
+
+from dataclasses import replace
+from math import isnan
+from typing import NamedTuple
+
+import numpy as np
+
+from cmreport.cases import Cases, Dataset
+from cmreport.config import Config
+from cmreport.config.sources import Model, Target
+from cmreport.errors import InputError, quoted
+from cmreport.stats.base import MISSING, Setting
+from cmreport.stats.metrics.registry import metric_of
+from cmreport.stats.scores.ranking import Ranking
+from cmreport.stats.thresholds import meet_target, optimum
+
+
+class Cut(NamedTuple):
+    cases: Cases
+    threshold: float | None = None
+    class_thresholds: dict[str, float] | None = None
+
+
+def apply_threshold(config: Config, model: Model, dataset: Dataset, setting: Setting) -> Cut:
+    cases = dataset.cases[model.name]
+    if cases.prediction is not None:
+        return Cut(cases)
+    assert cases.scores is not None
+    where = config.at_model(model.name, "class_thresholds")
+    given = {
+        dataset.classes.named_in_config(label, where): cut for label, cut in model.class_thresholds.items()
+    }
+    tuning = dataset.tuning.get(model.name, cases)
+    cuts = [
+        given[table] if table in given else _threshold(config, model, tuning, setting, table)
+        for table in range(setting.tables)
+    ]
+    is_positive = cases.scores >= np.array(cuts)
+    if setting.task == "binary" and setting.positive == 0:
+        is_positive = ~is_positive
+    prediction = is_positive.astype(np.int8)
+    prediction[np.isnan(cases.scores)] = MISSING
+    cases = replace(cases, prediction=prediction)
+    if setting.task == "binary" or not (given or model.chooses_threshold):
+        return Cut(cases, cuts[0])
+    return Cut(cases, None, dict(zip(setting.classes, cuts, strict=True)))
+
+
+def _threshold(config: Config, model: Model, tuning: Cases, setting: Setting, table: int) -> float:
+    rule = model.threshold
+    if rule is None:
+        return 0.0 if tuning.score_type == "logit" else 0.5
+    if isinstance(rule, float):
+        return rule
+    ranking = _ranking(tuning, setting, table, rule.goal[0] if isinstance(rule, Target) else "youden")
+    subject = quoted(model.name) + (
+        f" for {quoted(setting.classes[table])}" if setting.task == "multilabel" else ""
+    )
+    where = config.at_model(model.name, "threshold")
+    negatives, positives = ranking.below(np.inf) - ranking.below(-np.inf, inclusive=True)
+    if not (negatives and positives):
+        raise InputError(
+            f"{where}: no threshold can be chosen for {subject}, because its tuning cases have no "
+            f"{'negatives' if positives else 'positives'} with a score. "
+            f"Tune on other cases, or give a number{' and remove `tune_on`' if model.tune_on else ''}."
+        )
+    if not isinstance(rule, Target):
+        choice = optimum(ranking, setting, "youden" if rule == "youden" else "expected_cost")
+        assert choice.threshold is not None
+        return choice.threshold
+    key, target = rule.goal
+    choice = meet_target(ranking, setting, key, target, rule.use == "bound")
+    if choice.threshold is None:
+        what = f"the lower bound of {key}" if rule.use == "bound" else key
+        best = "undefined" if isnan(choice.best) else f"{np.floor(choice.best * 1e4) / 1e4:g}"
+        more = ", tune on more cases, or remove `use: bound`" if rule.use == "bound" else ""
+        raise InputError(
+            f"{where}: no threshold brings {what} of {subject} to {target:g}. The best attainable is {best}. "
+            f"Lower the target{more}."
+        )
+    return choice.threshold
+
+
+def _ranking(cases: Cases, setting: Setting, table: int, key: str) -> Ranking:
+    assert cases.scores is not None
+    if setting.task == "binary":
+        truth, scores = cases.truth == setting.positive, cases.scores
+    else:
+        truth, scores = cases.truth[:, table] == 1, cases.scores[:, table]
+    # No threshold changes how a case without a score counts, so it is put beyond them all.
+    is_flagged = {"missing_as_negative": False, "missing_as_positive": True}.get(metric_of(key).reads, ~truth)
+    scores = np.where(np.isnan(scores), np.where(is_flagged, np.inf, -np.inf), scores)
+    return Ranking(truth, scores, cases.design)

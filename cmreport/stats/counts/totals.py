@@ -1,0 +1,301 @@
+"""All classes at once, for metrics such as kappa or a macro average: observed, and drawn."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cmreport.stats.base import MISSING, Array, Counts, Setting, ratio
+from cmreport.stats.design import Design
+from cmreport.stats.uncertainty.draws import (
+    DRAWS,
+    MOST_KEPT_UNITS,
+    Units,
+    generator,
+    kept_gammas,
+    pattern_units,
+    pool_rare_units,
+)
+
+_NUMBERS_PER_CHUNK = 100_000
+_NUDGE = 1e-6
+_FALSE_ALARM, _MISS = 1, 2
+
+OfCell = Callable[[Array, Array, Setting], Array]
+"""A number for each cell of a multiclass matrix, from the class codes of its truth and of its answer."""
+
+
+@dataclass(frozen=True)
+class Totals:
+    each: Counts
+    """Every class against the rest, as classes × draws."""
+    n: Array
+    codes: Array
+    """The class code of each row of `each`."""
+    present: Array
+    """Which of those classes the truth holds."""
+    sum_of: Callable[[OfCell], Array]
+    """Sums over the cases a number that depends on which class was taken for which."""
+    _values: dict[object, Array] = field(default_factory=dict)
+
+    def per_class(self, formula: Callable[[Counts], Array]) -> Array:
+        """A formula for the classes that the truth holds, worked out once for all of its averages."""
+        if formula not in self._values:
+            values = formula(self.each)
+            self._values[formula] = values if self.present.all() else values[self.present]
+        return self._values[formula]
+
+    def mean_of(self, of_cell: OfCell) -> Array:
+        return ratio(self.sum_of(of_cell), self.n)
+
+    def mean_by_chance(self, of_cell: OfCell) -> Array:
+        """What `mean_of` would be if the same answers were dealt to the cases at random."""
+        answers = self.each.predicted_positives
+        answers = np.vstack([answers, np.maximum(self.n - answers.sum(axis=0), 0)])
+        cells = np.broadcast_arrays(self.codes[:, None], np.append(self.codes, MISSING))
+        by_truth = of_cell(cells[0], cells[1], self.each.setting) @ answers
+        return ratio(np.einsum("kd,kd->d", self.each.positives, by_truth), self.n**2)
+
+    @cached_property
+    def pooled(self) -> Counts:
+        each = self.each
+        tn, fp, fn, tp = (cell.sum(axis=0) for cell in (each.tn, each.fp, each.fn, each.tp))
+        return Counts(tn, fp, fn, tp, each.setting)
+
+
+Statistic = Callable[[Totals], Array]
+
+
+class _Patterns(NamedTuple):
+    """The distinct rows of the truth and the answers, with the prior's rows among them."""
+
+    of_row: Array
+    prior: Array
+    indicators: list[Any]
+    """For each column, a sparse matrix of patterns × classes."""
+    classes: Array
+    """The class code of each column of those."""
+    codes: list[Array]
+    """Multiclass: for each column, each pattern's class code."""
+    heavy: Array
+    """Rows of a pattern, a shape and a weight, for the errors that heavy, thin cells may hide."""
+
+
+class JointTable:
+    """All classes' counts for one or two models, from columns of the truth and then each model's answers.
+
+    `unseen` is that of a model's `Tally`, or the greater of two.
+    """
+
+    def __init__(self, columns: Sequence[Array], design: Design, setting: Setting, unseen: Array) -> None:
+        self._design, self._setting = design, setting
+        is_multilabel = setting.task == "multilabel"
+        self._rows = (
+            _label_rows(columns, setting, unseen)
+            if is_multilabel
+            else _class_rows(columns, design, setting, unseen)
+        )
+        self.pattern, self.patterns = self._rows.of_row, len(self._rows.prior)
+        self._sums = [self._summing_matrix(column) for column in range(1, len(columns))]
+        self._cases, self._weight, self._squares = design.sums_by(self.pattern, self.patterns)
+        self._present = self._rows.indicators[0].T @ self._cases > 0
+        self._cell_values: dict[tuple[OfCell, int], Array] = {}
+
+    def _summing_matrix(self, column: int) -> Any:
+        """It sums patterns into TP, FN and FP by class, all cases, and those that name every class."""
+        from scipy import sparse
+
+        truth, answer = self._rows.indicators[0], self._rows.indicators[column]
+        names_all = np.zeros(self.patterns)
+        hit = truth.multiply(answer)
+        if self._setting.missing_is_positive:
+            names_all = (self._rows.codes[column] == MISSING).astype(float)
+            hit = hit + sparse.diags_array(names_all) @ truth
+        overall = sparse.csr_array(np.column_stack([np.ones(self.patterns), names_all]))
+        return sparse.hstack([hit, truth - hit, answer - hit, overall]).T.tocsr()
+
+    def _of_cells(self, of_cell: OfCell, model: int) -> Array:
+        if (of_cell, model) not in self._cell_values:
+            truth, *answers = self._rows.codes
+            self._cell_values[of_cell, model] = of_cell(truth, answers[model], self._setting).astype(float)
+        return self._cell_values[of_cell, model]
+
+    def _totals(self, sums: Array, weighed: Callable[[Array], Array], model: int = -1) -> Totals:
+        """`weighed` sums a number that each pattern has."""
+        tp, fn, fp = np.split(sums[:-2], 3)
+        n, named_by_all = sums[-2:]
+        if self._setting.missing_is_positive:
+            fp = fp + named_by_all
+        tn = np.maximum(n - tp - fn - fp, 0)
+        each = Counts(tn, fp, fn, tp, self._setting)
+        return Totals(
+            each, n, self._rows.classes, self._present, lambda of: weighed(self._of_cells(of, model))
+        )
+
+    def with_weights(self, weight: Array) -> Totals:
+        """The last model's totals, for patterns × draws."""
+        return self._totals(self._sums[-1] @ weight, lambda values: values @ weight)
+
+    def observed(self) -> Totals:
+        """The last model's totals. What no case fills is exactly 0, whatever the rounding of weights."""
+        totals, cases = (self.with_weights(mass[:, None]) for mass in (self._weight, self._cases))
+        for cell in ("tn", "fp", "fn"):
+            getattr(totals.each, cell)[getattr(cases.each, cell) == 0] = 0
+        return totals
+
+    def influences(self, statistics: Sequence[Statistic]) -> Array:
+        """Statistics × rows: the derivative of each with respect to the weight of each row's cases."""
+        matrix, seen = self._sums[-1].tocsc(), np.flatnonzero(self._cases)
+        sums, nudge = matrix @ self._weight[:, None], _NUDGE * self._weight[seen].min()
+        nudge = max(nudge, 1e-9 * self._weight.sum())
+        values = np.array([each(self.with_weights(self._weight[:, None])) for each in statistics])
+        slopes = np.zeros((len(statistics), self.patterns))
+        for chunk in np.array_split(seen, -(-len(seen) // self._chunk)):
+
+            def weighed(of_pattern: Array, chunk: Array = chunk) -> Array:
+                return of_pattern @ self._weight + nudge * of_pattern[chunk]
+
+            nudged = self._totals(sums + nudge * matrix[:, chunk].toarray(), weighed)
+            slopes[:, chunk] = (np.array([each(nudged) for each in statistics]) - values) / nudge
+        return slopes[:, self.pattern]
+
+    @property
+    def _chunk(self) -> int:
+        return int(np.clip(_NUMBERS_PER_CHUNK // len(self._present), 16, 500))
+
+    def drawn(self, stream: int, case_weight: float) -> Iterator[list[Totals]]:
+        """Each model's totals for a chunk of draws at a time. The prior's cases weigh `case_weight`."""
+        units = self._units(case_weight)
+        if len(heavy := self._rows.heavy):
+            units = units.with_prior(heavy[:, 0].astype(np.intp), heavy[:, 1], heavy[:, 2])
+        sums = [(matrix @ units.contents.T).tocsr() for matrix in self._sums]
+        rng = generator(stream)
+        is_kept = self._is_plain_matrix and len(units.shapes) <= MOST_KEPT_UNITS and not units.pools
+        kept = kept_gammas(stream, units.shapes) if is_kept else None
+        for start in range(0, DRAWS, self._chunk):
+            if kept is None:
+                drawn = units.weights(rng, min(self._chunk, DRAWS - start))
+            else:
+                drawn = np.ascontiguousarray(kept[:, start : start + self._chunk])
+
+            def weighed(of_pattern: Array, drawn: Array = drawn) -> Array:
+                return (units.contents @ of_pattern) @ drawn
+
+            yield [self._totals(matrix @ drawn, weighed, model) for model, matrix in enumerate(sums)]
+
+    @property
+    def _is_plain_matrix(self) -> bool:
+        return self._setting.task == "multiclass" and self._design.is_independent
+
+    def _units(self, case_weight: float) -> Units:
+        from scipy import sparse
+
+        prior = self._rows.prior
+        if self._is_plain_matrix:
+            # Without weights, a cell's shape is its count plus the prior. With them, its count is rescaled
+            # to the effective size, or further if its own cases are heavier.
+            used = np.flatnonzero(self._weight + prior)
+            mean = (self._weight + prior * case_weight)[used]
+            variance = np.maximum(self._squares, self._weight * case_weight) + prior * case_weight**2
+            shapes = np.round(mean**2 / variance[used], 9)
+            contents = sparse.csr_array(
+                (mean / shapes, (np.arange(len(used)), used)), (len(used), len(prior))
+            )
+            return pool_rare_units(contents, shapes)
+        in_prior, weight = np.flatnonzero(prior), np.full(self.patterns, case_weight)
+        if self._design.stratum is not None and self._setting.task == "multiclass":
+            # A class that was sampled more than its share has light cases, and so a light prior.
+            for column in self._rows.indicators:
+                of_class = ratio(column.T @ self._weight, column.T @ self._cases)
+                weight = np.fmin(weight, column @ of_class + np.where(column.sum(axis=1), 0, np.inf))
+        units = pattern_units(self.pattern, self.patterns, self._design)
+        return units.with_prior(in_prior, prior[in_prior], weight[in_prior])
+
+
+def _unseen_errors(unseen: Array, models: int) -> Iterator[tuple[int, int, int, float, float]]:
+    """Each heavy, thin error as its kind, its class, the model that makes it, a shape and a weight.
+
+    The errors that several classes may hide will not all be at their worst, so they share the prior.
+    """
+    for kind in (_FALSE_ALARM, _MISS):
+        classes = np.flatnonzero(unseen[:, kind])
+        for code, model in product(classes.tolist(), range(models)):
+            yield kind, code, model, 1 / models / len(classes) ** 0.5, unseen[code, kind]
+
+
+def _class_rows(columns: Sequence[Array], design: Design, setting: Setting, unseen: Array) -> _Patterns:
+    from scipy import sparse
+
+    used = np.zeros(len(setting.classes) + 1, bool)
+    for column in columns:
+        used[column] = True
+    if used[:-1].sum() < 2:
+        used[setting.by_name[:2]] = True
+    code_of = np.append(setting.by_name[used[setting.by_name]], MISSING)
+    classes, models = len(code_of) - 1, len(columns) - 1
+    rank_of = np.zeros(len(used), np.int64)
+    rank_of[code_of] = np.arange(classes + 1)
+    rows = [rank_of[column] for column in columns]
+
+    # For each class, each way to be right or wrong, where wrong means the next class by name.
+    truth, *wrong = np.indices((classes, *[2] * models)).reshape(len(columns), -1)
+    prior_rows = [truth, *((truth + step) % classes for step in wrong)]
+
+    # An unseen error is one between its class and the largest other class.
+    errors = list(_unseen_errors(unseen[code_of[:-1]], models)) if classes > 1 else []
+    heavy_rows = np.zeros((len(columns), len(errors)), np.int64)
+    largest = np.argsort(-design.sum_by(rows[0], classes), kind="stable")
+    for place, (kind, rank, model, _, _) in enumerate(errors):
+        other = largest[int(largest[0] == rank)]
+        heavy_rows[:, place], heavy_rows[1 + model, place] = (rank, other) if kind == _MISS else (other, rank)
+
+    shape = (classes + 1,) * len(columns)
+    keys = [np.ravel_multi_index(tuple(each), shape) for each in (rows, prior_rows, heavy_rows)]
+    distinct = np.unique(np.concatenate(keys))
+    of_row, in_prior, in_heavy = map(distinct.searchsorted, keys)
+    ranks = np.unravel_index(distinct, shape)
+    one_hot = sparse.eye_array(classes + 1, classes, format="csr")
+    return _Patterns(
+        of_row,
+        np.bincount(in_prior, minlength=len(distinct)) * 2 / len(truth),
+        [one_hot[rank] for rank in ranks],
+        code_of[:-1],
+        [code_of[rank] for rank in ranks],
+        np.array([(pattern, *error[3:]) for pattern, error in zip(in_heavy, errors, strict=True)]),
+    )
+
+
+def _label_rows(columns: Sequence[Array], setting: Setting, unseen: Array) -> _Patterns:
+    from scipy import sparse
+
+    labels = len(setting.classes)
+    packed = np.packbits(np.hstack([column[:, setting.by_name] for column in columns]), axis=1)
+    keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
+    _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
+
+    # The prior's cases have one label each, in each cell of its table but the last; one more has none.
+    cells = np.indices((2,) * len(columns)).reshape(len(columns), -1)[:, 1:]
+    indicators = [
+        sparse.vstack(
+            [
+                sparse.csr_array(column[first][:, setting.by_name]),
+                sparse.kron(bits[:, None], sparse.eye_array(labels)),
+                sparse.csr_array((1, labels)),
+            ],
+            "csr",
+            float,
+        )
+        for column, bits in zip(columns, cells, strict=True)
+    ]
+    share = 2 / 2 ** len(columns)
+    prior = np.concatenate(
+        [np.zeros(len(first)), np.full(cells.shape[1] * labels, share / labels**0.5), [share]]
+    )
+    heavy, models = [], len(columns) - 1
+    for kind, label, model, shape, weight in _unseen_errors(unseen[setting.by_name], models):
+        cell = (2 ** len(columns) - 1 if kind == _MISS else 0) ^ (1 << (models - 1 - model))
+        heavy.append((len(first) + (cell - 1) * labels + label, shape, weight))
+    return _Patterns(pattern, prior, indicators, setting.by_name, [], np.array(heavy))

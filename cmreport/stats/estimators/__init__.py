@@ -1,0 +1,1 @@
+"""How each kind of metric gets its interval, and how two models are compared on it."""

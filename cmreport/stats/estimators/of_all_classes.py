@@ -1,0 +1,142 @@
+"""How a metric of all classes' predictions gets its interval, and how two models are compared on it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cmreport.stats.base import Array, Difference, Estimate, ratio
+from cmreport.stats.counts.tally import Tally
+from cmreport.stats.counts.totals import Statistic
+from cmreport.stats.estimators.of_tables import records, share
+from cmreport.stats.sample import Pair, Sample
+from cmreport.stats.uncertainty.draws import DRAWS, generator, pattern_units
+from cmreport.stats.uncertainty.percentiles import percentile_test, shifted_interval
+
+_HIT_RATE = share(lambda c: c.tp, lambda c: c.positives)
+_MOST_STRETCH = 2
+
+
+@dataclass(frozen=True)
+class Hits:
+    """The share of cases that pass some check: a proportion, whatever the number of classes."""
+
+    check: Callable[[Sample], Array]
+    uses_scores: bool = False
+
+    def estimate(self, sample: Sample) -> Estimate:
+        if self.uses_scores and sample.has_missing_scores:
+            return Estimate(undefined="missing_scores")
+        return _HIT_RATE.estimate_tally(sample.hit_tally(self.check(sample)), sample.setting)[0]
+
+    def compare(self, pair: Pair) -> Difference:
+        baseline, model, level = pair.baseline, pair.model, pair.model.setting.level
+        if self.uses_scores and (baseline.has_missing_scores or model.has_missing_scores):
+            return Difference()
+        before, after = self.check(baseline), self.check(model)
+        if pair.paired:
+            return _HIT_RATE.compare_paired(model.hit_tally(before, after), level, pair.null)[0]
+        return _HIT_RATE.compare_independent(
+            baseline.hit_tally(before), model.hit_tally(after), level, pair.null
+        )[0]
+
+
+@dataclass(frozen=True)
+class HitsAmong:
+    """The share that passes a check, among cases that each model picks for itself."""
+
+    check: Callable[[Sample], Array]
+    among: Callable[[Sample], Array]
+    undefined: str
+
+    def _tally(self, sample: Sample, *others: Sample) -> Tally:
+        flags = [self.among(sample), *map(self.check, (sample, *others))]
+        return Tally.of_flags([flags], sample.design, sample.stream)
+
+    def estimate(self, sample: Sample) -> Estimate:
+        estimate = _HIT_RATE.estimate_tally(self._tally(sample), sample.setting)[0]
+        return estimate._replace(undefined=self.undefined)
+
+    def influence(self, sample: Sample) -> Array:
+        estimate = self.estimate(sample)
+        return ratio(self.among(sample) * (self.check(sample) - estimate.value), estimate.denominator)
+
+    def compare(self, pair: Pair) -> Difference:
+        baseline, model, level = pair.baseline, pair.model, pair.model.setting.level
+        if not pair.paired:
+            tallies = self._tally(baseline), self._tally(model)
+            return _HIT_RATE.compare_independent(*tallies, level, pair.null)[0]
+        if np.array_equal(self.among(baseline), self.among(model)):
+            return _HIT_RATE.compare_paired(self._tally(baseline, model), level, pair.null)[0]
+        # For each model a case is left out (0), wrong (1) or right (2).
+        before, after = (
+            self.among(each) * (1 + self.check(each).astype(np.intp)) for each in (baseline, model)
+        )
+        units = pattern_units(3 * before + after, 9, model.design).with_prior(
+            np.array([4, 5, 7, 8]),
+            np.array([0.25, 0.5, 0.5, 0.25]),
+            max(baseline.case_weight, model.case_weight),
+        )
+        cells = (units.contents.T @ units.weights(generator(0), DRAWS)).reshape(3, 3, 1, DRAWS)
+        shares = [ratio(each[2], each[1] + each[2]) for each in (cells.sum(axis=1), cells.sum(axis=0))]
+        value = np.array([self.estimate(model).value - self.estimate(baseline).value])
+        low, high, p_value = percentile_test(value, shares[1] - shares[0], level, pair.freedom, pair.null)
+        return records(Difference, value=value, low=low, high=high, p_value=p_value, method="joint_draws")[0]
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """A formula of all classes' totals, with an interval from draws of the whole table."""
+
+    statistic: Statistic
+    undefined: str = "one_class_only"
+    equals: Hits | None = None
+    """The proportion that this is when each case has one class and one answer. Its interval then serves."""
+
+    is_class_mean: bool = False
+    """Whether a small class counts as much as a large one."""
+
+    def stretch(self, *samples: Sample) -> float:
+        return max(map(_small_class_stretch, samples)) if self.is_class_mean else 1.0
+
+    def as_proportion(self, *samples: Sample) -> Hits | None:
+        applies = all(
+            each.setting.task == "multiclass" and not each.has_missing_predictions for each in samples
+        )
+        return self.equals if applies else None
+
+
+def _small_class_stretch(sample: Sample) -> float:
+    """Bessel's correction for a mean over classes: draws of m cases have (m − 1)/(m + 1) of their variance.
+
+    A multilabel task needs no correction, since its prior is heavier.
+    """
+    if sample.setting.task != "multiclass":
+        return 1.0
+    sizes = sample.tally.kish(_HIT_RATE.cells[1])
+    sizes = sizes[sizes > 0]
+    variance, drawn = (1 / sizes).sum(), ((sizes - 1) / (sizes + 1) / sizes).sum()
+    return float(np.sqrt(variance / max(drawn, variance / _MOST_STRETCH**2)))
+
+
+def estimate_pooled(estimators: Sequence[Pooled], sample: Sample) -> list[Estimate]:
+    statistics = [estimator.statistic for estimator in estimators]
+    value = np.concatenate([statistic(sample.totals) for statistic in statistics])
+    stretch = np.array([estimator.stretch(sample) for estimator in estimators])
+    level, freedom = sample.setting.level, sample.design.freedom
+    low, high = shifted_interval(value, sample.draw(statistics), level, freedom, stretch)
+    reasons = np.array([estimator.undefined for estimator in estimators], object)
+    method = "stratified_draws" if sample.design.fixed_strata else "dirichlet"
+    return records(Estimate, value=value, low=low, high=high, method=method, undefined=reasons)
+
+
+def compare_pooled(estimators: Sequence[Pooled], pair: Pair) -> list[Difference]:
+    statistics = [estimator.statistic for estimator in estimators]
+    value = np.concatenate([each(pair.model.totals) - each(pair.baseline.totals) for each in statistics])
+    level = pair.model.setting.level
+    stretch = np.array([estimator.stretch(pair.baseline, pair.model) for estimator in estimators])
+    low, high, p_value = percentile_test(
+        value, pair.draw(statistics), level, pair.freedom, pair.null, stretch
+    )
+    method = "joint_draws" if pair.paired else "independent_draws"
+    return records(Difference, value=value, low=low, high=high, p_value=p_value, method=method)

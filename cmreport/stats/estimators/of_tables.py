@@ -1,0 +1,231 @@
+"""How a metric of a 2×2 table gets its interval, and how two models are compared on it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cmreport.stats.base import Array, Counts, Difference, Estimate, Setting, ratio
+from cmreport.stats.counts.heavy_cells import BASELINE_CELL, MODEL_CELL
+from cmreport.stats.counts.tally import Tally
+from cmreport.stats.sample import Block, BlockPair, as_counts
+from cmreport.stats.uncertainty.differences import newcombe, tango
+from cmreport.stats.uncertainty.intervals import critical, proportion_interval
+from cmreport.stats.uncertainty.percentiles import percentile_test, shifted_interval
+
+Formula = Callable[[Counts], Array]
+
+EMPTY: dict[str, Formula] = {
+    "no_positives": lambda c: c.positives,
+    "no_negatives": lambda c: c.negatives,
+    "no_predicted_positives": lambda c: c.predicted_positives,
+    "no_predicted_negatives": lambda c: c.predicted_negatives,
+    "no_positives_at_all": lambda c: c.positives + c.fp,
+    "one_class_only": lambda c: (c.positives + c.fp) * (c.negatives + c.fn),
+    "no_false_positives": lambda c: c.fp,
+    "no_false_negatives": lambda c: c.fn,
+    "no_true_negatives": lambda c: c.tn,
+}
+"""Why a value can be undefined, and the count that is then zero."""
+
+
+class Shares(NamedTuple):
+    """A proportion in each table."""
+
+    value: Array
+    low: Array
+    high: Array
+    method: Array
+
+
+def draws_method(tally: Tally) -> str:
+    return "stratified_draws" if tally.is_stratified else "dirichlet"
+
+
+def records(kind: Any, **columns: Any) -> list[Any]:
+    """Columns, or values that all rows share, as a list of named tuples."""
+    rows = max(np.size(column) for column in columns.values())
+    fields = [columns.get(name, kind._field_defaults[name]) for name in kind._fields]
+    lists = [field.tolist() if isinstance(field, np.ndarray) else [field] * rows for field in fields]
+    return list(map(kind._make, zip(*lists, strict=True)))
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """Any formula of the four counts, with an interval from Dirichlet draws."""
+
+    formula: Formula
+    undefined_when: tuple[str, ...] = ()
+
+    def reasons(self, counts: Counts) -> Array:
+        reasons = np.full(np.shape(counts.tp), None, object)
+        for reason in reversed(self.undefined_when):
+            reasons[EMPTY[reason](counts) == 0] = reason
+        return reasons
+
+    def estimate(self, block: Block) -> list[Estimate]:
+        value = self.formula(block.counts)
+        low, high, method = self.interval(block, value)
+        return records(
+            Estimate, value=value, low=low, high=high, method=method, undefined=self.reasons(block.counts)
+        )
+
+    def interval(self, block: Block, value: Array) -> tuple[Array, Array, Any]:
+        level, freedom = block.sample.setting.level, block.tally.draw_freedom
+        return *shifted_interval(value, self.formula(block.drawn), level, freedom), draws_method(block.tally)
+
+    def compare(self, pair: BlockPair) -> list[Difference]:
+        value = self.formula(pair.model.counts) - self.formula(pair.baseline.counts)
+        baseline, model = pair.drawn
+        drawn = self.formula(model) - self.formula(baseline)
+        level = pair.model.sample.setting.level
+        low, high, p_value = percentile_test(
+            value, drawn, level, pair.draw_freedom, pair.null, 1, pair.has_unseen
+        )
+        method = "independent_draws" if pair.joint is None else "joint_draws"
+        return records(Difference, value=value, low=low, high=high, p_value=p_value, method=method)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogRatio(Drawn):
+    """A likelihood or odds ratio: the log method, or draws with an empty cell, weights or clusters."""
+
+    log_variance: Formula
+
+    def interval(self, block: Block, value: Array) -> tuple[Array, Array, Any]:
+        is_full = block.tally.weight.all(axis=1) & block.tally.is_plain
+        factor = np.exp(critical(block.sample.setting.level) * np.sqrt(self.log_variance(block.counts)))
+        if is_full.all():
+            return value / factor, value * factor, "log"
+        low, high, method = super().interval(block, value)
+        low, high = np.where(is_full, value / factor, low), np.where(is_full, value * factor, high)
+        return low, high, np.where(is_full, "log", method)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proportion(Drawn):
+    """A proportion: some cells over others. Build it with `share`."""
+
+    numerator: Formula
+    denominator: Formula
+
+    @cached_property
+    def cells(self) -> tuple[Array, Array]:
+        """Which cells are in the numerator, and which in the denominator."""
+        one_case_each = as_counts(np.eye(4), Setting())
+        return self.numerator(one_case_each), self.denominator(one_case_each)
+
+    def estimate(self, block: Block) -> list[Estimate]:
+        return self.estimate_tally(block.tally, block.sample.setting)
+
+    def with_interval(self, tally: Tally, setting: Setting) -> Shares:
+        value, size = self._share_and_size(tally)
+        low, high = proportion_interval(value, size, tally.freedom(self.cells[1]), setting)
+        is_drawn = tally.needs_draws(self.cells[1])
+        if is_drawn.any():
+            drawn = self.formula(as_counts(tally.draws, setting))
+            low, high = np.where(
+                is_drawn, shifted_interval(value, drawn, setting.level, tally.draw_freedom), (low, high)
+            )
+        return Shares(value, low, high, np.where(is_drawn, draws_method(tally), setting.proportion_method))
+
+    def estimate_tally(self, tally: Tally, setting: Setting) -> list[Estimate]:
+        hits, within = self.cells
+        value, low, high, method = self.with_interval(tally, setting)
+        return records(
+            Estimate,
+            value=value,
+            low=low,
+            high=high,
+            method=method,
+            undefined=self.reasons(as_counts(tally.weight.T, setting)),
+            numerator=tally.weight @ hits,
+            denominator=tally.weight @ within,
+            size=tally.cases @ within,
+        )
+
+    def _share_and_size(self, tally: Tally) -> tuple[Array, Array]:
+        hits, within = self.cells
+        value = np.minimum(ratio(tally.weight @ hits, tally.weight @ within), 1)
+        return value, tally.proportion_size(hits, within)
+
+    def compare(self, pair: BlockPair) -> list[Difference]:
+        level, within = pair.model.sample.setting.level, self.cells[1]
+        if pair.joint is None:
+            return self.compare_independent(pair.baseline.tally, pair.model.tally, level, pair.null)
+        if np.array_equal(within[BASELINE_CELL], within[MODEL_CELL]):
+            return self.compare_paired(pair.joint, level, pair.null)
+        return super().compare(pair)
+
+    def compare_independent(
+        self, baseline: Tally, model: Tally, level: float, null: float
+    ) -> list[Difference]:
+        shares, sizes = np.stack([self._share_and_size(baseline), self._share_and_size(model)], axis=1)
+        within, value = self.cells[1], shares[1] - shares[0]
+        freedom = np.minimum(baseline.freedom(within), model.freedom(within))
+        test = np.array(newcombe(shares, sizes, freedom, level, null))
+        is_drawn = baseline.needs_draws(within) | model.needs_draws(within)
+        if is_drawn.any():
+            before, after = (self.formula(as_counts(each.draws, Setting())) for each in (baseline, model))
+            has_unseen = (baseline.unseen + model.unseen).any(axis=1)
+            test = np.where(
+                is_drawn, percentile_test(value, after - before, level, freedom, null, 1, has_unseen), test
+            )
+        method = np.where(is_drawn, "independent_draws", "newcombe")
+        return records(Difference, value=value, low=test[0], high=test[1], p_value=test[2], method=method)
+
+    def compare_paired(self, joint: Tally, level: float, null: float) -> list[Difference]:
+        hits, within = self.cells[0], self.cells[1][MODEL_CELL]
+        change = hits[MODEL_CELL] - hits[BASELINE_CELL]
+        total = joint.weight @ within
+        gained, lost = (ratio(joint.weight @ (change == sign), total) for sign in (1, -1))
+        value = ratio(joint.weight @ change, total)
+        if not change.any():
+            return records(Difference, value=value, no_interval="same_cases")
+        size = total if joint.is_plain else joint.effective_size(change, within)
+        freedom, is_drawn = joint.freedom(within), joint.needs_draws(within)
+        test = np.array(tango(gained * size, lost * size, size, freedom, level, null))
+        if is_drawn.any():
+            drawn = ratio(np.tensordot(change, joint.draws, 1), np.tensordot(within, joint.draws, 1))
+            has_unseen = joint.unseen.any(axis=1)
+            test = np.where(
+                is_drawn, percentile_test(value, drawn, level, freedom, null, 1, has_unseen), test
+            )
+        return records(
+            Difference,
+            value=value,
+            low=test[0],
+            high=test[1],
+            p_value=test[2],
+            method=np.where(is_drawn, "joint_draws", "mcnemar_tango"),
+            gained=joint.cases @ (change == 1),
+            lost=joint.cases @ (change == -1),
+        )
+
+
+def share(numerator: Formula, denominator: Formula, *undefined_when: str) -> Proportion:
+    return Proportion(
+        lambda c: ratio(numerator(c), denominator(c)),
+        undefined_when,
+        numerator=numerator,
+        denominator=denominator,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MappedShare(Drawn):
+    """A rising function of a proportion, whose interval is the proportion's with both ends mapped."""
+
+    inner: Proportion
+    mapping: Callable[[Array], Array]
+    method: str
+
+    def interval(self, block: Block, value: Array) -> tuple[Array, Array, Any]:
+        setting = block.sample.setting
+        _, low, high, method = self.inner.with_interval(block.tally, setting)
+        method = np.where(
+            method == setting.proportion_method, f"{setting.proportion_method}_{self.method}", method
+        )
+        return self.mapping(low), self.mapping(high), method

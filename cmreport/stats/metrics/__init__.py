@@ -1,0 +1,1 @@
+"""Every metric, declared once. Tables, comparisons, gates, the glossary and the docs all follow from this."""

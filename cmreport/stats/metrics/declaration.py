@@ -1,0 +1,197 @@
+"""What a metric declares about itself, and the averages that follow from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import nan
+from typing import Literal
+
+import numpy as np
+
+from cmreport.stats.base import N_, Array, Counts, Setting, ratio
+from cmreport.stats.counts.totals import Totals
+from cmreport.stats.estimators.of_all_classes import Hits, HitsAmong, Pooled
+from cmreport.stats.estimators.of_scores import CaseMean, OfTopClass, Scored
+from cmreport.stats.estimators.of_steps import OfSteps
+from cmreport.stats.estimators.of_tables import Drawn
+from cmreport.stats.estimators.score_averages import MicroScore, ScoreAverage
+from cmreport.stats.sample import Reading
+
+Key = tuple[str, int | None]
+"""A metric and a class code, which is None for an overall value and for a binary task's positive class."""
+PerClass = Drawn | Scored | OfSteps
+Overall = Hits | HitsAmong | Pooled | ScoreAverage | MicroScore | CaseMean | OfTopClass
+
+Need = Literal[
+    "labels",
+    "scores",
+    "probabilities",
+    "costs",
+    "target_prevalence",
+    "order",
+    "parents",
+    "abstention",
+    "repeats",
+]
+
+HIGHER, LOWER, NEITHER = 1, -1, 0
+CORRECT = Hits(lambda sample: sample.correct)
+
+AVERAGES = {
+    "macro": (
+        N_("mean over the classes"),
+        N_("The plain mean over the classes, so a rare class counts as much as a common one."),
+    ),
+    "weighted": (
+        N_("mean by class size"),
+        N_("The mean over the classes, each weighted by its number of cases."),
+    ),
+    "micro": (N_("all classes pooled"), N_("Worked out once, from all classes' cases pooled.")),
+}
+"""Each kind of average, with a short and a full explanation."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Metric:
+    """There is one for each key, so they are compared by identity."""
+
+    key: str
+    name: str
+    hint: str
+    """A few words, for under the name."""
+    meaning: str
+    """A plain sentence, for the glossary."""
+    formula: str
+    """In symbols. The glossary puts the reader's counts in place of TP, FN, FP, TN and N."""
+    aliases: tuple[str, ...] = ()
+    also_called: str = ""
+    direction: int = HIGHER
+    bounds: tuple[float, float] = (0, 1)
+    style: Literal["percent", "decimal", "ratio", "count"] = "percent"
+    needs: Need = "labels"
+    on_request: bool = False
+    """It is computed only when the config names it."""
+    parameter: float | None = None
+    """It fills `{number}`, or `{share}` as a percentage, in the name and the meaning."""
+    reads: Reading = "as_given"
+    least_classes: int = 0
+    per_class: PerClass | None = None
+    """For a binary task, and for each class or label against the rest."""
+    binary: Overall | None = None
+    """For a binary task, if the metric is not one of its 2×2 table."""
+    multiclass: Overall | None = None
+    multilabel: Overall | None = None
+    averaged: bool = False
+    zero_in_average: bool = False
+    """An undefined value counts as 0 inside an average, so that abandoning a class gains nothing."""
+    is_accuracy_when: tuple[str, ...] = ()
+    """The averages that equal accuracy in a multiclass task."""
+    fairness: str = ""
+    """What equality of this metric across groups is called."""
+    average: str = ""
+    averages: "Metric | None" = None
+
+    @property
+    def uses_scores(self) -> bool:
+        return self.needs in ("scores", "probabilities")
+
+    def overall(self, setting: Setting) -> Overall | None:
+        return {"binary": self.binary, "multiclass": self.multiclass, "multilabel": self.multilabel}[
+            setting.task
+        ]
+
+    def by_class(self, setting: Setting) -> PerClass | None:
+        # A multiclass cost belongs to a pair of classes, not to one class against the rest.
+        return None if self.needs == "costs" and setting.task == "multiclass" else self.per_class
+
+    def has_overall_value(self, setting: Setting) -> bool:
+        is_of_the_table = setting.task == "binary" and self.per_class is not None
+        return is_of_the_table or self.overall(setting) is not None or self.needs == "repeats"
+
+    def applies(self, setting: Setting, score_type: str | None) -> bool:
+        """Whether a model with such scores, or with none, has this metric."""
+        if score_type == "confidence" and self.uses_scores:
+            return isinstance(self.overall(setting), OfTopClass)
+        is_met = {
+            "labels": True,
+            "scores": score_type is not None,
+            "probabilities": score_type in ("probability", "logit"),
+            "costs": setting.costs is not None,
+            "target_prevalence": setting.target_prevalence is not None,
+            "order": setting.positions is not None,
+            "parents": setting.parents is not None,
+            "abstention": setting.may_abstain,
+            "repeats": False,
+        }[self.needs]
+        exists = self.by_class(setting) is not None or self.overall(setting) is not None
+        return is_met and exists and len(setting.classes) >= self.least_classes
+
+
+@dataclass(frozen=True)
+class Family:
+    """Metrics that differ by a parameter, each with a key such as `f_beta(1.5)`."""
+
+    name: str
+    declare: Callable[[str, float], Metric]
+    """Takes the key and the parameter."""
+    accepts: Callable[[float], bool]
+    takes: str
+    """What it accepts, in words."""
+    example: str
+    aliases: tuple[str, ...] = ()
+
+    def member(self, number: str) -> Metric:
+        return replace(
+            self.declare(f"{self.name}({number})", float(number)), parameter=float(number), on_request=True
+        )
+
+
+def averages_of(metric: Metric) -> list[Metric]:
+    return [
+        replace(
+            metric,
+            key=f"{kind}_{metric.key}",
+            aliases=tuple(f"{kind}_{alias}" for alias in metric.aliases),
+            hint=hint,
+            meaning=meaning,
+            per_class=None,
+            multiclass=_average(metric, kind),
+            multilabel=_average(metric, kind),
+            averaged=False,
+            fairness="",
+            average=kind,
+            averages=metric,
+        )
+        for kind, (hint, meaning) in AVERAGES.items()
+        if metric.averaged
+    ]
+
+
+def _average(metric: Metric, kind: str) -> Overall:
+    inner = metric.per_class
+    if isinstance(inner, Scored):
+        return MicroScore(inner) if kind == "micro" else ScoreAverage(inner, weighted=kind == "weighted")
+    assert isinstance(inner, Drawn)
+    formula = inner.formula
+
+    def average(totals: Totals) -> Array:
+        if kind == "micro":
+            return formula(totals.pooled)
+        return class_mean(totals, totals.per_class(formula), kind == "weighted", metric.zero_in_average)
+
+    undefined = inner.undefined_when[0] if kind == "micro" else "class_undefined"
+    equals = CORRECT if kind in metric.is_accuracy_when else None
+    return Pooled(average, undefined, equals, is_class_mean=kind == "macro")
+
+
+def class_mean(totals: Totals, values: Array, weighted: bool = False, nan_is_zero: bool = False) -> Array:
+    if not len(values):
+        return np.full(len(totals.n), nan)
+    support = totals.per_class(_support)
+    total = np.einsum("kd,kd->d", values, support) if weighted else values.sum(axis=0)
+    if nan_is_zero and np.isnan(total).any():
+        return class_mean(totals, np.where(np.isnan(values), 0, values), weighted)
+    return ratio(total, support.sum(axis=0) if weighted else len(values))
+
+
+def _support(counts: Counts) -> Array:
+    return counts.positives

@@ -1,0 +1,1 @@
+"""Models that answered the same cases several times: seeds, readers, folds and nights."""

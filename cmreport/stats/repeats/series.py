@@ -1,0 +1,79 @@
+"""Measures and compares models by the method that their repeats or folds call for."""
+
+from collections.abc import Sequence
+from math import nan
+
+from cmreport.stats.base import Difference, Estimate
+from cmreport.stats.batches import compare_all
+from cmreport.stats.estimators.of_all_classes import Hits
+from cmreport.stats.metrics.declaration import Metric
+from cmreport.stats.metrics.registry import CONSISTENCY
+from cmreport.stats.repeats.folds import compare_folds, measure_folds
+from cmreport.stats.repeats.means import (
+    Found,
+    Measurements,
+    Series,
+    SeriesPair,
+    compare_repeats,
+    measure_each,
+    measure_repeats,
+)
+from cmreport.stats.sample import Pair
+
+
+def measure_series(series: Series, metrics: Sequence[Metric], by_class: bool) -> Measurements[Estimate]:
+    usual = _usual(metrics)
+    measured = (measure_folds if series.folds else measure_repeats)(series, usual, by_class)
+    if (flags := series.consistent) is not None and len(usual) < len(metrics):
+        estimate = Hits(lambda _: flags).estimate(series.samples[0])
+        measured.found[CONSISTENCY.key, None] = _with_reason(estimate, series)
+    return measured
+
+
+def compare_series(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -> Measurements[Difference]:
+    baseline, model = pair.baseline, pair.model
+    usual = _usual(metrics)
+    measured = (compare_folds if baseline.folds or model.folds else compare_repeats)(pair, usual, by_class)
+    before, after = baseline.consistent, model.consistent
+    if before is not None and after is not None and len(usual) < len(metrics):
+        samples = Pair(baseline.samples[0], model.samples[0], pair.null, pair.paired)
+        difference = Hits(lambda sample: after if sample is samples.model else before).compare(samples)
+        measured.found[CONSISTENCY.key, None] = _with_reason(difference, baseline, model)
+    return measured
+
+
+def measure_many(
+    series: Sequence[Series], metrics: Sequence[Metric], by_class: bool
+) -> list[Measurements[Estimate]]:
+    """`measure_series` for each. Many small ones, such as a model's groups, are faster together."""
+    measure_each([sample for each in series for sample in each.samples], _usual(metrics), by_class)
+    return [measure_series(each, metrics, by_class) for each in series]
+
+
+def compare_many(
+    pairs: Sequence[SeriesPair], metrics: Sequence[Metric], by_class: bool
+) -> list[Measurements[Difference]]:
+    if not all(each.baseline.is_single and each.model.is_single for each in pairs):
+        return [compare_series(each, metrics, by_class) for each in pairs]
+    couples = [
+        Pair(each.baseline.samples[0], each.model.samples[0], each.null, each.paired) for each in pairs
+    ]
+    return [
+        Measurements(found, {})
+        for found in compare_all(couples, metrics, by_class, [each.tie_break for each in pairs])
+    ]
+
+
+def _usual(metrics: Sequence[Metric]) -> list[Metric]:
+    return [metric for metric in metrics if metric is not CONSISTENCY]
+
+
+def _with_reason(found: Found, *series: Series) -> Found:
+    """Say why there is no interval, as the engine does for the metrics that it runs."""
+    is_known = all(each.samples[0].design.known for each in series)
+    if is_known and found.high > found.low:
+        return found
+    if isinstance(found, Difference):
+        found = found._replace(p_value=nan)
+    reason = "too_few_clusters" if is_known else "design_unknown"
+    return found._replace(low=nan, high=nan, method=None, no_interval=reason)

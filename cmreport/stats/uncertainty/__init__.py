@@ -1,0 +1,1 @@
+"""Intervals, tests and seeded draws, which know nothing of any one metric."""
