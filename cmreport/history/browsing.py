@@ -7,7 +7,7 @@ from pathlib import Path
 from cmreport.errors import InputError, printable, quoted
 from cmreport.history.checksums import check
 from cmreport.history.database import transaction
-from cmreport.history.runs import MOVING_NAMES, blocked_by, find, has_cases, not_found, parsed, tidy
+from cmreport.history.runs import MOVING_NAMES, blocked_by, find, has_cases, not_found, parsed, tidy_run_name
 from cmreport.results.provenance import Input
 from cmreport.results.rows import GateRow, ModelRow, TrendPoint
 
@@ -68,7 +68,7 @@ def details(path: Path, name: str) -> Details:
 
 def pin(path: Path, run_name: str, name: str) -> tuple[Entry, int | None]:
     """Give a run a name. Returns the run, and the number of the one that had the name until now."""
-    name = tidy(name)
+    name = tidy_run_name(name)
     if not name or name in MOVING_NAMES or name.isdecimal():
         raise InputError(
             f"{quoted(name)} cannot name a run: numbers, previous and last_passed already mean one. "

@@ -12,7 +12,15 @@ from cmreport.errors import Faults, InputError, printable, quoted, suggestion
 from cmreport.history.checksums import check
 from cmreport.history.columns import decode
 from cmreport.history.database import location, transaction
-from cmreport.history.runs import IS_REPLACED, MOVING_NAMES, blocked_by, find, not_found, parsed, tidy
+from cmreport.history.runs import (
+    IS_REPLACED,
+    MOVING_NAMES,
+    blocked_by,
+    find,
+    not_found,
+    parsed,
+    tidy_run_name,
+)
 from cmreport.results.rows import ModelRow, TrendPoint, TrendRun
 
 TREND_RUNS = 60
@@ -104,7 +112,7 @@ def _chosen_run(
         return run
     query = f"SELECT 1 FROM runs WHERE {IS_REPLACED} IS NOT TRUE LIMIT 1"
     is_empty = database.execute(query, {"label": label}).fetchone() is None
-    if run is None and not is_empty and tidy(source.run) not in MOVING_NAMES:
+    if run is None and not is_empty and tidy_run_name(source.run) not in MOVING_NAMES:
         raise InputError(not_found(database, source.run))
     if first_run:
         if not is_empty:

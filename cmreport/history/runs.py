@@ -20,7 +20,7 @@ IS_REPLACED = "(label = :label AND number NOT IN (SELECT run FROM pins))"
 """In SQL: a run that gives its place to a new one with the label `:label`."""
 
 
-def tidy(name: str) -> str:
+def tidy_run_name(name: str) -> str:
     return printable(unicodedata.normalize("NFC", name.strip()))
 
 
@@ -30,7 +30,7 @@ def is_number(name: str) -> bool:
 
 def find(database: sqlite3.Connection, name: str, except_label: str | None = None) -> sqlite3.Row | None:
     """The run that `name` means. `previous` and `last_passed` pass over runs with `except_label`."""
-    name = tidy(name)
+    name = tidy_run_name(name)
     if name in MOVING_NAMES:
         condition = "(:label IS NULL OR label IS NOT :label)"
         if name == "last_passed":
@@ -48,10 +48,10 @@ def find(database: sqlite3.Connection, name: str, except_label: str | None = Non
 
 def not_found(database: sqlite3.Connection, name: str) -> str:
     """Why `find` found nothing in a history that has runs, and what to do."""
-    if tidy(name) in MOVING_NAMES:
+    if tidy_run_name(name) in MOVING_NAMES:
         return "no stored run has passed."
-    if is_number(tidy(name)):
-        return f"there is no run {tidy(name)}. `cmreport history CONFIG list` shows the stored runs."
+    if is_number(tidy_run_name(name)):
+        return f"there is no run {tidy_run_name(name)}. `cmreport history CONFIG list` shows the stored runs."
     pins = [row["name"] for row in database.execute("SELECT name FROM pins ORDER BY name")]
     return (
         f"no run is pinned as {quoted(name)}. {suggestion(name, [*MOVING_NAMES, *pins])} "
