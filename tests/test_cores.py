@@ -8,7 +8,7 @@ from tests.report import examples
 
 
 def treat_everything_as_large(monkeypatch):
-    for module in ("inputs.ids", "inputs.join", "analysis.evaluated"):
+    for module in ("inputs.ids", "inputs.join", "analysis.models.measured"):
         monkeypatch.setattr(f"cmreport.{module}.MANY_ROWS", 1)
     monkeypatch.setattr("cmreport.inputs.scan._LARGE_FILE", 1)
     monkeypatch.setattr(DelimitedReader, "block_bytes", 512)

@@ -71,7 +71,7 @@ def test_the_readme_takes_a_file_to_a_pdf(checkout):
 
 def test_a_metric_declared_in_one_place_reaches_comparisons_and_the_glossary(monkeypatch, tmp_path):
     (example,) = blocks("py")
-    (metric,) = eval(f"({example.values[0]})", {"Metric": Metric, "N_": N_, "Drawn": Drawn, "ratio": ratio})
+    metric = eval(example.values[0], {"Metric": Metric, "N_": N_, "Drawn": Drawn, "ratio": ratio})
     monkeypatch.setitem(registry.METRICS, metric.key, metric)
     monkeypatch.setattr(engine, "metrics_of_run", registry.metrics_of_run.__wrapped__)
     config = counted(a=(40, 110, 130, 120), b=(90, 10, 10, 90))
