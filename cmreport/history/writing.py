@@ -13,6 +13,7 @@ from cmreport.history.columns import as_counts, encode, needs_version_2, without
 from cmreport.history.database import FORMAT_VERSION, location, transaction
 from cmreport.history.runs import IS_REPLACED, find
 from cmreport.results import Results
+from cmreport.results.index import shown_metrics
 
 WHOLE_RUNS = 7
 
@@ -40,7 +41,7 @@ def record(config: Config, results: Results, cases: Mapping[str, StoredCases]) -
         "cases": max(model["cases"] for model in models.values()),
         "test_set": results.test_set,
         "level": results.level,
-        "headline": _json(results.headline),
+        "headline": _json(shown_metrics(results)),
         "inputs": _json(results.inputs),
         "gates": _json(results.gates),
     }

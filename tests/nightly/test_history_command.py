@@ -37,6 +37,11 @@ def test_list_show_and_pin(nights, history, monkeypatch):
     assert "Pinned as v1" in history("show", "v1")
 
 
+def test_show_has_the_primary_metric_though_the_listed_metrics_omit_it(nights, history):
+    nights.run(binary_rows(wrong=range(15)), first_run=True, metrics=["f1"])
+    assert any(line.startswith("accuracy tonight 0.75") for line in history("show", "1"))
+
+
 def test_pinning_again_moves_the_name(nights, history):
     nights.run(first_run=True)
     nights.run(binary_rows(wrong=range(15)))
