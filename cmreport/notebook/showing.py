@@ -12,6 +12,7 @@ from typing_extensions import is_typeddict
 from cmreport import outputs, rendering
 from cmreport.errors import InputError, printable, quoted, suggestion
 from cmreport.results import Results
+from cmreport.results.rows import group_as_text
 
 _FORMATS = {".html": "html", ".pdf": "pdf", ".json": "json", ".md": "markdown"}
 
@@ -26,7 +27,7 @@ def table(results: Results, name: str) -> Any:
     frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=list(row_types[name].__annotations__))
     # As in metrics.csv, since a column of mappings can be neither filtered nor pivoted.
     for column in {"group", "reference", "lowest", "highest"}.intersection(frame.columns):
-        frame[column] = frame[column].map(_group_as_text)
+        frame[column] = frame[column].map(lambda each: group_as_text(each) if isinstance(each, dict) else each)
     return frame
 
 
@@ -34,10 +35,6 @@ def _row_type(hint: Any) -> Any:
     """`Row`, of `list[Row]` or `list[Row] | None`."""
     inner = [*get_args(hint), *(each for part in get_args(hint) for each in get_args(part))]
     return next(filter(is_typeddict, inner), None)
-
-
-def _group_as_text(group: Any) -> Any:
-    return " & ".join(f"{key}={value}" for key, value in group.items()) if isinstance(group, dict) else group
 
 
 def save(results: Results, path: str | os.PathLike[str], settings: Sequence[str]) -> Path:

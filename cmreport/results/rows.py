@@ -195,6 +195,11 @@ class GateRow(_GateSubject, Bounded):
     noise: NotRequired[NightlyNoise]
 
 
+def group_as_text(group: Group) -> str:
+    """A group in one cell of a table, as in `site=north & sex=`, where the sex is missing."""
+    return " & ".join(f"{column}={label or ''}" for column, label in group.items())
+
+
 def blocking_names(gates: Iterable[GateRow]) -> list[str]:
     return list(dict.fromkeys(gate["name"] for gate in gates if gate["status"] in BLOCKING))
 

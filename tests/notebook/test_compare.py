@@ -114,6 +114,11 @@ def test_data_holds_the_groups(kind):
     assert table["value"].tolist() == [1]
 
 
+def test_a_table_tells_a_missing_group_from_one_called_none():
+    results = cmreport.compare(PETS, SCORES, data={"site": ["a", "a", None, None]}, groups=["site"])
+    assert set(results.table("metrics")["group"].dropna()) == {"site=a", "site="}
+
+
 def test_the_callers_frame_is_left_alone():
     data = pd.DataFrame({"site": list("aabb")}, [7, 5, 3, 1])
     cmreport.compare(pd.Series(PETS, data.index), SCORES, data=data, groups=["site"])

@@ -7,6 +7,7 @@ from io import StringIO
 from typing import Any
 
 from cmreport.results import Results
+from cmreport.results.rows import group_as_text
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -29,7 +30,7 @@ _CELL_COLUMNS = ("model", "class", "group", "truth", "prediction", "count")
 
 def _inert(value: Any) -> Any:
     if isinstance(value, dict):
-        value = " & ".join(f"{column}={'' if label is None else label}" for column, label in value.items())
+        value = group_as_text(value)
     is_formula = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
     return f"'{value}" if is_formula else value
 
