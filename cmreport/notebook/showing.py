@@ -27,7 +27,7 @@ def table(results: Results, name: str) -> Any:
     frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=list(row_types[name].__annotations__))
     # As in metrics.csv, since a column of mappings can be neither filtered nor pivoted.
     for column in {"group", "reference", "lowest", "highest"}.intersection(frame.columns):
-        frame[column] = frame[column].map(lambda each: group_as_text(each) if isinstance(each, dict) else each)
+        frame[column] = frame[column].map(group_as_text, na_action="ignore")
     return frame
 
 
