@@ -40,6 +40,8 @@ _BRACKETED = re.compile(r"\[([^][]*)\]")
 _MAYBE_THOUSANDS_COMMA = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 MAYBE_THOUSANDS_POINT = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 _DECIMAL_COMMA = r"^[+-]?\d+,\d+$"
+_FIRST_ROWS = 2**14
+"""So many rows usually show every spelling of a label, which spares a look at the rest."""
 
 
 class CodedText(NamedTuple):
@@ -56,7 +58,10 @@ class CodedText(NamedTuple):
     def seen(self, rows: Array | None = None) -> list[str]:
         """The spellings that occur in these rows."""
         used = np.zeros(len(self.spellings), bool)
-        used[self.codes if rows is None else self.codes[rows]] = True
+        codes = self.codes if rows is None else self.codes[rows]
+        used[codes[:_FIRST_ROWS]] = True
+        if not used.all():
+            used[codes[_FIRST_ROWS:]] = True
         return [self.spellings[code] for code in np.flatnonzero(used)]
 
     def respelled(self, change: Callable[[str], str]) -> "CodedText":

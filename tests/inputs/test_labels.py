@@ -29,6 +29,13 @@ def test_classes_and_the_positive_class(rows, classes, positive):
     assert (found.names, found.positive) == (classes, positive)
 
 
+@pytest.mark.parametrize("rows_before", [2**14 - 1, 2**14, 2**14 + 1, 40_000])
+def test_a_class_that_only_the_last_row_has_is_found(rows_before):
+    dataset = read(labelled("a,a / " * rows_before + "b,c"), keep_rows=True)
+    assert dataset.classes.names == ["a", "b", "c"]
+    assert cells(dataset) == {("a", "a"): rows_before, ("b", "c"): 1}
+
+
 def test_only_case_and_zeros_give_a_notice():
     assert notices(read(labelled(" é ,e\u0301 / b,b"))) == set()
     assert notices(read(labelled("a,A / b,b"))) == {"labels_merged"}
