@@ -8,6 +8,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cmreport.cores import cached_in_parallel
+
 Array = NDArray[Any]
 Task = Literal["binary", "multiclass", "multilabel"]
 
@@ -105,31 +107,31 @@ class Counts:
     tp: Array
     setting: Setting = field(default_factory=Setting)
 
-    @cached_property
+    @cached_in_parallel
     def positives(self) -> Array:
         return self.tp + self.fn
 
-    @cached_property
+    @cached_in_parallel
     def negatives(self) -> Array:
         return self.tn + self.fp
 
-    @cached_property
+    @cached_in_parallel
     def predicted_positives(self) -> Array:
         return self.tp + self.fp
 
-    @cached_property
+    @cached_in_parallel
     def predicted_negatives(self) -> Array:
         return self.tn + self.fn
 
-    @cached_property
+    @cached_in_parallel
     def n(self) -> Array:
         return self.positives + self.negatives
 
-    @cached_property
+    @cached_in_parallel
     def sensitivity(self) -> Array:
         return ratio(self.tp, self.positives)
 
-    @cached_property
+    @cached_in_parallel
     def specificity(self) -> Array:
         return ratio(self.tn, self.negatives)
 

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from cmreport.cores import map_on_cores
 from cmreport.stats.base import Array, Difference, Estimate
 from cmreport.stats.counts.tally import Tally
 from cmreport.stats.engine import compare, is_swapped, measure, tidy_difference, tidy_estimate
@@ -19,8 +20,8 @@ from cmreport.stats.estimators.of_tables import Drawn, MappedShare, Proportion
 from cmreport.stats.metrics.declaration import Key, Metric
 from cmreport.stats.sample import Block, BlockPair, Pair, Sample
 
-_TABLES_IN_CLOSED_FORM, _TABLES_DRAWN = 500, 12
-"""How many go together. The draws of a few tables are all that the processor's cache holds."""
+_TABLES_IN_CLOSED_FORM, _TABLES_DRAWN = 500, 24
+"""How many go together. More tables' draws overflow the cache; with fewer, threads wait on each other."""
 
 
 def _can_stack(sample: Sample) -> bool:
@@ -64,9 +65,13 @@ def _by_metric(
     closed = [metric for metric in of_counts if _needs_no_draws(metric.per_class, work)]
     drawn = [metric for metric in of_counts if metric not in closed]
 
+    def run(alike: list[Metric], stack: Array) -> list[list[Any]]:
+        block = block_of(stack)
+        return [getattr(metric.per_class, work)(block) for metric in alike]
+
     for alike, size in ((closed, _TABLES_IN_CLOSED_FORM), (drawn, _TABLES_DRAWN)):
-        blocks = map(block_of, np.split(distinct, range(size, len(distinct), size)) if alike else [])
-        found = [[getattr(metric.per_class, work)(block) for metric in alike] for block in blocks]
+        stacks = np.split(distinct, range(size, len(distinct), size)) if alike else []
+        found = map_on_cores(partial(run, alike), stacks, alike is drawn and len(stacks) > 1)
         for metric, parts in zip(alike, zip(*found, strict=True), strict=True):
             column = list(chain.from_iterable(parts))
             yield metric, [column[place] for place in places.ravel().tolist()]

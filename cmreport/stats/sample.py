@@ -7,6 +7,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 
+from cmreport.cores import cached_in_parallel
 from cmreport.stats.base import MISSING, Array, Counts, Setting
 from cmreport.stats.counts.heavy_cells import StrataProfile
 from cmreport.stats.counts.tally import Tally
@@ -214,11 +215,11 @@ class Block:
     tables: range
     tally: Tally
 
-    @cached_property
+    @cached_in_parallel
     def counts(self) -> Counts:
         return as_counts(self.tally.weight.T, self.sample.setting)
 
-    @cached_property
+    @cached_in_parallel
     def drawn(self) -> Counts:
         return as_counts(self.tally.draws, self.sample.setting)
 
@@ -251,7 +252,7 @@ class BlockPair(Compared[Block]):
     def tables(self) -> range:
         return self.model.tables
 
-    @cached_property
+    @cached_in_parallel
     def drawn(self) -> tuple[Counts, Counts]:
         if self.joint is None:
             return self.baseline.drawn, self.model.drawn

@@ -11,9 +11,9 @@ from cmreport.stats.sample import Pair, Sample
 
 
 def pairs(counted):
-    """From one case up, so that many values are undefined and many tables are equal."""
+    """From one case up, so that many values are undefined and many tables equal. They fill three stacks."""
     rng, setting = np.random.default_rng(0), Setting(costs={(1, 0): 5}, target_prevalence=0.1)
-    for size in [1, 2, 2, 3, 3, 5, 8, 20, 50, 200, 200]:
+    for size in [1, 2, 2, 3, 3, 5, 8, 20, *range(30, 80), 200, 200]:
         truth, design = rng.random(size) < 0.4, Design(size, rng.integers(1, 4, size) if counted else None)
         scores = (truth + rng.random((2, size)) * 2) / 3
         yield Pair(

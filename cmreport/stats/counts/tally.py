@@ -5,12 +5,12 @@ A cell's number is its bits: the truth first, then each model's answer. For one 
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
+from cmreport.cores import cached_in_parallel
 from cmreport.stats.base import MISSING, Array, ratio
 from cmreport.stats.counts.heavy_cells import HEAVY, StrataProfile, implied_by_neighbours, unseen_weight
 from cmreport.stats.design import Design, cluster_freedom
@@ -173,7 +173,7 @@ class Tally:
             self.cases[tables], self.weight[tables], self.squares[tables], clusters, self.stream, strata
         )
 
-    @cached_property
+    @cached_in_parallel
     def is_plain(self) -> bool:
         """Whether every case is independent and weighs 1."""
         is_unweighted = np.array_equal(self.cases, self.weight) and np.array_equal(self.cases, self.squares)
@@ -183,13 +183,13 @@ class Tally:
     def is_stratified(self) -> bool:
         return self.strata is not None and self.clusters is None
 
-    @cached_property
+    @cached_in_parallel
     def _heaviest(self) -> Array:
         if self.strata is None:
             return implied_by_neighbours(self.cases, self.weight)
         return np.array([table.heaviest for table in self.strata])
 
-    @cached_property
+    @cached_in_parallel
     def unseen(self) -> Array:
         """In each heavy, thin cell, the weight of a case that the sample may have missed. Elsewhere 0."""
         if self.is_plain:
@@ -238,18 +238,18 @@ class Tally:
         is_lopsided = (kish > size * _HEAVY_SIDE_INFLATION) & (rarer >= _FEWEST_TO_SHOW_A_HEAVY_SIDE)
         return np.where(is_lopsided, size, kish)
 
-    @cached_property
+    @cached_in_parallel
     def _truth_rows(self) -> Array:
         positive = np.arange(self.weight.shape[1]) >= self.weight.shape[1] // 2
         return np.array([~positive, positive], float)
 
-    @cached_property
+    @cached_in_parallel
     def draw_freedom(self) -> Array:
         """Degrees of freedom for draws: those of the positives' clusters or the negatives', if fewer."""
         by_row = [np.where(self.weight @ row > 0, self.freedom(row), inf) for row in self._truth_rows]
         return np.minimum(*by_row)
 
-    @cached_property
+    @cached_in_parallel
     def _case_weight(self) -> Array:
         """For each cell, the weight of one effective case of its actual class."""
         all_right = np.zeros(self.weight.shape[1])
@@ -259,7 +259,7 @@ class Tally:
         )
         return np.where(np.isnan(by_row), by_row[::-1], by_row).T @ self._truth_rows
 
-    @cached_property
+    @cached_in_parallel
     def case_weights(self) -> Array:
         """For each cell, the weight of one case of its draws."""
         if self.is_plain:
@@ -273,7 +273,7 @@ class Tally:
         by_cell = np.maximum(np.where(np.isnan(own), self._heaviest, own), self.unseen)
         return np.where(self.unseen.any(axis=1, keepdims=True), by_cell, np.fmax(self._case_weight, own))
 
-    @cached_property
+    @cached_in_parallel
     def draws(self) -> Array:
         """Cells × tables × draws, with the prior."""
         tables, size = self.weight.shape
