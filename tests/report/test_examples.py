@@ -129,6 +129,19 @@ def test_page_1_says_that_there_are_cases_and_they_take_a_page_at_most(folder):
     assert all(each in page for each in ("Broken", "Most confident", "where site", "Fixed", "worth checking"))
 
 
+@pytest.mark.parametrize(("models", "is_mean"), [(["old"], False), (["old", "new"], True)])
+def test_the_confidence_of_a_doubted_label_is_called_a_mean_where_it_is_one(cases, tmp_path, models, is_mean):
+    config = {
+        "defaults": {"file": cases},
+        "models": [{"name": name, "scores": name + "_{class}"} for name in models],
+        "examples": True,
+    }
+    cmreport.run(config, out=tmp_path, formats=["html"])
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "A label is worth checking" in page
+    assert ("their mean confidence" in page) == is_mean
+
+
 def test_render_can_leave_every_case_out_even_from_the_pdfs_attachment(folder):
     rendering.render(folder / "results.json", folder / "bare", ["html", "pdf", "json"], ["examples=false"])
     attached = PdfReader(folder / "bare/report.pdf").attachments["results.json"][0].decode()

@@ -30,9 +30,7 @@ def build(view: View) -> dict[str, Any] | None:
     table.notes = [*case_lists.repeats_note(view), case_lists.file_note()]
     if suspects:
         table.notes += [
-            _("A label is worth checking when all the models give the same other answer.")
-            if suspects[0][0]["confidence"] is None
-            else _("A label is worth checking when the scores favour another answer."),
+            _why_suspect(suspects[0][0]),
             _("Many such labels turn out to be right, and no metric was changed."),
         ]
     return {
@@ -44,6 +42,17 @@ def build(view: View) -> dict[str, Any] | None:
         },
         "text_length": numbers.count(columns.text_length) if any(columns.is_long.values()) else None,
     }
+
+
+def _why_suspect(example: Example) -> str:
+    if example["confidence"] is None:
+        return _("A label is worth checking when all the models give the same other answer.")
+    if example["model"] is not None:
+        return _("A label is worth checking when the scores favour another answer.")
+    return _(
+        "A label is worth checking when the models’ scores favour another answer. "
+        "That answer is shown, with their mean confidence."
+    )
 
 
 def _lists(view: View, model: str | None, reasons: Sequence[str]) -> list[list[Example]]:
