@@ -98,6 +98,12 @@ def time_in_turn(commands: list[Command], rounds: int, cache: Path, work: Path) 
     return timings
 
 
+def in_shared_rounds(timings: list[Timing]) -> list[Timing]:
+    """A slow command has fewer rounds. The others' later ones are left out, as a machine's speed drifts."""
+    rounds = min(len(timing.times) for timing in timings)
+    return [replace(timing, times=timing.times[:rounds]) for timing in timings]
+
+
 def check_all_cases_counted(command: Command, timing: Timing) -> None:
     if command.data and not command.peer:
         with ProcessPoolExecutor(1) as pool:
@@ -136,7 +142,8 @@ def main() -> None:
         return
     with tempfile.TemporaryDirectory() as work:
         timings = time_in_turn(commands, arguments.rounds, cache, Path(work))
-        print_table([row for job in jobs for row in job.rows(*(timings[each] for each in job.commands))])
+        by_job = [in_shared_rounds([timings[each] for each in job.commands]) for job in jobs]
+        print_table([row for job, own in zip(jobs, by_job, strict=True) for row in job.rows(*own)])
     print_conditions(commands, arguments)
 
 
