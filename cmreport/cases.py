@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cmreport.errors import InputError, quoted, suggestion
+from cmreport.errors import FaultCode, quoted, suggestion
 from cmreport.results.notices import Notice
 from cmreport.results.provenance import Flow, Input
 from cmreport.spelling import Vocabulary, canonical
@@ -134,7 +134,9 @@ class Classes:
 
     def named_in_config(self, label: str, where: str) -> int:
         if (code := self.code(label)) is None:
-            raise InputError(f"{where}: {quoted(label)} is not a class. {suggestion(label, self.names)}")
+            raise FaultCode.UNKNOWN_NAME.at(
+                where, f"{quoted(label)} is not a class. {suggestion(label, self.names)}"
+            )
         return code
 
 

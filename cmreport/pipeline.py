@@ -19,7 +19,7 @@ from cmreport.analysis.examples.mistakes import list_mistakes
 from cmreport.analysis.models.stored import StoredRuns
 from cmreport.cases import StoredCases
 from cmreport.config import Config, ConfigSource, load_config
-from cmreport.errors import InputError, printable, quoted
+from cmreport.errors import FaultCode, InputError, printable, quoted
 from cmreport.inputs.load import Gather, PlannedDataset, gather_locally, load_dataset
 from cmreport.inputs.thumbnails import read_thumbnails
 from cmreport.rendering import checked_formats
@@ -164,7 +164,7 @@ def _now() -> str:
     try:
         moment = datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC)
     except (ValueError, OverflowError, OSError):
-        raise InputError(
+        raise FaultCode.BAD_OPTION.error(
             f"SOURCE_DATE_EPOCH is {quoted(epoch)}. Give whole seconds since 1970, or unset it."
         ) from None
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -8,7 +8,7 @@ from cmreport import outputs, report
 from cmreport.analysis.findings import with_findings
 from cmreport.config import load_report_options
 from cmreport.config.schema import DEFAULT_FORMATS, FORMATS
-from cmreport.errors import InputError, printable, quoted, suggestion
+from cmreport.errors import FaultCode, printable, quoted, suggestion
 from cmreport.results import Results
 from cmreport.results.notices import Notice
 
@@ -31,13 +31,13 @@ def render(
     """Make the documents again, by default beside the results. Return any new notices, and the files."""
     formats = checked_formats(formats or [each for each in DEFAULT_FORMATS if each != "json"])
     if "cases" in formats:
-        raise InputError(
+        raise FaultCode.BAD_OPTION.error(
             "--format cases: stored results do not hold every case. Use `cmreport run` for that format."
         )
     try:
         results = Results.from_json(source.read_bytes(), printable(str(source)))
     except OSError as error:
-        raise InputError(
+        raise FaultCode.NO_SUCH_FILE.error(
             f"cannot read {printable(str(source))}: {error.strerror}. Give a results.json."
         ) from error
     files, notices = documents_again(results, formats, settings, printable(str(source)))
@@ -68,7 +68,7 @@ def documents_again(
             results = report.worded(with_findings(results), options.language)
         files, notices = report.make_documents(replace(results, notices=kept), style, formats)
     except _ERRORS_FROM_DAMAGE as error:
-        raise InputError(
+        raise FaultCode.BAD_RESULTS.error(
             f"{name} is damaged: its tables do not fit together ({error!r}). "
             "Give a results.json that `cmreport run` wrote."
         ) from error
@@ -95,5 +95,7 @@ def checked_formats(formats: Sequence[str]) -> list[str]:
     wanted = list(dict.fromkeys(name.strip().casefold() for name in names))
     for name in wanted:
         if name not in FORMATS:
-            raise InputError(f"--format: {quoted(name)} is not a format. {suggestion(name, FORMATS)}")
+            raise FaultCode.BAD_OPTION.error(
+                f"--format: {quoted(name)} is not a format. {suggestion(name, FORMATS)}"
+            )
     return wanted

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from cmreport.cases import Cases
-from cmreport.errors import InputError, quoted
+from cmreport.errors import FaultCode, quoted
 from cmreport.stats.base import Array
 
 
@@ -118,7 +118,7 @@ def _by_id(*models: tuple[Identified, Array]) -> SharedRows:
         return _all_rows(model.cases)
     for model, ids in models:
         if not np.diff(np.sort(ids)).all():
-            raise InputError(
+            raise FaultCode.MISMATCHED_CASES.error(
                 f"the ids of {quoted(model.name)} repeat, so its cases cannot be matched with those of "
                 "another run. Set `id` to a column that is unique, or to `false`."
             )

@@ -5,7 +5,7 @@ import re
 from cmreport.cases import Classes
 from cmreport.config import Config
 from cmreport.config.values import as_list
-from cmreport.errors import Faults, InputError, listed, quoted
+from cmreport.errors import FaultCode, Faults, listed, quoted
 
 MOST_ORDERED_CLASSES = 2000
 """Weighted kappa looks at every pair of classes, in every draw."""
@@ -19,8 +19,8 @@ def _require_multiclass(config: Config, classes: Classes, key: str) -> None:
             if classes.task == "binary"
             else "Remove"
         )
-        raise InputError(
-            f"{config.at(key)}: this needs a multiclass task, and the task is {classes.task}. {fix} `{key}`."
+        raise FaultCode.WRONG_TASK.at(
+            config.at(key), f"this needs a multiclass task, and the task is {classes.task}. {fix} `{key}`."
         )
 
 
@@ -31,29 +31,30 @@ def class_positions(config: Config, classes: Classes) -> tuple[float, ...] | Non
     _require_multiclass(config, classes, "ordered")
     where, names = config.at("ordered"), classes.names
     if len(names) > MOST_ORDERED_CLASSES:
-        raise InputError(
-            f"{where}: {len(names):,} classes are too many to order; the limit is {MOST_ORDERED_CLASSES:,}. "
-            "Round the values to fewer grades, or remove `ordered`."
+        raise FaultCode.OVER_LIMIT.at(
+            where,
+            f"{len(names):,} classes are too many to order; the limit is {MOST_ORDERED_CLASSES:,}. "
+            "Round the values to fewer grades, or remove `ordered`.",
         )
     if config.classes:
         places = {classes.code(label): float(place) for place, label in enumerate(config.classes)}
         if unlisted := [name for code, name in enumerate(names) if code not in places]:
-            raise InputError(
-                f"{where}: `classes` gives no place in the order to {listed(unlisted)}. Add it there."
+            raise FaultCode.BAD_CLASSES.at(
+                where, f"`classes` gives no place in the order to {listed(unlisted)}. Add it there."
             )
         return tuple(places[code] for code in range(len(names)))
     if words := [name for name in names if not _NUMBER.fullmatch(name)]:
         declined = " If it stands for no answer, list it under `missing_values`." * (len(words) < len(names))
-        raise InputError(
-            f"{where}: only numbers have an order of their own, and these classes are not numbers: "
-            f"{listed(words)}. List all `classes` in their order, lowest first.{declined}"
+        raise FaultCode.BAD_CLASSES.at(
+            where,
+            f"only numbers have an order of their own, and these classes are not numbers: "
+            f"{listed(words)}. List all `classes` in their order, lowest first.{declined}",
         )
     by_number: dict[float, str] = {}
     for name in names:
         if (other := by_number.setdefault(float(name), name)) != name:
-            raise InputError(
-                f"{where}: {quoted(other)} and {quoted(name)} are the same number. "
-                "Merge them with `label_map`."
+            raise FaultCode.BAD_CLASSES.at(
+                where, f"{quoted(other)} and {quoted(name)} are the same number. Merge them with `label_map`."
             )
     return tuple(by_number)
 
@@ -75,14 +76,16 @@ def class_parents(config: Config, classes: Classes) -> tuple[str, ...] | None:
         for parent, name in zip(parents, classes.names, strict=True)
     ]
     if orphans := [name for name, parent in zip(classes.names, parents, strict=True) if not parent]:
-        raise InputError(
-            f"{where}: there is no parent for {listed(orphans)}. {fix} "
-            "An answer that is no class can go under `missing_values`."
+        raise FaultCode.BAD_CLASSES.at(
+            where,
+            f"there is no parent for {listed(orphans)}. {fix} "
+            "An answer that is no class can go under `missing_values`.",
         )
     if len(set(parents)) < 2:
-        raise InputError(
-            f"{where}: every class has the parent {quoted(parents[0])}, so no answer could get it wrong. "
-            "Give two parents or more, or remove `parents`."
+        raise FaultCode.BAD_CLASSES.at(
+            where,
+            f"every class has the parent {quoted(parents[0])}, so no answer could get it wrong. "
+            "Give two parents or more, or remove `parents`.",
         )
     return tuple(parents)
 
@@ -94,8 +97,11 @@ def _listed_parents(config: Config, classes: Classes) -> list[str]:
         for code in map(classes.code, as_list(children)):
             if code is not None and parents[code] not in ("", parent):
                 faults.add(
-                    f"{config.at('parents', parent)}: {quoted(classes.names[code])} has two parents, "
-                    f"{quoted(parents[code])} and {quoted(parent)}. Keep it under one."
+                    FaultCode.BAD_CLASSES.at(
+                        config.at("parents", parent),
+                        f"{quoted(classes.names[code])} has two parents, "
+                        f"{quoted(parents[code])} and {quoted(parent)}. Keep it under one.",
+                    )
                 )
             elif code is not None:
                 parents[code] = parent

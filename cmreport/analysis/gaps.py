@@ -10,7 +10,7 @@ import numpy as np
 from cmreport.analysis.models.measured import GroupKey, MeasuredModel, as_group
 from cmreport.analysis.rows import class_name, finite, finite_list
 from cmreport.config import Config
-from cmreport.errors import Faults, InputError, quoted, suggestion
+from cmreport.errors import FaultCode, Faults, quoted, suggestion
 from cmreport.results.rows import Disparity, Gap
 from cmreport.spelling import Vocabulary, canonical
 from cmreport.stats.base import Array, ratio
@@ -50,7 +50,9 @@ def _having(groups: list[GroupKey], position: int, wanted: str, where: str) -> l
     known = Vocabulary(label for group in groups if (label := group.label[position]) is not None)
     if (label := known.find(canonical(wanted))) is None:
         fix = suggestion(wanted, known.labels) if known.labels else "Remove `reference`."
-        raise InputError(f"{where}: the reference {quoted(wanted)} is not one of the groups. {fix}")
+        raise FaultCode.UNKNOWN_NAME.at(
+            where, f"the reference {quoted(wanted)} is not one of the groups. {fix}"
+        )
     return [group for group in groups if group.label[position] == label]
 
 

@@ -8,7 +8,7 @@ from cmreport.analysis.comparing.pairing import Match
 from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.analysis.rows import finite
 from cmreport.config import Config
-from cmreport.errors import Faults, listed, quoted
+from cmreport.errors import FaultCode, Faults, listed, quoted
 from cmreport.results.rows import RepeatRow
 from cmreport.stats.base import Array
 from cmreport.stats.design import is_same_partition
@@ -25,14 +25,18 @@ def require_like_designs(config: Config, models: Sequence[MeasuredModel]) -> Non
     for model in readers[1:]:
         if unshared := sorted(model.repeats.keys() ^ readers[0].repeats.keys()):
             faults.add(
-                f"{config.at_model(model.name, 'repeats')}: {quoted(model.name)} and "
-                f"{quoted(readers[0].name)} have different readers: only one of them has {listed(unshared)}. "
-                "Keep the shared readers with `where` or, for different people, set `kind: retrained`."
+                FaultCode.BAD_DESIGN.at(
+                    config.at_model(model.name, "repeats"),
+                    f"{quoted(model.name)} and "
+                    f"{quoted(readers[0].name)} have different readers: only one of them has "
+                    f"{listed(unshared)}. Keep the shared readers with `where` or, for different people, set "
+                    f"`kind: retrained`.",
+                )
             )
     folded = [model for model in models if model.cases.folds is not None]
     for model in folded:
         if fault := _fold_fault(folded[0], model):
-            faults.add(f"{config.at_model(model.name, 'folds')}: {fault}")
+            faults.add(FaultCode.BAD_DESIGN.at(config.at_model(model.name, "folds"), f"{fault}"))
     faults.raise_any()
 
 

@@ -6,7 +6,7 @@ from cmreport.analysis.class_relations import class_parents, class_positions
 from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.cases import Classes
 from cmreport.config import Config
-from cmreport.errors import Faults, InputError, listed, quoted
+from cmreport.errors import FaultCode, Faults, listed, quoted
 from cmreport.stats.base import Setting
 from cmreport.stats.metrics.declaration import Metric, averages_of
 from cmreport.stats.metrics.registry import CASES, metric_of
@@ -47,9 +47,9 @@ _NEEDS = {
 
 def make_setting(config: Config, classes: Classes) -> Setting:
     if config.target_prevalence is not None and classes.task != "binary":
-        raise InputError(
-            f"{config.at('target_prevalence')}: this needs a binary task, and the task is {classes.task}. "
-            "Set `positive`, or remove it."
+        raise FaultCode.WRONG_TASK.at(
+            config.at("target_prevalence"),
+            f"this needs a binary task, and the task is {classes.task}. Set `positive`, or remove it.",
         )
     named = _named_metrics(config)
     return Setting(
@@ -84,14 +84,15 @@ def _costs(config: Config, classes: Classes) -> dict[tuple[int, int], float] | N
         where = config.at("costs", key)
         if not isinstance(entry, dict):
             if classes.task == "multiclass":
-                raise InputError(
-                    f"{where}: a multiclass task has no {key}. Set `positive`, or give "
-                    "truth → prediction → cost, as in {cat: {dog: 5}}."
+                raise FaultCode.WRONG_TASK.at(
+                    where,
+                    f"a multiclass task has no {key}. Set `positive`, or give "
+                    "truth → prediction → cost, as in {cat: {dog: 5}}.",
                 )
             costs[(1, 0) if key == "fn" else (0, 1)] = entry
             continue
         if classes.task == "multilabel":
-            raise InputError(f"{where}: a multilabel task has no pairs of classes. Give {{fp, fn}}.")
+            raise FaultCode.WRONG_TASK.at(where, "a multilabel task has no pairs of classes. Give {fp, fn}.")
         for answer, cost in entry.items():
             codes = [classes.named_in_config(label, where) for label in (key, answer)]
             if classes.task == "binary":
@@ -107,7 +108,7 @@ def require_metric(
     setting = models[0].setting
     if of_class and metric.by_class(setting) is None:
         fix = f"Use {metric.averages.key}, or remove `class`." if metric.averages else "Remove `class`."
-        raise InputError(f"{where}: {metric.key} has no value for one class. {fix}")
+        raise FaultCode.NO_SUCH_METRIC.at(where, f"{metric.key} has no value for one class. {fix}")
     if not of_class and not metric.has_overall_value(setting):
         related = [metric.averages] if metric.averages else averages_of(metric)
         usable = [other.key for other in related if other.has_overall_value(setting)]
@@ -115,20 +116,21 @@ def require_metric(
         if not usable and metric.per_class and setting.task == "multiclass":
             fix = "Set `positive` to judge one class against the rest, or choose another metric"
         extra = class_fix if metric.by_class(setting) else ""
-        raise InputError(f"{where}: {metric.key} has no single value in a {setting.task} task. {fix}{extra}.")
+        raise FaultCode.NO_SUCH_METRIC.at(
+            where, f"{metric.key} has no single value in a {setting.task} task. {fix}{extra}."
+        )
     if len(setting.classes) < metric.least_classes:
-        raise InputError(
-            f"{where}: {metric.key} needs {metric.least_classes} classes or more. Choose another metric."
+        raise FaultCode.NO_SUCH_METRIC.at(
+            where, f"{metric.key} needs {metric.least_classes} classes or more. Choose another metric."
         )
     if not any(metric in model.metrics for model in models):
         names = listed(model.name for model in models)
-        raise InputError(
-            f"{where}: there is no {metric.key} for {names}. "
-            f"{_NEEDS[metric.needs]}, or choose another metric."
+        raise FaultCode.NO_SUCH_METRIC.at(
+            where, f"there is no {metric.key} for {names}. {_NEEDS[metric.needs]}, or choose another metric."
         )
     if metric.uses_scores and of_class and all(model.cases.score_type == "confidence" for model in models):
-        raise InputError(
-            f"{where}: a confidence says nothing of one class. Give `scores`, or remove `class`."
+        raise FaultCode.NO_SUCH_METRIC.at(
+            where, "a confidence says nothing of one class. Give `scores`, or remove `class`."
         )
 
 
@@ -141,8 +143,11 @@ def choose_metrics(config: Config, models: Sequence[MeasuredModel]) -> tuple[str
         require_metric(metric_of(primary), models, config.at("primary_metric"))
     if not metric_of(primary).direction:
         faults.add(
-            f"{config.at('primary_metric')}: {quoted(primary)} is neither better high nor low, "
-            "so it cannot lead a verdict. Choose another metric."
+            FaultCode.BAD_VALUE.at(
+                config.at("primary_metric"),
+                f"{quoted(primary)} is neither better high nor low, "
+                "so it cannot lead a verdict. Choose another metric.",
+            )
         )
     for place, key in enumerate(config.metrics or []):
         with faults.collect():

@@ -8,7 +8,7 @@ import typer
 
 from cmreport.cli.options import Settings
 from cmreport.cli.terminal import say, table, warn
-from cmreport.errors import InputError, quoted
+from cmreport.errors import FaultCode, quoted
 
 if TYPE_CHECKING:
     from cmreport.history.browsing import Entry
@@ -40,7 +40,7 @@ def history(
     given = [each for each in (run, name) if each is not None]
     if len(given) != len(_ARGUMENTS[action]):
         usage = " ".join(["cmreport history CONFIG", action, *_ARGUMENTS[action]])
-        raise InputError(f"Wrong number of arguments after `{action}`. Write: {usage}")
+        raise FaultCode.BAD_OPTION.error(f"Wrong number of arguments after `{action}`. Write: {usage}")
     path = _history_path(config, settings or [])
     if action is Action.LIST:
         _list(path)
@@ -62,7 +62,7 @@ def _history_path(source: Path, settings: list[str]) -> Path:
     try:
         expanded = config.history and TypeAdapter(FilePath).validate_python(config.history)
     except ValidationError as error:
-        raise InputError(f"{config.at('history')}: {error.errors()[0]['ctx']['error']}") from None
+        raise FaultCode.BAD_VALUE.at(config.at("history"), f"{error.errors()[0]['ctx']['error']}") from None
     return location(config.model_copy(update={"history": expanded}))
 
 

@@ -11,7 +11,7 @@ import typer
 
 from cmreport.cli.options import Settings
 from cmreport.cli.terminal import say, table, warn
-from cmreport.errors import InputError, RunError
+from cmreport.errors import FaultCode, InputError, RunError
 
 if TYPE_CHECKING:
     from cmreport.scaffold.proposal import Proposal
@@ -40,11 +40,13 @@ def init(
     from cmreport.scaffold.guess import guess_config
 
     if out.exists() or out.is_symlink():
-        raise InputError(f"{out} exists, and `init` never overwrites. Name another config with --out.")
+        raise FaultCode.WOULD_OVERWRITE.error(
+            f"{out} exists, and `init` never overwrites. Name another config with --out."
+        )
     try:
         encoding = encoding and encoding_name(encoding)
     except ValueError as error:
-        raise InputError(f"--encoding: {error}") from None
+        raise FaultCode.BAD_OPTION.error(f"--encoding: {error}") from None
     config = guess_config([path for file in files for path in matching_paths(file)], out.parent, encoding)
     if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
         _ask(config)
@@ -63,7 +65,9 @@ def _create(path: Path, text: str) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         file = path.open("x", encoding="utf-8")
     except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}. Name another with --out.") from None
+        raise FaultCode.BAD_OPTION.error(
+            f"{path} cannot be written: {error.strerror}. Name another with --out."
+        ) from None
     try:
         with file:
             file.write(text)
@@ -146,7 +150,7 @@ def check(
         loaded, dataset, results = pipeline.check(config, settings or [])
     except InputError as error:
         others = faults_of_each_model(load_config(config, settings or []))
-        raise InputError(*dict.fromkeys([*error.args, *others])) from None
+        raise InputError(*error.faults, *others) from None
     for line in describe(loaded, dataset, results):
         say(line)
     for notice in results.notices:

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from cmreport.config.addresses import without_secrets
-from cmreport.errors import InputError, printable, quoted
+from cmreport.errors import ConfigPlace, FaultCode, printable, quoted
 
 KeyPath = tuple[str | int, ...]
 
@@ -34,11 +34,12 @@ class Origin:
     stem: str = "report"
     places: dict[KeyPath, str] = field(default_factory=dict)
 
-    def at(self, *path: str | int) -> str:
-        """The file, line and key, as a message opens with them."""
+    def at(self, *path: str | int) -> ConfigPlace:
         known = (self.places[path[:end]] for end in range(len(path), 0, -1) if path[:end] in self.places)
         key = printable(without_secrets(".".join(map(str, path))))
-        return ", ".join(filter(None, [next(known, self.name), key]))
+        place = ConfigPlace(", ".join(filter(None, [next(known, self.name), key])))
+        place.path = path
+        return place
 
 
 def read_file(path: Path) -> tuple[Any, Origin]:
@@ -47,9 +48,11 @@ def read_file(path: Path) -> tuple[Any, Origin]:
         with path.open("rb") as file:
             content = file.read(_MOST_BYTES + 1)
     except OSError as error:
-        raise InputError(f"{origin.name}: {error.strerror}. Give the path of a YAML config.") from error
+        raise FaultCode.NO_SUCH_FILE.at(
+            origin.name, f"{error.strerror}. Give the path of a YAML config."
+        ) from error
     if len(content) > _MOST_BYTES:
-        raise InputError(
+        raise FaultCode.OVER_LIMIT.error(
             f"{origin.name} is over 1 MB, too large for a config. Is it a data file? Try `cmreport init`."
         )
     return _Converter(origin, origin.name, has_lines=True).parse(content, ()), origin
@@ -65,22 +68,24 @@ def apply_setting(document: Any, origin: Origin, setting: str) -> None:
     dotted, equals, text = setting.partition("=")
     where = f"--set {quoted(without_secrets(setting))}"
     if not equals or not dotted:
-        raise InputError(f"{where} is not KEY=VALUE. For example: --set models.0.file=new.csv")
+        raise FaultCode.BAD_OPTION.error(
+            f"{where} is not KEY=VALUE. For example: --set models.0.file=new.csv"
+        )
     path: list[str | int] = []
     parts = dotted.split(".")
     for depth, part in enumerate(parts, 1):
         if isinstance(document, list):
             if not part.isdecimal() or len(part) > 9 or int(part) > len(document):
-                raise InputError(
-                    f"{where}: {quoted(part)} is not a position in a list of {len(document)}. Count from 0."
+                raise FaultCode.BAD_OPTION.at(
+                    where, f"{quoted(part)} is not a position in a list of {len(document)}. Count from 0."
                 )
             if int(part) == len(document):
                 document.append({})
         elif isinstance(document, dict):
             document.setdefault(part, {})
         else:
-            raise InputError(
-                f"{where}: {quoted('.'.join(parts[: depth - 1]))} has no keys. Set it as a whole."
+            raise FaultCode.BAD_OPTION.at(
+                where, f"{quoted('.'.join(parts[: depth - 1]))} has no keys. Set it as a whole."
             )
         path.append(int(part) if isinstance(document, list) else part)
         if depth < len(parts):
@@ -115,17 +120,19 @@ class _Converter:
             if "nesting depth" in (error.problem or ""):  # The scanner looks ahead, and has a limit too.
                 self._check_depth(_MOST_DEPTH + 1)
             line = f", line {error.problem_mark.line + 1}" if error.problem_mark and self._has_lines else ""
-            raise InputError(
+            raise FaultCode.BAD_CONFIG.error(
                 f"{self._name}{line}: not valid YAML: {error.problem} {error.context or ''}".rstrip()
                 + ". Check the indentation, and put quotes around a value that holds any of : # { [ *"
             ) from error
         except (yaml.YAMLError, UnicodeError) as error:
-            raise InputError(f"{self._name} is not YAML text. Save it in the UTF-8 encoding.") from error
+            raise FaultCode.BAD_CONFIG.error(
+                f"{self._name} is not YAML text. Save it in the UTF-8 encoding."
+            ) from error
         return None if node is None else self._from_node(node, path)
 
     def _check_depth(self, depth: int) -> None:
         if depth > _MOST_DEPTH:
-            raise InputError(
+            raise FaultCode.OVER_LIMIT.error(
                 f"{self._name} is nested deeper than {_MOST_DEPTH} levels. Does an alias hold itself?"
             )
 
@@ -133,12 +140,16 @@ class _Converter:
         self._check_depth(depth)
         self._values += values
         if self._values > _MOST_VALUES:
-            raise InputError(f"{self._name} expands to over {_MOST_VALUES:,} values. Use fewer aliases.")
+            raise FaultCode.OVER_LIMIT.error(
+                f"{self._name} expands to over {_MOST_VALUES:,} values. Use fewer aliases."
+            )
 
     def _count_text(self, text: str) -> None:
         self._characters += len(text)
         if self._characters > _MOST_CHARACTERS:
-            raise InputError(f"{self._name} expands to over 10 MB of text. Use fewer aliases.")
+            raise FaultCode.OVER_LIMIT.error(
+                f"{self._name} expands to over 10 MB of text. Use fewer aliases."
+            )
 
     def _line(self, node: yaml.Node) -> str:
         return f"{self._name}, line {node.start_mark.line + 1}" if self._has_lines else self._name
@@ -163,20 +174,24 @@ class _Converter:
         """A mapping's keys and values, with those that `<<` brings in."""
         self._count(depth)
         if not isinstance(node, yaml.MappingNode):
-            raise InputError(f"{self._line(node)}: << must be followed by a mapping, or an alias of one.")
+            raise FaultCode.BAD_CONFIG.at(
+                self._line(node), "<< must be followed by a mapping, or an alias of one."
+            )
         merged: dict[str, tuple[yaml.Node, yaml.Node]] = {}
         own: dict[str, tuple[yaml.Node, yaml.Node]] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise InputError(f"{self._line(key)}: a key must be plain text. Put quotes around it.")
+                raise FaultCode.BAD_CONFIG.at(
+                    self._line(key), "a key must be plain text. Put quotes around it."
+                )
             if key.tag.endswith(":merge"):
                 for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                     merged = self._entries(source, depth + 1) | merged
                     self._count(depth, len(merged))
             elif key.value in own:
                 first = own[key.value][0].start_mark.line + 1
-                raise InputError(
-                    f"{self._line(key)}: the key {quoted(key.value)} is repeated from line {first}. Keep one."
+                raise FaultCode.BAD_CONFIG.at(
+                    self._line(key), f"the key {quoted(key.value)} is repeated from line {first}. Keep one."
                 )
             else:
                 self._count_text(key.value)
@@ -190,15 +205,17 @@ class _Converter:
         if hasattr(value, "to_pandas") and hasattr(value, "columns"):  # A Polars or Arrow table.
             return value.to_pandas()
         if path and path[-1] in _NAMES_A_SOURCE and _is_data(value, path[-1]):
-            raise InputError(
-                f"{self._origin.at(*path)}: found an array. A config names files, DataFrames and their "
-                "columns. For arrays, call cmreport.compare(truth, {name: answers})."
+            raise FaultCode.BAD_CONFIG.at(
+                self._origin.at(*path),
+                "found an array. A config names files, DataFrames and their "
+                "columns. For arrays, call cmreport.compare(truth, {name: answers}).",
             )
         self._values += 1
         if self._values > _MOST_VALUES:
-            raise InputError(
-                f"{self._origin.at(*path[:-1])}: over {_MOST_VALUES:,} values are too many for a config. "
-                "Give the cases as a DataFrame, or call cmreport.compare(truth, {name: answers})."
+            raise FaultCode.OVER_LIMIT.at(
+                self._origin.at(*path[:-1]),
+                f"over {_MOST_VALUES:,} values are too many for a config. "
+                "Give the cases as a DataFrame, or call cmreport.compare(truth, {name: answers}).",
             )
         if isinstance(value, Mapping):
             return {

@@ -13,7 +13,7 @@ from cmreport.config.checks import find_faults
 from cmreport.config.document import Origin, apply_setting, from_mapping, read_file
 from cmreport.config.schema import Config, Report
 from cmreport.config.values import Section
-from cmreport.errors import InputError, quoted, suggestion
+from cmreport.errors import Fault, FaultCode, Faults, InputError, quoted, suggestion
 
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
 S = TypeVar("S", bound=Section)
@@ -52,7 +52,7 @@ def load_config(
     document, origin = from_mapping(source) if isinstance(source, Mapping) else read_file(Path(source))
     origin.folder = folder or origin.folder
     if not isinstance(document, dict):
-        raise InputError(
+        raise FaultCode.BAD_CONFIG.error(
             f"{origin.name} is not a config: it has no `models` key. `cmreport init FILE` writes one."
         )
     for setting in settings:
@@ -65,8 +65,7 @@ def load_config(
         ]
         config = config.model_copy(update={"models": models})
     config._origin = origin
-    if faults := list(find_faults(config)):
-        raise InputError(*faults)
+    Faults(find_faults(config)).raise_any()
     return config
 
 
@@ -79,7 +78,7 @@ def load_report_options(stored: Mapping[str, Any], settings: Sequence[str]) -> R
     document, origin = from_mapping({"report": {**stored, "logo": None, "templates": None}})
     for setting in settings:
         if not setting.startswith("report."):
-            raise InputError(
+            raise FaultCode.BAD_OPTION.error(
                 f"--set {quoted(without_secrets(setting))}: stored results cannot be changed. "
                 "Set only report.KEY=VALUE."
             )
@@ -92,36 +91,37 @@ def _validated(kind: type[S], document: Any, origin: Origin, stored: bool) -> S:
         _refuse_empty(document, (), origin)
         return kind.model_validate(document, context={"stored": stored})
     except ValidationError as error:
-        raise InputError(*dict.fromkeys(_explain(each, origin) for each in error.errors()[:50])) from None
+        raise InputError(*(_explain(each, origin) for each in error.errors()[:50])) from None
 
 
 def _refuse_empty(value: Any, path: tuple[str | int, ...], origin: Origin) -> None:
     if value is None and len(path) > 1 and path[-1] == "class":
-        raise InputError(
+        raise FaultCode.BAD_VALUE.error(
             f'{origin.at(*path[:-1])}: YAML reads {{class}} as a mapping. Put it in quotes: "{{class}}".'
         )
     if value is None:
-        raise InputError(
-            f"{origin.at(*path)}: there is no value. Give one (in quotes if it starts with #), or remove it."
+        raise FaultCode.BAD_VALUE.at(
+            origin.at(*path), "there is no value. Give one (in quotes if it starts with #), or remove it."
         )
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             _refuse_empty(item, (*path, key), origin)
 
 
-def _explain(error: ErrorDetails, origin: Origin) -> str:
+def _explain(error: ErrorDetails, origin: Origin) -> Fault:
     path = [
         part for part in error["loc"] if part not in ("<scalar>", "<list>", "<mapping>", "<table>", "[key]")
     ]
     kind, context, found = error["type"], error.get("ctx", {}), error["input"]
     if kind == "extra_forbidden":
         fix = suggestion(str(path[-1]), section_at(path[:-1]).known_keys())
-        return f"{origin.at(*path)}: unknown key. {fix}"
+        return Fault(FaultCode.UNKNOWN_KEY, origin.at(*path), "unknown key.", fix=fix)
     if kind == "missing":
         meaning = section_at(path[:-1]).meaning(str(path[-1]))
-        return f"{origin.at(*path[:-1])}: the key `{path[-1]}` is missing. Add it. {meaning}"
+        problem = f"the key `{path[-1]}` is missing. Add it. {meaning}"
+        return Fault(FaultCode.BAD_CONFIG, origin.at(*path[:-1]), problem)
     if kind == "value_error":
-        return f"{origin.at(*path)}: {context['error']}"
+        return Fault(FaultCode.BAD_VALUE, origin.at(*path), str(context["error"]))
     if kind == "union_tag_invalid":
         shapes = {"<scalar>": "a single value", "<list>": "a list", "<mapping>": "keys with values"}
         expected = " or ".join(words for tag, words in shapes.items() if tag in context["expected_tags"])
@@ -131,7 +131,7 @@ def _explain(error: ErrorDetails, origin: Origin) -> str:
         shown = f"a {'list' if isinstance(found, list) else 'mapping'} of {len(found):,}"
     else:
         shown = quoted(without_secrets(str(found)))
-    return f"{origin.at(*path)}: found {shown}. Give {expected}."
+    return Fault(FaultCode.BAD_VALUE, origin.at(*path), f"found {shown}. Give {expected}.")
 
 
 def section_at(path: Sequence[str | int]) -> type[Section]:

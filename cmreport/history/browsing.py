@@ -4,7 +4,7 @@ import sqlite3
 from dataclasses import dataclass
 from pathlib import Path
 
-from cmreport.errors import InputError, printable, quoted
+from cmreport.errors import FaultCode, printable, quoted
 from cmreport.history.checksums import check
 from cmreport.history.database import transaction
 from cmreport.history.runs import MOVING_NAMES, blocked_by, find, has_cases, not_found, parsed, tidy_run_name
@@ -70,7 +70,7 @@ def pin(path: Path, run_name: str, name: str) -> tuple[Entry, int | None]:
     """Give a run a name. Returns the run, and the number of the one that had the name until now."""
     name = tidy_run_name(name)
     if not name or name in MOVING_NAMES or name.isdecimal():
-        raise InputError(
+        raise FaultCode.BAD_OPTION.error(
             f"{quoted(name)} cannot name a run: numbers, previous and last_passed already mean one. "
             "Choose a name such as v1 or release."
         )
@@ -86,8 +86,10 @@ def _existing(database: sqlite3.Connection, path: Path, name: str) -> sqlite3.Ro
     if (run := find(database, name)) is not None:
         return run
     if find(database, "previous") is None:
-        raise InputError(f"The history {printable(str(path))} has no runs yet. `cmreport run` stores one.")
-    raise InputError(f"In the history {printable(str(path))}, {not_found(database, name)}")
+        raise FaultCode.NO_SUCH_RUN.error(
+            f"The history {printable(str(path))} has no runs yet. `cmreport run` stores one."
+        )
+    raise FaultCode.NO_SUCH_RUN.error(f"In the history {printable(str(path))}, {not_found(database, name)}")
 
 
 def _entry(database: sqlite3.Connection, run: sqlite3.Row) -> Entry:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from cmreport.config import Config
-from cmreport.errors import CmreportError, InputError, RunError, printable
+from cmreport.errors import CmreportError, FaultCode, RunError, printable
 
 APPLICATION_ID = int.from_bytes(b"CMRP")
 FORMAT_VERSION = 2
@@ -79,7 +79,7 @@ class Damaged(Exception):
 
 def location(config: Config) -> Path:
     if config.history is None:
-        raise InputError(f"{config.at()} keeps no history. Add `history: runs.sqlite`.")
+        raise FaultCode.BAD_HISTORY.error(f"{config.at()} keeps no history. Add `history: runs.sqlite`.")
     return config.path(config.history)
 
 
@@ -143,14 +143,14 @@ def _check_header(path: Path) -> bool:
         return False
     name = printable(str(path))
     if header and not header.startswith(b"SQLite format 3\0"):
-        raise InputError(
+        raise FaultCode.BAD_HISTORY.error(
             f"{name} is not a cmreport history: it is damaged, or not an SQLite database. "
             "It was left as it is. Restore it from a backup, or set `history` to another path."
         )
     if header and len(header) < 100:
         raise Damaged("the file is cut short")
     if header and int.from_bytes(header[68:72]) != APPLICATION_ID:
-        raise InputError(
+        raise FaultCode.BAD_HISTORY.error(
             f"{name} is another program's database, not a cmreport history. It was left as it is. "
             "Set `history` to another path."
         )
@@ -160,7 +160,7 @@ def _check_header(path: Path) -> bool:
 
 def _check_version(path: Path, version: int) -> None:
     if version > FORMAT_VERSION:
-        raise InputError(
+        raise FaultCode.BAD_HISTORY.error(
             f"{printable(str(path))} is a history of version {version}, from a later cmreport; "
             f"this one reads up to version {FORMAT_VERSION}. It was left as it is. Upgrade cmreport."
         )
@@ -190,7 +190,7 @@ def _pragma(database: sqlite3.Connection, name: str) -> int:
 def _explained(path: Path, error: Exception) -> CmreportError:
     name = printable(str(path))
     if isinstance(error, IsADirectoryError | NotADirectoryError):
-        return InputError(f"{name}: {error.strerror}. Set `history` to the path of a file.")
+        return FaultCode.BAD_HISTORY.at(name, f"{error.strerror}. Set `history` to the path of a file.")
     if isinstance(error, OSError):
         return RunError(
             f"Cannot use the history {name}: {error.strerror}. Check the disk and the permissions."
@@ -212,7 +212,7 @@ def _explained(path: Path, error: Exception) -> CmreportError:
     }.get(code & 0xFF)
     if fix:
         return RunError(f"Cannot use the history {name}: {error}. The stored runs are intact. {fix}")
-    return InputError(
+    return FaultCode.BAD_HISTORY.error(
         f"The history {name} is damaged: {printable(str(error))[:200]}. It was left as it is. "
         "Restore it from a backup, or move it away and start again with --first-run."
     )

@@ -8,7 +8,7 @@ from cmreport.analysis.models.stored import StoredModel, StoredNight, StoredRuns
 from cmreport.config import Config
 from cmreport.config.sources import FromHistory, Model
 from cmreport.config.values import as_list
-from cmreport.errors import Faults, InputError, printable, quoted, suggestion
+from cmreport.errors import FaultCode, Faults, InputError, printable, quoted, suggestion
 from cmreport.history.checksums import check
 from cmreport.history.columns import decode
 from cmreport.history.database import location, transaction
@@ -60,7 +60,11 @@ def load_stored_runs(
                     past.models[name] = _stored_model(database, run, names[name])
             except InputError as error:
                 where = config.at_model(name, "from_history")
-                faults.add(f"{where}: in the history {printable(str(location(config)))}, {error}")
+                faults.add(
+                    FaultCode.NO_SUCH_RUN.at(
+                        where, f"in the history {printable(str(location(config)))}, {error}"
+                    )
+                )
         faults.raise_any()
     return past
 
@@ -113,28 +117,28 @@ def _chosen_run(
     query = f"SELECT 1 FROM runs WHERE {IS_REPLACED} IS NOT TRUE LIMIT 1"
     is_empty = database.execute(query, {"label": label}).fetchone() is None
     if run is None and not is_empty and tidy_run_name(source.run) not in MOVING_NAMES:
-        raise InputError(not_found(database, source.run))
+        raise FaultCode.NO_SUCH_RUN.error(not_found(database, source.run))
     if first_run:
         if not is_empty:
             _check_model_is_known(database, names)
         return None
     if find(database, source.run) is not None:
-        raise InputError(
+        raise FaultCode.NO_SUCH_RUN.error(
             f"{quoted(source.run)} has this run's label, {quoted(label)}, and a run is never compared with "
             "one of its own label. Give another --label, or --first-run to go without the comparison."
         )
     if is_empty:
-        raise InputError(
+        raise FaultCode.NO_SUCH_RUN.error(
             "there is no run to compare with. If this is the first, add --first-run. "
             "If it is not, the history has been lost: restore it."
         )
-    raise InputError(f"{not_found(database, source.run)} Add --first-run until one has.")
+    raise FaultCode.NO_SUCH_RUN.error(f"{not_found(database, source.run)} Add --first-run until one has.")
 
 
 def _fixed_run(database: sqlite3.Connection, number: int | None) -> sqlite3.Row:
     run = find(database, str(number))
     if run is None:
-        raise InputError(
+        raise FaultCode.NO_SUCH_RUN.error(
             f"there is no run {number}, which these results were compared with. If it has not been replaced "
             "by a run with the same label, point to the history that holds it: --set history=PATH"
         )
@@ -144,7 +148,9 @@ def _fixed_run(database: sqlite3.Connection, number: int | None) -> sqlite3.Row:
 def _check_model_is_known(database: sqlite3.Connection, names: Sequence[str]) -> None:
     known = [row["name"] for row in database.execute("SELECT DISTINCT name FROM models")]
     if not set(names) & set(known):
-        raise InputError(f"no run has a model named {quoted(names[0])}. {_if_renamed(names[0], known)}")
+        raise FaultCode.NO_SUCH_RUN.error(
+            f"no run has a model named {quoted(names[0])}. {_if_renamed(names[0], known)}"
+        )
 
 
 def _if_renamed(name: str, known: Iterable[str]) -> str:
@@ -160,7 +166,7 @@ def _stored_model(database: sqlite3.Connection, run: Any, names: Sequence[str]) 
     number = run["number"]
     records = _records(database, number)
     if (name := next((each for each in names if each in records), None)) is None:
-        raise InputError(
+        raise FaultCode.NO_SUCH_RUN.error(
             f"run {number} has no model named {quoted(names[0])}. {_if_renamed(names[0], records)}"
         )
     query = (

@@ -9,7 +9,7 @@ from functools import cached_property
 from cmreport.cases import Classes
 from cmreport.config import Config
 from cmreport.config.values import LONGEST_LABEL, MOST_CLASSES
-from cmreport.errors import Faults, InputError, listed, quoted, suggestion
+from cmreport.errors import FaultCode, Faults, InputError, listed, quoted, suggestion
 from cmreport.inputs.cells import LIST_SEPARATOR, UNREAD, is_listed, is_missing, split_labels
 from cmreport.results.notices import Notice, notice
 from cmreport.spelling import Vocabulary, canonical, folded, natural_key, tidy
@@ -90,7 +90,7 @@ def resolve_classes(
         _check_limits(column)
     declared = Vocabulary(map(canonical, config.classes or ()))
     if len(declared.labels) < len(config.classes or ()):
-        raise InputError(f"{config.at('classes')}: a class is listed twice. List each once.")
+        raise FaultCode.BAD_CLASSES.at(config.at("classes"), "a class is listed twice. List each once.")
     known = declared if config.classes else _truth_classes(truths)
     actual = {known.find(label) or label for column in truths for label in column.labels}
     faults = Faults()
@@ -101,13 +101,13 @@ def resolve_classes(
                     f"is not among the classes {listed(known.labels)}. "
                     "Add it to `classes`, `label_map` or `missing_values`."
                 )
-                faults.add(*column.fault_for(strays, problem).args)
+                faults.add(column.fault_for(strays, problem))
     else:
         known.include({label for column in answers for label in column.labels})
         known.include(others)
     faults.raise_any()
     if len(known.labels) > MOST_CLASSES:
-        raise InputError(
+        raise FaultCode.OVER_LIMIT.error(
             f"the files hold over {MOST_CLASSES:,} classes between them. "
             "One of the columns is probably an id or a score." + hint_if_continuous(known.labels)
         )
@@ -121,12 +121,12 @@ def resolve_classes(
     if task == "binary" and len(known.labels) > 2:
         raise _third_class(config, known, positive, truths, answers)
     if task == "binary" and positive is None:
-        raise InputError(
-            f"{config.at('task')}: a binary task needs `positive`, the class to detect: "
-            f"one of {listed(known.labels)}."
+        raise FaultCode.BAD_CLASSES.at(
+            config.at("task"),
+            f"a binary task needs `positive`, the class to detect: one of {listed(known.labels)}.",
         )
     if not known.labels and task == "multilabel":
-        raise InputError("no case has a label. Check `truth` and `label_separator`.")
+        raise FaultCode.BAD_CLASSES.error("no case has a label. Check `truth` and `label_separator`.")
     return Classes(task, known, positive, _merge_notices(known, [*truths, *answers]))
 
 
@@ -149,17 +149,18 @@ def _check_overlap(column: Spellings, known: Vocabulary, actual: set[str], posit
     found = {known.find(label) for label in column.labels}
     if found and actual and not found & actual and found != {positive}:
         predicted, true = (listed(sorted(each, key=natural_key), 6) for each in (column.labels, actual))
-        raise InputError(
-            f"{column.source}: none of the predictions ({predicted}) is in the truth ({true}). "
+        raise FaultCode.BAD_CLASSES.at(
+            column.source,
+            f"none of the predictions ({predicted}) is in the truth ({true}). "
             "Add a `label_map` "
             "from this file's spellings to the classes or, if they are scores, name the column as `score`."
-            + hint_if_continuous(actual)
+            + hint_if_continuous(actual),
         )
 
 
 def _check_limits(column: Spellings) -> None:
     if len(column.labels) > MOST_CLASSES:
-        raise InputError(
+        raise FaultCode.OVER_LIMIT.error(
             f"{column.source} has {len(column.labels):,} distinct labels, "
             f"over the limit of {MOST_CLASSES:,} classes. "
             "It is probably an id or a score. Name a column of labels."
@@ -181,7 +182,7 @@ def _truth_classes(truths: Sequence[Spellings]) -> Vocabulary:
     known = Vocabulary()
     for column in truths:
         if clash := Vocabulary(sorted(column.labels)).clash():
-            raise InputError(
+            raise FaultCode.BAD_CLASSES.error(
                 f"{column.source} holds {listed(clash)}, which differ only in letter case. "
                 "List `classes`: with one of them if they are the same class, or with each if they are not."
             )
@@ -207,8 +208,8 @@ def _with_positive(config: Config, known: Vocabulary) -> tuple[Vocabulary, str |
     if named is None:
         return known, None
     if (positive := known.find(named)) is None:
-        raise InputError(
-            f"{config.at('positive')}: {quoted(named)} is not a class. {suggestion(named, known.labels)}"
+        raise FaultCode.UNKNOWN_NAME.at(
+            config.at("positive"), f"{quoted(named)} is not a class. {suggestion(named, known.labels)}"
         )
     return (known if len(known.labels) > 1 else Vocabulary(["negative", positive])), positive
 
@@ -236,8 +237,8 @@ def _third_class(
             return column.fault_for(
                 strays, f"is a third class in a binary task, among {listed(known.labels)}. {fix}"
             )
-    return InputError(
-        f"{config.at('classes')}: a binary task has two classes, not {listed(known.labels)}. {fix}"
+    return FaultCode.BAD_CLASSES.at(
+        config.at("classes"), f"a binary task has two classes, not {listed(known.labels)}. {fix}"
     )
 
 

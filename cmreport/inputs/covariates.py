@@ -8,7 +8,7 @@ import numpy as np
 
 from cmreport.cases import Grouping
 from cmreport.config import Config
-from cmreport.errors import InputError, listed
+from cmreport.errors import FaultCode, listed
 from cmreport.inputs.cells import CodedText, code_type, is_missing
 from cmreport.inputs.columns.selection import ColumnRef
 from cmreport.inputs.faults import number_fault, text_fault
@@ -30,7 +30,7 @@ def _require_rows(table: RawTable, column: ColumnRef, rows: Array) -> None:
     if len(absent):
         ids = table.ids.take(absent[:5]).to_pylist()
         cases = len(absent) if table.count is None else table.count[absent].sum()
-        raise InputError(
+        raise FaultCode.MISMATCHED_CASES.error(
             f"{column.selection.name} has no row for {cases:,} cases, such as {listed(ids)}, "
             f"which need their {column.heading}. Add them."
         )
@@ -104,9 +104,10 @@ def stratified(config: Config, design: Design, strata: CodedText | None, source:
         return design
     sizes, where = config.strata.sizes, config.at("strata")
     if (sizes is None) == (design.weight is None):
-        raise InputError(
-            f"{where}: {source} has {'both `sizes` and' if sizes else 'neither `sizes` nor'} a sampling "
-            "`weight`. Give one of them, to say how much of the population each stratum is."
+        raise FaultCode.BAD_DESIGN.at(
+            where,
+            f"{source} has {'both `sizes` and' if sizes else 'neither `sizes` nor'} a sampling "
+            "`weight`. Give one of them, to say how much of the population each stratum is.",
         )
     size_of = {canonical(name): size for name, size in (sizes or {}).items()}
     known = Vocabulary(size_of)
@@ -117,11 +118,14 @@ def stratified(config: Config, design: Design, strata: CodedText | None, source:
         return replace(design, stratum=codes)
     sampled = set(names)
     if unsized := [name for name in names if name not in size_of]:
-        raise InputError(f"{where}: `sizes` has no size for {listed(unsized)}, which {source} has. Add it.")
+        raise FaultCode.BAD_DESIGN.at(
+            where, f"`sizes` has no size for {listed(unsized)}, which {source} has. Add it."
+        )
     if unsampled := [name for name in size_of if name not in sampled]:
-        raise InputError(
-            f"{where}: {source} has no case in {listed(unsampled)}, so nothing is known of that part of the "
-            f"population. It has {listed(names)}. Correct the name, or remove it from `sizes`."
+        raise FaultCode.BAD_DESIGN.at(
+            where,
+            f"{source} has no case in {listed(unsampled)}, so nothing is known of that part of the "
+            f"population. It has {listed(names)}. Correct the name, or remove it from `sizes`.",
         )
     per_case = np.array([size_of[name] for name in names]) / np.bincount(codes, design.count)
     return replace(design, stratum=codes, weight=per_case[codes])

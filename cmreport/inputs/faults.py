@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from cmreport.errors import InputError, quoted
+from cmreport.errors import FaultCode, InputError, quoted
 from cmreport.inputs.cells import LIST_SEPARATOR, UNREAD, as_ids, as_strings, as_text, to_numpy
 from cmreport.inputs.columns.selection import ColumnRef, Selection
 from cmreport.spelling import folded
@@ -45,17 +45,16 @@ def cell_fault(
                 for place, value in zip(places, values, strict=True)
             ]
     if not shown:
-        return InputError(f"{selection.name}: a value in the column {quoted(column.heading)} {problem}")
+        return FaultCode.BAD_CELL.at(selection.name, problem, cell="a value", column=column.heading)
     (name, place, value), *others = shown
     cell = quoted(value.replace(LIST_SEPARATOR, ", ")) if value else "the empty cell"
-    message = f"{name}, {place}: {cell} in the column {quoted(column.heading)} {problem}"
     if others and count_all:
         more = (
             f"{'' if file == name else f'{file}, '}{where}" + (f" ({quoted(text)})" if text else "")
             for file, where, text in others
         )
-        message += f" {count:,} rows are like this; next: {', '.join(more)}."
-    return InputError(message)
+        problem += f" {count:,} rows are like this; next: {', '.join(more)}."
+    return FaultCode.BAD_CELL.at(f"{name}, {place}", problem, cell=cell, column=column.heading)
 
 
 def text_fault(column: ColumnRef, spellings: Collection[str], problem: str) -> InputError:
@@ -81,7 +80,7 @@ def row_fault(column: ColumnRef, records: Array, problem: str) -> InputError:
 
 def id_fault(selection: Selection, ids: Any, problem: str) -> InputError:
     if selection.id_column is None:
-        return InputError(f"{selection.name}: the case {quoted(ids[0].as_py())} {problem}")
+        return FaultCode.BAD_CELL.at(selection.name, f"the case {quoted(ids[0].as_py())} {problem}")
     column = ColumnRef(selection, selection.id_column)
     return cell_fault(
         column, lambda array: to_numpy(pc.is_in(as_ids(array), ids)), problem, selection.knows_all_ids

@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 
 from cmreport.cases import Classes, Dataset, StoredCases
 from cmreport.config import Config
-from cmreport.errors import Faults, InputError
+from cmreport.errors import ConfigPlace, Fault, FaultCode, Faults, InputError
 from cmreport.inputs import assemble
 from cmreport.inputs.assemble import accounting
 from cmreport.inputs.assemble.groups import GroupNames
@@ -117,7 +117,7 @@ def _encode(
                 encoded.encode(classes)
         faults.raise_any()
     except InputError as error:
-        faults.add(*error.args)
+        faults.add(error)
         for encoded in encodings:
             with faults.collect():
                 encoded.check_cells()
@@ -125,19 +125,19 @@ def _encode(
     return classes
 
 
-def faults_of_each_model(config: Config) -> list[str]:
+def faults_of_each_model(config: Config) -> list[Fault]:
     """For `cmreport check`: what each model's files give when they are read alone.
 
     Read together, one model's fault in an early step would hide another's in a later step.
     """
-    faults: list[str] = []
+    faults: list[Fault] = []
     for model in config.models if len(config.models) > 1 else ():
         try:
             if model.reads_cases:
                 load_dataset(config.model_copy(update={"models": [model]}), {})
         except InputError as error:
             # A fault of the config may come only from reading it alone, as when it lacks the positive class.
-            faults += [fault for fault in error.args if not fault.startswith((config.at(), "--set"))]
+            faults += [fault for fault in error.faults if not isinstance(fault.place, ConfigPlace)]
     return faults
 
 
@@ -155,9 +155,9 @@ def _find_classes(
     answers = [column for _, answer in found for column in answer]
     answers += [matrix.prediction for matrix in parsed if matrix.prediction]
     if not (config.classes or truths) and parsed:
-        raise InputError(
-            f"{parsed[0].name}: a matrix of bare numbers does not name its classes. "
-            "List `classes`, in its order."
+        raise FaultCode.BAD_CLASSES.at(
+            parsed[0].name,
+            "a matrix of bare numbers does not name its classes. List `classes`, in its order.",
         )
     if config.classes or config.task == "multilabel":
         return resolve_classes(config, truths, answers, ())

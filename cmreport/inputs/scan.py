@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from cmreport.config.values import LONGEST_LABEL, MOST_CLASSES
 from cmreport.cores import in_background, map_on_cores
-from cmreport.errors import InputError, quoted
+from cmreport.errors import FaultCode, Faults, InputError, quoted
 from cmreport.inputs.cells import UNREAD, as_text, split_labels
 from cmreport.inputs.classes import hint_if_continuous
 from cmreport.inputs.columns.selection import ColumnRef, Selection
@@ -99,17 +99,16 @@ def _scan(
         if total > _LARGE_FILE:  # Arrow would keep the batches' memory, where NumPy cannot use it.
             pa.default_memory_pool().release_unused()
 
-    def faults_in(sharing: list[Selection]) -> tuple[str, ...]:
+    def read_or_fail(sharing: list[Selection]) -> InputError | None:
         try:
             read(sharing)
         except InputError as error:
-            return error.args
-        return ()
+            return error
+        return None
 
     # pandas is not safe to use from two threads, and a DataFrame has no size.
     in_parallel = len(source_sets) > 1 and total > _LARGE_FILE and all(sizes.values())
-    if faults := dict.fromkeys(chain(*map_on_cores(faults_in, source_sets, in_parallel))):
-        raise InputError(*faults)
+    Faults(filter(None, map_on_cores(read_or_fail, source_sets, in_parallel))).raise_any()
     return tables, receipts
 
 
@@ -200,10 +199,11 @@ class SourceScan:
                 map(folded, split_labels(spelling, selection.lists[name]) if is_list else [spelling])
             )
             if len(labels) > MOST_CLASSES + selection.mapped_spellings + len(selection.missing_values) + 1:
-                raise InputError(
-                    f"{selection.name}: the column {quoted(column.heading)} has too many "
+                raise FaultCode.OVER_LIMIT.at(
+                    selection.name,
+                    f"the column {quoted(column.heading)} has too many "
                     f"distinct values: the limits are {MOST_CLASSES:,} classes and 1,000 groups. "
-                    "It is probably an id or a score. Name a column of labels." + hint_if_continuous(labels)
+                    "It is probably an id or a score. Name a column of labels." + hint_if_continuous(labels),
                 )
 
 

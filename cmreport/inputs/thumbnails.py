@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from cmreport.cases import Cases
 from cmreport.config import Config
-from cmreport.errors import InputError, printable, quoted
+from cmreport.errors import FaultCode, printable, quoted
 from cmreport.results.examples import Example
 from cmreport.results.notices import Notice, notice
 
@@ -27,7 +27,9 @@ class PictureFolder:
         self._written, self._where = printable(folder), config.at("examples", "image")
         self._path = config.path(folder).resolve()
         if not self._path.is_dir():
-            raise InputError(f"{self._where}: {self._written} is not a folder. Correct `folder`.")
+            raise FaultCode.NO_SUCH_FILE.at(
+                self._where, f"{self._written} is not a folder. Correct `folder`."
+            )
 
     def check(self, column: Any) -> None:
         """Refuse a path that leaves the folder as it is written, whether or not its case will be shown."""
@@ -40,9 +42,10 @@ class PictureFolder:
         """Links are followed first, since one could lead outside."""
         path = Path(os.path.realpath(self._path / printable(name)))
         if not path.is_relative_to(self._path):
-            raise InputError(
-                f"{self._where}: the picture {quoted(name)} is outside the folder {self._written}. "
-                "Correct its path, or name a folder that holds every picture."
+            raise FaultCode.REFUSED_SOURCE.at(
+                self._where,
+                f"the picture {quoted(name)} is outside the folder {self._written}. "
+                "Correct its path, or name a folder that holds every picture.",
             )
         return path
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cmreport.errors import InputError, quoted
+from cmreport.errors import FaultCode, quoted
 
 _SEQUENCES = (list, tuple, np.ndarray)
 
@@ -40,7 +40,7 @@ def as_argument(name: str, given: Any) -> Argument:
     index = given.index if isinstance(given, pd.Series | pd.DataFrame) else None
     values = _as_pandas(name, given).reset_index(drop=True)
     if not values.size:
-        raise InputError(f"{name} is empty. Give a value for each case.")
+        raise FaultCode.BAD_ARGUMENT.error(f"{name} is empty. Give a value for each case.")
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if isinstance(values, pd.Series) and values.dtype == object:
@@ -58,7 +58,7 @@ def as_data(given: Any) -> Argument:
     if isinstance(frame, pd.Series) and frame.name is not None:
         frame = frame.to_frame()
     if not isinstance(frame, pd.DataFrame):
-        raise InputError(
+        raise FaultCode.BAD_ARGUMENT.error(
             f"data is {_kind(given)}, whose columns have no names. "
             'Give a DataFrame, or a mapping such as {"site": sites}.'
         )
@@ -70,14 +70,14 @@ def shared_index(arguments: list[Argument]) -> Any:
     first = arguments[0]
     for other in arguments:
         if len(other.values) != len(first.values):
-            raise InputError(
+            raise FaultCode.BAD_ARGUMENT.error(
                 f"{other.name} has {len(other.values):,} rows and {first.name} has {len(first.values):,}. "
                 "Give each a row for every case, in the same order."
             )
     indexed = [each for each in arguments if each.index is not None]
     for other in indexed[1:]:
         if not other.index.equals(indexed[0].index):
-            raise InputError(
+            raise FaultCode.BAD_ARGUMENT.error(
                 f"{other.name} and {indexed[0].name} have different indexes, so their rows may be different "
                 "cases. Align them with .loc or, if the order is right, give one as .to_numpy()."
             )
@@ -101,11 +101,11 @@ def _as_pandas(name: str, given: Any) -> Any:
     array = np.asanyarray(given)
     if array.ndim == 0:
         fix = "Give its answers, such as model.predict(X)." if hasattr(given, "predict") else ""
-        raise InputError(
+        raise FaultCode.BAD_ARGUMENT.error(
             f"{name} is {_kind(given)}. {fix or 'Give a list or an array, with a row for each case.'}"
         )
     if array.ndim > 2:
-        raise InputError(
+        raise FaultCode.BAD_ARGUMENT.error(
             f"{name} has the shape {array.shape}. Give one or two dimensions, with a row for each case."
         )
     if array.dtype.kind in "Sf":
@@ -117,7 +117,7 @@ def _unpacked(name: str, cells: Any) -> Any:
     """A column whose cells are rows of numbers is a table. Other lists are a case's several labels."""
     first = next((cell for cell in cells if cell is not None), None)
     if isinstance(first, Mapping):
-        raise InputError(
+        raise FaultCode.BAD_ARGUMENT.error(
             f"{name} holds a mapping for each case, with the key {quoted(next(iter(first), ''))}. "
             "Give a list of the one value that is wanted."
         )

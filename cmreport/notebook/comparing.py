@@ -1,6 +1,5 @@
 """`cmreport.compare`: from arrays to a config whose files are DataFrames."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ import pandas as pd
 from cmreport import pipeline
 from cmreport.config.document import FRAME_NAME
 from cmreport.config.schema import KEYS_OF_OTHER_COLUMNS
-from cmreport.errors import InputError, listed
+from cmreport.errors import ConfigPlace, Fault, FaultCode, Faults, InputError, listed
 from cmreport.notebook.arrays import Argument, as_argument, as_data, shared_index
 from cmreport.results import Results
 from cmreport.spelling import canonical, folded, natural_key
@@ -35,14 +34,14 @@ def compare(truth: Any, models: Any, *, data: Any = None, **config: Any) -> Resu
     config key. Wrong input raises `InputError`.
     """
     config = {key: value for key, value in config.items() if value is not None}
-    if taken := [f"compare() takes no `{key}`. {fix}" for key, fix in _TAKEN.items() if key in config]:
-        raise InputError(*taken)
+    taken = (f"compare() takes no `{key}`. {fix}" for key, fix in _TAKEN.items() if key in config)
+    Faults(map(FaultCode.BAD_ARGUMENT.error, taken)).raise_any()
     answers = models if isinstance(models, Mapping) else {"model": models}
     document = _Comparison(as_argument("truth", truth), config).document(answers, data)
     try:
         results = pipeline.evaluate(document)
     except InputError as error:
-        raise InputError(*(_in_callers_words(each, list(answers)) for each in error.args)) from None
+        raise InputError(*(_in_callers_words(each, list(answers)) for each in error.faults)) from None
     # Position is how arrays are meant to be matched, and their lengths and indexes have been checked.
     results.notices[:] = [each for each in results.notices if each["code"] != "joined_by_position"]
     return results
@@ -60,7 +59,7 @@ class _Comparison:
         self._classes = [str(label) for label in _plain_list(config.get("classes", ()))]
         is_one_hot = truth.holds_flags and bool((truth.values.sum(axis=1) == 1).all())
         if truth.is_table and not truth.holds_flags:
-            raise InputError(
+            raise FaultCode.BAD_ARGUMENT.error(
                 "truth has two dimensions, and holds more than 0 and 1. Give a label for each case, or a "
                 "column of 0 and 1 for each label. Are `truth` and `models` the right way round?"
             )
@@ -76,7 +75,9 @@ class _Comparison:
 
     def document(self, models: Mapping[Any, Any], data: Any) -> dict[str, Any]:
         if not models:
-            raise InputError('models is empty. Give each model its answers, as in {"forest": labels}.')
+            raise FaultCode.BAD_ARGUMENT.error(
+                'models is empty. Give each model its answers, as in {"forest": labels}.'
+            )
         others = None if data is None else as_data(data)
         keys = {name: self._model_keys(f"models[{name!r}]", given, others) for name, given in models.items()}
         arrays = [each for model in keys.values() for each in model.values() if isinstance(each, Argument)]
@@ -89,14 +90,16 @@ class _Comparison:
         need_data = [key for key in KEYS_OF_OTHER_COLUMNS if self._config.get(key, False) is not False]
         for key in need_data:
             if getattr(self._config[key], "shape", ())[:1] == (len(self._truth.values),):
-                raise InputError(
+                raise FaultCode.BAD_ARGUMENT.error(
                     f"`{key}` takes the names of columns, not their values. Put those in `data`."
                 )
         if need_data := [key for key in need_data if not _is_empty(self._config[key])]:
             if others:
                 document["attributes"] = {"file": _named("data", others.values), "id": False}
             elif need_data != ["examples"]:
-                raise InputError(f"`{need_data[0]}` needs other columns. Give them as `data`, a DataFrame.")
+                raise FaultCode.BAD_ARGUMENT.error(
+                    f"`{need_data[0]}` needs other columns. Give them as `data`, a DataFrame."
+                )
         return document
 
     def _name_cases(self, test_set: dict[str, Any], data: Argument | None) -> None:
@@ -110,7 +113,9 @@ class _Comparison:
             answer = as_argument(name, given)
             return {self._role_of(answer): answer}
         for key in given.keys() & {"file", "repeats", "tune_on", "truth", "where"}:
-            raise InputError(f"{name}[{key!r}]: compare() has no such key. Use cmreport.evaluate(config).")
+            raise FaultCode.BAD_ARGUMENT.error(
+                f"{name}[{key!r}]: compare() has no such key. Use cmreport.evaluate(config)."
+            )
         keys = dict(given)
         for key in _ARRAY_KEYS:
             if (value := given.get(key)) is not None:
@@ -124,7 +129,7 @@ class _Comparison:
         """Whether an answer is a model's `prediction`, `score` or `scores`."""
         values = answer.values
         if answer.holds_flags and not self._is_multilabel and (values.sum(axis=1) != 1).any():
-            raise InputError(
+            raise FaultCode.BAD_ARGUMENT.error(
                 f"{answer.name} has several columns of 0 and 1, and not one 1 in each row, so they are no "
                 "class scores. Give each column of answers as a model of its own."
             )
@@ -147,7 +152,9 @@ class _Comparison:
             if array.is_table != (key == "scores") and not (self._is_multilabel and key != "scores"):
                 wanted = "a column for each class" if key == "scores" else "one value for each case"
                 other = "score" if key == "scores" else "scores"
-                raise InputError(f"{array.name} must have {wanted}. Is it the model's `{other}`?")
+                raise FaultCode.BAD_ARGUMENT.error(
+                    f"{array.name} must have {wanted}. Is it the model's `{other}`?"
+                )
             if array.is_table:
                 names = {label: f"{key} for {label}" for label in self._column_classes(array)}
                 columns |= {name: array.values.iloc[:, place] for place, name in enumerate(names.values())}
@@ -180,7 +187,7 @@ class _Comparison:
             if named >= wanted and len(named) == width:
                 return names
             if named & wanted:
-                raise InputError(
+                raise FaultCode.BAD_ARGUMENT.error(
                     f"{table.name} has the columns {listed(names)}, but the classes are {listed(known)}. "
                     "Name a column after each class, or give .to_numpy() in the order of `classes`."
                 )
@@ -190,11 +197,11 @@ class _Comparison:
         if not self._classes and "0" in known and set(known) <= set(numbers):
             return numbers
         if self._classes:
-            raise InputError(
+            raise FaultCode.BAD_ARGUMENT.error(
                 f"{table.name} has {width:,} columns, and `classes` lists {len(known):,}. "
                 "List the class of each column, in order."
             )
-        raise InputError(
+        raise FaultCode.BAD_ARGUMENT.error(
             f"{table.name} has {width:,} columns, and it is not clear which is for which of {listed(known)}. "
             "Give `classes` in the order of the columns, such as classes=model.classes_."
         )
@@ -230,18 +237,25 @@ def _named(name: str, frame: Any) -> Any:
     return named
 
 
-def _in_callers_words(message: str, models: list[Any]) -> str:
-    """A message about the config, reworded for one who wrote a call and no config."""
+def _in_callers_words(fault: Fault, models: list[Any]) -> Fault:
+    """A fault of the config, for one who wrote a call and no config."""
+    if isinstance(fault.place, ConfigPlace):
+        path = fault.place.path
+        if fault.code == FaultCode.UNKNOWN_KEY and len(path) == 1:
+            fault = fault._replace(problem="unknown argument.")
+        fault = fault._replace(place=_argument_at(path, models))
+    if fault.column in ("truth", *_ARRAY_KEYS):  # The caller gave an array, and never named a column.
+        fault = fault._replace(column="")
+    if fault.code == FaultCode.MISSING_ATTRIBUTE:
+        fault = fault._replace(fix="Correct the name, or add it to `data`.")
+    if fault.code == FaultCode.NO_THRESHOLD or fault.keys & {"score_type", "label_map"}:
+        fix = 'A model takes such keys in a mapping: {"scores": logits, "score_type": "logit"}.'
+        fault = fault._replace(fix=fix)
+    return fault.with_keys_as(lambda key, value: f'{key}="{value}"')
 
-    def model(match: re.Match[str]) -> str:
-        return f"models[{models[int(match[1])]!r}]" + (f"[{match[2]!r}]" if match[2] else "")
 
-    message = re.sub(r"^config, models\.(\d+)(?:\.(\w+))?", model, message)
-    message = re.sub(r"^config, (\w+): unknown key", r"\1: unknown argument", message)
-    message = re.sub(r"^config(, |: )", "", message)
-    message = re.sub(r" in the column '(truth|prediction|score)'", "", message)
-    message = re.sub(r"`(\w+): (\w+)`", r'`\1="\2"`', message)
-    message = message.replace("give `attributes` a file that has it", "add it to `data`")
-    if re.search(r"score_type|label_map|Set `threshold`", message):
-        message += ' A model takes such keys in a mapping: {"scores": logits, "score_type": "logit"}.'
-    return message
+def _argument_at(path: tuple[str | int, ...], models: list[Any]) -> str:
+    match path:
+        case ("models", int(place), *keys):
+            return f"models[{models[place]!r}]" + "".join(f"[{key!r}]" for key in keys)
+    return ".".join(map(str, path))

@@ -10,7 +10,7 @@ from typing import Any, get_args, get_type_hints
 from typing_extensions import is_typeddict
 
 from cmreport import outputs, rendering
-from cmreport.errors import InputError, printable, quoted, suggestion
+from cmreport.errors import FaultCode, printable, quoted, suggestion
 from cmreport.results import Results
 from cmreport.results.rows import group_as_text
 
@@ -22,7 +22,7 @@ def table(results: Results, name: str) -> Any:
 
     row_types = {key: kind for key, hint in get_type_hints(Results).items() if (kind := _row_type(hint))}
     if name not in row_types:
-        raise InputError(f"{quoted(name)} is not a table. {suggestion(name, row_types)}")
+        raise FaultCode.BAD_ARGUMENT.error(f"{quoted(name)} is not a table. {suggestion(name, row_types)}")
     rows = getattr(results, name)
     frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=list(row_types[name].__annotations__))
     # As in metrics.csv, since a column of mappings can be neither filtered nor pivoted.
@@ -40,7 +40,9 @@ def _row_type(hint: Any) -> Any:
 def save(results: Results, path: str | os.PathLike[str], settings: Sequence[str]) -> Path:
     target = Path(path).expanduser()
     if (kind := _FORMATS.get(target.suffix.lower())) is None:
-        raise InputError(f"{printable(str(path))} names no format. End it with {', '.join(_FORMATS)}.")
+        raise FaultCode.BAD_ARGUMENT.error(
+            f"{printable(str(path))} names no format. End it with {', '.join(_FORMATS)}."
+        )
     files, notices = rendering.documents_again(results, [kind], settings)
     for notice in notices:
         warnings.warn(notice["message"], stacklevel=3)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
-from cmreport.errors import InputError, printable
+from cmreport.errors import FaultCode, Faults, printable
 from cmreport.outputs.recognising import NAMES, is_ours, signed
 from cmreport.outputs.replacing import explained, locked, replaced
 
@@ -37,24 +37,31 @@ def left_over(written: Collection[Path]) -> list[Path]:
 def _refuse_to_overwrite(
     targets: Collection[Path], files: Mapping[str, bytes], inputs: Collection[Path], templates: Path | None
 ) -> None:
-    read, faults = {path.resolve() for path in inputs}, []
+    read, faults = {path.resolve() for path in inputs}, Faults()
     for target in targets:
         name = printable(str(target))
         with explained(target):
             if target.resolve() in read:
-                faults.append(f"{name} is an input, and an output would replace it. Give another --out.")
+                faults.add(
+                    FaultCode.WOULD_OVERWRITE.error(
+                        f"{name} is an input, and an output would replace it. Give another --out."
+                    )
+                )
             elif templates and target.resolve() == (templates / "report.html").resolve():
-                faults.append(
-                    f"{name} is the template of every later report, and an output would replace it. "
-                    "Give another --out than the folder of report.templates."
+                faults.add(
+                    FaultCode.WOULD_OVERWRITE.error(
+                        f"{name} is the template of every later report, and an output would replace it. "
+                        "Give another --out than the folder of report.templates."
+                    )
                 )
             elif target.exists() and not (target.is_dir() or _is_empty(target) or is_ours(target, files)):
-                faults.append(
-                    f"{name} was not written by cmreport, and an output would replace it. "
-                    "Move it away, or give another --out."
+                faults.add(
+                    FaultCode.WOULD_OVERWRITE.error(
+                        f"{name} was not written by cmreport, and an output would replace it. "
+                        "Move it away, or give another --out."
+                    )
                 )
-    if faults:
-        raise InputError(*faults)
+    faults.raise_any()
 
 
 def _is_empty(path: Path) -> bool:

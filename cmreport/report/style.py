@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from cmreport.config.schema import Report
-from cmreport.errors import InputError, printable
+from cmreport.errors import FaultCode, printable
 
 MOST_LOGO_BYTES = 300_000
 _LOGO_URI = re.compile(r"data:image/(png|jpeg|svg\+xml);base64,[A-Za-z0-9+/]+=*")
@@ -27,8 +27,8 @@ def load_style(options: Report, locate: Callable[[str], Path], at: Callable[...,
     """`locate` finds a path as it is written, and `at` says where a key was set."""
     templates = None if options.templates is None else locate(options.templates)
     if templates is not None and not templates.is_dir():
-        raise InputError(
-            f"{at('report', 'templates')}: {printable(str(templates))} is not a folder. Correct the path."
+        raise FaultCode.BAD_STYLE.at(
+            at("report", "templates"), f"{printable(str(templates))} is not a folder. Correct the path."
         )
     logo = None if options.logo is None else _read_logo(locate(options.logo), at("report", "logo"))
     return Style(options, logo, templates)
@@ -40,9 +40,13 @@ def _read_logo(path: Path, where: str) -> str:
         with path.open("rb") as file:
             content = file.read(MOST_LOGO_BYTES + 1)
     except OSError as error:
-        raise InputError(f"{where} cannot be read ({error.strerror}). Correct the path.") from error
+        raise FaultCode.BAD_STYLE.error(
+            f"{where} cannot be read ({error.strerror}). Correct the path."
+        ) from error
     if len(content) > MOST_LOGO_BYTES:
-        raise InputError(f"{where} is over {MOST_LOGO_BYTES // 1000} kB. Use a smaller picture.")
+        raise FaultCode.BAD_STYLE.error(
+            f"{where} is over {MOST_LOGO_BYTES // 1000} kB. Use a smaller picture."
+        )
     kind = _svg_kind(content, where) if path.suffix.lower() == ".svg" else _raster_kind(content, where)
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
@@ -55,16 +59,18 @@ def _raster_kind(content: bytes, where: str) -> str:
             picture.load()
             return "png" if picture.format == "PNG" else "jpeg"
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"{where} is not a whole PNG, JPEG or SVG picture. Save it as one.") from error
+        raise FaultCode.BAD_STYLE.error(
+            f"{where} is not a whole PNG, JPEG or SVG picture. Save it as one."
+        ) from error
 
 
 def _svg_kind(content: bytes, where: str) -> str:
     try:
         root = ElementTree.fromstring(content)
     except ElementTree.ParseError as error:
-        raise InputError(f"{where} is not valid SVG ({error}). Export it again.") from error
+        raise FaultCode.BAD_STYLE.error(f"{where} is not valid SVG ({error}). Export it again.") from error
     if not root.tag.endswith("}svg"):
-        raise InputError(f"{where} is not an SVG picture. Export it again.")
+        raise FaultCode.BAD_STYLE.error(f"{where} is not an SVG picture. Export it again.")
     links = [
         value
         for each in root.iter()
@@ -73,12 +79,16 @@ def _svg_kind(content: bytes, where: str) -> str:
         if key.endswith("href")
     ]
     if outside := [link for link in links if not link.startswith(("#", "data:"))]:
-        raise InputError(f"{where} refers to {printable(outside[0])}, which a report may not read. Embed it.")
+        raise FaultCode.BAD_STYLE.error(
+            f"{where} refers to {printable(outside[0])}, which a report may not read. Embed it."
+        )
     return "svg+xml"
 
 
 def stored_logo(uri: str | None) -> str | None:
     """The logo that stored results carry, which may have come from a stranger."""
     if uri is not None and not _LOGO_URI.fullmatch(uri):
-        raise InputError("the stored logo is not a picture. Leave it out with --set report.logo=")
+        raise FaultCode.BAD_RESULTS.error(
+            "the stored logo is not a picture. Leave it out with --set report.logo="
+        )
     return uri

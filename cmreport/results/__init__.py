@@ -12,7 +12,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-from cmreport.errors import InputError, printable
+from cmreport.errors import FaultCode, printable
 from cmreport.results.config import StoredConfig
 from cmreport.results.examples import Example
 from cmreport.results.findings import Finding
@@ -143,12 +143,12 @@ class Results:
         try:
             stored = json.loads(text)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{source} is not valid JSON: {error}. {fix}") from error
+            raise FaultCode.BAD_RESULTS.error(f"{source} is not valid JSON: {error}. {fix}") from error
         version = stored.get("schema_version") if isinstance(stored, dict) else None
         if not isinstance(version, int):
-            raise InputError(f"{source} has no schema_version. {fix}")
+            raise FaultCode.BAD_RESULTS.error(f"{source} has no schema_version. {fix}")
         if version > SCHEMA_VERSION:
-            raise InputError(
+            raise FaultCode.BAD_RESULTS.error(
                 f"{source} has schema_version {version}, from a later cmreport. Upgrade cmreport."
             )
         try:
@@ -157,7 +157,9 @@ class Results:
         except ValidationError as error:
             first = error.errors()[0]
             where = printable(".".join(map(str, first["loc"])))
-            raise InputError(f"{source} is damaged at {where}: {first['msg']}. {fix}") from error
+            raise FaultCode.BAD_RESULTS.error(
+                f"{source} is damaged at {where}: {first['msg']}. {fix}"
+            ) from error
 
 
 def json_bytes(results: Results) -> bytes:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
-from cmreport.errors import Faults, InputError, printable
+from cmreport.errors import FaultCode, Faults, printable
 from cmreport.inputs.cells import LIST_SEPARATOR
 from cmreport.scaffold import foreign, offers, roles, truths
 from cmreport.scaffold.answers import ModelColumns, find_models
@@ -61,7 +61,9 @@ class _Guess:
         """A matrix or counts become a model at once. Other tables wait until all files have been seen."""
         with suppress(OSError):  # Reading it will say what else is wrong.
             if not path.exists():
-                raise InputError(f"{printable(str(path))}: no such file. Check its name and folder.")
+                raise FaultCode.NO_SUCH_FILE.at(
+                    printable(str(path)), "no such file. Check its name and folder."
+                )
         tables, faults, models = [], Faults(), len(self._models)
         for options in tables_in(path, encoding):
             with faults.collect():
@@ -76,7 +78,9 @@ class _Guess:
         has_matrix = len(self._models) > models
         if not (tables or has_matrix):
             faults.raise_any()
-            raise InputError(f"{path} has no column of labels or numbers. Give a file of results.")
+            raise FaultCode.MISSING_COLUMN.error(
+                f"{path} has no column of labels or numbers. Give a file of results."
+            )
         # Keep the tables of results: a workbook also has sheets of notes, and a JSON log has other arrays.
         named = list(filter(names_a_role, tables))
         complete = (

@@ -9,7 +9,7 @@ from cmreport import history, pipeline
 from cmreport.analysis.assembly import Analysis, with_notices
 from cmreport.analysis.models.stored import StoredRuns
 from cmreport.config import Config, load_config
-from cmreport.errors import InputError, printable
+from cmreport.errors import FaultCode, InputError, printable
 from cmreport.results import Results
 from cmreport.verification import files, releases
 from cmreport.verification.comparison import NOISE, NOISE_BETWEEN_RELEASES, discrepancies
@@ -94,8 +94,8 @@ def _recomputed(config: Config, past: StoredRuns, version: str, outcome: Outcome
         if not releases.is_before(version):
             raise
         refusal = f"cmreport {__version__} refuses what {printable(version)} read: {error}"
-        if "quoting" not in str(error):
-            raise InputError(refusal) from error
+        if not error.has(FaultCode.AMBIGUOUS_QUOTES):
+            raise FaultCode.BAD_RESULTS.error(refusal) from error
     # The earlier reading can still be asked for, so its numbers can be checked one by one.
     analysis = pipeline.analyse(files.with_double_quotes(config), past)[1]
     outcome.remarks.append(f"{refusal} It was read as it was then, which may have swallowed rows.")

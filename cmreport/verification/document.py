@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from cmreport.errors import InputError, printable, quoted
+from cmreport.errors import FaultCode, printable, quoted
 from cmreport.results import Results
 from cmreport.verification.pages import PageText, text_of
 
@@ -31,7 +31,7 @@ def read_document(document: Path) -> StoredReport:
     try:
         content = document.read_bytes()
     except OSError as error:
-        raise InputError(
+        raise FaultCode.NO_SUCH_FILE.error(
             f"cannot read {name}: {error.strerror}. Give a report.pdf or a results.json."
         ) from error
     if not content.startswith(b"%PDF-"):
@@ -39,7 +39,7 @@ def read_document(document: Path) -> StoredReport:
     attachments, pages = _read_pdf(content, name)
     if len(attachments["results.json"]) != 1:
         found = "several results.json" if attachments["results.json"] else "no results.json"
-        raise InputError(
+        raise FaultCode.BAD_RESULTS.error(
             f"{name} has {found} attached. Give the PDF as cmreport wrote it (printing or merging one drops "
             "its attachments), or give the run's results.json."
         )
@@ -66,11 +66,11 @@ def _read_pdf(content: bytes, name: str) -> tuple[dict[str, list[bytes]], PageTe
             found = {each: list(attached.get(each, [])) for each in ("results.json", "config.yaml")}
         return found, text_of(reader)
     except pypdf.errors.LimitReachedError as error:
-        raise InputError(
+        raise FaultCode.OVER_LIMIT.error(
             f"{name} holds more than can safely be unpacked ({quoted(error)}). Give the run's results.json."
         ) from error
     except Exception as error:  # A malformed PDF can make the parser raise anything.
-        raise InputError(
+        raise FaultCode.BAD_RESULTS.error(
             f"{name} cannot be read as a PDF ({quoted(error)}). Give an undamaged, unencrypted copy, "
             "or the run's results.json."
         ) from error

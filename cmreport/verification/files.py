@@ -9,7 +9,7 @@ from cmreport.config import Config, load_config
 from cmreport.config.addresses import as_shown, is_address, without_secrets
 from cmreport.config.sources import SourceKeys
 from cmreport.config.values import DATAFRAME, as_list
-from cmreport.errors import LONGEST_PATH, InputError, listed, printable, quoted
+from cmreport.errors import LONGEST_PATH, FaultCode, InputError, listed, printable, quoted
 from cmreport.inputs.sources import LocalFile, Source, locate
 from cmreport.results import Results
 from cmreport.verification.outcome import Outcome
@@ -29,7 +29,7 @@ def embedded_config(stored: Results, document: Path, settings: Sequence[str]) ->
         config = load_config(written, settings, stored=True, folder=folder)
         _refuse_addresses(config)
         if DATAFRAME in _file_keys(config):
-            raise InputError(
+            raise FaultCode.NO_SUCH_FILE.error(
                 "these results were made from a DataFrame, so there is no file to check them against."
             )
         try:
@@ -41,7 +41,7 @@ def embedded_config(stored: Results, document: Path, settings: Sequence[str]) ->
             return config
         faults.append(missing)
     fewest = min(faults, key=len)
-    raise InputError(
+    raise FaultCode.NO_SUCH_FILE.error(
         f"cannot find {listed(fewest, longest=LONGEST_PATH)}. "
         f"Looked in {', '.join(printable(str(each)) for each in folders)}. "
         "Run this in the folder of the original config, or give --config CONFIG."
@@ -56,7 +56,7 @@ def _refuse_addresses(config: Config) -> None:
     remote += [each for source in _sources(config) if (each := getattr(source, "database", None))]
     if remote:
         shown = listed((without_secrets(as_shown(each)) for each in remote), longest=LONGEST_PATH)
-        raise InputError(
+        raise FaultCode.REFUSED_SOURCE.error(
             f"these results were read from {shown}. An address, a database or the standard input is read "
             "only when your own config names it: give --config CONFIG."
         )
@@ -101,7 +101,7 @@ def require_plain_file(path: Path) -> None:
     except OSError as error:
         problem = error.strerror
     if problem:
-        raise InputError(
+        raise FaultCode.NO_SUCH_FILE.error(
             f"cannot read {printable(str(path))}: {problem}. Say where it is with --config or --set."
         )
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from cmreport.analysis.models.measured import GroupKey, MeasuredModel, members
 from cmreport.cases import Cases
-from cmreport.errors import InputError, quoted
+from cmreport.errors import FaultCode, quoted
 from cmreport.results.notices import Notice, notice
 from cmreport.results.rows import PairRow
 from cmreport.same_cases import SharedRows, is_by_position, is_same, shared_rows
@@ -111,11 +111,11 @@ class Match:
             return
         both = f"{quoted(self.baseline.name)} and {quoted(self.model.name)}"
         if self.model.cases.design.stratum is not None:
-            raise InputError(
+            raise FaultCode.BAD_DESIGN.error(
                 f"{both} give the same cases different strata or weights, but the sample was drawn once. "
                 "Have `strata` name the one column that it was drawn by, in `test_set` or `attributes`."
             )
-        raise InputError(
+        raise FaultCode.BAD_DESIGN.error(
             f"{both} give the same cases different weights. Correct one file, or keep the weights in "
             "`attributes` alone."
         )

@@ -9,7 +9,7 @@ import numpy as np
 from cmreport.analysis.comparing.pairing import Match
 from cmreport.analysis.models.confidence import confidences, probabilities
 from cmreport.analysis.models.measured import MeasuredModel
-from cmreport.errors import InputError
+from cmreport.errors import FaultCode
 from cmreport.stats.base import MISSING, Array
 
 _ROW = ("", "row")
@@ -19,7 +19,7 @@ def list_mistakes(models: Sequence[MeasuredModel], show: Sequence[str] = ()) -> 
     """A header, then a row for each case. Without ids, a case is known by its number among the cases read."""
     models, show = [each for model in models for each in _by_repeat(model)], list(dict.fromkeys(show))
     if not (today := [model for model in models if model.has_cases_today]):
-        raise InputError(
+        raise FaultCode.CONFLICTING_KEYS.error(
             "the format `cases` lists single cases, and no model reads any from a file. Remove that format."
         )
     stored = [model for model in models if model.is_whole and model.is_stored]

@@ -13,7 +13,7 @@ from cmreport.analysis.setting import require_metric
 from cmreport.cases import Classes
 from cmreport.config import Config
 from cmreport.config.gate import EVERY_CLASS, RELATIVE_RULES, Gate
-from cmreport.errors import Faults, InputError, quoted
+from cmreport.errors import FaultCode, Faults, quoted
 from cmreport.results.notices import Notice
 from cmreport.results.rows import GateRow
 from cmreport.stats.metrics.registry import CASES
@@ -154,9 +154,10 @@ def _all_classes(
 ) -> list[int | None]:
     """The classes of the truth. A stray answer is no class to hold a model to."""
     if classes.task == "binary" and gate.subject is not CASES:
-        raise InputError(
-            f"{where}: a binary task's metrics are about the positive class, {quoted(classes.positive)}. "
-            "Remove `class`; for the other class, add a gate on specificity or npv."
+        raise FaultCode.WRONG_TASK.at(
+            where,
+            f"a binary task's metrics are about the positive class, {quoted(classes.positive)}. "
+            "Remove `class`; for the other class, add a gate on specificity or npv.",
         )
     if classes.task == "binary" or not models:
         return list(range(len(classes.names)))
@@ -171,8 +172,9 @@ def _one_class(gate: Gate, classes: Classes, where: str) -> int | None:
     if classes.task != "binary" or gate.subject is CASES:
         return code
     if classes.names[code] != classes.positive:
-        raise InputError(
-            f"{where}: a binary task's metrics are about the positive class, {quoted(classes.positive)}. "
-            f"Remove `class`; for {quoted(gate.class_)}, gate specificity or npv."
+        raise FaultCode.WRONG_TASK.at(
+            where,
+            f"a binary task's metrics are about the positive class, {quoted(classes.positive)}. "
+            f"Remove `class`; for {quoted(gate.class_)}, gate specificity or npv.",
         )
     return None

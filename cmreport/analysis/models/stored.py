@@ -10,7 +10,7 @@ from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.cases import Cases, Classes, StoredCases
 from cmreport.config import Config
 from cmreport.config.gate import Gate
-from cmreport.errors import InputError, listed, quoted
+from cmreport.errors import FaultCode, listed, quoted
 from cmreport.results.rows import GateRow, ModelRow, RunReference, TrendRun
 from cmreport.same_cases import shared_rows
 from cmreport.stats.base import MISSING, Array
@@ -61,11 +61,11 @@ def restated(config: Config, name: str, earlier: StoredModel, cases: Cases, clas
     where = f"{config.at_model(name, 'from_history')}: run {earlier.run['number']}"
     positive = None if stored.positive is None else classes.code(stored.positive)
     if stored.task != classes.task:
-        raise InputError(
+        raise FaultCode.STORED_RUN_DIFFERS.error(
             f"{where} was a {stored.task} task, and this one is {classes.task}. Set `task`. {_START_AGAIN}"
         )
     if classes.positive is not None and positive != classes.code(classes.positive):
-        raise InputError(
+        raise FaultCode.STORED_RUN_DIFFERS.error(
             f"{where} had the positive class {quoted(stored.positive)}, and this one has "
             f"{quoted(classes.positive)}. Set `positive`. {_START_AGAIN}"
         )
@@ -84,7 +84,7 @@ def restated(config: Config, name: str, earlier: StoredModel, cases: Cases, clas
         return replace(cases, truth=truth, prediction=prediction, scores=scores)
     used = set(np.union1d(cases.truth, cases.prediction).tolist())
     if lost := [label for old, label in enumerate(stored.classes) if codes[old] is None and old in used]:
-        raise InputError(
+        raise FaultCode.STORED_RUN_DIFFERS.error(
             f"{where} has the classes {listed(lost)}, which this run lacks. "
             f"Add them to `classes`. {_START_AGAIN}"
         )

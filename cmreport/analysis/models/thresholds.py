@@ -9,7 +9,7 @@ import numpy as np
 from cmreport.cases import Cases, Dataset
 from cmreport.config import Config
 from cmreport.config.sources import Model, Target
-from cmreport.errors import InputError, quoted
+from cmreport.errors import FaultCode, quoted
 from cmreport.stats.base import MISSING, Setting
 from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.scores.ranking import Ranking
@@ -60,10 +60,11 @@ def _threshold(config: Config, model: Model, tuning: Cases, setting: Setting, ta
     where = config.at_model(model.name, "threshold")
     negatives, positives = ranking.below(np.inf) - ranking.below(-np.inf, inclusive=True)
     if not (negatives and positives):
-        raise InputError(
-            f"{where}: no threshold can be chosen for {subject}, because its tuning cases have no "
+        raise FaultCode.NO_THRESHOLD.at(
+            where,
+            f"no threshold can be chosen for {subject}, because its tuning cases have no "
             f"{'negatives' if positives else 'positives'} with a score. "
-            f"Tune on other cases, or give a number{' and remove `tune_on`' if model.tune_on else ''}."
+            f"Tune on other cases, or give a number{' and remove `tune_on`' if model.tune_on else ''}.",
         )
     if not isinstance(rule, Target):
         choice = optimum(ranking, setting, "youden" if rule == "youden" else "expected_cost")
@@ -75,9 +76,10 @@ def _threshold(config: Config, model: Model, tuning: Cases, setting: Setting, ta
         what = f"the lower bound of {key}" if rule.use == "bound" else key
         best = "undefined" if isnan(choice.best) else f"{np.floor(choice.best * 1e4) / 1e4:g}"
         more = ", tune on more cases, or remove `use: bound`" if rule.use == "bound" else ""
-        raise InputError(
-            f"{where}: no threshold brings {what} of {subject} to {target:g}. The best attainable is {best}. "
-            f"Lower the target{more}."
+        raise FaultCode.NO_THRESHOLD.at(
+            where,
+            f"no threshold brings {what} of {subject} to {target:g}. The best attainable is {best}. "
+            f"Lower the target{more}.",
         )
     return choice.threshold
 

@@ -18,7 +18,7 @@ from cmreport.analysis.slices.search import Searcher, Slice, SliceSpace
 from cmreport.cases import Cases
 from cmreport.config import Config
 from cmreport.config.slices import SliceSearch
-from cmreport.errors import InputError, listed
+from cmreport.errors import FaultCode, listed
 from cmreport.results.slices import SliceColumn, SliceRow, SliceSearchRow
 from cmreport.spelling import folded
 from cmreport.stats.base import Array
@@ -93,9 +93,10 @@ def search_slices(
 def _checked_metrics(config: Config, options: SliceSearch, task: str) -> list[str]:
     metrics = list(dict.fromkeys(options.metrics or _METRICS[task][: 2 if task == "binary" else 1]))
     if others := [each for each in metrics if each not in _METRICS[task]]:
-        raise InputError(
-            f"{config.at('slices', 'metrics')}: slices are found by counting errors, which {listed(others)} "
-            f"does not do in a {task} task. Choose from {listed(_METRICS[task])}."
+        raise FaultCode.NO_SUCH_METRIC.at(
+            config.at("slices", "metrics"),
+            f"slices are found by counting errors, which {listed(others)} "
+            f"does not do in a {task} task. Choose from {listed(_METRICS[task])}.",
         )
     return metrics
 
@@ -158,10 +159,11 @@ def _refuse_if_too_large(config: Config, searches: Sequence[tuple[SliceSpace, in
     tried = sum(space.size for space, _ in searches)
     counted = sum(space.tables * max(rows, _ROWS_WORTH_A_TABLE) for space, rows in searches)
     if tried > MOST_TRIED or counted > MOST_ROWS_COUNTED:
-        raise InputError(
-            f"{config.at('slices')}: the search would try {tried:,} slices and count {counted:,} rows, "
+        raise FaultCode.OVER_LIMIT.at(
+            config.at("slices"),
+            f"the search would try {tried:,} slices and count {counted:,} rows, "
             f"and the limits are {MOST_TRIED:,} and {MOST_ROWS_COUNTED:,}. "
-            "Lower slices.depth, or narrow slices.columns, slices.exclude or slices.metrics."
+            "Lower slices.depth, or narrow slices.columns, slices.exclude or slices.metrics.",
         )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from cmreport.cases import Cases, Dataset
 from cmreport.config import Config
 from cmreport.config.sources import Model
-from cmreport.errors import InputError, quoted
+from cmreport.errors import FaultCode, quoted
 from cmreport.inputs import covariates
 from cmreport.inputs.assemble import accounting, repeats
 from cmreport.inputs.assemble.groups import GroupNames, groupings
@@ -71,9 +71,10 @@ def _used_rows(encoded: EncodedRows, fates: Array) -> Array:
         reasons = ", ".join(f"{rows:,} by {fate}" for fate, rows in excluded.items())
         entry = encoded.entry
         kind = "tuning cases" if entry.is_tuning else "cases"
-        raise InputError(
-            f"{entry.selection.name}: none of the {kind} of {quoted(entry.model.name)} is left; "
-            f"they were excluded ({reasons}). Check the file."
+        raise FaultCode.NO_ROWS.at(
+            entry.selection.name,
+            f"none of the {kind} of {quoted(entry.model.name)} is left; "
+            f"they were excluded ({reasons}). Check the file.",
         )
     return fates == accounting.USED
 

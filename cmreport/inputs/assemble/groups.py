@@ -7,7 +7,7 @@ import numpy as np
 from cmreport.cases import Grouping, GroupLabel
 from cmreport.config import Config
 from cmreport.config.groups import GroupColumn
-from cmreport.errors import InputError, listed
+from cmreport.errors import FaultCode, listed
 from cmreport.inputs.cells import code_type, is_missing
 from cmreport.inputs.classes import merge_notice
 from cmreport.inputs.columns.selection import ColumnRef
@@ -102,10 +102,11 @@ def groupings(
             is_small = len(labels) * len(values) < 10**7
             used = np.flatnonzero(np.bincount(combined)) if is_small else np.unique(combined)
             if len(used) > MOST_GROUPS:
-                raise InputError(
-                    f"{config.at('groups')}: {listed(key)} makes {len(used):,} groups, "
+                raise FaultCode.OVER_LIMIT.at(
+                    config.at("groups"),
+                    f"{listed(key)} makes {len(used):,} groups, "
                     f"over the limit of {MOST_GROUPS:,}. "
-                    "Give a column of numbers `bins`, or group by a column with fewer values."
+                    "Give a column of numbers `bins`, or group by a column with fewer values.",
                 )
             codes = used.searchsorted(combined)
             labels = [(*labels[each // len(values)], values[each % len(values)]) for each in used]
@@ -119,7 +120,7 @@ def _group_column(
     """Codes into the column's groups, which are in display order with the missing value last."""
     if not column.selection.presence(table)[rows].any():
         examples = listed(table.ids.take(np.flatnonzero(rows)[:3]).to_pylist())
-        raise InputError(
+        raise FaultCode.MISMATCHED_CASES.error(
             f"{column.selection.name} has a row for none of the cases, whose ids are like {examples}. "
             "Check that both use the same ids."
         )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from cmreport.cases import Cases
-from cmreport.errors import InputError, listed, quoted
+from cmreport.errors import FaultCode, listed, quoted
 from cmreport.same_cases import is_same
 from cmreport.spelling import natural_key
 from cmreport.stats.design import is_same_partition
@@ -16,7 +16,7 @@ def aligned(repeats: Mapping[str, Cases], source: str) -> dict[str, Cases]:
     for name, cases in others:
         pair = f"{source}: the repeats {quoted(first_name)} and {quoted(name)}"
         if cases.frame != first.frame or not is_same(first.places, cases.places):
-            raise InputError(f"{pair} {_difference(first, cases)}")
+            raise FaultCode.MISMATCHED_CASES.error(f"{pair} {_difference(first, cases)}")
         differs = {
             "weights": not is_same(first.design.powered(1), cases.design.powered(1)),
             "clusters": not is_same_partition(first.design.cluster, cases.design.cluster),
@@ -27,7 +27,7 @@ def aligned(repeats: Mapping[str, Cases], source: str) -> dict[str, Cases]:
             ),
         }
         for what in filter(differs.get, differs):
-            raise InputError(
+            raise FaultCode.MISMATCHED_CASES.error(
                 f"{pair} give the same cases different {what}. Correct them, or keep them in `attributes`."
             )
     return {name: replace(each, design=first.design, groups=first.groups) for name, each in repeats.items()}

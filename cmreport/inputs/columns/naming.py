@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cmreport.config import Config
 from cmreport.config.sources import CLASS_SLOT, IN_ORDER, ColumnRule, SourceKeys
 from cmreport.config.values import as_list
-from cmreport.errors import InputError, listed, printable, quoted
+from cmreport.errors import FaultCode, InputError, listed, printable, quoted
 from cmreport.inputs.columns.selection import ColumnRef, Selection
 from cmreport.inputs.columns.source_set import SourceSet
 from cmreport.spelling import folded
@@ -70,9 +70,9 @@ def label_columns(
     spec, label_map = rule.column, label_map | rule.map
     if is_per_class(spec):
         if not is_multilabel:
-            raise InputError(
-                f"{selection.name}: `{key}: {printable(spec)}` names a column for each label. "
-                "Add `task: multilabel`."
+            raise FaultCode.WRONG_TASK.at(
+                selection.name,
+                f"`{key}: {printable(spec)}` names a column for each label. Add `task: multilabel`.",
             )
         per_class = per_class_columns(config, selection, spec, key, reserved)
         selection.texts += [column.name for column in per_class.columns.values()]
@@ -90,10 +90,11 @@ def label_columns(
     if separator is None and not (
         sources.readers[0].has_lists or (column.name in sources.derived and not rule.pattern)
     ):
-        raise InputError(
-            f"{selection.name}: it is not said how the column {quoted(spec)} lists several labels. "
+        raise FaultCode.AMBIGUOUS_LAYOUT.at(
+            selection.name,
+            f"it is not said how the column {quoted(spec)} lists several labels. "
             "Set `label_separator`, "
-            f'or for 0/1 columns give `{key}` a pattern such as "{{class}}".'
+            f'or for 0/1 columns give `{key}` a pattern such as "{{class}}".',
         )
     selection.lists[column.name] = separator
     selection.empty_is_a_case = True
@@ -128,7 +129,7 @@ def per_class_columns(
             if folded(label) in classes or folded(label) in mapped
         }
     if not columns:
-        raise InputError(
+        raise FaultCode.MISSING_COLUMN.error(
             f"{selection.name} has no column like {quoted(spec)}. "
             f"Its columns are {listed(sources.columns.values(), 40)}. Correct `{key}`."
         )
@@ -179,9 +180,10 @@ def _scores_in_cells(selection: Selection, name: str) -> PerClassColumns:
     cells = find_column(sources, name, "scores")
     found, is_list = sources.class_scores(cells, ())
     if not found:
-        raise InputError(
-            f"{selection.name}: `scores` does not name a column for each class, or one of lists or mappings. "
-            f"{sources.sample_of(cells)} A column with one number for each case is `score`."
+        raise FaultCode.MISSING_COLUMN.at(
+            selection.name,
+            f"`scores` does not name a column for each class, or one of lists or mappings. "
+            f"{sources.sample_of(cells)} A column with one number for each case is `score`.",
         )
     columns = {label: ColumnRef(selection, column) for label, column in found.items()}
     return PerClassColumns(selection, columns, IN_ORDER if is_list else None)
@@ -199,9 +201,9 @@ def shared_column(holders: Sequence[Selection], name: str) -> ColumnRef:
     held = "; ".join(
         f"{each.sources.name} has {listed(each.sources.columns.values(), 40)}" for each in holders
     )
-    raise InputError(
-        f"the column {quoted(name)} is not found: {held}. "
-        "Correct the name, or give `attributes` a file that has it."
+    raise FaultCode.MISSING_ATTRIBUTE.error(
+        f"the column {quoted(name)} is not found: {held}.",
+        fix="Correct the name, or give `attributes` a file that has it.",
     )
 
 
@@ -239,13 +241,13 @@ def find_column(sources: SourceSet, name: str, key: str, keeps_unread: bool = Fa
 
 def absent_column(sources: SourceSet, name: str, key: str) -> InputError:
     if (outer := sources.outer_column(name)) is not None:
-        return InputError(
-            f"{sources.name}: no cell has {quoted(name)}. {sources.sample_of(folded(outer))} Correct `{key}`."
+        return FaultCode.MISSING_COLUMN.at(
+            sources.name, f"no cell has {quoted(name)}. {sources.sample_of(folded(outer))} Correct `{key}`."
         )
     fix = f"Set `{key}` to one of them" if key != "where" else "Correct `where`"
     if sources.has_header and name in (TRUTH, PREDICTION, SCORE):
         fix += ", or let `cmreport init` write the config"
-    return InputError(
+    return FaultCode.MISSING_COLUMN.error(
         f"{sources.name} has no column {quoted(name)}. "
         f"Its columns are {listed(sources.columns.values(), 40)}. {fix}.{sources.readers[0].note}"
     )

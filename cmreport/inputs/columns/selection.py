@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cmreport.errors import InputError, listed, printable, quoted
+from cmreport.errors import FaultCode, listed, printable, quoted
 from cmreport.inputs.cells import CodedText, NumberRole, as_ids, as_numbers, as_other_column, as_text
 from cmreport.inputs.columns.source_set import NamedBatch, SourceSet
 from cmreport.inputs.raw_table import ColumnKey, RawTable
@@ -152,17 +152,19 @@ class Selection:
                 spellings.setdefault(folded(spelling), set()).add(canonical(spelling))
             for variants in spellings.values():
                 if len(variants) > 1 and not variants <= set(map(canonical, values)):
-                    raise InputError(
-                        f"{self.name}: the column {quoted(self.sources.heading(column))} holds "
+                    raise FaultCode.AMBIGUOUS_LAYOUT.at(
+                        self.name,
+                        f"the column {quoted(self.sources.heading(column))} holds "
                         f"{listed(sorted(variants))}, which differ only in letter case. "
-                        "If they mean the same, list them all under `where`."
+                        "If they mean the same, list them all under `where`.",
                     )
         if not present.any():
             column, values = next(iter(self.where.items()))
             held = table.texts[self.number, column].spellings
-            raise InputError(
-                f"{self.name}: no row passes `where`. It asks for {listed(values)} in the column "
-                f"{quoted(self.sources.heading(column))}, which holds {listed(sorted(set(held)))}."
+            raise FaultCode.NO_ROWS.at(
+                self.name,
+                f"no row passes `where`. It asks for {listed(values)} in the column "
+                f"{quoted(self.sources.heading(column))}, which holds {listed(sorted(set(held)))}.",
             )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from cmreport.config.sources import ColumnRule
-from cmreport.errors import InputError, listed, quoted
+from cmreport.errors import FaultCode, InputError, listed, quoted
 from cmreport.inputs.cells import as_strings, from_numpy, is_list_type
 from cmreport.inputs.columns import nested
 from cmreport.inputs.columns.derived import (
@@ -53,9 +53,10 @@ class SourceSet:
             self.columns.setdefault(folded(name), name)
         for reader in readers:
             if both := [name for name in reader.source.named_parts if folded(name) in self.columns]:
-                raise InputError(
-                    f"{reader.name}: {quoted(both[0])} is both a column and a named part of the path. "
-                    "Rename the part, or write * in its place."
+                raise FaultCode.AMBIGUOUS_LAYOUT.at(
+                    reader.name,
+                    f"{quoted(both[0])} is both a column and a named part of the path. "
+                    "Rename the part, or write * in its place.",
                 )
         parts = {folded(name): name for reader in readers for name in reader.source.parts}
         self.path_columns = parts.keys() - self.columns.keys()
@@ -114,9 +115,10 @@ class SourceSet:
         try:
             derived = PatternMatch(column, rule.column, rule.pattern, rule.match)
         except pa.ArrowInvalid as error:
-            raise InputError(
-                f"{self.name}: the pattern {quoted(rule.pattern)} is wrong: {quoted(error, 200)}. "
-                f"RE2 has no look-around or back-reference. {self.sample_of(column)}"
+            raise FaultCode.BAD_VALUE.at(
+                self.name,
+                f"the pattern {quoted(rule.pattern)} is wrong: {quoted(error, 200)}. "
+                f"RE2 has no look-around or back-reference. {self.sample_of(column)}",
             ) from error
         return self._add(derived, rule.pattern, rule.match)
 
@@ -190,7 +192,7 @@ class SourceSet:
         origins |= {self.origin(name): False for name in wanted if name in self.derived}
         known = {*places, *map(folded, reader.source.parts), *self.optional}
         if absent := [name for name in origins if name not in known]:
-            raise InputError(
+            raise FaultCode.MISSING_COLUMN.error(
                 f"{reader.name} has no column {listed(absent)}, as the other files do. "
                 f"It has {listed(reader.columns, 40)}."
             )
@@ -215,7 +217,7 @@ class SourceSet:
                 row, problem = bad.args
                 (place,) = reader.places([batch.records[row]], places.get(self.origin(name), [0])[0])
                 column = quoted(self.heading(derived.parent))
-                raise InputError(
+                raise FaultCode.BAD_CELL.error(
                     f"{reader.name}, {place}: the cell in the column {column} {problem}"
                 ) from None
         elif name in places:
@@ -224,7 +226,7 @@ class SourceSet:
             for copy in copies:
                 first, other = (as_strings(_require_flat(reader, each, name)) for each in (made[name], copy))
                 if not other.cast(first.type).equals(first):
-                    raise InputError(
+                    raise FaultCode.AMBIGUOUS_LAYOUT.error(
                         f"{reader.name} has {len(copies) + 1} different columns named {quoted(name)}. "
                         "Rename all but one."
                     )
@@ -257,8 +259,10 @@ def _require_flat(reader: Reader, array: Any, heading: str) -> Any:
         as_strings(array)
     except pa.ArrowException as error:
         if "utf8" in str(error).lower() and isinstance(error, pa.ArrowInvalid):
-            raise InputError(f"{start} bytes that are not UTF-8 text. Save it as text.") from None
-        raise InputError(
+            raise FaultCode.BAD_CELL.error(
+                f"{start} bytes that are not UTF-8 text. Save it as text."
+            ) from None
+        raise FaultCode.BAD_CELL.error(
             f"{start} {quoted(kind)}, not labels or numbers. Name another, or a part of it such as "
             f"{quoted(heading + '.0')}."
         ) from None

@@ -9,7 +9,7 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-from cmreport.errors import InputError, RunError, quoted
+from cmreport.errors import FaultCode, RunError, quoted
 from cmreport.inputs.load import Gather
 
 LOCAL = "local"
@@ -55,8 +55,9 @@ def _checked(address: str) -> str:
     except (ValueError, NotImplementedError):
         host, port = "", 0
     if not host or not 0 < port < 2**16:
-        raise InputError(
-            f"--dask {quoted(address)} is not a scheduler's address. Give `local`, or one such as tcp://HOST:8786."
+        raise FaultCode.BAD_OPTION.error(
+            f"--dask {quoted(address)} is not a scheduler's address. Give `local`, or one such as "
+            f"tcp://HOST:8786."
         )
     return address
 

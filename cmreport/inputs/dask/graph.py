@@ -12,7 +12,7 @@ from typing import Any
 
 from distributed import KilledWorker, wait
 
-from cmreport.errors import CmreportError, Faults, InputError, RunError, quoted
+from cmreport.errors import CmreportError, FaultCode, Faults, RunError, quoted
 from cmreport.inputs.dask import tasks
 from cmreport.inputs.join import JoinedTable
 from cmreport.inputs.join.repeated_ids import ids_notice
@@ -70,28 +70,52 @@ def _refuse_what_needs_one_process(plan: Plan) -> None:
     faults, fix = Faults(), "or run without --dask."
     if plan.keep_rows:
         faults.add(
-            "--dask keeps counts and no single case, which `history`, `from_history`, `slices`, `examples` "
-            f"and the format `cases` need. Remove them, {fix}"
+            FaultCode.NOT_ON_DASK.error(
+                "--dask keeps counts and no single case, which `history`, `from_history`, `slices`, "
+                f"`examples` and the format `cases` need. Remove them, {fix}"
+            )
         )
     for key in ("repeats", "folds"):
         if any(getattr(entry.model, key) for entry in plan.entries):
-            faults.add(f"--dask cannot read `{key}`, which needs each case's row. Remove it, {fix}")
+            faults.add(
+                FaultCode.NOT_ON_DASK.error(
+                    f"--dask cannot read `{key}`, which needs each case's row. Remove it, {fix}"
+                )
+            )
     if any(selection.keeps_first_of_id for selection in plan.selections):
-        faults.add(f"--dask keeps no order of rows, which `repeated_ids: first` needs. Remove it, {fix}")
+        faults.add(
+            FaultCode.NOT_ON_DASK.error(
+                f"--dask keeps no order of rows, which `repeated_ids: first` needs. Remove it, {fix}"
+            )
+        )
     faults.raise_any()
     for selections in by_source_set(plan.selections):
         name = selections[0].name
         if any(type(reader.source) is not LocalFile for reader in selections[0].sources.readers):
-            faults.add(f"--dask reads local files, and not {name}. Save it as Parquet, {fix}")
+            faults.add(
+                FaultCode.NOT_ON_DASK.error(
+                    f"--dask reads local files, and not {name}. Save it as Parquet, {fix}"
+                )
+            )
         elif len(plan.selections) > 1 and any(selection.id_column is None for selection in selections):
             faults.add(
-                f"{name} has no ids, and --dask cannot match cases by position or keep `tune_on` cases apart "
-                f"without them. Name an `id` column, {fix}"
+                FaultCode.NOT_ON_DASK.error(
+                    f"{name} has no ids, and --dask cannot match cases by position or keep `tune_on` cases "
+                    f"apart without them. Name an `id` column, {fix}"
+                )
             )
         elif not plan.collapse and selections[0].id_column is None:
-            faults.add(f"--dask cannot check two `truth` columns of {name} without ids. Use one, {fix}")
+            faults.add(
+                FaultCode.NOT_ON_DASK.error(
+                    f"--dask cannot check two `truth` columns of {name} without ids. Use one, {fix}"
+                )
+            )
         elif len({selection.id_column for selection in selections}) > 1:
-            faults.add(f"--dask cannot read {name} with two different `id` columns. Use one, {fix}")
+            faults.add(
+                FaultCode.NOT_ON_DASK.error(
+                    f"--dask cannot read {name} with two different `id` columns. Use one, {fix}"
+                )
+            )
     faults.raise_any()
 
 
@@ -146,7 +170,7 @@ class _Job:
             return
         (selection,) = self._plan.selections
         if not any(has_two_truths for _, has_two_truths in shares):
-            raise InputError(
+            raise FaultCode.NOT_ON_DASK.error(
                 f"{selection.name} has ids that repeat, and --dask cannot make their rows clusters. Set "
                 "`cluster` to the column of ids, or `id: false` if the rows are independent, "
                 "or run without --dask."
@@ -177,7 +201,9 @@ class _Job:
                 for reader in selections[0].sources.readers:
                     reader.source.check_unchanged()
                 if not rows_read(read, selections[0]):
-                    raise InputError(f"{selections[0].name} has no rows. Check the job that writes it.")
+                    raise FaultCode.NO_ROWS.error(
+                        f"{selections[0].name} has no rows. Check the job that writes it."
+                    )
                 for place, selection in enumerate(selections):
                     selection.check_where(stack([values[place] for _, values in arrived]))
         faults.raise_any()

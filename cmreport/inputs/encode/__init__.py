@@ -6,7 +6,7 @@ import numpy as np
 
 from cmreport.cases import Classes
 from cmreport.config import Config
-from cmreport.errors import Faults, InputError, listed, quoted
+from cmreport.errors import FaultCode, Faults, listed, quoted
 from cmreport.inputs import covariates
 from cmreport.inputs.cells import UNREAD
 from cmreport.inputs.cells import code_type as code_type
@@ -173,11 +173,12 @@ class EncodedRows:
         if classes.task == "multiclass" and (
             model.has_threshold or needs_positive or not (entry.prediction or entry.scores)
         ):
-            raise InputError(
-                f"{where}: a `score` or `threshold` needs a positive class. "
+            raise FaultCode.WRONG_TASK.at(
+                where,
+                f"a `score` or `threshold` needs a positive class. "
                 f"For a binary task, set `positive` to one of {listed(classes.names)}; "
                 "for more classes, give `scores`, a column for each, "
-                "or the predicted class's with `score_type: confidence`."
+                "or the predicted class's with `score_type: confidence`.",
             )
         if entry.scores:
             self._read_class_scores(classes)
@@ -188,9 +189,8 @@ class EncodedRows:
                 self._take_as_confidence(self.scores, classes)
         has_every_threshold = model.threshold is not None or len(model.class_thresholds) == len(classes.names)
         if self.prediction is None and self.score_type == "raw" and not has_every_threshold:
-            raise InputError(
-                f"{where}: raw scores have no natural cut-off. "
-                "Set `threshold`, or name a `prediction` column."
+            raise FaultCode.NO_THRESHOLD.at(
+                where, "raw scores have no natural cut-off. Set `threshold`, or name a `prediction` column."
             )
 
     def _read_class_scores(self, classes: Classes) -> None:

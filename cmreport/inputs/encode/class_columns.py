@@ -1,7 +1,7 @@
 """Which of a set of columns, such as `prob_cat` and `prob_dog`, belongs to which class."""
 
 from cmreport.cases import Classes
-from cmreport.errors import InputError, listed, quoted
+from cmreport.errors import FaultCode, listed, quoted
 from cmreport.inputs.classes import Spellings
 from cmreport.inputs.columns.naming import PerClassColumns
 from cmreport.inputs.columns.selection import ColumnRef
@@ -15,7 +15,7 @@ def heading_spellings(per_class: PerClassColumns, label_map: dict[str, str]) -> 
         [] if per_class.is_in_order else list(per_class.columns),
         label_map,
         (),
-        lambda labels, problem: InputError(f"{name}: the column for {listed(labels)} {problem}"),
+        lambda labels, problem: FaultCode.BAD_CLASSES.at(name, f"the column for {listed(labels)} {problem}"),
     )
 
 
@@ -29,10 +29,11 @@ def in_class_order(
             by_class = dict(zip(current, per_class.columns.values(), strict=True))
             return [[by_class[name]] if name in by_class else [] for name in classes.names]
         if len(per_class.columns) != len(classes.names):
-            raise InputError(
-                f"{per_class.selection.name}: there are {len(per_class.columns):,} scores for the "
+            raise FaultCode.BAD_CLASSES.at(
+                per_class.selection.name,
+                f"there are {len(per_class.columns):,} scores for the "
                 f"{len(classes.names):,} "
-                f"classes {listed(classes.names)}. List `classes` in the order of the columns."
+                f"classes {listed(classes.names)}. List `classes` in the order of the columns.",
             )
         return [[column] for column in per_class.columns.values()]
     headings = heading_spellings(per_class, label_map)
@@ -51,7 +52,7 @@ def require_all(per_class: PerClassColumns, found: list[list[ColumnRef]], classe
     pairs = zip(classes.names, found, strict=True)
     if absent := [name for name, columns in pairs if not columns and name not in classes.stored_only]:
         like = f" like {quoted(per_class.spec)}" if per_class.spec else ""
-        raise InputError(
+        raise FaultCode.MISSING_COLUMN.error(
             f"{per_class.selection.name} has no column{like} for {listed(absent)}. Its columns are "
             f"{listed(per_class.selection.sources.columns.values(), 40)}. "
             "Add one, or correct the pattern or `classes`."

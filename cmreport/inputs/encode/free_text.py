@@ -7,7 +7,7 @@ import numpy as np
 
 from cmreport.config import Config
 from cmreport.config.values import as_list
-from cmreport.errors import InputError, listed, quoted
+from cmreport.errors import FaultCode, listed, quoted
 from cmreport.inputs.cells import UNREAD
 from cmreport.inputs.columns.derived import FoundClass
 from cmreport.inputs.columns.naming import LabelColumns
@@ -56,9 +56,10 @@ def find_classes_in_text(config: Config, encodings: Sequence[EncodedRows]) -> No
                 done.add((id(texts), column))
         seen = [each for each in texts[column.key].seen(rows) if each]
         if seen and all(each.startswith(UNREAD) for each in seen):
-            raise InputError(
-                f"{column.selection.name}: nothing is read from the column {quoted(column.heading)}, whose "
-                f"cells are like {listed((each[1:] for each in seen[:3]), longest=100)}. {fix}"
+            raise FaultCode.BAD_CELL.at(
+                column.selection.name,
+                f"nothing is read from the column {quoted(column.heading)}, whose "
+                f"cells are like {listed((each[1:] for each in seen[:3]), longest=100)}. {fix}",
             )
 
 

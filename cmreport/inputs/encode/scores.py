@@ -4,7 +4,7 @@ import numpy as np
 
 from cmreport.cases import Classes
 from cmreport.config import Config
-from cmreport.errors import InputError, listed
+from cmreport.errors import FaultCode, listed
 from cmreport.inputs.columns.naming import PerClassColumns
 from cmreport.inputs.columns.selection import ColumnRef
 from cmreport.inputs.encode.class_columns import heading_spellings, in_class_order, require_all
@@ -77,7 +77,7 @@ def checked_numbers(table: RawTable, column: ColumnRef, rows: Array, is_probabil
         raise number_fault(
             column,
             is_outside,
-            "is not a probability, from 0 to 1. For other scores, set score_type to logit or raw.",
+            "is not a probability, from 0 to 1. For other scores, set `score_type` to logit or raw.",
         )
     return np.clip(values, 0, 1) if ((values < 0) | (values > 1)).any() else values
 
@@ -88,9 +88,10 @@ def _check_order(entry: PlanEntry, found: list[list[ColumnRef]], classes: Classe
     truth = entry.truth.columns
     headings = list(map(folded, truth.columns)) if isinstance(truth, PerClassColumns) else None
     if names != sorted(names, key=natural_key) or headings not in (None, list(map(folded, names))):
-        raise InputError(
-            f"{entry.selection.name}: it is not clear in what order its columns hold {listed(names)}. "
-            "List `classes` in the order of the columns."
+        raise FaultCode.AMBIGUOUS_LAYOUT.at(
+            entry.selection.name,
+            f"it is not clear in what order its columns hold {listed(names)}. "
+            "List `classes` in the order of the columns.",
         )
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from cmreport.config.sources import SourceKeys
-from cmreport.errors import InputError, printable
+from cmreport.errors import FaultCode, InputError, printable
 from cmreport.inputs.formats.arff import ArffReader
 from cmreport.inputs.formats.arrays import ArrayReader, NpzReader
-from cmreport.inputs.formats.base import EmptyReader, EmptySource, Reader
+from cmreport.inputs.formats.base import EmptyReader, Reader
 from cmreport.inputs.formats.delimited import DelimitedReader
 from cmreport.inputs.formats.grid import Grid, GridReader, only_grid, text_grid
 from cmreport.inputs.formats.headers import HeaderTest
@@ -44,10 +44,14 @@ def format_of(source: Source, keys: SourceKeys | None = None) -> str:
     if kind == "Inspect" and not is_inspect_log(source):
         kind = "text"
     if what := _UNSUPPORTED.get(extension(source)):
-        raise InputError(f"{name} is {what}. Save the table as CSV, Parquet, JSON Lines, xlsx or .npy.")
+        raise FaultCode.UNSUPPORTED_FORMAT.error(
+            f"{name} is {what}. Save the table as CSV, Parquet, JSON Lines, xlsx or .npy."
+        )
     for key, kinds in _ONLY_FOR.items():
         if getattr(keys, key, None) is not None and kind not in kinds:
-            raise InputError(f"{name} is a {kind} file, which has no `{key}`. Remove that key.")
+            raise FaultCode.CONFLICTING_KEYS.error(
+                f"{name} is a {kind} file, which has no `{key}`. Remove that key."
+            )
     refuse_early_expansion(source)
     return kind
 
@@ -83,8 +87,9 @@ def open_readers(sources: Sequence[Source], keys: SourceKeys, is_header: HeaderT
     for source in sources:
         try:
             opened[source] = open_reader(source, keys, is_header)
-        except EmptySource:
-            if not source.may_be_empty or (source is sources[-1] and not opened):
+        except InputError as error:
+            is_allowed = error.has(FaultCode.EMPTY_SOURCE) and source.may_be_empty
+            if not is_allowed or (source is sources[-1] and not opened):
                 raise
     like = next(iter(opened.values()))
     return [opened.get(source) or EmptyReader(source, like) for source in sources]

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from cmreport.config.sources import SourceKeys
-from cmreport.errors import InputError, quoted
+from cmreport.errors import FaultCode, quoted
 from cmreport.inputs.formats.base import Reader
 from cmreport.inputs.formats.streams import open_text
 from cmreport.inputs.sources.base import Source
@@ -51,7 +51,7 @@ class ArffReader(Reader):
             elif line[:5].lower() == "@data" and self.columns:
                 self._skipped = number
                 return
-        raise InputError(
+        raise FaultCode.UNREADABLE_FILE.error(
             f"{self.name} lacks the @attribute lines or the @data line of ARFF. Export it again."
         )
 
@@ -69,7 +69,7 @@ class ArffReader(Reader):
 
     def _row(self, number: int, line: str) -> list[str]:
         if len(cells := _cells(line)) != len(self.columns):
-            raise InputError(
+            raise FaultCode.UNREADABLE_FILE.error(
                 f"{self.name}, line {number}: {quoted(line)} is not a row of {len(self.columns)} values. "
                 "Close its quotes, or export the file again with no sparse or weighted rows."
             )

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cmreport.errors import InputError, listed, quoted
+from cmreport.errors import FaultCode, listed, quoted
 from cmreport.inputs.cells import MANY_CLASSES, from_numpy
 from cmreport.inputs.formats.arrow_types import plain, printed_halves
-from cmreport.inputs.formats.base import BATCH_ROWS, EmptySource, Reader
+from cmreport.inputs.formats.base import BATCH_ROWS, Reader
 from cmreport.inputs.formats.headers import HeaderTest, numbered_columns
 from cmreport.inputs.formats.streams import open_archive, open_seekable, reading_as
 from cmreport.inputs.sources.base import Source
@@ -76,8 +76,8 @@ class ArrayReader(Reader):
         self._shape, names = array.shape, array.kind.names
         if len(array.shape) not in ((1,) if names else (1, 2)) or not math.prod(array.shape):
             fix = "Save a row for each case, in one or two dimensions."
-            fault = EmptySource if array.shape[:1] == (0,) else InputError
-            raise fault(f"{self.name} has the shape {array.shape}. {fix}")
+            code = FaultCode.EMPTY_SOURCE if array.shape[:1] == (0,) else FaultCode.UNREADABLE_FILE
+            raise code.error(f"{self.name} has the shape {array.shape}. {fix}")
         self.layout, self.has_header = f"a NumPy array of shape {array.shape}", names is not None
         self.columns = list(names or numbered_columns(math.prod(array.shape[1:])))
 
@@ -122,7 +122,7 @@ class NpzReader(Reader):
         fitting = [names for names in tables if is_header is None or is_header(names)]
         if not (fitting or len(tables) == 1):
             shapes = listed(f"{name} {array.shape}" for name, array in arrays.items()) or "no array"
-            raise InputError(
+            raise FaultCode.UNREADABLE_FILE.error(
                 f"{self.name} holds {shapes}. Name arrays of one length, with a row for each case.{self.note}"
             )
         self.columns = (fitting or tables)[0]

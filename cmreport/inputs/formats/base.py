@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cmreport.errors import InputError, printable
+from cmreport.errors import FaultCode, InputError, printable
 from cmreport.inputs.cells import as_strings, blank_cells
 from cmreport.inputs.formats.arrow_types import plain
 from cmreport.inputs.sources.base import Source
@@ -123,16 +123,13 @@ class Reader(ABC):
                 yield Batch(wanted, np.arange(max(done, start), seen)), _blank_rows(arrays, columns)
 
 
-class EmptySource(InputError):
-    """A source holds nothing, not even a header."""
-
-
-def empty_source(name: str) -> EmptySource:
-    return EmptySource(f"{name} is empty. Check the job that writes it.")
+def empty_source(name: str) -> InputError:
+    """For a source that holds nothing, not even a header."""
+    return FaultCode.EMPTY_SOURCE.error(f"{name} is empty. Check the job that writes it.")
 
 
 def no_rows(name: str) -> InputError:
-    return InputError(f"{name} has a header but no rows. Check the job that writes it.")
+    return FaultCode.NO_ROWS.error(f"{name} has a header but no rows. Check the job that writes it.")
 
 
 class EmptyReader(Reader):

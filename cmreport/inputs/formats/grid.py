@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from cmreport.config.sources import SourceKeys
-from cmreport.errors import InputError, listed, printable, quoted
+from cmreport.errors import FaultCode, listed, printable, quoted
 from cmreport.inputs.cells import MAYBE_THOUSANDS_POINT, shows_decimal_comma
 from cmreport.inputs.formats.base import Reader
 from cmreport.inputs.formats.headers import (
@@ -62,7 +62,7 @@ class Grid:
     def refuse_formulas(self, name: str, start: int, column: int) -> None:
         for line in self.uncalculated.get(column + self.first_column, ()):
             if start <= (row := line - self.lines[0]) < len(self.rows):
-                raise InputError(
+                raise FaultCode.BAD_CELL.error(
                     f"{name}, {self.place(row, column)}: this column's formulas were never calculated, "
                     "and all hold 0. Recalculate and save the file in a spreadsheet program, or write values."
                 )
@@ -134,8 +134,8 @@ def text_grid(source: Source, keys: SourceKeys) -> Grid:
 
 def only_grid(grids: list[Grid], name: str) -> Grid:
     if len(grids) > 1:
-        raise InputError(
-            f"{name}: the sheets {listed(grid.sheet for grid in grids)} could each be meant. Set `sheet`."
+        raise FaultCode.AMBIGUOUS_LAYOUT.at(
+            name, f"the sheets {listed(grid.sheet for grid in grids)} could each be meant. Set `sheet`."
         )
     return grids[0]
 
@@ -153,7 +153,7 @@ class GridReader(Reader):
         self._grid = only_grid(grids, name)
         head = self._grid.text(HEAD_ROWS)
         if not any(map(any, head)):
-            raise InputError(f"{name} is empty in that range. Check `range`.")
+            raise FaultCode.NO_ROWS.error(f"{name} is empty in that range. Check `range`.")
         if has_header:
             header = named_header(head, is_header)
             self._start = 1 + (likely_header(head) or 0 if header is None else header)
@@ -180,7 +180,7 @@ class GridReader(Reader):
         if any(isinstance(cell, float) for cell in cells):
             for record, cell in enumerate(cells):
                 if isinstance(cell, str) and re.match(MAYBE_THOUSANDS_POINT, cell.strip()):
-                    raise InputError(
+                    raise FaultCode.BAD_CELL.error(
                         f"{self.name}, {self.places([record], column)[0]}: {quoted(cell)} is text among "
                         "numbers, and its point could separate thousands. Enter it as a number."
                     )

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from cmreport.errors import InputError, quoted
+from cmreport.errors import FaultCode, quoted
 from cmreport.inputs.formats.json_records import JsonReader, parse_json
 from cmreport.inputs.formats.streams import reading_as
 from cmreport.inputs.sources.base import Source
@@ -29,7 +29,7 @@ class InspectReader(JsonReader):
             header = members.get("header.json")
             status = parse_json(_content(file, log, header)).get("status") if header else "started"
             if status != "success":
-                raise InputError(
+                raise FaultCode.UNREADABLE_FILE.error(
                     f"{self.name} has the status {quoted(status)}, so it lacks some samples. "
                     "Let it finish, or run `inspect eval-retry`."
                 )

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from cmreport.config.sources import SourceKeys
-from cmreport.errors import InputError, listed, quoted
+from cmreport.errors import FaultCode, InputError, listed, quoted
 from cmreport.inputs.cells import LIST_SEPARATOR, NUMBERS_AS_TEXT
 from cmreport.inputs.formats.base import BATCH_ROWS, Reader, empty_source
 from cmreport.inputs.formats.headers import HeaderTest
@@ -66,11 +66,11 @@ class JsonReader(Reader):
         elif isinstance(document, dict):
             if key is None and (records := self._from_columns_and_data(document) or _transposed(document)):
                 return records
-            raise InputError(
+            raise FaultCode.AMBIGUOUS_LAYOUT.error(
                 f"{self.name} has the keys {listed(document)}. Set `records` to the one that holds the cases."
             )
         if not isinstance(document, list) or not all(isinstance(record, dict) for record in document):
-            raise InputError(
+            raise FaultCode.UNREADABLE_FILE.error(
                 f'{self.name} is not an array of records, such as [{{"y_true": 1, "y_pred": 0}}]. '
                 "Check `records`."
             )
@@ -85,10 +85,12 @@ class JsonReader(Reader):
             return None
         names = list(map(_text, names))
         if twice := [name for place, name in enumerate(names) if name in names[:place]]:
-            raise InputError(f"{self.name} has two columns named {quoted(twice[0])}. Rename one.")
+            raise FaultCode.AMBIGUOUS_LAYOUT.error(
+                f"{self.name} has two columns named {quoted(twice[0])}. Rename one."
+            )
         for number, row in enumerate(rows, 1):
             if len(row) != len(names):
-                raise InputError(
+                raise FaultCode.UNREADABLE_FILE.error(
                     f"{self.name}, record {number}: {len(row)} values, not {len(names)}. Export it again."
                 )
         if not rows:
@@ -100,7 +102,7 @@ class JsonReader(Reader):
 
     def _invalid(self, error: Exception, line: int) -> InputError:
         reason = getattr(error, "msg", "nested too deeply")
-        return InputError(
+        return FaultCode.UNREADABLE_FILE.error(
             f"{self.name}, line {line}: not valid JSON ({reason}). If it is cut short, export it again. "
             "A .jsonl file has one whole record on each line."
         )
@@ -139,7 +141,7 @@ class JsonReader(Reader):
         except (json.JSONDecodeError, RecursionError) as error:
             raise self._invalid(error, number) from error
         if not isinstance(record, dict):
-            raise InputError(
+            raise FaultCode.UNREADABLE_FILE.error(
                 f"{self.name}, line {number}: {quoted(line.strip())} is not a record. Give one object a line."
             )
         return record
@@ -149,7 +151,7 @@ class JsonReader(Reader):
             try:
                 yield {column: _column(records, self._fields[column]) for column in columns}
             except UnicodeError as error:
-                raise InputError(
+                raise FaultCode.UNREADABLE_FILE.error(
                     f"{self.name} has an escape that is half a character. Export it again."
                 ) from error
 

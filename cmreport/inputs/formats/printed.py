@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from cmreport.config.sources import SourceKeys
-from cmreport.errors import InputError, printable
+from cmreport.errors import FaultCode, printable
 from cmreport.inputs.formats.grid import Grid
 from cmreport.inputs.formats.streams import open_text
 from cmreport.inputs.sources.base import Source
@@ -33,7 +33,7 @@ def printed_grid(source: Source, keys: SourceKeys) -> Grid | None:
     """The matrix that a text prints, if it does. Of several, `range` picks one by its lines."""
     grids = [grid for grid in printed_grids(source, keys) if grid.within(keys.range).rows]
     if len(grids) > 1:
-        raise InputError(
+        raise FaultCode.AMBIGUOUS_LAYOUT.error(
             f"{printable(source.name)} prints {len(grids):,} matrices. "
             f"Set `range` to the lines of one, such as {lines_of(grids[-1])} for the last."
         )

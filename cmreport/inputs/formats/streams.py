@@ -10,7 +10,7 @@ from zipfile import ZipFile, ZipInfo
 
 import pyarrow as pa
 
-from cmreport.errors import CmreportError, InputError, listed, printable, quoted
+from cmreport.errors import CmreportError, FaultCode, listed, printable, quoted
 from cmreport.inputs.sources.base import Source
 
 _ARROW_CODECS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd"}
@@ -50,14 +50,14 @@ def reading_as(
         raise
     except Exception as error:  # Each library has its own many ways to reject a damaged file.
         source.check_unchanged()
-        raise InputError(
+        raise FaultCode.UNREADABLE_FILE.error(
             f"{printable(source.name)} cannot be read as {kind}: {quoted(error, 200)}. {fix}"
         ) from error
 
 
 def check_expansion(source: Source, size: int) -> None:
     if size > MOST_BYTES and size > MOST_TIMES * source.size:
-        raise InputError(
+        raise FaultCode.OVER_LIMIT.error(
             f"{printable(source.name)} expands to over {MOST_BYTES / 1e9:g} GB and over {MOST_TIMES} "
             "times its size, which is the limit. If it is sound, decompress it first, or save it as Parquet."
         )
@@ -80,7 +80,9 @@ def _only_member(source: Source) -> tuple[ZipFile, ZipInfo]:
     ]
     if len(members) != 1:
         held = listed(each.filename for each in members) or "no file"
-        raise InputError(f"{printable(source.name)} holds {held}. Unpack it, or zip one file alone.")
+        raise FaultCode.AMBIGUOUS_LAYOUT.error(
+            f"{printable(source.name)} holds {held}. Unpack it, or zip one file alone."
+        )
     return archive, members[0]
 
 
@@ -176,7 +178,7 @@ def open_text(source: Source, encoding: str) -> Iterator[IO[str]]:
                 line = next(
                     (f", line {number}" for number, text in enumerate(file, 1) if "\ufffd" in text), ""
                 )
-            raise InputError(
+            raise FaultCode.UNREADABLE_FILE.error(
                 f"{printable(source.name)}{line}: this is not {encoding} text. "
                 "Set `encoding` to the file's own, such as cp1252 or utf-16, or save it as UTF-8. "
                 "If it is no text file, give it the extension of its format."

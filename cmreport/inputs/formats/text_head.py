@@ -7,7 +7,7 @@ from itertools import dropwhile
 from typing import Any, NamedTuple
 
 from cmreport.config.sources import SourceKeys
-from cmreport.errors import InputError, printable
+from cmreport.errors import FaultCode, printable
 from cmreport.inputs.formats.base import empty_source
 from cmreport.inputs.formats.headers import (
     HEAD_ROWS,
@@ -68,7 +68,7 @@ def read_head(source: Source, encoding: str) -> list[str]:
             lines.append(line)
     if any("\0" in line for line in lines):
         fix = "Give it the extension of its format or, if it is UTF-16 text, set `encoding`."
-        raise InputError(f"{name} is not a text file. {fix}")
+        raise FaultCode.UNSUPPORTED_FORMAT.error(f"{name} is not a text file. {fix}")
     if not any(line.strip() for line in lines):
         raise empty_source(name)
     return lines

@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import islice
 from typing import IO
 
-from cmreport.errors import InputError, printable, quoted
+from cmreport.errors import FaultCode, InputError, printable, quoted
 from cmreport.inputs.formats.headers import count_filled
 from cmreport.inputs.formats.streams import has_extension, open_bytes, open_text, reading_as
 from cmreport.inputs.formats.text_head import BLOCK_BYTES, NO_SEPARATOR, TextHead, TextRecord, parse_records
@@ -24,7 +24,7 @@ _SHOWN = 3
 def refuse_two_readings(name: str, line: int, rows: Iterable[str], separator: str, width: int) -> None:
     """Refuse a file whose quote at `line` spans lines that would each be a whole row without it."""
     if all(row.count(separator) + 1 == width or not row.strip() for row in rows):
-        raise InputError(
+        raise FaultCode.AMBIGUOUS_QUOTES.error(
             f'{name}, line {line}: a " opens here and closes on a later line, yet each line is also a '
             'whole row. Set `quoting: none` if " is an ordinary character, or `quoting: double` if it '
             "encloses a value."
@@ -134,12 +134,14 @@ class TextRows:
                 except csv.Error as error:
                     start = f"{self._name}, line {first + above}:"
                     if reader.line_num > first or "end of data" in str(error):
-                        raise InputError(
+                        raise FaultCode.AMBIGUOUS_QUOTES.error(
                             f"{start} a quote opens and is not closed, so it would swallow the rows "
                             'after it. Close it, write a quote inside a value as "", or set `quoting: none`.'
                         ) from error
                     if "field limit" in str(error):
-                        raise InputError(f"{start} a value is over 16 MB. Remove it.") from error
+                        raise FaultCode.OVER_LIMIT.error(
+                            f"{start} a value is over 16 MB. Remove it."
+                        ) from error
                 if reader.line_num > first and not spanning:
                     spanning = first + above
 
@@ -149,10 +151,12 @@ class TextRows:
         width = len(self.head.columns)
         ragged = (record for record in self.records() if len(record.fields) != width)
         if not (shown := list(islice(ragged, _SHOWN))):
-            return InputError(f"{self._name} cannot be read: {quoted(error, 200)}. Export it again.")
+            return FaultCode.UNREADABLE_FILE.error(
+                f"{self._name} cannot be read: {quoted(error, 200)}. Export it again."
+            )
         (line, _, fields), count = shown[0], len(shown) + sum(1 for _ in ragged)
         others = ", ".join(f"line {record.first_line}" for record in shown[1:])
-        return InputError(
+        return FaultCode.UNREADABLE_FILE.error(
             f"{self._name}, line {line}: {quoted(self.head.separator.join(fields))} has {len(fields)} "
             f"fields, not {width}. Put quotes around a value that holds the separator, "
             "or export the file again if it is cut short."

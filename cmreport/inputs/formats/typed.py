@@ -6,7 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from cmreport.inputs.formats.base import BATCH_ROWS, EmptySource, Reader
+from cmreport.errors import FaultCode
+from cmreport.inputs.formats.base import BATCH_ROWS, Reader
 from cmreport.inputs.formats.streams import open_seekable, reading_as
 from cmreport.inputs.sources.base import Source
 
@@ -83,7 +84,7 @@ class ParquetReader(_ArrowReader):
     def _schema(self) -> Any:
         with self._open() as file:
             if self.source.may_be_empty and not file.metadata.num_rows:  # It may lack the columns too.
-                raise EmptySource(f"{self.name} has no rows. Check the job that writes it.")
+                raise FaultCode.EMPTY_SOURCE.error(f"{self.name} has no rows. Check the job that writes it.")
             return file.schema_arrow
 
     def _tables(self, columns: list[int]) -> Iterator[list[Any]]:

@@ -9,8 +9,7 @@ from xml.etree.ElementTree import fromstring
 from zipfile import ZipFile, is_zipfile
 
 from cmreport.config.sources import SourceKeys
-from cmreport.errors import CmreportError, InputError, listed, printable, quoted, suggestion
-from cmreport.inputs.formats.base import EmptySource
+from cmreport.errors import CmreportError, FaultCode, listed, printable, quoted, suggestion
 from cmreport.inputs.formats.grid import Grid, MergedRows, column_number
 from cmreport.inputs.formats.streams import open_archive, open_seekable
 from cmreport.inputs.sources.base import Source
@@ -42,15 +41,19 @@ def sheet_grids(source: Source, keys: SourceKeys) -> list[Grid]:
         fix = "If it is damaged, cut short or locked with a password, save it again."
         if "Cell limit" in str(error):
             fix = "Delete the stray cells far from the table."
-        raise InputError(f"{name} cannot be read as a spreadsheet: {quoted(error, 200)}. {fix}") from error
+        raise FaultCode.UNREADABLE_FILE.error(
+            f"{name} cannot be read as a spreadsheet: {quoted(error, 200)}. {fix}"
+        ) from error
     if keys.sheet is not None and not grids:
-        raise InputError(f"{name} has no sheet {quoted(keys.sheet)}. {suggestion(keys.sheet, names)}")
+        raise FaultCode.UNKNOWN_NAME.error(
+            f"{name} has no sheet {quoted(keys.sheet)}. {suggestion(keys.sheet, names)}"
+        )
     note = f" Its hidden sheets, {listed(hidden)}, are read only if `sheet` names one." * bool(
         hidden and not keys.sheet
     )
     grids = [replace(grid.within(keys.range), note=note) for grid in grids]
     if not (grids := [grid for grid in grids if any(cell != "" for row in grid.rows for cell in row)]):
-        raise EmptySource(
+        raise FaultCode.EMPTY_SOURCE.error(
             f"{name} is empty{f' in the range {keys.range}' if keys.range else ''}. Check the file.{note}"
         )
     return grids

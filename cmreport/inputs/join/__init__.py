@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from cmreport.config.values import DATAFRAME as DATAFRAME
 from cmreport.config.values import as_list
 from cmreport.cores import MANY_ROWS, map_on_cores
-from cmreport.errors import Faults, InputError
+from cmreport.errors import FaultCode, Faults
 from cmreport.inputs.cells import to_numpy
 from cmreport.inputs.columns.selection import Selection
 from cmreport.inputs.encode import EncodedRows as EncodedRows
@@ -125,7 +125,7 @@ class Joiner:
         """Without a test set to give the order of the cases, every model must list them in one order."""
         for selection, table in others:
             if not table.ids.equals(anchor.table.ids):
-                raise InputError(
+                raise FaultCode.MISMATCHED_CASES.error(
                     f"{attributes.selection.name} has no ids, and {anchor.selection.name} and "
                     f"{selection.name} do not list the same cases in the same order. Give it an `id` column."
                 )
@@ -143,13 +143,13 @@ class Joiner:
         if first.rows != second.rows and first.texts:
             first = anchor.passing()
         if first.rows != second.rows:
-            raise InputError(
+            raise FaultCode.MISMATCHED_CASES.error(
                 f"{other.selection.name} has {second.rows:,} rows and {anchor.selection.name} has "
                 f"{first.rows:,}. Without ids they are matched by position, which needs equal lengths. "
                 "Give both an `id` column, or check for a lost row or header."
             )
         if first.ids is not None and second.ids is not None and not first.ids.equals(second.ids):
-            raise InputError(
+            raise FaultCode.MISMATCHED_CASES.error(
                 f"{other.selection.name} has its ids in another order than an earlier model's file, "
                 f"and {anchor.selection.name} has no ids to match them by. Give it an `id` column."
             )

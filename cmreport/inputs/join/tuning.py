@@ -3,7 +3,7 @@
 import pyarrow.compute as pc
 
 from cmreport.config.values import DATAFRAME
-from cmreport.errors import InputError
+from cmreport.errors import FaultCode
 from cmreport.inputs.faults import id_fault
 from cmreport.inputs.join.side import JoinSide
 from cmreport.inputs.plan.entries import Plan
@@ -17,9 +17,9 @@ def check_tuning_is_apart(tuning: JoinSide, evaluated: JoinSide) -> None:
     first, second = tuning.selection, evaluated.selection
     fix = f"Give `tune_on` other cases than those evaluated, {_OR_NO_TUNING}"
     if first.sources is second.sources and (shared := tuning.count_shared_rows(evaluated)):
-        raise InputError(
-            f"{first.name}: {shared:,} rows are both tuned on and evaluated. "
-            f"{fix} To split one file, use `where` on both."
+        raise FaultCode.BAD_DESIGN.at(
+            first.name,
+            f"{shared:,} rows are both tuned on and evaluated. {fix} To split one file, use `where` on both.",
         )
     if first.id_column is not None and second.id_column is not None:
         tuned_ids, evaluated_ids = (each.table.ids.filter(each.passes) for each in (tuning, evaluated))
@@ -40,7 +40,7 @@ def check_tuning_is_no_copy(plan: Plan, receipts: Receipts) -> None:
         )
         are_files = DATAFRAME not in (*first.names, *second.names)
         if are_files and picks_same_rows and set(receipts[first]) & set(receipts[second]):
-            raise InputError(
+            raise FaultCode.BAD_DESIGN.error(
                 f"{tuning.selection.name} holds the same rows as {evaluated.selection.name}, "
                 f"which is evaluated. Give `tune_on` other cases, {_OR_NO_TUNING}"
             )

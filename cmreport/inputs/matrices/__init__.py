@@ -10,7 +10,7 @@ from cmreport.cases import Cases, Classes
 from cmreport.config import Config
 from cmreport.config.sources import MatrixSource, Model
 from cmreport.config.values import as_list
-from cmreport.errors import InputError, listed, printable, quoted
+from cmreport.errors import FaultCode, InputError, listed, printable, quoted
 from cmreport.inputs.cells import CodedText
 from cmreport.inputs.classes import Spellings
 from cmreport.inputs.covariates import stratified
@@ -74,8 +74,8 @@ def as_cases(
         (count > 0) & ~np.logical_or.reduce([np.zeros(len(count), bool), *dropped.values()])
     )
     if not len(kept):
-        raise InputError(
-            f"{config.at_model(model.name)}: every case of the matrix is missing its truth or prediction."
+        raise FaultCode.BAD_MATRIX.at(
+            config.at_model(model.name), "every case of the matrix is missing its truth or prediction."
         )
     is_known = config.cluster is None and (config.weight is None or config.weight.kind == "frequency")
     truth, prediction = truth[kept], prediction[kept]
@@ -89,13 +89,14 @@ def as_cases(
 
 def _strata(config: Config, column: str, axes: dict[str, Array], classes: Classes) -> CodedText:
     if (codes := axes.get(folded(column))) is None:
-        raise InputError(
-            f"{config.at('strata', 'column')}: a matrix or counts have no column {quoted(column)}. "
-            "Give `prediction` or `truth`, whichever the sample was drawn within."
+        raise FaultCode.BAD_DESIGN.at(
+            config.at("strata", "column"),
+            f"a matrix or counts have no column {quoted(column)}. "
+            "Give `prediction` or `truth`, whichever the sample was drawn within.",
         )
     if (codes == MISSING).any():
-        raise InputError(
-            f"{config.at('strata')}: a case without a {column} is in no stratum. Drop such cases."
+        raise FaultCode.BAD_DESIGN.at(
+            config.at("strata"), f"a case without a {column} is in no stratum. Drop such cases."
         )
     return CodedText(codes, classes.names)
 
@@ -107,9 +108,9 @@ def _binary_cells(config: Config, model: Model, classes: Classes) -> Array:
     if classes.positive is None and not (
         config.task == "multiclass" and classes.names == ["negative", "positive"]
     ):
-        raise InputError(
-            f"{config.at_model(model.name, 'counts')}: counts need a binary task. "
-            f"Set `positive` to one of {listed(classes.names)}."
+        raise FaultCode.WRONG_TASK.at(
+            config.at_model(model.name, "counts"),
+            f"counts need a binary task. Set `positive` to one of {listed(classes.names)}.",
         )
     positive = classes.names.index(classes.positive or "positive")
     negative = 1 - positive
@@ -127,7 +128,7 @@ def _cells(config: Config, matrix: ParsedMatrix, classes: Classes) -> Array:
     size = len(classes.names)
     if matrix.truth is None or matrix.prediction is None:
         if matrix.counts.shape != (size, size):
-            raise InputError(
+            raise FaultCode.BAD_MATRIX.error(
                 f"{printable(matrix.name)} is {' × '.join(map(str, matrix.counts.shape))}, "
                 f"but there are {size:,} classes: "
                 f"{listed(classes.names)}. Bare numbers need a row and a column for each, in that order, "

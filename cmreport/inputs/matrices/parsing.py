@@ -8,7 +8,7 @@ import numpy as np
 
 from cmreport.config.sources import MatrixSource
 from cmreport.config.values import as_list
-from cmreport.errors import InputError, listed, printable, quoted
+from cmreport.errors import FaultCode, InputError, listed, printable, quoted
 from cmreport.inputs.classes import Spellings
 from cmreport.inputs.formats.grid import Grid
 from cmreport.inputs.formats.headers import count_filled
@@ -65,7 +65,7 @@ class _MatrixCells:
         self._grid, self._name, self._keys, self._text = grid, name, keys, grid.text()
         self.rows = [place for place, row in enumerate(self._text) if count_filled(row)]
         if not self.rows:
-            raise InputError(f"{name} holds no matrix. Check the file and `range`.")
+            raise FaultCode.BAD_MATRIX.error(f"{name} holds no matrix. Check the file and `range`.")
         if not keys.header:  # numpy.savetxt separates by spaces.
             self._text = [row[0].split() if len(row) == 1 else row for row in self._text]
         width = max(len(self._text[row]) for row in self.rows)
@@ -75,7 +75,7 @@ class _MatrixCells:
         return self._text[row][column] if column < len(self._text[row]) else ""
 
     def _fault(self, place: _RowAndColumn, problem: str) -> InputError:
-        return InputError(f"{self._name}, {self._grid.place(*place)}: {problem}")
+        return FaultCode.BAD_MATRIX.error(f"{self._name}, {self._grid.place(*place)}: {problem}")
 
     def bare(self) -> Array:
         counts = self._counts()
@@ -92,7 +92,7 @@ class _MatrixCells:
             if any(self._cell(row, each).strip() for row in (header, *self.rows))
         ]
         if not self.rows or len(self.columns) < 2:
-            raise InputError(
+            raise FaultCode.BAD_MATRIX.error(
                 f"{self._name} holds no matrix: a row of class names, then a row of counts for each class. "
                 "For bare numbers, set `header: false`."
             )
@@ -141,7 +141,7 @@ class _MatrixCells:
         for name, values in self._keys.where.items():
             column = next((each for each in self.columns if folded(names[each]) == folded(name)), None)
             if column is None:
-                raise InputError(
+                raise FaultCode.MISSING_COLUMN.error(
                     f"{self._name} has no column {quoted(name)}. It has {listed(names)}. Correct `where`."
                 )
             wanted = set(map(folded, as_list(values)))
@@ -159,7 +159,7 @@ class _MatrixCells:
                 raise self._fault((row, 0), f"the row is short of counts. {fix}")
             counts[down] = [self._count(row, column) for column in self.columns]
         if not counts.any():
-            raise InputError(f"{self._name}: every count is 0. Check the file.")
+            raise FaultCode.BAD_MATRIX.at(self._name, "every count is 0. Check the file.")
         return counts
 
     def _count(self, row: int, column: int) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from cmreport.config import Config
 from cmreport.config.sources import Model, SourceKeys, TestSet
 from cmreport.config.values import as_list
-from cmreport.errors import Faults, InputError, listed
+from cmreport.errors import FaultCode, Faults, listed
 from cmreport.inputs.columns.naming import (
     ID,
     TRUTH,
@@ -81,7 +81,7 @@ class _Planner:
         names = repeat_names(whole, column)
         evaluated = [each.repeat for each in self._plan.entries if each.model.name == model.name]
         if is_tuning and evaluated and evaluated != names:
-            raise InputError(
+            raise FaultCode.BAD_DESIGN.error(
                 f"{sources.name} has the repeats {listed(names)} to tune on, but {listed(evaluated)} are "
                 "evaluated. Give each repeat its own tuning cases."
             )
@@ -94,7 +94,9 @@ class _Planner:
         where, id_column = _where(sources, keys), id_column_of(sources, keys)
         keeps_first = keys.repeated_ids == "first"
         if keeps_first and id_column is None:
-            raise InputError(f"{sources.name} has no ids for `repeated_ids`. Set `id`, or remove that key.")
+            raise FaultCode.CONFLICTING_KEYS.error(
+                f"{sources.name} has no ids for `repeated_ids`. Set `id`, or remove that key."
+            )
         identity = sources, repr(sorted(where.items())), id_column, role, repeat, keeps_first
         if identity not in self._selections:
             number, missing = len(self._selections), self._config.missing_values

@@ -1,6 +1,6 @@
 """The names of a model's repeats, such as its seeds. Each repeat is then read as if it were a model."""
 
-from cmreport.errors import InputError, listed, quoted
+from cmreport.errors import FaultCode, listed, quoted
 from cmreport.inputs.cells import as_text, is_missing
 from cmreport.inputs.columns.selection import ColumnRef, Selection
 from cmreport.inputs.faults import text_fault
@@ -25,9 +25,11 @@ def repeat_names(selection: Selection, column: str) -> list[str]:
     names = sorted(set(map(canonical, seen)), key=natural_key)
     start = f"{sources.name}: the column {quoted(sources.heading(column))}"
     if len(names) > MOST_REPEATS:
-        raise InputError(f"{start} has over {MOST_REPEATS:,} values. Name the column of seeds or readers.")
+        raise FaultCode.OVER_LIMIT.error(
+            f"{start} has over {MOST_REPEATS:,} values. Name the column of seeds or readers."
+        )
     if len(names) == 1:
-        raise InputError(
+        raise FaultCode.BAD_DESIGN.error(
             f"{start} holds only {listed(names)}, and `repeats` needs two. Add one, or remove the key."
         )
     return names

@@ -12,7 +12,7 @@ from cmreport.config.addresses import Address, as_shown
 from cmreport.config.document import is_dataframe
 from cmreport.config.sources import SourceKeys
 from cmreport.config.values import as_list
-from cmreport.errors import LONGEST_PATH, InputError, printable, quoted
+from cmreport.errors import LONGEST_PATH, FaultCode, printable, quoted
 from cmreport.inputs.sources.base import PARQUET_EXTENSIONS, LocalFile, Source
 from cmreport.inputs.sources.paths import PathPattern, folder_parts
 from cmreport.spelling import folded, natural_key
@@ -34,7 +34,7 @@ def locate(config: Config, keys: SourceKeys) -> list[Source]:
     found = [source for written in as_list(keys.file) for source in _sources_at(config, written, keys)]
     times = Counter(source.identity for source in found)
     if twice := [source.name for source in found if times[source.identity] > 1]:
-        raise InputError(
+        raise FaultCode.MISMATCHED_CASES.error(
             f"{quoted(twice[0], LONGEST_PATH)} is listed twice, so its cases would count twice. List it once."
         )
     return found
@@ -58,7 +58,7 @@ def _sources_at(config: Config, written: str, keys: SourceKeys) -> list[Source]:
             source.may_be_empty = len(found) > 1
             sources.append(source)
     if not sources:
-        raise InputError(
+        raise FaultCode.NO_SUCH_FILE.error(
             f"no file matches {quoted(pattern.written, LONGEST_PATH)}. Paths are relative to the config."
         )
     # Files that `where` rules out by their path are not opened, since they may have other columns.
@@ -95,7 +95,7 @@ def _parquet_parts(folder: Path) -> list[str]:
     if names and (
         others := [each.as_posix() for each in found if each.suffix.lower() not in PARQUET_EXTENSIONS]
     ):
-        raise InputError(
+        raise FaultCode.AMBIGUOUS_LAYOUT.error(
             f"{printable(str(folder))} holds {quoted(others[0])} beside its Parquet files. "
             'To read those alone, add "/**/*.parquet" to the path.'
         )
@@ -114,7 +114,7 @@ def matching_paths(path: Path) -> list[Path]:
     if not glob.has_magic(str(path)) or os.path.lexists(path):
         return [path]
     if not (found := _glob(str(path), Path())):
-        raise InputError(
+        raise FaultCode.NO_SUCH_FILE.error(
             f"no file matches {quoted(path, LONGEST_PATH)}. Check the pattern and the working folder."
         )
     return list(map(Path, found))

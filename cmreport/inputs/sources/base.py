@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from cmreport.errors import InputError, printable
+from cmreport.errors import FaultCode, printable
 
 if TYPE_CHECKING:
     from cmreport.inputs.formats.base import Reader
@@ -83,7 +83,7 @@ class LocalFile(Source):
         stamp = self._stamp()
         self._first_seen = self._first_seen or stamp
         if stamp != self._first_seen:
-            raise InputError(
+            raise FaultCode.UNREADABLE_FILE.error(
                 f"{printable(self.name)} changed while it was being read. Run again once it is complete."
             )
 
@@ -96,15 +96,19 @@ class LocalFile(Source):
                 return status.st_size, status.st_mtime_ns, status.st_ino
         except FileNotFoundError:
             if self._first_seen:
-                raise InputError(f"{name} was removed while it was being read. Run again.") from None
+                raise FaultCode.NO_SUCH_FILE.error(
+                    f"{name} was removed while it was being read. Run again."
+                ) from None
             folder = printable(str(self.path.parent))
-            raise InputError(
-                f"{name}: no such file in {folder}/. Paths are relative to the config."
+            raise FaultCode.NO_SUCH_FILE.at(
+                name, f"no such file in {folder}/. Paths are relative to the config."
             ) from None
         except OSError as error:
-            raise InputError(
+            raise FaultCode.UNREADABLE_FILE.error(
                 f"{name} cannot be read: {error.strerror}. Check the path and its rights."
             ) from None
         if stat.S_ISDIR(status.st_mode):
-            raise InputError(f'{name} is a folder. Name a file, or use a glob such as "{Path(name)}/*.csv".')
-        raise InputError(f"{name} is not a regular file. Save its content to one first.")
+            raise FaultCode.UNREADABLE_FILE.error(
+                f'{name} is a folder. Name a file, or use a glob such as "{Path(name)}/*.csv".'
+            )
+        raise FaultCode.UNREADABLE_FILE.error(f"{name} is not a regular file. Save its content to one first.")

@@ -8,7 +8,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from cmreport.errors import InputError, printable
+from cmreport.errors import FaultCode, printable
 from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, ngettext, plain
 from cmreport.report.view import View
@@ -25,7 +25,9 @@ def thumbnail(view: View, example: Example) -> str:
     """Its data URI, which is checked because stored results may have come from a stranger."""
     uri = view.results.thumbnails.get(example["image"] or "", "")
     if uri and not _THUMBNAIL.fullmatch(uri):
-        raise InputError("a stored thumbnail is not a picture. Leave the cases out with --set examples=false")
+        raise FaultCode.BAD_RESULTS.error(
+            "a stored thumbnail is not a picture. Leave the cases out with --set examples=false"
+        )
     return uri
 
 

@@ -11,7 +11,7 @@ import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup, escape
 
-from cmreport.errors import InputError, printable
+from cmreport.errors import FaultCode, printable
 from cmreport.report.exhibits.case_lists import dialog_data
 from cmreport.report.formats.cut_labels import with_full_labels
 from cmreport.report.language import (
@@ -151,8 +151,8 @@ class HtmlReport:
                 if isinstance(error, jinja2.TemplateNotFound)
                 else str(error)
             )
-            raise InputError(
-                f"{printable(place)}: {printable(problem.splitlines()[0])}. Correct the template."
+            raise FaultCode.BAD_STYLE.at(
+                printable(place), f"{printable(problem.splitlines()[0])}. Correct the template."
             ) from error
 
 

@@ -14,7 +14,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from cmreport.errors import InputError, RunError, printable
+from cmreport.errors import FaultCode, RunError, printable
 from cmreport.report.formats.html import HtmlReport
 from cmreport.report.sections.summary import LAYOUTS
 from cmreport.report.wording.notices import code_point
@@ -106,7 +106,7 @@ def _raising_logged_errors(is_customised: bool) -> Iterator[None]:
     if log.messages:
         message = f"the PDF cannot be drawn: {printable(log.messages[0][:300])}."
         raise (
-            InputError(f"{message} Check report.logo and report.templates.")
+            FaultCode.BAD_STYLE.error(f"{message} Check report.logo and report.templates.")
             if is_customised
             else RunError(message)
         )

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from cmreport.config.addresses import Address
-from cmreport.errors import CmreportError, InputError, printable
+from cmreport.errors import CmreportError, FaultCode, printable
 from cmreport.inputs.sources.remote.copies import CopiedSource, import_optional, unfinished, while_answering
 
 
@@ -17,7 +17,9 @@ class RunArtifact(CopiedSource):
         os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
         mlflow = import_optional("mlflow", "mlflow", self.name)
         if not mlflow.is_tracking_uri_set():  # MLflow would make an empty store in the working folder.
-            raise InputError(f"{name}: it is not said where the runs are. Set MLFLOW_TRACKING_URI.")
+            raise FaultCode.NO_SUCH_FILE.at(
+                name, "it is not said where the runs are. Set MLFLOW_TRACKING_URI."
+            )
 
         def download() -> str:
             return mlflow.artifacts.download_artifacts(str(self._address), dst_path=str(folder))
@@ -29,10 +31,12 @@ class RunArtifact(CopiedSource):
         except Exception as error:  # Not chained, as the server's address may hold a password.
             reason = self._address.scrubbed(error)
             if getattr(error, "error_code", "") in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
-                raise InputError(
-                    f"{name}: {printable(reason[:300])}. Check the run's id and the path."
+                raise FaultCode.NO_SUCH_FILE.at(
+                    name, f"{printable(reason[:300])}. Check the run's id and the path."
                 ) from None
             raise unfinished(self.name, reason) from None
         if not copy.is_file():
-            raise InputError(f"{name} is a folder. Name one file of the run, or list several.")
+            raise FaultCode.NO_SUCH_FILE.error(
+                f"{name} is a folder. Name one file of the run, or list several."
+            )
         return copy

@@ -12,7 +12,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from cmreport.config.addresses import Address
-from cmreport.errors import InputError, RunError, listed, printable
+from cmreport.errors import FaultCode, RunError, listed, printable
 from cmreport.inputs.cells import as_strings
 from cmreport.inputs.formats.base import Reader
 from cmreport.inputs.formats.typed import ParquetReader
@@ -36,7 +36,7 @@ class Query(CopiedSource):
         self._database, self._query, self._timeout, self._path = database, query, timeout, path
         self._rows_hash, self._has_connected = sha256(), False
         if not _ONE_SELECT.fullmatch(_QUOTED.sub(" ", query)):
-            raise InputError(f"{printable(self.name)} was not run. {_RULE}")
+            raise FaultCode.REFUSED_SOURCE.error(f"{printable(self.name)} was not run. {_RULE}")
 
     def own_reader(self) -> Reader:
         reader = ParquetReader(self)
@@ -58,7 +58,9 @@ class Query(CopiedSource):
             reason = self._database.scrubbed(error.orig)
             if error.connection_invalidated or not self._has_connected:
                 raise unfinished(self.name, reason) from None
-            raise InputError(f"{printable(self.name)}: {printable(reason[:300])}. {_RULE}") from None
+            raise FaultCode.REFUSED_SOURCE.at(
+                printable(self.name), f"{printable(reason[:300])}. {_RULE}"
+            ) from None
         return copy
 
     def _engine(self, sql: Any) -> Any:
@@ -69,7 +71,7 @@ class Query(CopiedSource):
                 url = url.set(drivername="postgresql+psycopg")
             if url.get_backend_name() == "sqlite":
                 if not (file := self._path(url.database or "")).is_file():  # SQLite would make an empty one.
-                    raise InputError(f"{name}: no such file. Paths are relative to the config.")
+                    raise FaultCode.NO_SUCH_FILE.at(name, "no such file. Paths are relative to the config.")
                 url = url.set(database=str(file))
             return sql.create_engine(url, poolclass=sql.NullPool)
         except ImportError as error:
@@ -80,7 +82,7 @@ class Query(CopiedSource):
         except sql.exc.NoSuchModuleError:
             raise RunError(f"{name}: SQLAlchemy has no such dialect. Correct it, or install it.") from None
         except (sql.exc.ArgumentError, ValueError):
-            raise InputError(
+            raise FaultCode.BAD_VALUE.error(
                 f"{name} is not a database's URL. Write it like postgresql://user@host/name."
             ) from None
 
@@ -97,7 +99,9 @@ class Query(CopiedSource):
             result = streaming.exec_driver_sql(self._query).yield_per(_BATCH_ROWS)
             names = list(result.keys())
             if twice := {name for name in names if names.count(name) > 1}:
-                raise InputError(f"{printable(self.name)} gives {listed(twice)} twice. Rename one with AS.")
+                raise FaultCode.AMBIGUOUS_LAYOUT.error(
+                    f"{printable(self.name)} gives {listed(twice)} twice. Rename one with AS."
+                )
             # All is text, as in a CSV file, since a column of SQLite may change its type from row to row.
             schema, rows = pa.schema([(name, pa.string()) for name in names]), 0
             with pyarrow.parquet.ParquetWriter(copy, schema) as writer:
@@ -109,7 +113,7 @@ class Query(CopiedSource):
                     writer.write_batch(batch)
                     rows += len(part)
         if not rows:
-            raise InputError(f"{printable(self.name)} gives no rows. Check its conditions.")
+            raise FaultCode.NO_ROWS.error(f"{printable(self.name)} gives no rows. Check its conditions.")
 
 
 def _as_text(cells: Sequence[Any]) -> Any:

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from cmreport.errors import InputError
+from cmreport.errors import FaultCode
 from cmreport.inputs.sources.remote.copies import CopiedSource
 
 _EXTENSIONS = {b"PAR1": ".parquet", b"{": ".json", b"[": ".json"}
@@ -16,7 +16,9 @@ class StandardInput(CopiedSource):
 
     def __init__(self, stream: Any) -> None:
         if stream is None or stream.isatty():
-            raise InputError('`file: "-"` reads standard input, and nothing is piped in. Pipe the file in.')
+            raise FaultCode.NO_SUCH_FILE.error(
+                '`file: "-"` reads standard input, and nothing is piped in. Pipe the file in.'
+            )
         self._stream, self._start = stream.buffer, stream.buffer.read(4)
         # There is no file name to give the format.
         kinds = (kind for start, kind in _EXTENSIONS.items() if self._start.startswith(start))

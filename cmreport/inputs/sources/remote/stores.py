@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cmreport.config.addresses import Address, make_address
-from cmreport.errors import CmreportError, InputError, printable
+from cmreport.errors import CmreportError, FaultCode, printable
 from cmreport.inputs.sources.paths import PathPattern
 from cmreport.inputs.sources.remote.copies import CopiedSource, import_optional, unfinished, while_answering
 from cmreport.spelling import natural_key
@@ -24,7 +24,9 @@ class StoredFile(CopiedSource):
             download = lambda: store.get_file(str(self._address), str(copy))  # noqa: E731
             while_answering(download, self.name, self._timeout, folder)
         if not copy.is_file():
-            raise InputError(f"{printable(self.name)} is a folder. End it with / if it holds Parquet parts.")
+            raise FaultCode.NO_SUCH_FILE.error(
+                f"{printable(self.name)} is a folder. End it with / if it holds Parquet parts."
+            )
         return copy
 
 
@@ -39,7 +41,7 @@ def stored_files(address: Address, timeout: float) -> list[StoredFile]:
     scheme = address.partition("://")[0]
     paths = sorted((path for path, facts in found.items() if facts["type"] == "file"), key=natural_key)
     if not paths:
-        raise InputError(f"no file matches {printable(address.shown)}. Check the pattern.")
+        raise FaultCode.NO_SUCH_FILE.error(f"no file matches {printable(address.shown)}. Check the pattern.")
     matches = [make_address(f"{scheme}://{path}", expand=False) for path in paths]
     for match in matches:
         match.shown, match.secrets = address.scrubbed(match), address.secrets
@@ -49,7 +51,7 @@ def stored_files(address: Address, timeout: float) -> list[StoredFile]:
 def _store_of(address: Address) -> Any:
     scheme = address.partition("://")[0].lower()
     if scheme not in _LIBRARIES:
-        raise InputError(
+        raise FaultCode.BAD_VALUE.error(
             f"{printable(address.shown)} is not an address that `file` takes: those start with "
             f"{', '.join(f'{each}://' for each in _LIBRARIES)} or runs:/. For a database, use `database`."
         )
@@ -74,7 +76,9 @@ def _explained(address: Address) -> Iterator[None]:
         raise
     except Exception as error:  # Each store has its own errors. None is chained, as it may hold a token.
         if isinstance(error, FileNotFoundError):
-            raise InputError(f"{name}: there is no such file. Check the address.") from None
+            raise FaultCode.NO_SUCH_FILE.at(name, "there is no such file. Check the address.") from None
         if isinstance(error, PermissionError) or getattr(error, "status", None) in (401, 403):
-            raise InputError(f"{name}: access is refused. Check the login, or renew the token.") from None
+            raise FaultCode.REFUSED_SOURCE.at(
+                name, "access is refused. Check the login, or renew the token."
+            ) from None
         raise unfinished(address.shown, address.scrubbed(error) or type(error).__name__) from None
