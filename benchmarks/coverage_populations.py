@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from cmreport.stats.base import MISSING, Array, Setting
+from cmreport.stats.base import MISSING, Array, MetricContext
 from cmreport.stats.design import Design
 from cmreport.stats.sample import Sample
 
@@ -21,7 +21,7 @@ ROWS_PER_CLUSTER = 5
 
 @dataclass(frozen=True)
 class Population:
-    setting: Setting
+    context: MetricContext
     truth: Array
     predictions: tuple[Array, Array]
     scores: tuple[Array, Array]
@@ -77,7 +77,7 @@ class Population:
     def _sample(self, rows: Array, model: int, design: Design) -> Sample:
         scores = self.scores[model][rows].astype(float)
         truth, prediction = self.truth[rows], self.predictions[model][rows]
-        return Sample(truth, prediction, scores, "probability", design, self.setting)
+        return Sample(truth, prediction, scores, "probability", design, self.context)
 
 
 def _noise(rng: np.random.Generator, shape: tuple[int, ...], cluster_size: int = 1) -> Array:
@@ -93,12 +93,12 @@ def _noise(rng: np.random.Generator, shape: tuple[int, ...], cluster_size: int =
     return (noise + for_both(shape[0] // cluster_size).repeat(cluster_size, axis=1)) / np.sqrt(2)
 
 
-def _mirrored(setting: Setting, truth: Array, predictions: Array, scores: Array) -> Population:
+def _mirrored(context: MetricContext, truth: Array, predictions: Array, scores: Array) -> Population:
     def both_ways(columns: Array) -> tuple[Array, Array]:
         return np.concatenate(columns), np.concatenate(columns[::-1])
 
     return Population(
-        setting, np.concatenate([truth, truth]), both_ways(predictions), both_ways(scores.astype(np.float32))
+        context, np.concatenate([truth, truth]), both_ways(predictions), both_ways(scores.astype(np.float32))
     )
 
 
@@ -116,7 +116,7 @@ def binary(prevalence: float, quality: str, clustered: bool = False) -> Populati
     rng, cases, size = np.random.default_rng(1), 200_000, ROWS_PER_CLUSTER if clustered else 1
     truth = np.arange(cases) < prevalence * cases
     answers = _detect(truth, _noise(rng, (cases,), size), prevalence, quality)
-    return replace(_mirrored(Setting(), truth, *answers), cluster_size=size)
+    return replace(_mirrored(MetricContext(), truth, *answers), cluster_size=size)
 
 
 def multiclass(
@@ -131,8 +131,8 @@ def multiclass(
     lead_needed = np.where(is_class, -np.inf, noise[0]).max(axis=1) - noise[0][is_class]
     distance = np.quantile(lead_needed, MULTICLASS_ACCURACY[quality])
     scores = special.softmax(distance * (distance * is_class + noise) + np.log(shares), axis=2)
-    setting = Setting("multiclass", tuple(f"{code:03}" for code in range(classes)))
-    return replace(_mirrored(setting, truth, scores.argmax(axis=2), scores), cluster_size=size)
+    context = MetricContext("multiclass", tuple(f"{code:03}" for code in range(classes)))
+    return replace(_mirrored(context, truth, scores.argmax(axis=2), scores), cluster_size=size)
 
 
 def multilabel(labels: int, quality: str) -> Population:
@@ -142,8 +142,8 @@ def multilabel(labels: int, quality: str) -> Population:
     tendency = (rng.standard_normal((cases, labels)) + rng.standard_normal((cases, 1))) / np.sqrt(2)
     truth = tendency < special.ndtri(prevalence)
     noise = np.sqrt(0.7) * _noise(rng, (cases, labels)) + np.sqrt(0.3) * _noise(rng, (cases, 1))
-    setting = Setting("multilabel", tuple(f"{code:03}" for code in range(labels)))
-    return _mirrored(setting, truth, *_detect(truth, noise, prevalence, quality))
+    context = MetricContext("multilabel", tuple(f"{code:03}" for code in range(labels)))
+    return _mirrored(context, truth, *_detect(truth, noise, prevalence, quality))
 
 
 def with_weights(population: Population, follow_errors: bool = False) -> Population:
@@ -175,7 +175,7 @@ def screening(prevalence: float, sensitivity: float) -> Population:
     distance = cut + special.ndtri(sensitivity)
     evidence = distance * truth + _noise(rng, (cases,))
     scores = special.expit(distance * (evidence - distance / 2) + special.logit(prevalence))
-    return _mirrored(Setting(), truth, evidence >= cut, scores)
+    return _mirrored(MetricContext(), truth, evidence >= cut, scores)
 
 
 def unequal_clusters(spread: float, shared: float) -> Population:
@@ -184,7 +184,7 @@ def unequal_clusters(spread: float, shared: float) -> Population:
     truth = rng.random(sites * size) < 0.5
     of_site = _noise(rng, (sites,)).repeat(size, axis=1) * np.where(truth, 1, -1)
     noise = np.sqrt(shared) * of_site + np.sqrt(1 - shared) * _noise(rng, (sites * size,))
-    population = _mirrored(Setting(), truth, *_detect(truth, noise, 0.5, MIDDLING))
+    population = _mirrored(MetricContext(), truth, *_detect(truth, noise, 0.5, MIDDLING))
     return replace(population, cluster_size=size, size_spread=spread)
 
 
@@ -196,8 +196,8 @@ def graded(grades: int, quality: str) -> Population:
     answers = np.clip(np.round(truth + spread * _noise(rng, (cases,))), 0, grades - 1).astype(int)
     codes = range(grades)
     parents = tuple("low" if code < grades / 2 else "high" for code in codes)
-    setting = Setting("multiclass", tuple(map(str, codes)), positions=tuple(codes), parents=parents)
-    return _mirrored(setting, truth, answers, np.eye(grades)[answers])
+    context = MetricContext("multiclass", tuple(map(str, codes)), positions=tuple(codes), parents=parents)
+    return _mirrored(context, truth, answers, np.eye(grades)[answers])
 
 
 def abstaining(quality: str) -> Population:
@@ -212,4 +212,4 @@ def abstaining(quality: str) -> Population:
 
 
 def with_bootstrap(population: Population) -> Population:
-    return replace(population, setting=replace(population.setting, resamples=500))
+    return replace(population, context=replace(population.context, resamples=500))

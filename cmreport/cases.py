@@ -9,7 +9,7 @@ from cmreport.errors import FaultCode, quoted, suggestion
 from cmreport.results.notices import Notice
 from cmreport.results.provenance import Flow, Input
 from cmreport.spelling import Vocabulary, canonical
-from cmreport.stats.base import MISSING, Array, Setting, Task
+from cmreport.stats.base import MISSING, Array, MetricContext, Task
 from cmreport.stats.design import Design
 from cmreport.stats.sample import Sample
 
@@ -86,17 +86,17 @@ class Cases:
     def size(self) -> int:
         return round(self.design.total(0))
 
-    def sample(self, setting: Setting) -> Sample:
+    def sample(self, context: MetricContext) -> Sample:
         """The cases as the statistics take them. In a 2×2 table, a missing answer counts as the wrong one."""
         prediction = np.full_like(self.truth, MISSING) if self.prediction is None else self.prediction
         truth, unanswered = self.truth, None
-        if setting.task != "multiclass":
-            positive = setting.positive if setting.task == "binary" else 1
+        if context.task != "multiclass":
+            positive = context.positive if context.task == "binary" else 1
             truth, unanswered = truth == positive, prediction == MISSING
             prediction = (prediction == positive) | (unanswered & ~truth)
             unanswered = unanswered if unanswered.any() else None
         return Sample(
-            truth, prediction, self.scores, self.score_type, self.design, setting, unanswered=unanswered
+            truth, prediction, self.scores, self.score_type, self.design, context, unanswered=unanswered
         )
 
 

@@ -2,7 +2,6 @@
 
 import os
 import platform
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -19,11 +18,11 @@ from cmreport.analysis.examples.mistakes import list_mistakes
 from cmreport.analysis.models.stored import StoredRuns
 from cmreport.cases import StoredCases
 from cmreport.config import Config, ConfigSource, load_config
-from cmreport.errors import FaultCode, InputError, printable, quoted
+from cmreport.errors import FaultCode, printable, quoted
 from cmreport.inputs.load import Gather, PlannedDataset, gather_locally, load_dataset
 from cmreport.inputs.thumbnails import read_thumbnails
 from cmreport.rendering import checked_formats
-from cmreport.results import Results
+from cmreport.results import ResultsRecord
 from cmreport.results.rows import Run
 from cmreport.version import __version__
 
@@ -48,47 +47,12 @@ class Request:
     """Called when the outputs and the history are about to change."""
 
 
-def run(
-    config: ConfigSource,
-    *,
-    out: str | os.PathLike[str] | None = None,
-    formats: Sequence[str] | None = None,
-    settings: Sequence[str] = (),
-    label: str | None = None,
-    first_run: bool = False,
-    record: bool = True,
-    dask: str | None = None,
-) -> Results:
-    """Do what `cmreport run` does: evaluate, write the outputs, and record the run if there is a history.
-
-    `config` is a path or a mapping, in which any `file` may be a pandas DataFrame. The other arguments are
-    the command's flags; `settings` is a list of `KEY=VALUE`. A gate that blocks raises nothing: see
-    `Results.passed`. Wrong input raises `InputError`, and a run that cannot finish raises `RunError`.
-    """
-    return execute(load_config(config, settings), Request(out, formats, label, first_run, record, dask))[0]
+def evaluate(config: Config, request: Request) -> ResultsRecord:
+    """The results alone. Nothing is written."""
+    return analyse(config, _stored_runs(config, request), request)[1].results
 
 
-def evaluate(
-    config: ConfigSource,
-    *,
-    settings: Sequence[str] = (),
-    label: str | None = None,
-    first_run: bool = False,
-    dask: str | None = None,
-) -> Results:
-    """Like `run`, but write nothing."""
-    loaded = load_config(config, settings)
-    request = Request(label=label, first_run=first_run, dask=dask)
-    results = analyse(loaded, _stored_runs(loaded, request), request)[1].results
-    try:
-        style = report.load_style(loaded.report, loaded.path, loaded.at)
-    except InputError as error:  # The numbers need no logo or templates: only `save` and the display do.
-        warnings.warn(f"The house style is left out: {error}", stacklevel=2)
-        return results
-    return replace(results, logo=style.logo, _templates=style.templates)
-
-
-def check(source: ConfigSource, settings: Sequence[str] = ()) -> tuple[Config, PlannedDataset, Results]:
+def check(source: ConfigSource, settings: Sequence[str] = ()) -> tuple[Config, PlannedDataset, ResultsRecord]:
     """Find whatever `run` would refuse, and write nothing. An empty history is no fault."""
     config = load_config(source, settings)
     style, request = report.load_style(config.report, config.path, config.at), Request(first_run=True)
@@ -98,7 +62,7 @@ def check(source: ConfigSource, settings: Sequence[str] = ()) -> tuple[Config, P
     return config, dataset, analysis.results
 
 
-def execute(config: Config, request: Request) -> tuple[Results, list[Path]]:
+def execute(config: Config, request: Request) -> tuple[ResultsRecord, list[Path]]:
     """The results, and the files that were written."""
     formats = checked_formats(request.formats or config.output.formats)
     style = report.load_style(config.report, config.path, config.at)
@@ -106,7 +70,7 @@ def execute(config: Config, request: Request) -> tuple[Results, list[Path]]:
     _, (results, models) = analyse(config, _stored_runs(config, request), request, "cases" in formats)
 
     request.progress("writing", 0, 0)
-    results = replace(results, logo=style.logo, _templates=style.templates)
+    results = replace(results, logo=style.logo)
     files, notices = report.make_documents(results, style, formats)
     if notices:  # Missing glyphs come to light only when the pages are set.
         results = report.worded(assembly.with_notices(config, results, notices), config.report.language)

@@ -9,7 +9,7 @@ from cmreport.analysis.findings import with_findings
 from cmreport.config import load_report_options
 from cmreport.config.schema import DEFAULT_FORMATS, FORMATS
 from cmreport.errors import FaultCode, printable, quoted, suggestion
-from cmreport.results import Results
+from cmreport.results import ResultsRecord
 from cmreport.results.notices import Notice
 
 _WITHOUT_EXAMPLES = ("examples=false", "examples=")
@@ -35,7 +35,7 @@ def render(
             "--format cases: stored results do not hold every case. Use `cmreport run` for that format."
         )
     try:
-        results = Results.from_json(source.read_bytes(), printable(str(source)))
+        results = ResultsRecord.from_json(source.read_bytes(), printable(str(source)))
     except OSError as error:
         raise FaultCode.NO_SUCH_FILE.error(
             f"cannot read {printable(str(source))}: {error.strerror}. Give a results.json."
@@ -47,14 +47,18 @@ def render(
 
 
 def documents_again(
-    results: Results, formats: Sequence[str], settings: Sequence[str], name: str = "results.json"
+    results: ResultsRecord,
+    formats: Sequence[str],
+    settings: Sequence[str],
+    name: str = "results.json",
+    templates: Path | None = None,
 ) -> tuple[dict[str, bytes], list[Notice]]:
-    """Each file's name and content, and any new notices."""
+    """Each file's name and content, and any new notices. `templates` serve unless a setting names others."""
     options = load_report_options(results.config.get("report", {}), _style_settings(settings))
     style = report.load_style(options, Path, lambda *key: f"--set {'.'.join(key)}")
     if style.logo is None and "report.logo=" not in settings:
         style = replace(style, logo=report.stored_logo(results.logo))
-    style = replace(style, templates=style.templates or results._templates)
+    style = replace(style, templates=style.templates or templates)
     if "pdf" in formats:  # `verify` sets the pages again, in the style that their attachment records.
         used = options.model_dump(exclude_unset=True, exclude_none=True)
         used |= {"templates": style.templates.name} if style.templates else {}
@@ -82,7 +86,7 @@ def _style_settings(settings: Sequence[str]) -> list[str]:
     return [each for each in settings if each not in _WITHOUT_EXAMPLES]
 
 
-def _without_examples(results: Results) -> Results:
+def _without_examples(results: ResultsRecord) -> ResultsRecord:
     """Takes the cases out of the results themselves, since the PDF carries those as an attachment."""
     config = results.config.copy()
     config.pop("examples", None)

@@ -11,8 +11,9 @@ import numpy as np
 
 from cmreport.analysis import plots, rows
 from cmreport.analysis.comparing.best import best_models
-from cmreport.analysis.comparing.pairing import Matches
+from cmreport.analysis.comparing.pairing import Pairings
 from cmreport.analysis.comparing.verdicts import comparison_rows
+from cmreport.analysis.context import choose_metrics, make_context
 from cmreport.analysis.examples.choosing import example_rows
 from cmreport.analysis.findings import with_findings
 from cmreport.analysis.gaps import gaps_and_disparities, reference_groups
@@ -22,21 +23,20 @@ from cmreport.analysis.models.preparing import prepare_models, prepare_nights
 from cmreport.analysis.models.stored import StoredRuns
 from cmreport.analysis.notices import model_notices
 from cmreport.analysis.repeats import repeat_rows
-from cmreport.analysis.setting import choose_metrics, make_setting
 from cmreport.analysis.slices import search_slices
 from cmreport.cases import Classes, Dataset
 from cmreport.config import Config
 from cmreport.cores import map_on_cores
-from cmreport.results import DEFAULT_TITLE, SCHEMA_VERSION, Results
+from cmreport.results import DEFAULT_TITLE, SCHEMA_VERSION, ResultsRecord
 from cmreport.results.index import shown_metrics
 from cmreport.results.notices import Notice, each_once
 from cmreport.results.rows import BLOCKING, Run, TrendRun, blocking_names
-from cmreport.stats.base import Setting
+from cmreport.stats.base import MetricContext
 from cmreport.stats.metrics.registry import metric_of
 
 
 class Analysis(NamedTuple):
-    results: Results
+    results: ResultsRecord
     models: dict[str, MeasuredModel]
 
 
@@ -44,25 +44,25 @@ def analyse(
     config: Config, dataset: Dataset, past: StoredRuns, run: Run, libraries: dict[str, str]
 ) -> Analysis:
     classes, least_size = dataset.classes, config.min_group_size
-    by_name, past_notices = prepare_models(config, dataset, past, make_setting(config, classes))
+    by_name, past_notices = prepare_models(config, dataset, past, make_context(config, classes))
     models = list(by_name.values())
     primary, headline = choose_metrics(config, models)
     baseline = by_name.get(config.baseline_name, models[0])
     references = reference_groups(config, models)
-    matches = Matches()
-    sliced = search_slices(config, models, baseline, matches)  # Early, since it may refuse its size.
+    pairings = Pairings()
+    sliced = search_slices(config, models, baseline, pairings)  # Early, since it may refuse its size.
     map_on_cores(_measure, models, len(models) > 1 and any(model.is_large for model in models))
     gates = gate_rows(
-        config, by_name, classes, matches, prepare_nights(config, dataset, past, baseline.setting)
+        config, by_name, classes, pairings, prepare_nights(config, dataset, past, baseline.context)
     )
     if config.compare == "all":
-        compared = [matches.of(earlier, later) for earlier, later in combinations(models, 2)]
+        compared = [pairings.of(earlier, later) for earlier, later in combinations(models, 2)]
     else:
-        compared = [matches.of(baseline, model) for model in models if model is not baseline]
+        compared = [pairings.of(baseline, model) for model in models if model is not baseline]
     comparisons = comparison_rows(compared)
     gaps, disparities = gaps_and_disparities(models, references, least_size)
     first_today = next(model for model in models if not model.is_stored)
-    results = Results(
+    results = ResultsRecord(
         schema_version=SCHEMA_VERSION,
         run=run,
         title=config.title or DEFAULT_TITLE,
@@ -79,7 +79,7 @@ def analyse(
         metrics=[row for model in models for row in rows.metric_rows(model, least_size)],
         comparisons=comparisons,
         best=best_models(models, metric_of(primary), comparisons),
-        pairs=[match.row() for match in compared],
+        pairs=[pairing.row() for pairing in compared],
         groups=[row for model in models for row in rows.group_sizes(model)],
         gaps=gaps,
         disparities=disparities,
@@ -98,24 +98,24 @@ def analyse(
         test_set=_fingerprint(first_today, with_ids=config.history is not None),
         config=config.resolved(),
         libraries=libraries,
-        costs=rows.cost_rows(baseline.setting),
-        positions=_by_class(baseline.setting, baseline.setting.positions),
-        parents=_by_class(baseline.setting, baseline.setting.parents),
+        costs=rows.cost_rows(baseline.context),
+        positions=_by_class(baseline.context, baseline.context.positions),
+        parents=_by_class(baseline.context, baseline.context.parents),
     )
     if config.history is not None:
         results = replace(results, history=_trend(results, past.trend))
     notices = [
         *past_notices,
         # A gate and a comparison may match the same two models, each the other way round.
-        *each_once(each for match in matches.made.values() for each in match.notices(baseline)),
+        *each_once(each for pairing in pairings.made.values() for each in pairing.notices(baseline)),
         *model_notices(models, headline, least_size),
         *dataset.notices,
     ]
     return Analysis(with_findings(with_notices(config, results, notices)), by_name)
 
 
-def _by_class(setting: Setting, values: Sequence[Any] | None) -> dict[str, Any] | None:
-    return None if values is None else dict(zip(setting.classes, values, strict=True))
+def _by_class(context: MetricContext, values: Sequence[Any] | None) -> dict[str, Any] | None:
+    return None if values is None else dict(zip(context.classes, values, strict=True))
 
 
 def _measure(model: MeasuredModel) -> None:
@@ -123,7 +123,7 @@ def _measure(model: MeasuredModel) -> None:
         model.estimates(group)
 
 
-def with_notices(config: Config, results: Results, notices: Sequence[Notice]) -> Results:
+def with_notices(config: Config, results: ResultsRecord, notices: Sequence[Notice]) -> ResultsRecord:
     """Add notices, block on those that `fail_on` names, and settle whether the run passed."""
     gates = results.gates + blocking_notices(config, notices)
     passed = not any(gate["status"] in BLOCKING for gate in gates)
@@ -149,8 +149,8 @@ def _display_names(config: Config, classes: Classes) -> dict[str, str]:
 
 def _fingerprint(model: MeasuredModel, with_ids: bool) -> str:
     """Changes with any class's size and, given ids, with any case or its truth, but not with their order."""
-    sample, setting = model.sample, model.setting
-    labels = [setting.classes[setting.positive]] if setting.task == "binary" else setting.classes
+    sample, context = model.sample, model.context
+    labels = [context.classes[context.positive]] if context.task == "binary" else context.classes
     ids = model.hashed_ids if with_ids else None
     sizes = sample.tally.cases[:, 2:].sum(axis=1)
     parts = {
@@ -165,7 +165,7 @@ def _fingerprint(model: MeasuredModel, with_ids: bool) -> str:
     return hashlib.sha256(json.dumps([whole, parts], sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _trend(results: Results, earlier: Sequence[TrendRun]) -> list[TrendRun]:
+def _trend(results: ResultsRecord, earlier: Sequence[TrendRun]) -> list[TrendRun]:
     sizes = {model["name"]: model["cases"] for model in results.models if model["source"] != "history"}
     tonight: TrendRun = {
         "number": None,

@@ -108,7 +108,7 @@ class AcrossGroups:
     def _averaged(self) -> Metric | None:
         """If the metric is a plain mean over the classes that a group has, what it is the mean of."""
         metric = metric_of(self.key[0])
-        if metric.key == "balanced_accuracy" and self.model.setting.task == "multiclass":
+        if metric.key == "balanced_accuracy" and self.model.context.task == "multiclass":
             return metric_of("sensitivity") if self.key[1] is None else None
         if metric.key == "parent_macro_f1":
             return metric_of("f1")
@@ -156,7 +156,7 @@ class AcrossGroups:
         row: Gap = {
             "model": self.model.name,
             "metric": self.key[0],
-            "class": class_name(self.model.setting, self.key[1]),
+            "class": class_name(self.model.context, self.key[1]),
             "by": list(self.by),
             "difference": None,
             "low": None,
@@ -179,7 +179,7 @@ class AcrossGroups:
             if np.isnan(values).any():
                 return row
         lowest, highest = np.argsort(values, kind="stable")[[0, -1]]
-        level, (floor, ceiling) = self.model.setting.level, metric_of(self.key[0]).bounds
+        level, (floor, ceiling) = self.model.context.level, metric_of(self.key[0]).bounds
         low, high = gaps.gap_interval(values, lows, highs, level)
         row["difference"] = float(values[highest] - values[lowest])
         row["low"], row["high"] = finite(low), finite(min(high, ceiling - floor))
@@ -206,7 +206,7 @@ class AcrossGroups:
     def _p_values(self, own: Spread, other: Spread, reference: int) -> Array:
         freedom = np.array(self.model.freedoms(self.by, self.key))
         p_values = gaps.difference_p(
-            own, other, self.model.setting.level, np.minimum(freedom, freedom[reference])
+            own, other, self.model.context.level, np.minimum(freedom, freedom[reference])
         )
         hits, total, cases = self._columns[3:]
         if np.array_equal(total, cases) and not (hits % 1).any():
@@ -239,7 +239,7 @@ class AcrossGroups:
             p_values,
             np.array(holm(p_values.tolist())),
         ]
-        name, metric, label = self.model.name, self.key[0], class_name(self.model.setting, self.key[1])
+        name, metric, label = self.model.name, self.key[0], class_name(self.model.context, self.key[1])
         groups = [group.named for group in self._groups]
         listed = shown.tolist(), is_small[shown].tolist(), common[shown].tolist(), *map(finite_list, columns)
         for place, small, classes, *numbers in zip(*listed, strict=True):

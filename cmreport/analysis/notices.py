@@ -65,12 +65,12 @@ def _cases_where(model: MeasuredModel, flags: Array) -> int:
 def _some_classes(
     code: NoticeCode, model: MeasuredModel, flags: Array, /, **values: object
 ) -> Iterator[Notice]:
-    if labels := [model.setting.classes[place] for place in np.flatnonzero(flags)]:
+    if labels := [model.context.classes[place] for place in np.flatnonzero(flags)]:
         yield notice(code, classes=labels[:_EXAMPLES], count=len(labels), **values)
 
 
 def _of_one_model(model: MeasuredModel) -> Iterator[Notice]:
-    sample, task = model.sample, model.setting.task
+    sample, task = model.sample, model.context.task
     if count := _cases_where(model, np.asarray(model.cases.prediction == MISSING)):
         yield notice("missing_as_wrong", model=model.name, count=count)
     constant = [name for name, cases in model.repeats.items() if _is_constant(cases.prediction)]
@@ -96,7 +96,7 @@ def _is_clipped(model: MeasuredModel) -> Array:
     """Where the truth was given no chance at all, so that its log loss is set by the clipping."""
     sample = model.sample
     assert sample.scores is not None
-    if model.setting.task == "multiclass":
+    if model.context.task == "multiclass":
         return score_of_truth(sample) < EPSILON
     low, high = (
         (np.log(EPSILON), -np.log(EPSILON)) if sample.score_type == "logit" else (EPSILON, 1 - EPSILON)
@@ -111,15 +111,15 @@ def _has_few_errors(model: MeasuredModel) -> bool:
 
 def _of_classes(models: Sequence[MeasuredModel]) -> Iterator[Notice]:
     first = models[0]
-    if first.setting.task == "binary":
+    if first.context.task == "binary":
         sizes = np.max([model.sample.tally.cases[0].reshape(2, 2).sum(axis=1) for model in models], axis=0)
-        sizes = sizes if first.setting.positive else sizes[::-1]
+        sizes = sizes if first.context.positive else sizes[::-1]
     else:
         sizes = np.max([model.sample.tally.cases[:, 2:].sum(axis=1) for model in models], axis=0)
         answers = np.max([model.sample.tally.cases[:, 1] for model in models], axis=0)
         yield from _some_classes("prediction_only_class", first, (sizes == 0) & (answers > 0))
     small = SMALL_CLASS
-    if first.setting.task == "multiclass":
+    if first.context.task == "multiclass":
         small = max(small, int(np.count_nonzero(sizes)) // CLASSES_PER_CASE)
     yield from _some_classes("small_classes", first, (sizes > 0) & (sizes <= small), size=small)
 

@@ -10,7 +10,7 @@ from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.analysis.rows import amount, finite
 from cmreport.results.plots import Curve, OperatingPoint, Sweep
 from cmreport.stats import curves
-from cmreport.stats.base import Array, Counts, Estimate, Setting
+from cmreport.stats.base import Array, Counts, Estimate, MetricContext
 from cmreport.stats.metrics.formulas import at_prevalence
 from cmreport.stats.scores.ranking import Ranking
 from cmreport.stats.thresholds import counts_at, meet_target, optimum, rounded_down, spread_over_cases
@@ -40,24 +40,24 @@ def _curve(model: MeasuredModel, label: str | None, kind: Any, x: Array, y: Arra
 
 
 def curve_rows(model: MeasuredModel) -> Iterator[Curve]:
-    sample, setting = model.sample, model.setting
-    if setting.shows_confidence:
+    sample, context = model.sample, model.context
+    if context.shows_confidence:
         yield from _answered_accuracy(model)
     if not _has_scores(model):
         return
     has_bins = sample.score_type != "raw" and model.size(None) >= curves.FEWEST_IN_A_BIN
-    if setting.task == "binary":
+    if context.task == "binary":
         yield from _binary_curves(model, sample.ranking(0), has_bins)
         return
     if sample.score_type != "confidence":
         yield from _curves(model, None, curves.of_all_classes(sample))
-        for table, label in enumerate(setting.classes if setting.tables <= _MOST_CURVES else ()):
+        for table, label in enumerate(context.classes if context.tables <= _MOST_CURVES else ()):
             yield from _curves(model, label, curves.both(sample.ranking(table), curves.CLASS_POINTS))
-            if has_bins and setting.task == "multilabel":
+            if has_bins and context.task == "multilabel":
                 yield _reliability(model, label, sample.ranking(table))
     if (
         has_bins
-        and setting.task == "multiclass"
+        and context.task == "multiclass"
         and sample.top_class_ranking.design.total(0) >= curves.FEWEST_IN_A_BIN
     ):
         yield _reliability(model, None, sample.top_class_ranking)
@@ -78,7 +78,7 @@ def _binary_curves(model: MeasuredModel, ranking: Ranking, has_bins: bool) -> It
         return
     if model.sample.score_type != "raw":
         yield _net_benefit(model, ranking)
-    if any(key.partition("(")[0] in _SHOWN_WITH_GAINS for key in model.setting.named_metrics):
+    if any(key.partition("(")[0] in _SHOWN_WITH_GAINS for key in model.context.named_metrics):
         shares = np.arange(101) / 100
         yield _curve(model, None, "gains", shares, curves.gains(ranking, shares))
 
@@ -91,7 +91,7 @@ def _with_intervals(model: MeasuredModel, label: str | None, kind: str, x: Array
 
 
 def _reliability(model: MeasuredModel, label: str | None, ranking: Ranking) -> Curve:
-    return _with_intervals(model, label, "reliability", *curves.reliability(ranking, model.setting))
+    return _with_intervals(model, label, "reliability", *curves.reliability(ranking, model.context))
 
 
 def _answered_accuracy(model: MeasuredModel) -> Iterator[Curve]:
@@ -104,7 +104,7 @@ def _answered_accuracy(model: MeasuredModel) -> Iterator[Curve]:
     if not len(rows := np.flatnonzero(~np.isnan(confidence))):
         return
     ranking = Ranking(sample.correct[rows], confidence[rows], sample.design.take(rows))
-    cuts, accuracy = curves.most_confident(ranking, model.setting, _CONFIDENCE_POINTS)
+    cuts, accuracy = curves.most_confident(ranking, model.context, _CONFIDENCE_POINTS)
     if accuracy:
         answered = np.array([each.denominator for each in accuracy]) / sample.design.total()
         curve = _with_intervals(model, None, "answered_accuracy", answered, accuracy)
@@ -126,10 +126,10 @@ def _distributions(model: MeasuredModel, ranking: Ranking) -> Iterator[Curve]:
 
 
 def _net_benefit(model: MeasuredModel, ranking: Ranking) -> Curve:
-    chance, setting = np.arange(1, 100) / 100, model.setting
-    counts = counts_at(ranking, setting, np.log(chance / (1 - chance)) if ranking.is_logit else chance)
-    if setting.target_prevalence is not None:
-        counts = at_prevalence(counts, setting.target_prevalence)
+    chance, context = np.arange(1, 100) / 100, model.context
+    counts = counts_at(ranking, context, np.log(chance / (1 - chance)) if ranking.is_logit else chance)
+    if context.target_prevalence is not None:
+        counts = at_prevalence(counts, context.target_prevalence)
     return _curve(
         model, None, "net_benefit", chance, (counts.tp - counts.fp * chance / (1 - chance)) / counts.n
     )
@@ -140,33 +140,33 @@ def _columns(counts: Counts) -> dict[str, Any]:
 
 
 def sweep_rows(model: MeasuredModel) -> Iterator[Sweep]:
-    if model.setting.task == "binary" and _has_scores(model):
+    if model.context.task == "binary" and _has_scores(model):
         reported = model.record["threshold"]
         ranking = model.sample.ranking(0)
         steps = [*_grid(model), *spread_over_cases(ranking)]
         thresholds = np.unique([*steps, *([] if reported is None else [reported])])
-        counts = counts_at(ranking, model.setting, thresholds)
+        counts = counts_at(ranking, model.context, thresholds)
         yield {"model": model.name, "thresholds": thresholds.tolist(), **_columns(counts)}  # type: ignore[typeddict-item]
 
 
 def operating_points(model: MeasuredModel) -> Iterator[OperatingPoint]:
     """Where the usual rules would put the threshold, if it were chosen on the test cases."""
-    if model.setting.task != "binary" or not _has_scores(model) or model.sample.ranking(0).absent_class:
+    if model.context.task != "binary" or not _has_scores(model) or model.sample.ranking(0).absent_class:
         return
     ranking = model.sample.ranking(0)
-    chosen = [(*rule, cut) for *rule, cut in _choices(ranking, model.setting) if cut is not None]
-    columns = _columns(counts_at(ranking, model.setting, np.array([cut for *_, cut in chosen])))
+    chosen = [(*rule, cut) for *rule, cut in _choices(ranking, model.context) if cut is not None]
+    columns = _columns(counts_at(ranking, model.context, np.array([cut for *_, cut in chosen])))
     for place, (rule, target, score) in enumerate(chosen):
         threshold = score if score == model.record["threshold"] else rounded_down(ranking, score)
         cells = {cell: column[place] for cell, column in columns.items()}
         yield {"model": model.name, "rule": rule, "target": target, "threshold": threshold, **cells}  # type: ignore[typeddict-item]
 
 
-def _choices(ranking: Ranking, setting: Setting) -> Iterator[tuple[Any, Any, float | None]]:
+def _choices(ranking: Ranking, context: MetricContext) -> Iterator[tuple[Any, Any, float | None]]:
     for target in reversed(_TARGETS):
-        yield "sensitivity", target, meet_target(ranking, setting, "sensitivity", target).threshold
-    yield "youden", None, optimum(ranking, setting, "youden").threshold
-    if setting.costs is not None:
-        yield "min_cost", None, optimum(ranking, setting, "expected_cost").threshold
+        yield "sensitivity", target, meet_target(ranking, context, "sensitivity", target).threshold
+    yield "youden", None, optimum(ranking, context, "youden").threshold
+    if context.costs is not None:
+        yield "min_cost", None, optimum(ranking, context, "expected_cost").threshold
     for target in _TARGETS:
-        yield "specificity", target, meet_target(ranking, setting, "specificity", target).threshold
+        yield "specificity", target, meet_target(ranking, context, "specificity", target).threshold

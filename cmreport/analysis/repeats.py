@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cmreport.analysis.comparing.pairing import Match
+from cmreport.analysis.comparing.pairing import Pairing
 from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.analysis.rows import finite
 from cmreport.config import Config
@@ -45,13 +45,13 @@ def _fold_fault(first: MeasuredModel, model: MeasuredModel) -> str | None:
         return f"{quoted(model.name)} has a single fold. Name the column that tells the folds apart."
     if model is first:
         return None
-    match = Match(first, model)
-    before, after = match.series[None]
+    pairing = Pairing(first, model)
+    before, after = pairing.series[None]
     both, fix = f"{quoted(model.name)} and {quoted(first.name)}", "Test every model on the same splits."
     if sorted(before.names) != sorted(after.names):
         unshared = sorted(filter(None, {*before.names} ^ {*after.names}))
         return f"{both} are paired by fold, and only one of them has the repeats {listed(unshared)}. {fix}"
-    if not match.paired:
+    if not pairing.paired:
         unshared = sorted({*first.fold_names} ^ {*model.fold_names})
         return f"only one of {both} has the folds {listed(unshared)}. {fix}" if unshared else None
     assert before.folds and after.folds

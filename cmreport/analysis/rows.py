@@ -8,7 +8,7 @@ import numpy as np
 
 from cmreport.analysis.models.measured import MeasuredModel, as_group
 from cmreport.results.rows import CellRow, Cost, GroupSize, MetricRow, Number
-from cmreport.stats.base import MISSING, Array, Setting
+from cmreport.stats.base import MISSING, Array, MetricContext
 from cmreport.stats.design import Design
 
 
@@ -25,12 +25,12 @@ def amount(value: float) -> Number:
     return int(value) if float(value).is_integer() else float(value)
 
 
-def class_name(setting: Setting, code: int | None) -> str | None:
-    return None if code is None else setting.classes[code]
+def class_name(context: MetricContext, code: int | None) -> str | None:
+    return None if code is None else context.classes[code]
 
 
 def metric_rows(model: MeasuredModel, least_size: int) -> Iterator[MetricRow]:
-    name, classes = model.name, model.setting.classes
+    name, classes = model.name, model.context.classes
     for key in model.samples:
         group = as_group(key)
         for (metric, code), estimate in model.estimates(key).items():
@@ -56,16 +56,16 @@ def metric_rows(model: MeasuredModel, least_size: int) -> Iterator[MetricRow]:
             yield row
 
 
-def cost_rows(setting: Setting) -> list[Cost] | None:
+def cost_rows(context: MetricContext) -> list[Cost] | None:
     """The costs that the config lists."""
-    if setting.costs is None:
+    if context.costs is None:
         return None
-    labels = ("0", "1") if setting.task == "multilabel" else setting.classes
-    if setting.task == "binary" and setting.positive == 0:
+    labels = ("0", "1") if context.task == "multilabel" else context.classes
+    if context.task == "binary" and context.positive == 0:
         labels = labels[::-1]
     return [
         {"truth": labels[truth], "prediction": labels[answer], "cost": cost}
-        for (truth, answer), cost in setting.costs.items()
+        for (truth, answer), cost in context.costs.items()
     ]
 
 
@@ -76,17 +76,17 @@ def group_sizes(model: MeasuredModel) -> Iterator[GroupSize]:
 
 def cell_rows(model: MeasuredModel) -> Iterator[CellRow]:
     model = model.pooled
-    cases, setting = model.cases, model.setting
+    cases, context = model.cases, model.context
     assert cases.prediction is not None
     for key, sample in model.samples.items():
         rows = slice(None) if key is None else model.members[key]
         truth, prediction, group = cases.truth[rows], cases.prediction[rows], as_group(key)
-        if setting.task == "multilabel":
-            labels = setting.classes if model.has_classes(key) else ()
+        if context.task == "multilabel":
+            labels = context.classes if model.has_classes(key) else ()
             tables = [(label, truth[:, code], prediction[:, code]) for code, label in enumerate(labels)]
         else:
             tables = [(None, truth, prediction)]  # type: ignore[list-item]
-        names = ("0", "1") if setting.task == "multilabel" else setting.classes
+        names = ("0", "1") if context.task == "multilabel" else context.classes
         for label, actual, answers in tables:
             for row, column, count in _cells(actual, answers, sample.design, len(names)):
                 yield {

@@ -13,7 +13,7 @@ from cmreport.cli.options import Settings
 from cmreport.cli.terminal import say, table, warn
 
 if TYPE_CHECKING:
-    from cmreport.results import Results
+    from cmreport.results import ResultsRecord
     from cmreport.results.notices import Notice
 
 _Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="The output folder.")]
@@ -85,7 +85,7 @@ def _split(formats: str | None) -> list[str] | None:
     return None if formats is None else formats.split(",")
 
 
-def _print_summary(results: "Results") -> None:
+def _print_summary(results: "ResultsRecord") -> None:
     from cmreport.report.formats.text import text_summary
 
     summary = text_summary(results)

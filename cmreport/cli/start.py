@@ -14,7 +14,7 @@ from cmreport.cli.terminal import say, table, warn
 from cmreport.errors import FaultCode, InputError, RunError
 
 if TYPE_CHECKING:
-    from cmreport.scaffold.proposal import Proposal
+    from cmreport.init.proposal import Proposal
 
 _OPENING = """\
 # yaml-language-server: $schema={schema}
@@ -36,8 +36,8 @@ def init(
     """Write a commented config for these files, guessing their columns. On a terminal, ask if in doubt."""
     from cmreport.config.reference import SCHEMA_FILE, json_schema
     from cmreport.config.values import encoding_name
+    from cmreport.init.guess import guess_config
     from cmreport.inputs.sources import matching_paths
-    from cmreport.scaffold.guess import guess_config
 
     if out.exists() or out.is_symlink():
         raise FaultCode.WOULD_OVERWRITE.error(
@@ -78,7 +78,7 @@ def _create(path: Path, text: str) -> None:
 
 def _ask(config: "Proposal") -> None:
     """Asks about each CHOOSE and CHECK. One that the user skips keeps its mark."""
-    from cmreport.scaffold.proposal import inline
+    from cmreport.init.proposal import inline
 
     for each in config.walk():
         if each.mark == "CHOOSE":
@@ -107,7 +107,8 @@ def _answer(prompt: str) -> str:
 
 def _say_what_is_left(config: "Proposal", path: Path) -> None:
     from cmreport import pipeline
-    from cmreport.scaffold.preview import outcomes, small_matrix
+    from cmreport.config import load_config
+    from cmreport.init.preview import outcomes, small_matrix
 
     marked = {
         (each.mark, each.key, each.why): None for each in config.walk() if each.mark in ("CHECK", "CHOOSE")
@@ -118,7 +119,8 @@ def _say_what_is_left(config: "Proposal", path: Path) -> None:
     todo = "Under each CHOOSE, remove the # from one line. Then" if is_open else "Next"
     try:
         with chdir(path.parent):
-            results = pipeline.evaluate(config.with_first_choices() if is_open else path.name)
+            loaded = load_config(config.with_first_choices() if is_open else path.name)
+            results = pipeline.evaluate(loaded, pipeline.Request())
     except InputError as error:
         for fault in [
             "The config does not run yet" + ", with the first of each choice" * is_open + ":",
@@ -143,8 +145,8 @@ def check(
     """Read and validate a config and its inputs, and say what was understood. Writes nothing."""
     from cmreport import pipeline
     from cmreport.config import load_config
+    from cmreport.init.description import describe
     from cmreport.inputs.load import faults_of_each_model
-    from cmreport.scaffold.description import describe
 
     try:
         loaded, dataset, results = pipeline.check(config, settings or [])

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic.fields import FieldInfo
 
-from cmreport.config import examples, groups, schema, slices, sources, study
+from cmreport.config import examples, groups, schema, slice_search, sources, study
 from cmreport.config.gate import Gate
 from cmreport.config.schema import Config
 from cmreport.config.values import Section
@@ -36,7 +36,7 @@ _TABLES: list[tuple[str, type[Section], type[Section], str]] = [
     ("`weight`", study.Weight, Section, ""),
     ("`repeats`", study.Repeats, Section, ""),
     ("`strata`", study.Strata, Section, ""),
-    ("`slices`", slices.SliceSearch, Section, ""),
+    ("`slices`", slice_search.SliceSearch, Section, ""),
     ("`examples`", examples.ExampleOptions, Section, ""),
     ("`examples.image`", examples.ExampleImages, Section, ""),
     ("`gates`", Gate, Section, "Each gate has a `metric` and one rule."),

@@ -11,7 +11,7 @@ from cmreport.config.document import Origin
 from cmreport.config.examples import ExampleOptions
 from cmreport.config.gate import Gate
 from cmreport.config.groups import GroupColumn
-from cmreport.config.slices import SliceSearch
+from cmreport.config.slice_search import SliceSearch
 from cmreport.config.sources import Attributes, Defaults, Model, TestSet
 from cmreport.config.study import Intervals, Strata, Weight
 from cmreport.config.values import (

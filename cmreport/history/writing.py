@@ -12,13 +12,13 @@ from cmreport.history.checksums import seal
 from cmreport.history.columns import as_counts, encode, needs_version_2, without_unused_classes
 from cmreport.history.database import FORMAT_VERSION, location, transaction
 from cmreport.history.runs import IS_REPLACED, find
-from cmreport.results import Results
+from cmreport.results import ResultsRecord
 from cmreport.results.index import shown_metrics
 
 WHOLE_RUNS = 7
 
 
-def record(config: Config, results: Results, cases: Mapping[str, StoredCases]) -> int:
+def record(config: Config, results: ResultsRecord, cases: Mapping[str, StoredCases]) -> int:
     """Store the run, wholly or not at all, and give its number."""
     models = {model["name"]: model for model in results.models if model["source"] != "history"}
     cases = {name: without_unused_classes(cases[name]) for name in models}

@@ -83,17 +83,17 @@ def load_dataset(
     dataset.inputs = accounting.inputs(receipts)
     check_tuning_is_no_copy(plan, receipts)
     dataset.notices += match_truths(encodings) + tie_repeated_ids(config, encodings)
-    fates = {encoded: accounting.fates(config, encoded, encodings) for encoded in encodings}
+    dispositions = {encoded: accounting.dispositions(config, encoded, encodings) for encoded in encodings}
     for model in config.models:
         with faults.collect():
             if model.reads_cases:
-                own = {each: fates[each] for each in encodings if each.entry.model.name == model.name}
+                own = {each: dispositions[each] for each in encodings if each.entry.model.name == model.name}
                 assemble.add_model(config, dataset, own, group_names, plan.keep_rows)
             elif not model.from_history:
                 assemble.add_ready_made(config, dataset, model, matrices.get(model.name, []))
     faults.raise_any()
     dataset.notices += assemble.notices_of_inputs(config, dataset)
-    dataset.flow += accounting.flows(plan, receipts, fates)
+    dataset.flow += accounting.flows(plan, receipts, dispositions)
     # Each repeat of a model gives the same notices.
     dataset.notices = each_once(dataset.notices)
     return dataset

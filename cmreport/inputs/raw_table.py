@@ -15,7 +15,7 @@ ColumnKey = tuple[int, str]
 """The number of the selection that was read, and the column's folded name."""
 
 _FEW_PATTERNS, _SORTED_PATTERNS = 64, 4096
-_SAMPLE_ROWS = 2**16
+_PROBED_ROWS = 2**16
 _ROWS_PER_SORT = 2**22
 
 
@@ -127,14 +127,14 @@ class RawTable:
 def _seldom_repeat(values: Array) -> bool:
     """Whether nearly all values are distinct.
 
-    It samples runs of rows, so that a sorted file shows its repeats too.
+    It probes runs of rows, so that a sorted file shows its repeats too.
     """
-    if len(values) <= _SAMPLE_ROWS:
+    if len(values) <= _PROBED_ROWS:
         return False
-    starts = np.linspace(0, len(values) - 256, _SAMPLE_ROWS // 256).astype(np.intp)
+    starts = np.linspace(0, len(values) - 256, _PROBED_ROWS // 256).astype(np.intp)
     counts = np.unique(values[starts[:, None] + np.arange(256)], return_counts=True)[1]
     # A few values, such as 0 and 1, may be common among otherwise distinct scores.
-    return int(np.count_nonzero(counts > 1)) < _SAMPLE_ROWS / 1000 and len(counts) > 0.75 * _SAMPLE_ROWS
+    return int(np.count_nonzero(counts > 1)) < _PROBED_ROWS / 1000 and len(counts) > 0.75 * _PROBED_ROWS
 
 
 def _run_starts(values: Array, pattern: Array) -> Array:

@@ -10,11 +10,11 @@ from cmreport.report.style import Style
 from cmreport.report.view import View
 from cmreport.report.wording.findings import statement
 from cmreport.report.wording.notices import sentence
-from cmreport.results import Results, json_bytes
+from cmreport.results import ResultsRecord, json_bytes
 from cmreport.results.notices import Notice
 
 
-def worded(results: Results, language: str) -> Results:
+def worded(results: ResultsRecord, language: str) -> ResultsRecord:
     """The results, with the `message` of each notice and finding written in this language."""
     with speaking(language):
         view = View(results)
@@ -36,7 +36,7 @@ def prepare(formats: Sequence[str]) -> None:
 
 
 def make_documents(
-    results: Results, style: Style, formats: Sequence[str]
+    results: ResultsRecord, style: Style, formats: Sequence[str]
 ) -> tuple[dict[str, bytes], list[Notice]]:
     """Each file's name and content, and a notice if the PDF's fonts lack some characters."""
     files: dict[str, bytes] = {}

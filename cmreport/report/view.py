@@ -10,7 +10,7 @@ from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, prose, set_apart, shortened
 from cmreport.report.names import LONGEST_NAME
 from cmreport.report.parts import BASELINE_LOOK, Cell, LegendEntry, Look, look_of
-from cmreport.results import DEFAULT_TITLE, Results
+from cmreport.results import DEFAULT_TITLE, ResultsRecord
 from cmreport.results.index import ResultsIndex
 from cmreport.stats.metrics.declaration import Metric
 from cmreport.stats.metrics.registry import in_order
@@ -42,7 +42,7 @@ class View(ResultsIndex):
     Indexing large results is slow, so all the formats share one View, and each sets the attributes below.
     """
 
-    def __init__(self, results: Results, matrix_rows: str = "truth") -> None:
+    def __init__(self, results: ResultsRecord, matrix_rows: str = "truth") -> None:
         super().__init__(results)
         self.matrix_rows = matrix_rows
         self.on_screen = False

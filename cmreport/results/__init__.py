@@ -4,13 +4,10 @@ Verdicts, notices and reasons are codes with values. The report makes sentences 
 """
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cache
 from io import BytesIO
-from os import PathLike
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from cmreport.errors import FaultCode, printable
 from cmreport.results.config import StoredConfig
@@ -34,7 +31,7 @@ from cmreport.results.rows import (
     Run,
     TrendRun,
 )
-from cmreport.results.slices import SliceColumn, SliceRow, SliceSearchRow
+from cmreport.results.slice_rows import SliceColumn, SliceRow, SliceSearchRow
 from cmreport.stats.base import N_
 
 SCHEMA_VERSION = 1
@@ -42,11 +39,8 @@ DEFAULT_TITLE = N_("Model evaluation")
 
 
 @dataclass(frozen=True, repr=False)
-class Results:
-    """All that a run found. Each field is the key of `results.json` with that name.
-
-    The tables are lists of flat dictionaries, so `pandas.DataFrame(results.metrics)` works.
-    """
+class ResultsRecord:
+    """All that a run found, as plain data. Each field is the key of `results.json` with that name."""
 
     schema_version: int
     run: Run
@@ -96,8 +90,6 @@ class Results:
     slice_columns: list[SliceColumn] = field(default_factory=list)
     findings: list[Finding] | None = None
     """None in results that were stored before there were findings."""
-    _templates: Path | None = field(default=None, compare=False)
-    """The run's own, for `save`. Never stored or read back, so that a file cannot name code to run."""
 
     @property
     def passed(self) -> bool:
@@ -110,32 +102,15 @@ class Results:
     def __repr__(self) -> str:
         return f"<Results {self.title!r}: {self.task}, models {[model['name'] for model in self.models]}>"
 
-    def _repr_html_(self) -> str:
-        from cmreport.notebook import showing
-
-        return showing.as_cell(self)
-
-    def table(self, name: str) -> Any:
-        """A table of `results.json`, such as `metrics`, as a pandas DataFrame."""
-        from cmreport.notebook import showing
-
-        return showing.table(self, name)
-
-    def save(self, path: str | PathLike[str], settings: Sequence[str] = ()) -> Path:
-        """Write a `.pdf`, `.html`, `.json` or `.md` file. `settings` is a list of `report.KEY=VALUE`."""
-        from cmreport.notebook import showing
-
-        return showing.save(self, path, settings)
-
     def to_dict(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self) if each.name != "_templates"}
+        return {each.name: getattr(self, each.name) for each in fields(ResultsRecord)}
 
     def to_json(self) -> str:
         """Strict JSON, with each table row on a line of its own so that two files can be compared."""
         return json_bytes(self).decode()
 
     @classmethod
-    def from_json(cls, text: str | bytes, source: str = "results.json") -> "Results":
+    def from_json(cls, text: str | bytes, source: str = "results.json") -> Self:
         """Read what `to_json` wrote, in this or any earlier release."""
         from pydantic import ValidationError
 
@@ -153,7 +128,7 @@ class Results:
             )
         try:
             # Validation would drop the config's other keys, and reorder these.
-            return replace(_validator().validate_python(stored), config=stored["config"], _templates=None)
+            return cls(**{**_validator().validate_python(stored).to_dict(), "config": stored["config"]})
         except ValidationError as error:
             first = error.errors()[0]
             where = printable(".".join(map(str, first["loc"])))
@@ -162,7 +137,7 @@ class Results:
             ) from error
 
 
-def json_bytes(results: Results) -> bytes:
+def json_bytes(results: ResultsRecord) -> bytes:
     """`results.json`. It is never copied on the way, since the tables of a thousand groups take 50 MB."""
     from pydantic_core import to_json
 
@@ -184,4 +159,4 @@ def json_bytes(results: Results) -> bytes:
 def _validator() -> Any:
     from pydantic import TypeAdapter
 
-    return TypeAdapter(Results)
+    return TypeAdapter(ResultsRecord)

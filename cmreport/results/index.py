@@ -9,10 +9,10 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from cmreport.results import Results
+from cmreport.results import ResultsRecord
 from cmreport.results.plots import Curve
 from cmreport.results.rows import BLOCKING, Comparison, Group, MetricRow, PairRow
-from cmreport.stats.base import Counts, Setting
+from cmreport.stats.base import Counts, MetricContext
 from cmreport.stats.metrics.registry import metric_of
 
 CellCounts = Mapping[tuple[str, str | None], float]
@@ -21,7 +21,7 @@ CellCounts = Mapping[tuple[str, str | None], float]
 Row = TypeVar("Row", MetricRow, Comparison)
 
 
-def shown_metrics(results: Results) -> list[str]:
+def shown_metrics(results: ResultsRecord) -> list[str]:
     """The headline metrics. The verdict rests on the primary one, so it is added if `metrics` omits it."""
     primary = results.primary_metric
     return results.headline if primary in results.headline else [primary, *results.headline]
@@ -50,7 +50,7 @@ class _Lookup(Generic[Row]):
 
 
 class ResultsIndex:
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: ResultsRecord) -> None:
         self.results = results
         self.models = {model["name"]: model for model in results.models}
         self.primary = metric_of(results.primary_metric)
@@ -155,10 +155,10 @@ class ResultsIndex:
         """The 2×2 table of a binary task, or of one class against the rest."""
         rows = (self.metric(model, key, label) for key in ("specificity", "fpr", "fnr", "sensitivity"))
         tn, fp, fn, tp = (np.asarray(row["numerator"], float)[()] for row in rows if row)
-        return Counts(tn, fp, fn, tp, self.setting)
+        return Counts(tn, fp, fn, tp, self.context)
 
     @cached_property
-    def setting(self) -> Setting:
+    def context(self) -> MetricContext:
         """The costs and target prevalence of a 2×2 table."""
         results = self.results
         costs = {(each["truth"], each["prediction"]): each["cost"] for each in results.costs or []}
@@ -167,7 +167,7 @@ class ResultsIndex:
             (int(truth == positive), int(answer == positive)): cost for (truth, answer), cost in costs.items()
         }
         has_costs = results.costs is not None and results.task != "multiclass"
-        return Setting(
+        return MetricContext(
             costs=coded if has_costs else None, target_prevalence=results.config.get("target_prevalence")
         )
 

@@ -37,7 +37,7 @@ def ratio(numerator: Any, denominator: Any) -> Array:
 
 
 @dataclass(frozen=True)
-class Setting:
+class MetricContext:
     """All that a metric needs besides the cases."""
 
     task: Task = "binary"
@@ -75,12 +75,12 @@ class Setting:
         return 1 if self.task == "binary" else len(self.classes)
 
     @cached_property
-    def of_parents(self) -> tuple["Setting", Array]:
-        """The setting of the parents as classes, and each class's code there. MISSING maps to itself."""
+    def of_parents(self) -> tuple["MetricContext", Array]:
+        """The context of the parents as classes, and each class's code there. MISSING maps to itself."""
         assert self.parents is not None
         codes = {name: code for code, name in enumerate(dict.fromkeys(self.parents))}
-        setting = replace(self, classes=tuple(codes), costs=None, positions=None, parents=None)
-        return setting, np.array([*map(codes.__getitem__, self.parents), MISSING], np.int32)
+        context = replace(self, classes=tuple(codes), costs=None, positions=None, parents=None)
+        return context, np.array([*map(codes.__getitem__, self.parents), MISSING], np.int32)
 
     def cost(self, truth: int, prediction: int) -> float:
         if prediction == MISSING:
@@ -105,7 +105,7 @@ class Counts:
     fp: Array
     fn: Array
     tp: Array
-    setting: Setting = field(default_factory=Setting)
+    context: MetricContext = field(default_factory=MetricContext)
 
     @cached_in_parallel
     def positives(self) -> Array:

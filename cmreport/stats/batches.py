@@ -25,9 +25,9 @@ _TABLES_IN_CLOSED_FORM, _TABLES_DRAWN = 500, 24
 
 
 def _can_stack(sample: Sample) -> bool:
-    design, setting = sample.design, sample.setting
+    design, context = sample.design, sample.context
     is_plain = design.known and design.weight is None and design.is_independent
-    return is_plain and setting.task == "binary" and not (setting.resamples or sample.has_missing_predictions)
+    return is_plain and context.task == "binary" and not (context.resamples or sample.has_missing_predictions)
 
 
 def _not_of_counts(metrics: Sequence[Metric]) -> list[Metric]:
@@ -87,7 +87,7 @@ def _needs_no_draws(estimator: object, work: str) -> bool:
 def measure_all(
     samples: Sequence[Sample], metrics: Sequence[Metric], by_class: bool
 ) -> list[dict[Key, Estimate]]:
-    """`measure` for each of these samples, which share a setting."""
+    """`measure` for each of these samples, which share a context."""
     if len(samples) < 2 or not all(map(_can_stack, samples)):
         return [measure(sample, metrics, by_class) for sample in samples]
     counts, others = np.concatenate([sample.tally.cases for sample in samples]), _not_of_counts(metrics)
@@ -101,7 +101,7 @@ def measure_all(
 def compare_all(
     pairs: Sequence[Pair], metrics: Sequence[Metric], by_class: bool, tie_breaks: Sequence[bool]
 ) -> list[dict[Key, Difference]]:
-    """`compare` for each of these pairs, which share a setting."""
+    """`compare` for each of these pairs, which share a context."""
     is_stacked = len(pairs) > 1 and all(
         each.paired and not each.null and _can_stack(each.baseline) and _can_stack(each.model)
         for each in pairs

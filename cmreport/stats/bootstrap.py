@@ -55,14 +55,14 @@ class _Resampled:
     def _counts(self) -> Counts:
         """Tables × resamples."""
         sample = self._sample
-        if sample.setting.task == "binary":
+        if sample.context.task == "binary":
             cells = self._resample.sums_by(id(sample), lambda: (2 * sample.truth + sample.prediction, 4))
-            return as_counts(cells[:, None], sample.setting)
+            return as_counts(cells[:, None], sample.context)
         totals = self._totals
-        cells = np.zeros((4, sample.setting.tables, len(totals.n)))
+        cells = np.zeros((4, sample.context.tables, len(totals.n)))
         cells[0] = totals.n
         cells[:, totals.codes] = totals.each.tn, totals.each.fp, totals.each.fn, totals.each.tp
-        return as_counts(cells, sample.setting)
+        return as_counts(cells, sample.context)
 
     def _curve(self, table: int | None) -> Steps:
         def places() -> tuple[Array, int]:
@@ -77,7 +77,7 @@ class _Resampled:
         """Tables × resamples, or None for an estimator that cannot be resampled."""
         if isinstance(estimator, Drawn):
             return estimator.formula(self._counts)
-        tables = range(self._sample.setting.tables)
+        tables = range(self._sample.context.tables)
         if isinstance(estimator, Scored) and (loss := estimator.loss):
             return np.array([self._mean((loss, at), _losses(loss, at)) for at in tables])
         formula = (
@@ -118,7 +118,7 @@ def _losses(loss: Loss, table: int) -> _Column:
 def _columns(samples: Sequence[Sample], with_scores: bool) -> Iterator[Array]:
     """All that tells two cases apart, in an order that the display order of classes cannot change."""
     for sample in samples:
-        setting = sample.setting
+        context = sample.context
         for column in (
             sample.truth,
             sample.prediction,
@@ -126,30 +126,30 @@ def _columns(samples: Sequence[Sample], with_scores: bool) -> Iterator[Array]:
             sample.scores if with_scores else None,
         ):
             if column is not None and column.ndim == 2:
-                yield from (column[:, code] for code in setting.by_name)
+                yield from (column[:, code] for code in context.by_name)
             elif column is not None:
-                is_codes = setting.task == "multiclass" and column.dtype.kind in "iu"
-                yield np.append(np.argsort(setting.by_name), -1)[column] if is_codes else column
+                is_codes = context.task == "multiclass" and column.dtype.kind in "iu"
+                yield np.append(np.argsort(context.by_name), -1)[column] if is_codes else column
 
 
 def _replicates(samples: Sequence[Sample], metrics: Sequence[Metric], by_class: bool) -> dict[Key, Array]:
     """Each value in every resample: of one sample, or the second's minus the first's on the same cases."""
-    setting, design = samples[-1].setting, samples[-1].design
+    context, design = samples[-1].context, samples[-1].design
     found: dict[Key, Array] = {}
-    is_binary = setting.task == "binary"
+    is_binary = context.task == "binary"
     for with_scores in (False, True):
         chosen = [each for each in metrics if each.uses_scores == with_scores]
         if not chosen or (with_scores and any(each.has_missing_scores for each in samples)):
             continue
         resampler = Resampler(_columns(samples, with_scores), design)
-        widest = samples[-1].scores.size if with_scores and samples[-1].scores is not None else setting.tables
+        widest = samples[-1].scores.size if with_scores and samples[-1].scores is not None else context.tables
         chunks: dict[tuple[str, bool], list[Array]] = {}
-        for resample in resampler.resamples(setting.resamples or 0, samples[-1].stream, widest):
+        for resample in resampler.resamples(context.resamples or 0, samples[-1].stream, widest):
             models = [_Resampled(each, resample) for each in samples]
             for metric in chosen:
-                per_class = metric.by_class(setting) if by_class or is_binary else None
+                per_class = metric.by_class(context) if by_class or is_binary else None
                 for of_class, values in (
-                    (False, [each.overall(metric.overall(setting)) for each in models]),
+                    (False, [each.overall(metric.overall(context)) for each in models]),
                     (True, [each.by_class(per_class) for each in models]),
                 ):
                     if values[0] is not None and values[-1] is not None:
@@ -165,11 +165,11 @@ def _is_sound(key: Key, drawn: Array, samples: Sequence[Sample]) -> bool:
     """False where resamples hardly vary or are often undefined, or one unseen heavy case would matter."""
     if np.isnan(drawn).mean() > _MOST_UNDEFINED or np.nanmax(drawn) - np.nanmin(drawn) < NEGLIGIBLE_ERROR:
         return False
-    setting, weighted = samples[0].setting, [each for each in samples if each.design.weight is not None]
-    if setting.task == "binary" or key[1] is not None:
+    context, weighted = samples[0].context, [each for each in samples if each.design.weight is not None]
+    if context.task == "binary" or key[1] is not None:
         return not any(each.unseen[key[1] or 0].any() for each in weighted)
     # A heavy miss matters to its own class, and so to averages, but little to a share of all cases.
-    is_share = isinstance(metric_of(key[0]).overall(setting), Hits)
+    is_share = isinstance(metric_of(key[0]).overall(context), Hits)
     return is_share or not any(each.unseen[:, 2].any() for each in weighted)
 
 
@@ -189,7 +189,7 @@ def resampled_estimates(
     found = dict(usual)
     for key, drawn in _replicates([sample], metrics, by_class).items():
         if key in usual and _is_sound(key, drawn, [sample]):
-            low, high, _ = _test(usual[key].value, drawn, sample.setting.level)
+            low, high, _ = _test(usual[key].value, drawn, sample.context.level)
             if high - low > NEGLIGIBLE_ERROR:
                 found[key] = usual[key]._replace(low=low, high=high, method="bootstrap", no_interval=None)
     return found
@@ -207,7 +207,7 @@ def resampled_differences(
     method = "paired_bootstrap" if pair.paired else "independent_bootstrap"
     for key, drawn in changes.items():
         if key in usual and _is_sound(key, drawn, samples):
-            low, high, p_value = _test(usual[key].value, drawn, pair.model.setting.level, pair.null)
+            low, high, p_value = _test(usual[key].value, drawn, pair.model.context.level, pair.null)
             if high - low > NEGLIGIBLE_ERROR:
                 found[key] = usual[key]._replace(
                     low=low, high=high, p_value=p_value, method=method, no_interval=None

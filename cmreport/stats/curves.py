@@ -4,7 +4,7 @@ from math import floor, log10
 
 import numpy as np
 
-from cmreport.stats.base import Array, Estimate, Setting
+from cmreport.stats.base import Array, Estimate, MetricContext
 from cmreport.stats.counts.tally import Tally
 from cmreport.stats.estimators.of_tables import share
 from cmreport.stats.sample import Sample
@@ -99,29 +99,29 @@ def _reliability_starts(ranking: Ranking) -> Array:
     return starts[kept]
 
 
-def _positive_shares(ranking: Ranking, lows: Array, highs: Array, setting: Setting) -> list[Estimate]:
+def _positive_shares(ranking: Ranking, lows: Array, highs: Array, context: MetricContext) -> list[Estimate]:
     """The share of positives among the cases that score from each low up to, but not at, each high."""
     if not ranking.design.is_independent:
         ranges = zip(lows, highs, strict=True)
         flags = ([ranking.truth, (ranking.scores >= low) & (ranking.scores < high)] for low, high in ranges)
-        return _OBSERVED_RATE.estimate_tally(Tally.of_flags(flags, ranking.design), setting)
+        return _OBSERVED_RATE.estimate_tally(Tally.of_flags(flags, ranking.design), context)
     sums = np.zeros((3, len(lows), 4))
     for power in range(3):
         sums[power, :, 1::2] = (ranking.below(highs, power=power) - ranking.below(lows, power=power)).T
-    return _OBSERVED_RATE.estimate_tally(Tally(sums[0], sums[1], sums[2]), setting)
+    return _OBSERVED_RATE.estimate_tally(Tally(sums[0], sums[1], sums[2]), context)
 
 
-def reliability(ranking: Ranking, setting: Setting) -> tuple[Array, list[Estimate]]:
+def reliability(ranking: Ranking, context: MetricContext) -> tuple[Array, list[Estimate]]:
     """For each bin of scores, the mean probability and the share that is positive."""
     starts = _reliability_starts(ranking)
     stated, weight = bin_sums(ranking, starts)
     return stated / weight.sum(axis=0), _positive_shares(
-        ranking, starts, np.append(starts[1:], np.inf), setting
+        ranking, starts, np.append(starts[1:], np.inf), context
     )
 
 
-def most_confident(ranking: Ranking, setting: Setting, points: int) -> tuple[Array, list[Estimate]]:
+def most_confident(ranking: Ranking, context: MetricContext, points: int) -> tuple[Array, list[Estimate]]:
     """Cuts on a ranking of confidence against being right, highest first, and the accuracy above each."""
     cuts = distinct(ranking.score_at(np.arange(points) / points))[::-1]
     cuts = cuts[ranking.total(0).sum() - ranking.below(cuts, power=0).sum(axis=0) >= FEWEST_IN_A_BIN]
-    return cuts, _positive_shares(ranking, cuts, np.full(len(cuts), np.inf), setting) if len(cuts) else []
+    return cuts, _positive_shares(ranking, cuts, np.full(len(cuts), np.inf), context) if len(cuts) else []

@@ -37,9 +37,9 @@ def applicable(*samples: Sample) -> list[Metric]:
     """The run's metrics that all of these samples have."""
     return [
         metric
-        for metric in metrics_of_run(samples[0].setting.named_metrics)
+        for metric in metrics_of_run(samples[0].context.named_metrics)
         if all(
-            metric.applies(each.setting, None if each.scores is None else each.score_type) for each in samples
+            metric.applies(each.context, None if each.scores is None else each.score_type) for each in samples
         )
     ]
 
@@ -77,7 +77,7 @@ def is_swapped(pair: Pair, tie_break: bool) -> bool:
 
 
 def _signature(sample: Sample) -> bytes:
-    order = slice(None) if sample.setting.task == "binary" else sample.setting.by_name
+    order = slice(None) if sample.context.task == "binary" else sample.context.by_name
     cases = sample.tally.cases[order]
     return cases[cases[:, 1:].any(axis=1)].astype(np.int64).tobytes() + str(sample.design.total(0)).encode()
 
@@ -92,7 +92,7 @@ def _run(
     """Overall values first, then class by class, each in the order of `metrics`."""
     samples = _samples(subject)
     found: dict[Key, Any] = {}
-    setting = samples[0].setting
+    context = samples[0].context
     # One confidence for each case says nothing of a single class.
     has_class_scores = all(each.score_type != "confidence" for each in samples)
     by_reading: dict[tuple[Reading, bool], list[Metric]] = {}
@@ -103,7 +103,7 @@ def _run(
     for (reading, in_classes), alike in by_reading.items():
         read = subject.read(reading)
         usual = _overall(read, alike, in_classes, work) | _by_class(read, alike, in_classes, work)
-        is_resampled = setting.resamples and all(can_resample(each.design) for each in samples)
+        is_resampled = context.resamples and all(can_resample(each.design) for each in samples)
         found |= work.resampled(read, alike, in_classes, usual) if is_resampled else usual
     for code in sorted({code for _, code in found}, key=lambda code: -1 if code is None else code):
         keyed = (((metric.key, code), metric) for metric in metrics)
@@ -114,15 +114,15 @@ def _overall(
     subject: Sample | Pair, metrics: Sequence[Metric], by_class: bool, work: _Work
 ) -> dict[Key, Any]:
     samples = _samples(subject)
-    setting = samples[0].setting
-    if setting.task != "binary":
-        estimators = [each.overall(setting) for each in metrics]
+    context = samples[0].context
+    if context.task != "binary":
+        estimators = [each.overall(context) for each in metrics]
         for sample in samples:
-            rank_once(sample, estimators + [each.by_class(setting) for each in metrics if by_class])
+            rank_once(sample, estimators + [each.by_class(context) for each in metrics if by_class])
     found: dict[Key, Any] = {}
     pooled: dict[Key, Pooled] = {}
     for metric in metrics:
-        estimator = metric.overall(setting)
+        estimator = metric.overall(context)
         if isinstance(estimator, Pooled):
             estimator = estimator.as_proportion(*samples) or estimator
         if isinstance(estimator, Pooled):
@@ -137,11 +137,11 @@ def _overall(
 def _by_class(
     subject: Sample | Pair, metrics: Sequence[Metric], by_class: bool, work: _Work
 ) -> dict[Key, Any]:
-    setting = _samples(subject)[0].setting
+    context = _samples(subject)[0].context
     found: dict[Key, Any] = {}
-    is_binary = setting.task == "binary"
+    is_binary = context.task == "binary"
     estimators = {
-        each.key: each.per_class for each in metrics if each.by_class(setting) and (by_class or is_binary)
+        each.key: each.per_class for each in metrics if each.by_class(context) and (by_class or is_binary)
     }
     of_steps = {key: each for key, each in estimators.items() if isinstance(each, OfSteps)}
     for block in subject.blocks() if estimators else ():

@@ -8,7 +8,7 @@ from typing import Any, Generic, Literal, TypeVar
 import numpy as np
 
 from cmreport.cores import cached_in_parallel
-from cmreport.stats.base import MISSING, Array, Counts, Setting
+from cmreport.stats.base import MISSING, Array, Counts, MetricContext
 from cmreport.stats.counts.heavy_cells import StrataProfile
 from cmreport.stats.counts.tally import Tally
 from cmreport.stats.counts.totals import JointTable, Statistic, Totals
@@ -34,7 +34,7 @@ class Sample:
     score_type: str
     """With `confidence`, a multiclass model has one score for each case: that of its answer."""
     design: Design
-    setting: Setting
+    context: MetricContext
     stream: int = 0
     """Which seeded draws it uses. Two independent samples must not use the same."""
     unanswered: Array | None = None
@@ -61,7 +61,7 @@ class Sample:
         if reading in ("as_given", "parents"):
             return reading == "parents"
         # In a multiclass task a missing answer names no class, and so is negative already.
-        is_negative = self.setting.task == "multiclass" and reading == "missing_as_negative"
+        is_negative = self.context.task == "multiclass" and reading == "missing_as_negative"
         return self.has_missing_predictions and not is_negative
 
     def read(self, reading: Reading) -> "Sample":
@@ -70,11 +70,11 @@ class Sample:
     def _read(self, reading: Reading) -> "Sample":
         is_positive = reading == "missing_as_positive"
         if reading == "parents":
-            setting, parent = self.setting.of_parents
+            context, parent = self.context.of_parents
             truth, prediction = parent[self.truth], parent[self.prediction]
-            return replace(self, truth=truth, prediction=prediction, scores=None, setting=setting)
-        if self.setting.task == "multiclass":
-            return replace(self, setting=replace(self.setting, missing_is_positive=is_positive))
+            return replace(self, truth=truth, prediction=prediction, scores=None, context=context)
+        if self.context.task == "multiclass":
+            return replace(self, context=replace(self.context, missing_is_positive=is_positive))
         if self.unanswered is None:
             return self
         return replace(self, prediction=np.where(self.unanswered, is_positive, self.prediction))
@@ -89,7 +89,7 @@ class Sample:
     @cached_property
     def answered(self) -> Array:
         """By row. A multilabel case needs an answer for every label."""
-        if self.setting.task == "multiclass":
+        if self.context.task == "multiclass":
             return self.prediction != MISSING
         if self.unanswered is None:
             return np.ones(self.design.rows, bool)
@@ -97,7 +97,7 @@ class Sample:
 
     @cached_property
     def has_missing_predictions(self) -> bool:
-        return (self.setting.task == "multiclass" or self.unanswered is not None) and not self.answered.all()
+        return (self.context.task == "multiclass" or self.unanswered is not None) and not self.answered.all()
 
     @cached_property
     def correct(self) -> Array:
@@ -111,16 +111,16 @@ class Sample:
     @property
     def unseen(self) -> Array:
         """`Tally.unseen`, which is all 0 without weights, so that nothing need be counted then."""
-        return np.zeros((self.setting.tables, 4)) if self.design.weight is None else self.tally.unseen
+        return np.zeros((self.context.tables, 4)) if self.design.weight is None else self.tally.unseen
 
     def hit_tally(self, *hits: Array) -> Tally:
         """A table in which every case is a positive, so that the share of hits is its sensitivity."""
         return Tally.of_flags([[np.ones(self.design.rows, bool), *hits]], self.design, self.stream)
 
     def is_class(self, table: int) -> Array:
-        if self.setting.task == "multiclass":
+        if self.context.task == "multiclass":
             return self.truth == table
-        return self.truth if self.setting.task == "binary" else self.truth[:, table]
+        return self.truth if self.context.task == "binary" else self.truth[:, table]
 
     def over_scores(self, of_rows: Callable[[Array, Array, slice], Array]) -> Array:
         """A value for each row. `of_rows` gets a block of rows at a time, with its scores as float64."""
@@ -173,7 +173,7 @@ class Sample:
         if self.scores.ndim == 1:
             rows = np.flatnonzero(self.answered)
             return Ranking(self.correct[rows], self.scores[rows].astype(float), self.design.take(rows))
-        by_name, scores = self.setting.by_name, self.scores
+        by_name, scores = self.context.by_name, self.scores
         top = np.concatenate(
             [by_name[scores[rows][:, by_name].argmax(axis=1)] for rows in row_blocks(scores)]
         )
@@ -181,7 +181,7 @@ class Sample:
 
     @cached_property
     def table(self) -> JointTable:
-        return JointTable([self.truth, self.prediction], self.design, self.setting, self.unseen)
+        return JointTable([self.truth, self.prediction], self.design, self.context, self.unseen)
 
     @cached_property
     def totals(self) -> Totals:
@@ -202,8 +202,8 @@ class Sample:
     def blocks(self, size: int = 0) -> Iterator["Block"]:
         """The classes a few at a time, so that their draws stay in the processor's cache."""
         size = size or _TABLES_PER_BLOCK
-        for start in range(0, self.setting.tables, size):
-            stop = min(start + size, self.setting.tables)
+        for start in range(0, self.context.tables, size):
+            stop = min(start + size, self.context.tables)
             yield Block(self, range(start, stop), self.tally.part(slice(start, stop)))
 
 
@@ -217,11 +217,11 @@ class Block:
 
     @cached_in_parallel
     def counts(self) -> Counts:
-        return as_counts(self.tally.weight.T, self.sample.setting)
+        return as_counts(self.tally.weight.T, self.sample.context)
 
     @cached_in_parallel
     def drawn(self) -> Counts:
-        return as_counts(self.tally.draws, self.sample.setting)
+        return as_counts(self.tally.draws, self.sample.context)
 
 
 Side = TypeVar("Side", Sample, Block)
@@ -258,8 +258,8 @@ class BlockPair(Compared[Block]):
             return self.baseline.drawn, self.model.drawn
         cube = self.joint.draws.reshape(2, 2, 2, *self.joint.draws.shape[1:])
         baseline, model = cube[:, :, 0] + cube[:, :, 1], cube[:, 0] + cube[:, 1]
-        setting = self.model.sample.setting
-        return as_counts([*baseline[0], *baseline[1]], setting), as_counts([*model[0], *model[1]], setting)
+        context = self.model.sample.context
+        return as_counts([*baseline[0], *baseline[1]], context), as_counts([*model[0], *model[1]], context)
 
     @property
     def draw_freedom(self) -> Array:
@@ -285,7 +285,7 @@ class Pair(Compared[Sample]):
             return self.model.draw(statistics) - self.baseline.draw(statistics)
         unseen = np.maximum(self.baseline.unseen, self.model.unseen)
         columns = [self.model.truth, self.baseline.prediction, self.model.prediction]
-        table = JointTable(columns, self.model.design, self.model.setting, unseen)
+        table = JointTable(columns, self.model.design, self.model.context, unseen)
         chunks = table.drawn(0, max(self.baseline.case_weight, self.model.case_weight))
         return np.hstack(
             [[each(model) - each(baseline) for each in statistics] for baseline, model in chunks]
@@ -299,19 +299,19 @@ class Pair(Compared[Sample]):
             yield BlockPair(baseline, model, self.null, joint and joint.part(tables))
 
 
-def as_counts(cells: Sequence[Array] | Array, setting: Setting) -> Counts:
+def as_counts(cells: Sequence[Array] | Array, context: MetricContext) -> Counts:
     tn, fp, fn, tp = cells
-    return Counts(tn, fp, fn, tp, setting)
+    return Counts(tn, fp, fn, tp, context)
 
 
 def _count(*samples: Sample) -> Tally:
     """The joint table of the truth and each sample's answers."""
     last = samples[-1]
-    setting, design = last.setting, last.design
+    context, design = last.context, last.design
     columns = [last.truth, *(each.prediction for each in samples)]
-    if setting.task == "multiclass":
-        return Tally.of_classes(columns, setting.tables, design, last.stream, setting.missing_is_positive)
-    if setting.task == "multilabel":
+    if context.task == "multiclass":
+        return Tally.of_classes(columns, context.tables, design, last.stream, context.missing_is_positive)
+    if context.task == "multilabel":
         return Tally.of_flags(zip(*(column.T for column in columns), strict=True), design, last.stream)
     scores = [None, *(each.scores for each in samples)]
     profile = None if design.stratum is None else StrataProfile.of(columns, design, scores)

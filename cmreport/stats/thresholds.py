@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmreport.stats.base import TOLERANCE, Array, Counts, Setting
+from cmreport.stats.base import TOLERANCE, Array, Counts, MetricContext
 from cmreport.stats.counts.tally import Tally
 from cmreport.stats.estimators.of_tables import Drawn, Proportion
 from cmreport.stats.metrics.registry import metric_of
@@ -43,8 +43,8 @@ def _cells(ranking: Ranking, thresholds: Array, power: int = 1) -> list[Array]:
     return [below[0], above[0], below[1], above[1]]
 
 
-def counts_at(ranking: Ranking, setting: Setting, thresholds: Array) -> Counts:
-    return as_counts(_cells(ranking, thresholds), setting)
+def counts_at(ranking: Ranking, context: MetricContext, thresholds: Array) -> Counts:
+    return as_counts(_cells(ranking, thresholds), context)
 
 
 def finite_scores(ranking: Ranking) -> Array:
@@ -53,7 +53,7 @@ def finite_scores(ranking: Ranking) -> Array:
     return scores[scores.searchsorted(-np.inf, "right") : scores.searchsorted(np.inf)]
 
 
-def optimum(ranking: Ranking, setting: Setting, key: str) -> Choice:
+def optimum(ranking: Ranking, context: MetricContext, key: str) -> Choice:
     """The threshold with the best value of a metric, and the highest of equals.
 
     Only a positive's score can be best, since a lower cut that finds no more adds only false alarms.
@@ -64,7 +64,7 @@ def optimum(ranking: Ranking, setting: Setting, key: str) -> Choice:
     tried = ranking.cuts[np.isfinite(ranking.cuts)]
     if metric.needs == "costs":
         tried = np.append(tried, just_above(float(finite_scores(ranking)[-1])))
-    values = metric.per_class.formula(counts_at(ranking, setting, tried)) * metric.direction
+    values = metric.per_class.formula(counts_at(ranking, context, tried)) * metric.direction
     best = np.fmax.reduce(values, initial=np.nan)
     if np.isnan(best):
         return Choice(None, np.nan)
@@ -73,7 +73,7 @@ def optimum(ranking: Ranking, setting: Setting, key: str) -> Choice:
 
 
 def meet_target(
-    ranking: Ranking, setting: Setting, key: str, target: float, on_bound: bool = False
+    ranking: Ranking, context: MetricContext, key: str, target: float, on_bound: bool = False
 ) -> Choice:
     """With `on_bound`, it is the lower end of the reported interval that must meet the target."""
     share, preference = metric_of(key).per_class, -1 if TARGETS[key] == "highest" else 1
@@ -81,37 +81,37 @@ def meet_target(
     scores = finite_scores(ranking)[::preference]
 
     def value(score: float) -> float:
-        return float(share.formula(counts_at(ranking, setting, np.array([score])))[0])
+        return float(share.formula(counts_at(ranking, context, np.array([score])))[0])
 
     if len(scores) > _MOST_SCORES_TRIED and key in ("sensitivity", "specificity") and not on_bound:
         # These never fall from one score to the next, so bisection finds the first that is enough.
         first = bisect_left(scores, True, key=lambda score: value(score) >= target - TOLERANCE)
         return Choice(float(scores[first]) + 0.0 if first < len(scores) else None, value(scores[-1]))
     tried = distinct(scores)
-    values = share.formula(counts_at(ranking, setting, tried))
+    values = share.formula(counts_at(ranking, context, tried))
     if on_bound:
         cases, weight, squares = (np.column_stack(_cells(ranking, tried, power)) for power in range(3))
         size = Tally(cases, weight, squares).proportion_size(*share.cells)
-        values = proportion_interval(np.minimum(values, 1), size, np.inf, setting)[0]
+        values = proportion_interval(np.minimum(values, 1), size, np.inf, context)[0]
     best = float(np.fmax.reduce(values, initial=np.nan))
     is_plain = ranking.design.is_independent and ranking.design.weight is None
     if on_bound and not is_plain and not np.isnan(best):
         # Clusters and heavy cells widen an interval, so only thresholds that pass without them are checked.
         return _meet_reported_bound(
-            ranking, setting, share, target, tried[values >= min(target, best) - TOLERANCE]
+            ranking, context, share, target, tried[values >= min(target, best) - TOLERANCE]
         )
     met = tried[values >= target - TOLERANCE]
     return Choice(float(met[0]) if len(met) else None, best)
 
 
 def _meet_reported_bound(
-    ranking: Ranking, setting: Setting, share: Proportion, target: float, thresholds: Array
+    ranking: Ranking, context: MetricContext, share: Proportion, target: float, thresholds: Array
 ) -> Choice:
     """Try `thresholds` in order: all of a few; of many, ever longer strides, then bisect the last one."""
 
     def bound(threshold: float) -> float:
         tally = Tally.of_flags([[ranking.truth, ranking.scores >= threshold]], ranking.design)
-        return float(share.with_interval(tally, setting).low[0])
+        return float(share.with_interval(tally, context).low[0])
 
     ends = np.arange(1, len(thresholds) + 1)
     if len(thresholds) > _MOST_SLOW_TRIES:

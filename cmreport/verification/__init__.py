@@ -10,7 +10,7 @@ from cmreport.analysis.assembly import Analysis, with_notices
 from cmreport.analysis.models.stored import StoredRuns
 from cmreport.config import Config, load_config
 from cmreport.errors import FaultCode, InputError, printable
-from cmreport.results import Results
+from cmreport.results import ResultsRecord
 from cmreport.verification import files, releases
 from cmreport.verification.comparison import NOISE, NOISE_BETWEEN_RELEASES, discrepancies
 from cmreport.verification.corrections import Recomputed
@@ -58,7 +58,9 @@ def verify(
     return outcome
 
 
-def _config_for(stored: Results, path: Path, config_path: Path | None, settings: Sequence[str]) -> Config:
+def _config_for(
+    stored: ResultsRecord, path: Path, config_path: Path | None, settings: Sequence[str]
+) -> Config:
     if config_path is None:
         return files.embedded_config(stored, path, settings)
     config = load_config(config_path, settings)
@@ -103,7 +105,7 @@ def _recomputed(config: Config, past: StoredRuns, version: str, outcome: Outcome
     return analysis._replace(results=replace(analysis.results, config=config.resolved()))
 
 
-def _remarks(stored: Results, fresh: Results, past: StoredRuns) -> Iterator[str]:
+def _remarks(stored: ResultsRecord, fresh: ResultsRecord, past: StoredRuns) -> Iterator[str]:
     then = {"cmreport": stored.run["version"], **stored.libraries}
     now = {"cmreport": __version__, **fresh.libraries}
     changes = [
@@ -121,7 +123,7 @@ def _remarks(stored: Results, fresh: Results, past: StoredRuns) -> Iterator[str]
             )
 
 
-def _unchecked(stored: Results) -> Iterator[str]:
+def _unchecked(stored: ResultsRecord) -> Iterator[str]:
     yield "the run's date and label, and the versions that it names"
     if len(stored.history) > 1:
         yield "the trend of earlier runs"

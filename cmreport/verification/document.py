@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from cmreport.errors import FaultCode, printable, quoted
-from cmreport.results import Results
+from cmreport.results import ResultsRecord
 from cmreport.verification.pages import PageText, text_of
 
 MOST_ATTACHED_BYTES = 2_000_000_000
@@ -18,7 +18,7 @@ MOST_ATTACHED_BYTES = 2_000_000_000
 
 
 class StoredReport(NamedTuple):
-    results: Results
+    results: ResultsRecord
     recorded: dict[str, Any]
     """The results as they were written, without the defaults of keys that came later."""
     contradictions: list[str]
@@ -35,7 +35,7 @@ def read_document(document: Path) -> StoredReport:
             f"cannot read {name}: {error.strerror}. Give a report.pdf or a results.json."
         ) from error
     if not content.startswith(b"%PDF-"):
-        return StoredReport(Results.from_json(content, name), json.loads(content), [])
+        return StoredReport(ResultsRecord.from_json(content, name), json.loads(content), [])
     attachments, pages = _read_pdf(content, name)
     if len(attachments["results.json"]) != 1:
         found = "several results.json" if attachments["results.json"] else "no results.json"
@@ -45,7 +45,7 @@ def read_document(document: Path) -> StoredReport:
         )
     (attached,) = attachments["results.json"]
     report = StoredReport(
-        Results.from_json(attached, f"results.json in {name}"), json.loads(attached), [], pages
+        ResultsRecord.from_json(attached, f"results.json in {name}"), json.loads(attached), [], pages
     )
     if not all(_is_yaml_of(report.results.config, each) for each in attachments["config.yaml"]):
         report.contradictions.append("config.yaml: the attachment is not the config that the results record")

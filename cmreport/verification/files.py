@@ -11,14 +11,14 @@ from cmreport.config.sources import SourceKeys
 from cmreport.config.values import DATAFRAME, as_list
 from cmreport.errors import LONGEST_PATH, FaultCode, InputError, listed, printable, quoted
 from cmreport.inputs.sources import LocalFile, Source, locate
-from cmreport.results import Results
+from cmreport.results import ResultsRecord
 from cmreport.verification.outcome import Outcome
 
 _SHARE = re.compile(r"[/\\]{2}")
 """On Windows, such a path names another machine."""
 
 
-def embedded_config(stored: Results, document: Path, settings: Sequence[str]) -> Config:
+def embedded_config(stored: ResultsRecord, document: Path, settings: Sequence[str]) -> Config:
     """Results do not record where their config was. Its default place is two folders above them."""
     # The style decides no result, and it names templates and a logo, which must not be opened.
     written = {key: value for key, value in stored.config.items() if key != "report"}
@@ -87,7 +87,7 @@ def local_paths(sources: Mapping[str, Source]) -> dict[str, Path]:
     return {name: each.path for name, each in sources.items() if isinstance(each, LocalFile)}
 
 
-def history_file(config: Config, stored: Results) -> dict[str, Path]:
+def history_file(config: Config, stored: ResultsRecord) -> dict[str, Path]:
     """The history, if the results were compared with a run in it."""
     if config.history is None or not any(model["run"] for model in stored.models):
         return {}
@@ -106,7 +106,7 @@ def require_plain_file(path: Path) -> None:
         )
 
 
-def compare_hashes(stored: Results, found: Mapping[str, str], outcome: Outcome) -> dict[str, str]:
+def compare_hashes(stored: ResultsRecord, found: Mapping[str, str], outcome: Outcome) -> dict[str, str]:
     """Returns the recorded name of each file that has only moved."""
     recorded = {each["path"]: each["sha256"] for each in stored.inputs}
     unrecorded = [name for name in found if name not in recorded]

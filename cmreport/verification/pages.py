@@ -13,7 +13,7 @@ from cmreport import report
 from cmreport.config import Config, load_report_options
 from cmreport.errors import RunError, printable, quoted
 from cmreport.report.style import Style
-from cmreport.results import Results
+from cmreport.results import ResultsRecord
 from cmreport.verification.outcome import Outcome
 from cmreport.version import __version__
 
@@ -40,7 +40,7 @@ def text_of(reader: Any) -> PageText:
     return PageText(pages, fonts, sum(kind != "/Link" for kind in kinds))
 
 
-def check_pages(shown: PageText, results: Results, config: Config | None, outcome: Outcome) -> None:
+def check_pages(shown: PageText, results: ResultsRecord, config: Config | None, outcome: Outcome) -> None:
     """`config` is the user's own, if they gave one. Only templates that it names are run."""
     from pypdf import PdfReader
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from cmreport.analysis.assembly import Analysis
 from cmreport.errors import listed, printable
-from cmreport.results import Results
+from cmreport.results import ResultsRecord
 from cmreport.results.rows import BLOCKING
 from cmreport.stats.thresholds import counts_at
 from cmreport.verification.comparison import ABSENT, Discrepancy, Record, is_close
@@ -122,7 +122,7 @@ def as_first_written(recorded: Record) -> Record:
         return recorded
     later = {
         each.name
-        for each in fields(Results)
+        for each in fields(ResultsRecord)
         if each.default is not MISSING or each.default_factory is not MISSING
     }
     return {
@@ -138,7 +138,7 @@ def sweeps_at_recorded_thresholds(stored: Record, analysis: Analysis, outcome: O
     sweeps: list[Record] = []
     for sweep in analysis.results.sweeps:
         model, thresholds = analysis.models[sweep["model"]], recorded.get(sweep["model"], sweep["thresholds"])
-        counts = counts_at(model.sample.ranking(0), model.setting, np.array(thresholds, float))
+        counts = counts_at(model.sample.ranking(0), model.context, np.array(thresholds, float))
         cells = {cell: getattr(counts, cell).tolist() for cell in ("tp", "fn", "fp", "tn")}
         sweeps.append({**sweep, "thresholds": thresholds, **cells})
     if any(recorded.get(each["model"]) != each["thresholds"] for each in analysis.results.sweeps):

@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 from statsmodels.stats.proportion import proportion_confint
 
 from cmreport import InputError
-from cmreport.stats.base import Setting
+from cmreport.stats.base import MetricContext
 from cmreport.stats.design import Design
 from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.repeats.means import Series
@@ -317,11 +317,11 @@ def test_a_seed_that_collapsed_is_named_and_allows_no_impossible_gain():
 
 
 def test_a_mean_of_odds_ratios_still_covers_the_true_one():
-    rng, setting, truth = np.random.default_rng(0), Setting(), np.arange(300) % 2 == 0
+    rng, context, truth = np.random.default_rng(0), MetricContext(), np.arange(300) % 2 == 0
     covered = []
     for _ in range(40):
         answers = truth ^ (rng.random((5, 300)) < 0.03)
-        samples = [Sample(truth, each, None, "", Design(300), setting) for each in answers]
+        samples = [Sample(truth, each, None, "", Design(300), context) for each in answers]
         found = measure_series(Series(list("abcde"), samples, "resampled"), [metric_of("dor")], True).found
         if not (dor := found["dor", None]).undefined:
             covered.append(dor.low <= (0.97 / 0.03) ** 2 <= dor.high)

@@ -12,7 +12,7 @@ from scipy.stats import hypergeom
 import cmreport
 from cmreport import InputError, rendering
 from cmreport.analysis.slices.columns import read_column
-from cmreport.report.wording.slices import groupings
+from cmreport.report.wording.conditions import groupings
 from cmreport.verification import verify
 from tests.support import ROOT, row
 

@@ -8,8 +8,8 @@ import cmreport
 from cmreport.report.language import plain
 from cmreport.report.view import View
 from cmreport.report.wording import codes, notices
+from cmreport.report.wording.conditions import groupings
 from cmreport.report.wording.methods import METHODS
-from cmreport.report.wording.slices import groupings
 from cmreport.results.notices import NoticeCode
 from cmreport.stats.estimators.of_tables import EMPTY
 from tests.report import examples

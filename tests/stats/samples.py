@@ -6,16 +6,16 @@ import numpy as np
 from scipy import special
 
 from cmreport.stats import engine
-from cmreport.stats.base import Setting
+from cmreport.stats.base import MetricContext
 from cmreport.stats.design import Design
 from cmreport.stats.metrics.registry import FAMILY_EXAMPLES, metric_of
 from cmreport.stats.sample import Pair, Sample
 
 COSTS = {(1, 0): 5.0, (0, 1): 2.0}
 NAMED = ("gini", "ks", "macro_f_beta(1.5)", *FAMILY_EXAMPLES)
-SETTINGS = {
-    "binary": Setting(costs=COSTS, target_prevalence=0.1, named_metrics=NAMED, may_abstain=True),
-    "multiclass": Setting(
+CONTEXTS = {
+    "binary": MetricContext(costs=COSTS, target_prevalence=0.1, named_metrics=NAMED, may_abstain=True),
+    "multiclass": MetricContext(
         "multiclass",
         tuple("abcdef"),
         costs=COSTS,
@@ -23,11 +23,11 @@ SETTINGS = {
         positions=(1, 2, 3, 4, 5, 7),
         parents=tuple("xxyyzz"),
     ),
-    "multilabel": Setting("multilabel", tuple("abc"), costs=COSTS),
+    "multilabel": MetricContext("multilabel", tuple("abc"), costs=COSTS),
 }
 
 
-def binary(truth, prediction=None, scores=None, setting=None, score_type="probability", **design):
+def binary(truth, prediction=None, scores=None, context=None, score_type="probability", **design):
     scores = None if scores is None else np.asarray(scores, float)
     prediction = scores >= 0.5 if prediction is None else prediction
     design = Design(len(truth), **{name: np.asarray(column) for name, column in design.items()})
@@ -37,26 +37,26 @@ def binary(truth, prediction=None, scores=None, setting=None, score_type="probab
         scores,
         score_type,
         design,
-        setting or Setting(),
+        context or MetricContext(),
     )
 
 
-def from_counts(tp, fn, fp, tn, setting=None):
+def from_counts(tp, fn, fp, tn, context=None):
     counts = np.array([tp, fn, fp, tn], float)
-    return binary([1, 1, 0, 0], [1, 0, 1, 0], setting=setting, count=counts).take(np.flatnonzero(counts))
+    return binary([1, 1, 0, 0], [1, 0, 1, 0], context=context, count=counts).take(np.flatnonzero(counts))
 
 
 def multiclass(truth, prediction, classes, scores=None, **design):
     design = Design(len(truth), **{name: np.asarray(column) for name, column in design.items()})
-    setting = Setting("multiclass", tuple(classes))
-    return Sample(np.asarray(truth), np.asarray(prediction), scores, "probability", design, setting)
+    context = MetricContext("multiclass", tuple(classes))
+    return Sample(np.asarray(truth), np.asarray(prediction), scores, "probability", design, context)
 
 
 def random_models(task, cases=120, seed=0, design="plain"):
     """Two models on the same cases, with tied scores. The second is the better."""
     rng = np.random.default_rng(seed)
-    setting = SETTINGS[task]
-    classes = len(setting.classes)
+    context = CONTEXTS[task]
+    classes = len(context.classes)
     if task == "multiclass":
         truth = rng.integers(classes, size=cases)
         signal = truth[:, None] == np.arange(classes)
@@ -76,7 +76,7 @@ def random_models(task, cases=120, seed=0, design="plain"):
         else:
             scores = special.expit(np.round(evidence, 1))
             prediction = scores >= 0.5
-        models.append(Sample(truth, prediction, scores, "probability", Design(cases, **columns), setting))
+        models.append(Sample(truth, prediction, scores, "probability", Design(cases, **columns), context))
     return models
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cmreport.stats.base import Setting
+from cmreport.stats.base import MetricContext
 from cmreport.stats.batches import compare_all, measure_all
 from cmreport.stats.design import Design
 from cmreport.stats.engine import applicable, compare, measure
@@ -12,12 +12,12 @@ from cmreport.stats.sample import Pair, Sample
 
 def pairs(counted):
     """From one case up, so that many values are undefined and many tables equal. They fill three stacks."""
-    rng, setting = np.random.default_rng(0), Setting(costs={(1, 0): 5}, target_prevalence=0.1)
+    rng, context = np.random.default_rng(0), MetricContext(costs={(1, 0): 5}, target_prevalence=0.1)
     for size in [1, 2, 2, 3, 3, 5, 8, 20, *range(30, 80), 200, 200]:
         truth, design = rng.random(size) < 0.4, Design(size, rng.integers(1, 4, size) if counted else None)
         scores = (truth + rng.random((2, size)) * 2) / 3
         yield Pair(
-            *(Sample(truth, each > 0.5, each, "probability", design, setting) for each in scores), 0, True
+            *(Sample(truth, each > 0.5, each, "probability", design, context) for each in scores), 0, True
         )
 
 

@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn import metrics as sk
 
 from cmreport.stats import engine
-from cmreport.stats.base import Setting
+from cmreport.stats.base import MetricContext
 from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.sample import Pair
 from tests.stats import samples
@@ -18,7 +18,7 @@ approx = pytest.approx
 
 
 def resampled(sample, resamples=4000):
-    return replace(sample, setting=replace(sample.setting, resamples=resamples))
+    return replace(sample, context=replace(sample.context, resamples=resamples))
 
 
 def times_drawn(groups, units, resamples=4000):
@@ -96,7 +96,7 @@ def test_averages_over_classes():
         assert (found.high - found.low) / 3.92 == approx(np.std(list(map(reference, rows))), rel=0.15)
 
 
-@pytest.mark.parametrize("task", samples.SETTINGS)
+@pytest.mark.parametrize("task", samples.CONTEXTS)
 def test_every_metric_is_resampled_and_row_order_changes_nothing(task):
     models = [resampled(each, 200) for each in random_models(task, cases=400, design="weights")]
     order = np.random.default_rng(1).permutation(400)
@@ -124,7 +124,9 @@ def test_where_resampling_shows_nothing_the_usual_method_stands():
 
 
 def test_swapping_the_models_mirrors_the_bootstrap():
-    baseline, model = (replace(each, setting=Setting(resamples=300)) for each in random_models("binary"))
+    baseline, model = (
+        replace(each, context=MetricContext(resamples=300)) for each in random_models("binary")
+    )
     forward, backward = (
         engine.compare(Pair(*pair, 0.0, True), [metric_of("auc")])["auc", None]
         for pair in ((baseline, model), (model, baseline))

@@ -12,14 +12,14 @@ from cmreport.stats import engine
 from cmreport.stats.metrics.registry import METRICS, NAMES, metric_of
 from cmreport.stats.sample import Pair
 from tests.stats import samples
-from tests.stats.samples import SETTINGS, compare_all, measure_all, random_models, redesigned
+from tests.stats.samples import CONTEXTS, compare_all, measure_all, random_models, redesigned
 
 DESIGNS = ["plain", "weights", "clusters", "weights and clusters", "weights and strata"]
 WITHOUT_INTERVAL = {"ece"}
 WITHOUT_TEST = {"ece", "calibration_slope", "calibration_intercept", "prevalence"}
 
-every_task = pytest.mark.parametrize("task", SETTINGS)
-every_study = pytest.mark.parametrize(("task", "design"), list(product(SETTINGS, DESIGNS)))
+every_task = pytest.mark.parametrize("task", CONTEXTS)
+every_study = pytest.mark.parametrize(("task", "design"), list(product(CONTEXTS, DESIGNS)))
 
 
 @cache
@@ -57,7 +57,7 @@ def assert_p_agrees(differences, null=0.0):
 
 
 def test_the_studies_reach_every_metric():
-    assert {key for task in SETTINGS for key, _ in study(task)[2]} == {*METRICS, *samples.NAMED} - {
+    assert {key for task in CONTEXTS for key, _ in study(task)[2]} == {*METRICS, *samples.NAMED} - {
         "consistency"
     }
 
@@ -149,18 +149,18 @@ def test_the_scale_of_sampling_weights_changes_nothing(task, design):
 def relabelled(sample, order, names):
     """The same cases, with class `order[k]` now at code k, and called `names[k]`."""
     new_code = np.argsort(order)
-    setting = replace(sample.setting, classes=tuple(names))
-    if setting.task == "multilabel":
+    context = replace(sample.context, classes=tuple(names))
+    if context.task == "multilabel":
         truth, prediction = sample.truth[:, order], sample.prediction[:, order]
     else:
         truth, prediction = new_code[sample.truth], new_code[sample.prediction]
-        costs = {(new_code[row], new_code[column]): cost for (row, column), cost in setting.costs.items()}
+        costs = {(new_code[row], new_code[column]): cost for (row, column), cost in context.costs.items()}
         positions, parents = (
-            tuple(each[code] for code in order) for each in (setting.positions, setting.parents)
+            tuple(each[code] for code in order) for each in (context.positions, context.parents)
         )
-        setting = replace(setting, costs=costs, positions=positions, parents=parents)
+        context = replace(context, costs=costs, positions=positions, parents=parents)
     return replace(
-        sample, truth=truth, prediction=prediction, scores=sample.scores[:, order], setting=setting
+        sample, truth=truth, prediction=prediction, scores=sample.scores[:, order], context=context
     )
 
 
@@ -171,8 +171,8 @@ def with_old_codes(results, order):
 @pytest.mark.parametrize("task", ["multiclass", "multilabel"])
 def test_display_order_of_classes_changes_nothing(task):
     baseline, model, estimates, differences = study(task)
-    order = np.roll(np.arange(len(model.setting.classes))[::-1], 1)
-    names = [model.setting.classes[code] for code in order]
+    order = np.roll(np.arange(len(model.context.classes))[::-1], 1)
+    names = [model.context.classes[code] for code in order]
     baseline, model = (relabelled(each, order, names) for each in (baseline, model))
     assert_same(with_old_codes(measure_all(model), order), estimates)
     assert_same(with_old_codes(compare_all(baseline, model), order), differences)
@@ -181,8 +181,8 @@ def test_display_order_of_classes_changes_nothing(task):
 @pytest.mark.parametrize("task", ["multiclass", "multilabel"])
 def test_renaming_classes_moves_only_the_draws_and_their_prior(task):
     _, model, estimates, _ = study(task)
-    order = np.arange(len(model.setting.classes))[::-1]
-    found = with_old_codes(measure_all(relabelled(model, order, model.setting.classes)), order)
+    order = np.arange(len(model.context.classes))[::-1]
+    found = with_old_codes(measure_all(relabelled(model, order, model.context.classes)), order)
     for key, each in estimates.items():
         if key == ("ece", None):
             continue  # Of two classes with the same highest score, the first by name is the answer.
@@ -205,7 +205,7 @@ def test_copies_within_a_cluster_add_no_certainty(task):
 @every_task
 def test_a_higher_level_gives_a_wider_interval(task):
     _, model, estimates, _ = study(task)
-    wider = measure_all(replace(model, setting=replace(model.setting, level=0.99)))
+    wider = measure_all(replace(model, context=replace(model.context, level=0.99)))
     for key, each in estimates.items():
         if not isnan(each.low):
             assert wider[key].low <= each.low and each.high <= wider[key].high, key
@@ -227,7 +227,7 @@ def test_huge_counts_keep_the_values_and_narrow_the_intervals(task):
 
 @pytest.mark.parametrize("cells", [cells for cells in product((0, 1, 7), repeat=4) if any(cells)])
 def test_degenerate_tables(cells):
-    estimates = measure_all(samples.from_counts(*cells, SETTINGS["binary"]))
+    estimates = measure_all(samples.from_counts(*cells, CONTEXTS["binary"]))
     assert_sound(estimates)
     for key, each in estimates.items():
         assert each.undefined != "zero_denominator" and each.no_interval is None, key

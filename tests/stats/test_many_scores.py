@@ -49,7 +49,7 @@ def test_searching_a_long_curve_finds_the_points_that_walking_it_does(design, mo
 @pytest.mark.parametrize("key", ["sensitivity", "specificity"])
 def test_bisecting_for_a_target_finds_the_threshold_that_trying_all_does(key, design, monkeypatch):
     model = random_models("binary", design=design)[0]
-    arguments = [(model.ranking(0), model.setting, key, target) for target in (0.01, 0.5, 0.9, 1)]
+    arguments = [(model.ranking(0), model.context, key, target) for target in (0.01, 0.5, 0.9, 1)]
     tried = [thresholds.meet_target(*each) for each in arguments]
     monkeypatch.setattr(thresholds, "_MOST_SCORES_TRIED", 0)
     assert [thresholds.meet_target(*each) for each in arguments] == tried

@@ -12,7 +12,7 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
 from cmreport.stats import thresholds
-from cmreport.stats.base import Setting
+from cmreport.stats.base import MetricContext
 from cmreport.stats.uncertainty.differences import holm
 from tests.stats import samples
 
@@ -22,7 +22,7 @@ EXPECTED = {
 }
 BINARY, MULTICLASS = pd.read_csv(ORACLE / "binary.csv"), pd.read_csv(ORACLE / "multiclass.csv")
 ANIMALS = ["bird", "cat", "dog", "fish"]
-CLASSIC = Setting(proportion_method="clopper_pearson", auc_method="delong")
+CLASSIC = MetricContext(proportion_method="clopper_pearson", auc_method="delong")
 SITES = [None, "north", "south", "east"]
 PAIRS = ["ab", "ac", "bc"]
 OUR_KEY = {"ppv": "precision", "recall": "sensitivity", "auc_ovr": "auc"}
@@ -32,12 +32,12 @@ def close(expected):
     return pytest.approx(expected, rel=1e-9, abs=1e-12)
 
 
-def binary(model, site=None, setting=None, weighted=False, clustered=False):
+def binary(model, site=None, context=None, weighted=False, clustered=False):
     rows = BINARY if site is None else BINARY[BINARY.site == site]
     design = {"weight": rows.weight} if weighted else {}
     if clustered:
         design["cluster"] = pd.factorize(rows.patient)[0]
-    return samples.binary(rows.truth, rows[f"pred_{model}"], rows[f"score_{model}"], setting, **design)
+    return samples.binary(rows.truth, rows[f"pred_{model}"], rows[f"score_{model}"], context, **design)
 
 
 def multiclass(model, weighted=False):
@@ -70,8 +70,8 @@ def test_proportions_with_wilson_and_clopper_pearson_intervals(model, site):
     prefix = f"binary.{model}." + (f"site={site}." if site else "")
     names = ["accuracy", "sensitivity", "specificity", "selection_rate"]
     for name in names if site else [*names, "error_rate", "ppv", "npv", "fpr", "jaccard"]:
-        for method, setting in (("wilson", None), ("clopper_pearson", CLASSIC)):
-            found = measured(binary, model, site, setting)[OUR_KEY.get(name, name), None]
+        for method, context in (("wilson", None), ("clopper_pearson", CLASSIC)):
+            found = measured(binary, model, site, context)[OUR_KEY.get(name, name), None]
             assert [found.low, found.high] == close(EXPECTED[f"{prefix}{name}.{method}"]), name
             assert [found.numerator, found.denominator] == EXPECTED[f"{prefix}{name}.count"]
             assert found.method == method
@@ -79,8 +79,8 @@ def test_proportions_with_wilson_and_clopper_pearson_intervals(model, site):
 
 @pytest.mark.parametrize(("hits", "cases"), [(0, 15), (15, 15), (1, 30)])
 def test_proportions_at_the_edges(hits, cases):
-    for method, setting in (("wilson", None), ("clopper_pearson", CLASSIC)):
-        found = samples.measure(samples.from_counts(hits, cases - hits, 0, 0, setting), "sensitivity")
+    for method, context in (("wilson", None), ("clopper_pearson", CLASSIC)):
+        found = samples.measure(samples.from_counts(hits, cases - hits, 0, 0, context), "sensitivity")
         assert [found.low, found.high] == close(EXPECTED[f"edge.{hits}_of_{cases}.{method}"])
 
 
@@ -114,7 +114,7 @@ def test_calibration(model):
 
 @pytest.mark.parametrize("model", "abc")
 def test_youden_threshold(model):
-    choice = thresholds.optimum(binary(model).ranking(0), Setting(), "youden")
+    choice = thresholds.optimum(binary(model).ranking(0), MetricContext(), "youden")
     assert choice.threshold == EXPECTED[f"binary.{model}.youden.observed_threshold"]
     rates = [EXPECTED[f"binary.{model}.youden.{name}"] for name in ("sensitivity", "specificity")]
     assert choice.best == close(sum(rates) - 1)

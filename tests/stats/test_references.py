@@ -12,7 +12,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
-from cmreport.stats.base import MISSING, Setting
+from cmreport.stats.base import MISSING, MetricContext
 from cmreport.stats.scores.ranking import sorting_order
 from cmreport.stats.uncertainty.differences import holm
 from tests.stats import samples
@@ -86,7 +86,7 @@ def test_averages_run_over_the_classes_in_the_truth():
 
 
 def test_costs_and_predictive_values_at_a_target_prevalence():
-    found = measure_all(samples.from_counts(80, 20, 10, 90, samples.SETTINGS["binary"]))
+    found = measure_all(samples.from_counts(80, 20, 10, 90, samples.CONTEXTS["binary"]))
     assert found["precision_at_prevalence", None].value == approx(0.08 / (0.08 + 0.09))
     assert found["npv_at_prevalence", None].value == approx(0.81 / (0.81 + 0.02))
     assert found["expected_cost", None].value == approx(0.02 * 5 + 0.09 * 2)
@@ -174,7 +174,7 @@ def test_perfect_ranking_keeps_an_interval_unless_delong_is_asked_for():
     truth, scores = [0] * 10 + [1] * 10, np.linspace(0.1, 0.9, 20)
     assert 0.7 < measure(samples.binary(truth, scores=scores), "auc").low < 0.9
     assert measure(samples.binary(truth, scores=scores), "average_precision").low == approx(0.025**0.1)
-    classic = samples.binary(truth, scores=scores, setting=Setting(auc_method="delong"))
+    classic = samples.binary(truth, scores=scores, context=MetricContext(auc_method="delong"))
     assert measure(classic, "auc").no_interval == "zero_variance"
 
 

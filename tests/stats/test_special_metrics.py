@@ -24,7 +24,7 @@ def values(sample, keys):
 @every_design
 def test_ordered_classes_keep_their_distances(design):
     model = random_models("multiclass", design=design)[0]
-    weight, positions = model.design.weight, np.array(model.setting.positions)
+    weight, positions = model.design.weight, np.array(model.context.positions)
     truth, answer = positions[model.truth], positions[model.prediction]
     options = {"labels": range(1, 8), "sample_weight": weight}  # No case has grade 6.
     expected = {
@@ -39,7 +39,7 @@ def test_ordered_classes_keep_their_distances(design):
 
 def test_a_missing_grade_is_as_far_off_as_any_could_be():
     sample = samples.multiclass([0, 1, 2, 2], [1, MISSING, MISSING, 2], "abc")
-    sample = replace(sample, setting=replace(sample.setting, positions=(0, 1, 2)))
+    sample = replace(sample, context=replace(sample.context, positions=(0, 1, 2)))
     # The four answers are 1 + 2 + 2 + 2 steps from a, 0 + 1 + 1 + 1 from b, and 1 + 2 + 2 + 0 from c.
     expected = {"mae": 1, "within_one": 0.5, "mean_error": 0.5, "kappa_linear": 1 - 1 / (20 / 16)}
     assert values(sample, expected) == approx(expected)
@@ -47,7 +47,7 @@ def test_a_missing_grade_is_as_far_off_as_any_could_be():
 
 def test_the_mean_errors_interval_is_close_to_the_t_interval():
     model = random_models("multiclass", cases=2000)[0]
-    errors = np.array(model.setting.positions)[[model.prediction, model.truth]].T @ [1, -1]
+    errors = np.array(model.context.positions)[[model.prediction, model.truth]].T @ [1, -1]
     expected = stats.ttest_1samp(errors, 0).confidence_interval()
     assert measure(model, "mean_error")[1:3] == approx(tuple(expected), abs=0.008)
 
@@ -55,7 +55,7 @@ def test_the_mean_errors_interval_is_close_to_the_t_interval():
 @every_design
 def test_parents(design):
     model = random_models("multiclass", design=design)[0]
-    parent, weight = np.array(model.setting.parents), model.design.weight
+    parent, weight = np.array(model.context.parents), model.design.weight
     truth, answer = parent[model.truth], parent[model.prediction]
     expected = {
         "parent_accuracy": sk.accuracy_score(truth, answer, sample_weight=weight),
@@ -120,7 +120,7 @@ def test_with_many_scores_the_interval_at_a_specificity_is_the_large_sample_one(
 def declining(truth, answers):
     truth, answers = np.array(truth, bool), np.array(answers)
     sample = samples.binary(truth, np.where(answers == MISSING, ~truth, answers))
-    return replace(sample, unanswered=answers == MISSING, setting=samples.SETTINGS["binary"])
+    return replace(sample, unanswered=answers == MISSING, context=samples.CONTEXTS["binary"])
 
 
 def test_a_missing_answer_is_an_error_but_no_call():

@@ -9,7 +9,7 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
 from cmreport.stats import thresholds
-from cmreport.stats.base import Setting
+from cmreport.stats.base import MetricContext
 from cmreport.stats.design import Design
 from tests.stats import samples
 from tests.stats.samples import compare, measure, random_models, redesigned
@@ -118,13 +118,15 @@ def test_auc_allows_for_as_many_unseen_positives_as_sensitivity_does():
 def test_delongs_plain_interval_is_withheld_beside_a_heavy_empty_cell():
     sample = replace(reviewed(), scores=np.array([0.8, 0.9, 0.1]))
     assert measure(sample, "auc").low < 0.9
-    found = measure(replace(sample, setting=Setting(auc_method="delong")), "auc")
+    found = measure(replace(sample, context=MetricContext(auc_method="delong")), "auc")
     assert np.isnan(found.low) and found.no_interval == "no_method"
 
 
 def test_a_threshold_on_the_bound_allows_for_the_heavy_cell():
     sample = replace(reviewed(), scores=np.array([0.9, 0.8, 0.1]))
-    assert thresholds.meet_target(sample.ranking(0), Setting(), "sensitivity", 0.9, True).threshold == 0.1
+    assert (
+        thresholds.meet_target(sample.ranking(0), MetricContext(), "sensitivity", 0.9, True).threshold == 0.1
+    )
 
 
 def test_unequal_clusters_get_the_jackknife_on_their_effective_number():

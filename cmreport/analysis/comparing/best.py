@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import isnan
 
-from cmreport.analysis.comparing.pairing import Match
+from cmreport.analysis.comparing.pairing import Pairing
 from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.results.rows import Comparison
 from cmreport.stats.base import Difference
@@ -25,11 +25,11 @@ def best_models(models: Sequence[MeasuredModel], metric: Metric, compared: Seque
         if (row["metric"], row["class"]) == key and row["group"] is None and row["p_value"] is not None
     }
     known |= {(later, earlier): each.mirrored() for (earlier, later), each in known.items()}
-    alpha = round(1 - models[0].setting.level, 12) / max(len(ranked) - 1, 1)
+    alpha = round(1 - models[0].context.level, 12) / max(len(ranked) - 1, 1)
 
     def beats(rival: MeasuredModel, model: MeasuredModel) -> bool:
         found = known.get((model.name, rival.name))
-        found = found or Match(model, rival).differences(None, [metric], False).get(key, Difference())
+        found = found or Pairing(model, rival).differences(None, [metric], False).get(key, Difference())
         return found.value * metric.direction > 0 and found.p_value < alpha
 
     return [

@@ -21,7 +21,7 @@ from cmreport.stats.sample import Sample
 
 
 @dataclass(eq=False)
-class Match:
+class Pairing:
     baseline: MeasuredModel
     model: MeasuredModel
     _compared: dict[object, dict[Key, Difference]] = field(default_factory=dict, init=False)
@@ -183,7 +183,7 @@ class Match:
         }
 
     def notices(self, reference: MeasuredModel) -> list[Notice]:
-        """`reference` is the config's baseline, which need not be this match's."""
+        """`reference` is the config's baseline, which need not be this pairing's."""
         baseline, model = self.baseline, self.model
         names = {"model": model.name, "baseline": baseline.name}
         found = [] if self.paired else [notice("unpaired", **names)]
@@ -226,11 +226,11 @@ def _left_over(cases: Cases, shared: Array) -> int:
     return cases.size - (len(shared) if count is None else int(count[shared].sum()))
 
 
-class Matches:
+class Pairings:
     """Each pair of models, matched once for its comparisons and its gates."""
 
     def __init__(self) -> None:
-        self.made: dict[tuple[str, str], Match] = {}
+        self.made: dict[tuple[str, str], Pairing] = {}
 
-    def of(self, baseline: MeasuredModel, model: MeasuredModel) -> Match:
-        return self.made.setdefault((baseline.name, model.name), Match(baseline, model))
+    def of(self, baseline: MeasuredModel, model: MeasuredModel) -> Pairing:
+        return self.made.setdefault((baseline.name, model.name), Pairing(baseline, model))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import ceil, floor, isnan, log10
 from typing import Literal, NamedTuple
 
-from cmreport.analysis.comparing.pairing import Match
+from cmreport.analysis.comparing.pairing import Pairing
 from cmreport.analysis.models.measured import GroupKey, as_group, hidden_scores
 from cmreport.analysis.rows import class_name, finite
 from cmreport.cores import map_on_cores
@@ -19,30 +19,30 @@ from cmreport.stats.uncertainty.differences import holm
 
 _PAIRS_AT_ONCE = 500
 
-_Place = tuple[Match, GroupKey | None]
+_Place = tuple[Pairing, GroupKey | None]
 
 
 class _Contrast(NamedTuple):
-    match: Match
+    pairing: Pairing
     difference: Difference
     variance: VarianceSources | None
     shared_values: list[float] | None
 
 
-def comparison_rows(matches: Sequence[Match]) -> list[Comparison]:
+def comparison_rows(pairings: Sequence[Pairing]) -> list[Comparison]:
     # Two threads would evict each other's class rankings from the baseline that they share.
     is_safe = all(
-        match.model.setting.task == "binary" or match.model.cases.scores is None for match in matches
+        pairing.model.context.task == "binary" or pairing.model.cases.scores is None for pairing in pairings
     )
-    in_parallel = len(matches) > 1 and is_safe and matches[0].model.is_large
-    places = [(match, group) for match in matches for group in match.series]
+    in_parallel = len(pairings) > 1 and is_safe and pairings[0].model.is_large
+    places = [(pairing, group) for pairing in pairings for group in pairing.series]
     batches = list(_batches(places, 1 if in_parallel else _PAIRS_AT_ONCE))
     found: dict[_Place, dict[Key, _Contrast]] = {}
     for each in map_on_cores(_differences, batches, in_parallel):
         found |= each
     families: dict[tuple[GroupKey | None, Key], list[_Contrast]] = {}
-    for match, group in places:
-        for key, compared in found[match, group].items():
+    for pairing, group in places:
+        for key, compared in found[pairing, group].items():
             families.setdefault((group, key), []).append(compared)
     rows = []
     for (group, key), family in families.items():
@@ -54,9 +54,9 @@ def comparison_rows(matches: Sequence[Match]) -> list[Comparison]:
 def _batches(places: Sequence[_Place], most: int) -> Iterator[list[_Place]]:
     """Batches of the comparisons that ask for the same values, which are faster together."""
     alike: dict[object, list[_Place]] = {}
-    for match, group in places:
-        alike.setdefault((match.metric_keys, match.paired, match.model.has_classes(group)), []).append(
-            (match, group)
+    for pairing, group in places:
+        alike.setdefault((pairing.metric_keys, pairing.paired, pairing.model.has_classes(group)), []).append(
+            (pairing, group)
         )
     for same in alike.values():
         yield from (same[start : start + most] for start in range(0, len(same), most))
@@ -65,33 +65,33 @@ def _batches(places: Sequence[_Place], most: int) -> Iterator[list[_Place]]:
 def _differences(batch: Sequence[_Place]) -> dict[_Place, dict[Key, _Contrast]]:
     first, first_group = batch[0]
     metrics, by_class = list(map(metric_of, first.metric_keys)), first.model.has_classes(first_group)
-    pairs, found = [match.pair(group) for match, group in batch], {}
-    for (match, group), measured in zip(batch, compare_many(pairs, metrics, by_class), strict=True):
-        hidden = hidden_scores(measured.found, *match.samples[group])
-        values = _model_values(match, group, measured, metrics)
-        found[match, group] = {
+    pairs, found = [pairing.pair(group) for pairing, group in batch], {}
+    for (pairing, group), measured in zip(batch, compare_many(pairs, metrics, by_class), strict=True):
+        hidden = hidden_scores(measured.found, *pairing.samples[group])
+        values = _model_values(pairing, group, measured, metrics)
+        found[pairing, group] = {
             key: _Contrast(
-                match,
+                pairing,
                 each,
                 measured.variances.get(key),
                 [values[key] - each.value, values[key]] if key in values else None,
             )
-            for key, each in match.cut_to_range(group, measured.found).items()
+            for key, each in pairing.cut_to_range(group, measured.found).items()
             if key not in hidden
         }
     return found
 
 
 def _model_values(
-    match: Match, group: GroupKey | None, measured: Measurements[Difference], metrics: Sequence[Metric]
+    pairing: Pairing, group: GroupKey | None, measured: Measurements[Difference], metrics: Sequence[Metric]
 ) -> dict[Key, float]:
     """The model's side of each difference that is not simply the gap between the two models' own values."""
-    if match.is_restated:
-        own = measure_series(match.series[group][1], metrics, match.model.has_classes(group)).found
+    if pairing.is_restated:
+        own = measure_series(pairing.series[group][1], metrics, pairing.model.has_classes(group)).found
         return {key: each.value for key, each in own.items()} | dict(measured.model_values)
-    if not measured.model_values or group not in match.baseline.series:
+    if not measured.model_values or group not in pairing.baseline.series:
         return dict(measured.model_values)
-    before, after = match.baseline.estimates(group), match.model.estimates(group)
+    before, after = pairing.baseline.estimates(group), pairing.model.estimates(group)
     return {
         key: value
         for key, value in measured.model_values.items()
@@ -100,16 +100,16 @@ def _model_values(
 
 
 def _row(compared: _Contrast, adjusted: float, group: GroupKey | None, key: Key, family: int) -> Comparison:
-    match, difference, variance, shared_values = compared
-    setting, direction = match.model.setting, metric_of(key[0]).direction
+    pairing, difference, variance, shared_values = compared
+    context, direction = pairing.model.context, metric_of(key[0]).direction
     fixed = broken = None
     if direction and not isnan(difference.gained):
         fixed, broken = (round(difference.gained), round(difference.lost))[::direction]
     row: Comparison = {
-        "model": match.model.name,
-        "baseline": match.baseline.name,
+        "model": pairing.model.name,
+        "baseline": pairing.baseline.name,
         "metric": key[0],
-        "class": class_name(setting, key[1]),
+        "class": class_name(context, key[1]),
         "group": as_group(group),
         "difference": float(difference.value),
         "low": finite(difference.low),
@@ -118,8 +118,8 @@ def _row(compared: _Contrast, adjusted: float, group: GroupKey | None, key: Key,
         "p_adjusted": finite(adjusted),
         "method": difference.method,
         "no_interval": difference.no_interval,
-        "paired": match.paired,
-        "verdict": _verdict(difference, adjusted, direction, setting.level),
+        "paired": pairing.paired,
+        "verdict": _verdict(difference, adjusted, direction, context.level),
         "fixed": fixed,
         "broken": broken,
     }
@@ -129,18 +129,18 @@ def _row(compared: _Contrast, adjusted: float, group: GroupKey | None, key: Key,
         if variance and difference.method == "obuchowski_rockette":
             row["retraining_share"] = variance.retraining_share
         if row["verdict"] == "inconclusive" and abs(difference.value) > TOLERANCE:
-            row["cases_to_settle"] = _cases_to_settle(match, difference, variance, family)
+            row["cases_to_settle"] = _cases_to_settle(pairing, difference, variance, family)
     return row
 
 
 def _cases_to_settle(
-    match: Match, difference: Difference, variance: VarianceSources | None, family: int
+    pairing: Pairing, difference: Difference, variance: VarianceSources | None, family: int
 ) -> int | None:
     """Rounded up to two digits, since it rests on a difference that is itself uncertain."""
-    growth = growth_to_show(difference, variance, match.model.setting.level, family)
+    growth = growth_to_show(difference, variance, pairing.model.context.level, family)
     if growth is None:
         return None
-    cases = growth * (match.shared or max(match.model.size(None), match.baseline.size(None)))
+    cases = growth * (pairing.shared or max(pairing.model.size(None), pairing.baseline.size(None)))
     step = 10 ** max(floor(log10(cases)) - 1, 0)
     return int(ceil(cases / step) * step)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cmreport.analysis.comparing.pairing import Match
+from cmreport.analysis.comparing.pairing import Pairing
 from cmreport.analysis.examples.suspect_labels import suspect_labels
 from cmreport.analysis.models.confidence import confidences, sureness
 from cmreport.analysis.models.measured import MeasuredModel
@@ -60,9 +60,9 @@ class _Answers:
         return np.lexsort(keys, axis=1)[:, -1]
 
     def name(self, code: int) -> str | None:
-        setting = self.model.setting
+        context = self.model.context
         return (
-            None if code == MISSING else str(code) if setting.task == "multilabel" else setting.classes[code]
+            None if code == MISSING else str(code) if context.task == "multilabel" else context.classes[code]
         )
 
 
@@ -89,7 +89,7 @@ def example_rows(
     options: ExampleOptions | None,
     models: Sequence[MeasuredModel],
     baseline: MeasuredModel,
-    compared: Sequence[Match],
+    compared: Sequence[Pairing],
     slices: FoundSlices,
 ) -> list[Example]:
     if options is None:
@@ -98,10 +98,10 @@ def example_rows(
     answers = {model.name: _Answers(model) for model in models if model.is_whole}
     longest = max(options.per_cell, _LONGEST_LIST)
     against = {
-        other.name: (rows if other is match.model else rows[::-1])
-        for match in compared
-        if baseline in (match.baseline, match.model) and (rows := match.rows) is not None
-        for other in [match.model if match.baseline is baseline else match.baseline]
+        other.name: (rows if other is pairing.model else rows[::-1])
+        for pairing in compared
+        if baseline in (pairing.baseline, pairing.model) and (rows := pairing.rows) is not None
+        for other in [pairing.model if pairing.baseline is baseline else pairing.baseline]
         if not (other.is_stored and baseline.is_stored)
     }
     picks = [pick for model in today for pick in _from_cells(answers[model.name], options.per_cell)]
@@ -119,13 +119,13 @@ def example_rows(
 
 def _from_cells(answers: _Answers, most: int) -> Iterator[_Pick]:
     """From each cell, its most confident errors, or the right answers that came closest to being wrong."""
-    setting = answers.model.setting
+    context = answers.model.context
     for label in range(answers.truth.shape[1]):
         truth, given = answers.truth[:, label], answers.given[:, label]
         is_right = truth == given
         # A label's table has no column for a missing answer.
-        column = is_right if setting.task == "multilabel" else given - MISSING
-        cell = truth.astype(np.int64) * (len(setting.classes) + 2) + column
+        column = is_right if context.task == "multilabel" else given - MISSING
+        cell = truth.astype(np.int64) * (len(context.classes) + 2) + column
         rank = np.where(is_right, 1, -1) * answers.sureness[:, label]
         order = np.lexsort((rank, cell))
         starts = np.flatnonzero(np.diff(cell[order], prepend=-1))
@@ -178,7 +178,7 @@ def _from_slice(answers: _Answers, place: int, metric: str, members: Array, most
     """The errors that the slice's metric counts."""
     sample = answers.model.sample
     rows = members[~sample.correct[members]]
-    if sample.setting.task == "binary" and metric in (*_OF_MISSES, *_OF_FALSE_ALARMS):
+    if sample.context.task == "binary" and metric in (*_OF_MISSES, *_OF_FALSE_ALARMS):
         rows = rows[sample.truth[rows] == (metric in _OF_MISSES)]
     if metric in ("precision", "npv"):
         rows = rows[(answers.given[rows] != MISSING).all(axis=1)]
@@ -201,13 +201,13 @@ def _text(column: Any, row: int, longest: int | None = LONGEST_TEXT) -> str | No
 def _example(pick: _Pick, options: ExampleOptions) -> Example:
     answers, at = pick.answers, (pick.row, pick.label)
     source, row = pick.source or (answers.model, pick.row)
-    cases, setting = source.cases, source.setting
+    cases, context = source.cases, source.context
     example: Example = {
         "model": answers.model.name,
         "reason": pick.reason,
         "id": _text(cases.ids, row),
         "row": int(np.asarray(cases.source_rows)[row]),
-        "class": setting.classes[pick.label] if setting.task == "multilabel" else None,
+        "class": context.classes[pick.label] if context.task == "multilabel" else None,
         "truth": answers.name(answers.truth[at]) or "",
         "prediction": answers.name(answers.given[at]),
         "confidence": _stated(answers.confidences, at),

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cmreport.analysis.comparing.pairing import Match
+from cmreport.analysis.comparing.pairing import Pairing
 from cmreport.analysis.models.confidence import confidences, probabilities
 from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.errors import FaultCode
@@ -49,11 +49,11 @@ def _by_repeat(model: MeasuredModel) -> list[MeasuredModel]:
 
 
 def _has_one_score(model: MeasuredModel) -> bool:
-    return model.cases.scores is not None and model.setting.task == "binary"
+    return model.cases.scores is not None and model.context.task == "binary"
 
 
 def _has_confidence(model: MeasuredModel) -> bool:
-    return model.setting.task != "multilabel" and probabilities(model.cases) is not None
+    return model.context.task != "multilabel" and probabilities(model.cases) is not None
 
 
 def _rows(
@@ -67,7 +67,7 @@ def _rows(
         (past, shared[0], model.places[shared[1]])
         for past in stored
         for model in sharing
-        if (shared := Match(past, model).rows) is not None
+        if (shared := Pairing(past, model).rows) is not None
     ]
     wrong = np.unique(
         np.concatenate([places[~model.sample.correct[rows]] for model, rows, places in located])
@@ -101,7 +101,7 @@ def _numbers(values: Array) -> Array:
 
 
 def _labels(model: MeasuredModel, codes: Array) -> Array:
-    names = np.array([*model.setting.classes, None], object)
+    names = np.array([*model.context.classes, None], object)
     if codes.ndim == 1:
         return names[codes]
     # An empty cell already means that a case has no label.

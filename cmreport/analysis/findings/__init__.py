@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from cmreport.analysis.findings import answers, changes, weaknesses
 from cmreport.analysis.findings.search import Search
-from cmreport.results import Results
+from cmreport.results import ResultsRecord
 from cmreport.results.findings import VOIDING, Finding, is_main_loss
 from cmreport.results.index import ResultsIndex
 
@@ -27,7 +27,7 @@ KINDS: tuple[Callable[[ResultsIndex], Search], ...] = (
 """Most important first: what voids a comparison, then what got worse, then where a model is weak."""
 
 
-def with_findings(results: Results) -> Results:
+def with_findings(results: ResultsRecord) -> ResultsRecord:
     """The run's budget for chance, 1 − level, is shared equally among the kinds that made tests.
 
     A kind's share is divided among its tests in turn, so that Bonferroni's inequality holds over all.

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from cmreport.analysis.findings.from_slices import slice_search
 from cmreport.analysis.findings.search import Candidate, Search
-from cmreport.analysis.findings.slices import slice_search
 from cmreport.results.findings import finding
 from cmreport.results.index import ResultsIndex
 from cmreport.results.rows import Comparison, PairRow

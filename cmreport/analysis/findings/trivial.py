@@ -52,7 +52,7 @@ def _of_each_answer(index: ResultsIndex, shares: Array, metric: Metric) -> Array
         return None
     yes = np.array([[1.0], [0.0]])
     cells = (1 - yes) * (1 - shares), yes * (1 - shares), (1 - yes) * shares, yes * shares
-    return np.asarray(formula(Counts(*cells, index.setting)), float)
+    return np.asarray(formula(Counts(*cells, index.context)), float)
 
 
 def _of_probabilities(shares: Array, metric: Metric, is_binary: bool) -> ConstantAnswer | None:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from cmreport.analysis.findings.from_slices import slice_search
 from cmreport.analysis.findings.search import Candidate, Ranged, Search, implied_cases, p_between
-from cmreport.analysis.findings.slices import slice_search
 from cmreport.analysis.findings.trivial import best_constant
 from cmreport.results.findings import finding
 from cmreport.results.index import ResultsIndex

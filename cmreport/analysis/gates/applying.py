@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from cmreport.analysis.comparing.pairing import Matches
+from cmreport.analysis.comparing.pairing import Pairings
+from cmreport.analysis.context import require_metric
 from cmreport.analysis.gates.judging import Judge
 from cmreport.analysis.gates.nights import Nights
 from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.analysis.models.stored import whose_nights
-from cmreport.analysis.setting import require_metric
 from cmreport.cases import Classes
 from cmreport.config import Config
 from cmreport.config.gate import EVERY_CLASS, RELATIVE_RULES, Gate
@@ -46,7 +46,7 @@ def gate_rows(
     config: Config,
     models: Mapping[str, MeasuredModel],
     classes: Classes,
-    matches: Matches,
+    pairings: Pairings,
     nights: Mapping[str, Nights],
 ) -> list[GateRow]:
     """`nights` has an entry for each model whose stored nights a gate asks for."""
@@ -54,7 +54,7 @@ def gate_rows(
     for place, gate in enumerate(config.gates):
         for name in dict.fromkeys(config.judged_by(gate)):
             with faults.collect():
-                rows += _rows_of_gate(config, place, name, models, classes, matches, nights)
+                rows += _rows_of_gate(config, place, name, models, classes, pairings, nights)
     faults.raise_any()
     _settle_tests(rows, config.intervals.level)
     return rows
@@ -81,7 +81,7 @@ def _rows_of_gate(
     name: str,
     models: Mapping[str, MeasuredModel],
     classes: Classes,
-    matches: Matches,
+    pairings: Pairings,
     nights: Mapping[str, Nights],
 ) -> list[GateRow]:
     gate, where = config.gates[place], config.at("gates", place)
@@ -103,11 +103,11 @@ def _rows_of_gate(
     }
     if name not in models or (baseline is not None and baseline not in models):
         return [{**blank, "status": "skipped", "reason": "first_run"} for blank in blanks.values()]
-    match = None if baseline is None else matches.of(models[baseline], models[name])
+    pairing = None if baseline is None else pairings.of(models[baseline], models[name])
     stored = nights.get(whose_nights(config, gate, name)) if gate.noise == "nights" else None
     rows: list[GateRow] = []
     for code, blank in blanks.items():
-        judge = Judge(gate, blank, models[name], match, (gate.metric, code), config.min_group_size, stored)
+        judge = Judge(gate, blank, models[name], pairing, (gate.metric, code), config.min_group_size, stored)
         rows += [judge.row(None)] if by is None else judge.rows_by(by)
     return _without_needless_blocks(rows) if is_for_all else rows
 

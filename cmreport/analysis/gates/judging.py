@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cmreport.analysis.comparing.pairing import Match
+from cmreport.analysis.comparing.pairing import Pairing
 from cmreport.analysis.gaps import AcrossGroups
 from cmreport.analysis.gates.nights import Nights
 from cmreport.analysis.models.measured import GroupKey, MeasuredModel, as_group
@@ -37,21 +37,21 @@ class Judge:
     gate: Gate
     blank: GateRow
     model: MeasuredModel
-    match: Match | None
+    pairing: Pairing | None
     """The model and its baseline, for a rule that compares them."""
     key: Key
     least_size: int
     nights: Nights | None
 
     def row(self, group: GroupKey | None) -> GateRow:
-        return self._level_row(group) if self.match is None else self._relative_row(group, self.match)
+        return self._level_row(group) if self.pairing is None else self._relative_row(group, self.pairing)
 
     def rows_by(self, by: tuple[str, ...]) -> Iterator[GateRow]:
         groups = [group for group in self.model.members if group.by == by]
-        if self.gate.subject is CASES and self.match is not None:  # A group that has vanished has dropped.
+        if self.gate.subject is CASES and self.pairing is not None:  # A group that has vanished has dropped.
             known = self.model.members
             groups += [
-                group for group in self.match.baseline.members if group.by == by and group not in known
+                group for group in self.pairing.baseline.members if group.by == by and group not in known
             ]
         skipped = {group: reason for group in groups if (reason := self._why_skipped(group))}
         judged = [group for group in groups if group not in skipped]
@@ -66,14 +66,14 @@ class Judge:
             is_new = set(skipped.values()) == {"no_baseline_value"}
             yield self._made(None, "not_evaluable", reason="no_baseline_value" if is_new else "no_groups")
         for group, reason in skipped.items():
-            observed = None if self.match else finite(self._estimate(group).value)
+            observed = None if self.pairing else finite(self._estimate(group).value)
             yield failed.get(group) or self._made(group, "skipped", reason=reason, observed=observed)
 
     def _plain_failure(self, group: GroupKey) -> GateRow | None:
         """A group too small to judge still fails a limit that its whole exact interval misses."""
         if self.gate.rule not in LEVEL_RULES or not (estimate := self._estimate(group)).size > 0:
             return None
-        exact = clopper_pearson(np.array(estimate.value), np.array(estimate.size), self.model.setting.level)
+        exact = clopper_pearson(np.array(estimate.value), np.array(estimate.size), self.model.context.level)
         # Weights, clusters and repeats can leave more doubt than the count of cases does.
         low, high = float(np.minimum(exact[0], estimate.low)), float(np.maximum(exact[1], estimate.high))
         if isnan(low) or self._status(low, high) != "failed":
@@ -87,12 +87,12 @@ class Judge:
             return None
         if self.model.is_small(group, self._estimate(group), self.least_size):
             return "small_group"
-        if self.match is None:
+        if self.pairing is None:
             return None
         # A group that the test set has just gained must not block every later run against the last passed.
-        if group not in self.match.samples:
+        if group not in self.pairing.samples:
             return "no_baseline_value"
-        if min(map(self._cases_behind, self.match.samples[group])) < self.least_size:
+        if min(map(self._cases_behind, self.pairing.samples[group])) < self.least_size:
             return "small_group"
         return None
 
@@ -116,7 +116,7 @@ class Judge:
     def _is_tuned_on_test(self) -> bool:
         metric = self.gate.subject
         needs_threshold = not (metric.uses_scores or metric.key in ("cases", "prevalence"))
-        models = [self.model] if self.match is None else [self.model, self.match.baseline]
+        models = [self.model] if self.pairing is None else [self.model, self.pairing.baseline]
         return needs_threshold and any(each.record["tuned_on"] == "test" for each in models)
 
     def _estimate(self, group: GroupKey | None) -> Estimate:
@@ -131,7 +131,7 @@ class Judge:
             return model.size(group)
         sample = model.samples[group]
         is_class = sample.is_class(code)
-        if sample.setting.task == "binary" and code != sample.setting.positive:
+        if sample.context.task == "binary" and code != sample.context.positive:
             is_class = ~is_class
         return float(sample.design.weighted(is_class, 0).sum())
 
@@ -186,34 +186,34 @@ class Judge:
         value, low, high = (nan if each is None else each for each in numbers)
         return self._against_limit(None, Estimate(value, low, high))
 
-    def _difference(self, group: GroupKey | None, match: Match) -> Difference:
+    def _difference(self, group: GroupKey | None, pairing: Pairing) -> Difference:
         """Model minus baseline, with the p-value against the gate's margin."""
         metric = self.gate.subject
         if metric is CASES:
-            return Difference(self._count(self.model, group) - self._count(match.baseline, group))
-        if metric not in match.baseline.metrics:
+            return Difference(self._count(self.model, group) - self._count(pairing.baseline, group))
+        if metric not in pairing.baseline.metrics:
             return Difference()
-        found = match.differences(
+        found = pairing.differences(
             group, [metric], self.key[1] is not None, -metric.direction * self.gate.limit
         )
         return found.get(self.key, Difference())
 
-    def _relative_row(self, group: GroupKey | None, match: Match) -> GateRow:
+    def _relative_row(self, group: GroupKey | None, pairing: Pairing) -> GateRow:
         metric, least_gain = self.gate.subject, -self.gate.limit
-        difference = self._difference(group, match)
+        difference = self._difference(group, pairing)
         if isnan(difference.value):
             reason = self._estimate(group).undefined or "no_baseline_value"
             return self._made(group, "not_evaluable", reason=reason)
         shown: dict[str, Any] = {}
         if self.nights is not None:
             null = metric.direction * least_gain
-            difference, noise = self.nights.allow_for(difference, match, group, self.key, null)
+            difference, noise = self.nights.allow_for(difference, pairing, group, self.key, null)
             shown = {"noise": noise} if noise else {}
         shown, gain = shown | _shown(difference), difference.value * metric.direction
         if self.gate.rule == "max_drop":
             return self._made(group, _at_least(least_gain, gain), **shown)
         if isnan(difference.p_value):
-            if match.is_identical(group, in_scores=metric.uses_scores):
+            if pairing.is_identical(group, in_scores=metric.uses_scores):
                 return self._made(group, "passed", reason="identical", **shown)
             return self._made(group, "not_evaluable", reason=difference.no_interval, **shown)
         gains = [difference.low * metric.direction, difference.high * metric.direction]

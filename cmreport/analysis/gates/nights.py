@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmreport.analysis.comparing.pairing import Match
+from cmreport.analysis.comparing.pairing import Pairing
 from cmreport.analysis.models.measured import GroupKey, MeasuredModel, as_group
 from cmreport.analysis.models.stored import StoredNight
 from cmreport.analysis.rows import class_name
@@ -31,7 +31,7 @@ class Night(NamedTuple):
 class Nights:
     """One model's stored nights, each matched with the night before."""
 
-    steps: Sequence[tuple[Night, Night, Match]]
+    steps: Sequence[tuple[Night, Night, Pairing]]
     recorded: Sequence[GateRow] = ()
     """For `verify`: the gates as stored, whose noise is reused since those nights may have been pruned."""
 
@@ -39,28 +39,30 @@ class Nights:
     def of(cls, nights: Sequence[Night], recorded: Sequence[GateRow]) -> "Nights":
         steps = []
         for before, after in pairwise(nights):
-            match = Match(before.model, after.model)
+            pairing = Pairing(before.model, after.model)
             with suppress(InputError):  # Nights that cannot be matched must not stop tonight's run.
-                if match.paired or before.stored.test_set == after.stored.test_set:
-                    steps.append((before, after, match))
+                if pairing.paired or before.stored.test_set == after.stored.test_set:
+                    steps.append((before, after, pairing))
         return cls(steps, recorded)
 
     def allow_for(
-        self, difference: Difference, match: Match, group: GroupKey | None, key: Key, null: float
+        self, difference: Difference, pairing: Pairing, group: GroupKey | None, key: Key, null: float
     ) -> tuple[Difference, NightlyNoise | None]:
         """Widen the difference for each of its two models whose own repeats do not cover retraining."""
-        single_fits = sum(not each.series[None].stands_for_others for each in (match.baseline, match.model))
+        single_fits = sum(
+            not each.series[None].stands_for_others for each in (pairing.baseline, pairing.model)
+        )
         if not single_fits or isnan(difference.p_value):
             return difference, None
-        noise = self._as_recorded(match, group, key) or self._noise(group, key)
+        noise = self._as_recorded(pairing, group, key) or self._noise(group, key)
         if noise["deviation"] is None or noise["freedom"] is None:
             return difference, noise
         variance = single_fits * noise["deviation"] ** 2
-        return widened(difference, variance, noise["freedom"], match.model.setting.level, null), noise
+        return widened(difference, variance, noise["freedom"], pairing.model.context.level, null), noise
 
-    def _as_recorded(self, match: Match, group: GroupKey | None, key: Key) -> NightlyNoise | None:
-        model = match.model
-        place = model.name, match.baseline.name, key[0], class_name(model.setting, key[1]), as_group(group)
+    def _as_recorded(self, pairing: Pairing, group: GroupKey | None, key: Key) -> NightlyNoise | None:
+        model = pairing.model
+        place = model.name, pairing.baseline.name, key[0], class_name(model.context, key[1]), as_group(group)
         for row in self.recorded:
             if (
                 "noise" in row
@@ -83,15 +85,15 @@ class Nights:
     def _changes(self, group: GroupKey | None, key: Key) -> Iterator[tuple[float, float, bool, bool]]:
         """Each change on shared cases, its standard error if they are stored, and which nights passed."""
         metric = metric_of(key[0])
-        for before, after, match in self.steps:
+        for before, after, pairing in self.steps:
             passed = before.stored.passed, after.stored.passed
-            if group not in match.samples:
+            if group not in pairing.samples:
                 continue
             if metric in before.model.metrics and metric in after.model.metrics:
-                found = match.differences(group, [metric], key[1] is not None).get(key, Difference())
-                error = (found.high - found.low) / 2 / float(critical(after.model.setting.level))
+                found = pairing.differences(group, [metric], key[1] is not None).get(key, Difference())
+                error = (found.high - found.low) / 2 / float(critical(after.model.context.level))
                 if not isnan(found.value):
-                    yield found.value, error if match.paired else nan, *passed
+                    yield found.value, error if pairing.paired else nan, *passed
             elif group is None and key[1] is None and before.stored.test_set == after.stored.test_set:
                 first, second = before.stored.values.get(metric.key), after.stored.values.get(metric.key)
                 if first is not None and second is not None:

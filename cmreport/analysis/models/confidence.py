@@ -30,10 +30,10 @@ def sureness(model: MeasuredModel) -> Array:
 
 
 def _of_answer(model: MeasuredModel, scores: Array, against: Array) -> Array:
-    answers, setting = model.cases.prediction, model.setting
+    answers, context = model.cases.prediction, model.context
     assert answers is not None
-    if setting.task != "multiclass":
-        scores = np.where(answers == (setting.positive if setting.task == "binary" else 1), scores, against)
+    if context.task != "multiclass":
+        scores = np.where(answers == (context.positive if context.task == "binary" else 1), scores, against)
     elif scores.ndim == 2:
         scores = scores[np.arange(len(answers)), answers]
     return np.where(answers == MISSING, np.nan, scores)

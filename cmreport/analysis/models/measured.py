@@ -12,7 +12,7 @@ from cmreport.cases import Cases, GroupLabel
 from cmreport.cores import MANY_ROWS
 from cmreport.results.rows import Group, ModelRow
 from cmreport.same_cases import hash_ids
-from cmreport.stats.base import MISSING, Array, Estimate, Setting
+from cmreport.stats.base import MISSING, Array, Estimate, MetricContext
 from cmreport.stats.engine import applicable
 from cmreport.stats.metrics.declaration import Key, Metric
 from cmreport.stats.metrics.registry import CONSISTENCY, metric_of
@@ -64,7 +64,7 @@ class MeasuredModel:
     record: ModelRow
     cases: Cases
     """With repeats, the first one's."""
-    setting: Setting
+    context: MetricContext
     by_class_within: frozenset[tuple[str, ...]]
     """The groupings whose groups also get a value for each class."""
     is_whole: bool = True
@@ -98,8 +98,8 @@ class MeasuredModel:
     def is_large(self) -> bool:
         """Whether its time goes to long arrays, so that a second core can measure another model meanwhile."""
         rows = self.cases.design.rows
-        is_resampled = self.setting.resamples is not None and rows >= _MANY_RESAMPLED_ROWS
-        return rows >= MANY_ROWS or self.setting.tables >= _MANY_CLASSES or is_resampled
+        is_resampled = self.context.resamples is not None and rows >= _MANY_RESAMPLED_ROWS
+        return rows >= MANY_ROWS or self.context.tables >= _MANY_CLASSES or is_resampled
 
     @property
     def is_repeated(self) -> bool:
@@ -127,7 +127,7 @@ class MeasuredModel:
             consistent = agrees.reshape(len(agrees), -1).all(axis=1)
         return Series(
             list(self.repeats) or [""],
-            [cases.sample(self.setting) for cases in repeats],
+            [cases.sample(self.context) for cases in repeats],
             kind,
             [cases.folds.codes for cases in repeats if cases.folds is not None] or None,
             len(self.fold_names),
@@ -207,7 +207,7 @@ class MeasuredModel:
         series = replace(series, samples=[sample.read(reading) for sample in series.samples])
         is_known = reading == "as_given" and self.has_classes(group)
         found = self.estimates(group) if is_known else measure_series(series, [metric], True).found
-        return [found[metric.key, code] for code in range(series.samples[0].setting.tables)]
+        return [found[metric.key, code] for code in range(series.samples[0].context.tables)]
 
     def has_classes(self, group: GroupKey | None) -> bool:
         return group is None or group.by in self.by_class_within

@@ -14,24 +14,24 @@ from cmreport.config.sources import Model
 from cmreport.errors import Faults, InputError
 from cmreport.results.notices import Notice, notice
 from cmreport.results.rows import ModelRow
-from cmreport.stats.base import Setting
+from cmreport.stats.base import MetricContext
 
 MOST_CLASS_TABLES = 1000
 """Past this many classes × groups, a grouping has per-class values only if a gate asks for them."""
 
 
 def prepare_models(
-    config: Config, dataset: Dataset, past: StoredRuns, setting: Setting
+    config: Config, dataset: Dataset, past: StoredRuns, context: MetricContext
 ) -> tuple[dict[str, MeasuredModel], list[Notice]]:
-    faults, models, by_class = Faults(), {}, _groupings_by_class(config, dataset, setting)
+    faults, models, by_class = Faults(), {}, _groupings_by_class(config, dataset, context)
     for model in config.models:
         with faults.collect():
             if model.name in past.models:
                 models[model.name] = _from_history(
-                    config, model, past.models[model.name], dataset, setting, by_class
+                    config, model, past.models[model.name], dataset, context, by_class
                 )
             elif not model.from_history:
-                models[model.name] = _from_inputs(config, model, dataset, setting, by_class)
+                models[model.name] = _from_inputs(config, model, dataset, context, by_class)
     faults.raise_any()
     notices = [notice("first_run", models=list(past.absent))] if past.absent else []
     today = [each for each in models.values() if not each.is_stored]
@@ -45,7 +45,9 @@ def prepare_models(
     return models, notices
 
 
-def prepare_nights(config: Config, dataset: Dataset, past: StoredRuns, setting: Setting) -> dict[str, Nights]:
+def prepare_nights(
+    config: Config, dataset: Dataset, past: StoredRuns, context: MetricContext
+) -> dict[str, Nights]:
     """By model, the stored nights that `noise: nights` rests on."""
     if not any(gate.noise == "nights" for gate in config.gates):
         return {}
@@ -54,31 +56,37 @@ def prepare_nights(config: Config, dataset: Dataset, past: StoredRuns, setting: 
         nights = []
         for night in past.nights.get(model.name, []):
             with suppress(InputError):  # A night of another task or other classes says nothing of this one.
-                restored = _from_history(config, model, night.earlier, dataset, setting, frozenset())
+                restored = _from_history(config, model, night.earlier, dataset, context, frozenset())
                 nights.append(Night(restored, night))
         found[model.name] = Nights.of(nights, past.gates)
     return found
 
 
-def _groupings_by_class(config: Config, dataset: Dataset, setting: Setting) -> frozenset[tuple[str, ...]]:
+def _groupings_by_class(
+    config: Config, dataset: Dataset, context: MetricContext
+) -> frozenset[tuple[str, ...]]:
     gated = {config.grouping_named(gate.by) for gate in config.gates if gate.by and gate.class_}
 
     def groups(by: tuple[str, ...]) -> int:
         return max(len(cases.groups[by].labels) for cases in dataset.cases.values() if by in cases.groups)
 
     return frozenset(
-        by for by in config.groupings if by in gated or groups(by) * setting.tables <= MOST_CLASS_TABLES
+        by for by in config.groupings if by in gated or groups(by) * context.tables <= MOST_CLASS_TABLES
     )
 
 
 def _from_inputs(
-    config: Config, model: Model, dataset: Dataset, setting: Setting, by_class: frozenset[tuple[str, ...]]
+    config: Config,
+    model: Model,
+    dataset: Dataset,
+    context: MetricContext,
+    by_class: frozenset[tuple[str, ...]],
 ) -> MeasuredModel:
     cuts = {
-        name: _cut_repeat(config, model, dataset, setting, name)
+        name: _cut_repeat(config, model, dataset, context, name)
         for name in dataset.repeats.get(model.name, {})
     }
-    first = next(iter(cuts.values()), None) or apply_threshold(config, model, dataset, setting)
+    first = next(iter(cuts.values()), None) or apply_threshold(config, model, dataset, context)
     cases, tuning = first.cases, dataset.tuning.get(model.name)
     is_tuned_apart = tuning is not None and model.name not in dataset.tuned_on_test_clusters
     record: ModelRow = {
@@ -107,7 +115,7 @@ def _from_inputs(
     return MeasuredModel(
         record,
         cases,
-        setting,
+        context,
         by_class,
         is_whole=model.reads_cases,
         is_ready_made=not model.reads_cases,
@@ -115,7 +123,7 @@ def _from_inputs(
     )
 
 
-def _cut_repeat(config: Config, model: Model, dataset: Dataset, setting: Setting, repeat: str) -> Cut:
+def _cut_repeat(config: Config, model: Model, dataset: Dataset, context: MetricContext, repeat: str) -> Cut:
     """Each repeat chooses a threshold of its own, as it would in use."""
     tuning = dataset.repeat_tuning.get(model.name, {}).get(repeat) or dataset.tuning.get(model.name)
     alone = replace(
@@ -123,7 +131,7 @@ def _cut_repeat(config: Config, model: Model, dataset: Dataset, setting: Setting
         cases={model.name: dataset.repeats[model.name][repeat]},
         tuning={} if tuning is None else {model.name: tuning},
     )
-    return apply_threshold(config, model, alone, setting)
+    return apply_threshold(config, model, alone, context)
 
 
 def _from_history(
@@ -131,7 +139,7 @@ def _from_history(
     model: Model,
     earlier: StoredModel,
     dataset: Dataset,
-    setting: Setting,
+    context: MetricContext,
     by_class: frozenset[tuple[str, ...]],
 ) -> MeasuredModel:
     repeats = {
@@ -152,7 +160,7 @@ def _from_history(
             "run": earlier.run,
         },
         cases,
-        setting,
+        context,
         by_class,
         earlier.stored.is_whole,
         earlier.stored.hashed_ids,

@@ -10,7 +10,7 @@ from cmreport.cases import Cases, Dataset
 from cmreport.config import Config
 from cmreport.config.sources import Model, Target
 from cmreport.errors import FaultCode, quoted
-from cmreport.stats.base import MISSING, Setting
+from cmreport.stats.base import MISSING, MetricContext
 from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.scores.ranking import Ranking
 from cmreport.stats.thresholds import meet_target, optimum
@@ -22,7 +22,7 @@ class Cut(NamedTuple):
     class_thresholds: dict[str, float] | None = None
 
 
-def apply_threshold(config: Config, model: Model, dataset: Dataset, setting: Setting) -> Cut:
+def apply_threshold(config: Config, model: Model, dataset: Dataset, context: MetricContext) -> Cut:
     cases = dataset.cases[model.name]
     if cases.prediction is not None:
         return Cut(cases)
@@ -33,29 +33,29 @@ def apply_threshold(config: Config, model: Model, dataset: Dataset, setting: Set
     }
     tuning = dataset.tuning.get(model.name, cases)
     cuts = [
-        given[table] if table in given else _threshold(config, model, tuning, setting, table)
-        for table in range(setting.tables)
+        given[table] if table in given else _threshold(config, model, tuning, context, table)
+        for table in range(context.tables)
     ]
     is_positive = cases.scores >= np.array(cuts)
-    if setting.task == "binary" and setting.positive == 0:
+    if context.task == "binary" and context.positive == 0:
         is_positive = ~is_positive
     prediction = is_positive.astype(np.int8)
     prediction[np.isnan(cases.scores)] = MISSING
     cases = replace(cases, prediction=prediction)
-    if setting.task == "binary" or not (given or model.chooses_threshold):
+    if context.task == "binary" or not (given or model.chooses_threshold):
         return Cut(cases, cuts[0])
-    return Cut(cases, None, dict(zip(setting.classes, cuts, strict=True)))
+    return Cut(cases, None, dict(zip(context.classes, cuts, strict=True)))
 
 
-def _threshold(config: Config, model: Model, tuning: Cases, setting: Setting, table: int) -> float:
+def _threshold(config: Config, model: Model, tuning: Cases, context: MetricContext, table: int) -> float:
     rule = model.threshold
     if rule is None:
         return 0.0 if tuning.score_type == "logit" else 0.5
     if isinstance(rule, float):
         return rule
-    ranking = _ranking(tuning, setting, table, rule.goal[0] if isinstance(rule, Target) else "youden")
+    ranking = _ranking(tuning, context, table, rule.goal[0] if isinstance(rule, Target) else "youden")
     subject = quoted(model.name) + (
-        f" for {quoted(setting.classes[table])}" if setting.task == "multilabel" else ""
+        f" for {quoted(context.classes[table])}" if context.task == "multilabel" else ""
     )
     where = config.at_model(model.name, "threshold")
     negatives, positives = ranking.below(np.inf) - ranking.below(-np.inf, inclusive=True)
@@ -67,11 +67,11 @@ def _threshold(config: Config, model: Model, tuning: Cases, setting: Setting, ta
             f"Tune on other cases, or give a number{' and remove `tune_on`' if model.tune_on else ''}.",
         )
     if not isinstance(rule, Target):
-        choice = optimum(ranking, setting, "youden" if rule == "youden" else "expected_cost")
+        choice = optimum(ranking, context, "youden" if rule == "youden" else "expected_cost")
         assert choice.threshold is not None
         return choice.threshold
     key, target = rule.goal
-    choice = meet_target(ranking, setting, key, target, rule.use == "bound")
+    choice = meet_target(ranking, context, key, target, rule.use == "bound")
     if choice.threshold is None:
         what = f"the lower bound of {key}" if rule.use == "bound" else key
         best = "undefined" if isnan(choice.best) else f"{np.floor(choice.best * 1e4) / 1e4:g}"
@@ -84,10 +84,10 @@ def _threshold(config: Config, model: Model, tuning: Cases, setting: Setting, ta
     return choice.threshold
 
 
-def _ranking(cases: Cases, setting: Setting, table: int, key: str) -> Ranking:
+def _ranking(cases: Cases, context: MetricContext, table: int, key: str) -> Ranking:
     assert cases.scores is not None
-    if setting.task == "binary":
-        truth, scores = cases.truth == setting.positive, cases.scores
+    if context.task == "binary":
+        truth, scores = cases.truth == context.positive, cases.scores
     else:
         truth, scores = cases.truth[:, table] == 1, cases.scores[:, table]
     # No threshold changes how a case without a score counts, so it is put beyond them all.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cmreport.analysis.comparing.pairing import Match, Matches
+from cmreport.analysis.comparing.pairing import Pairing, Pairings
 from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.analysis.rows import amount
 from cmreport.analysis.slices.columns import read_column
@@ -17,9 +17,9 @@ from cmreport.analysis.slices.restating import Restatements, is_wrong
 from cmreport.analysis.slices.search import Searcher, Slice, SliceSpace
 from cmreport.cases import Cases
 from cmreport.config import Config
-from cmreport.config.slices import SliceSearch
+from cmreport.config.slice_search import SliceSearch
 from cmreport.errors import FaultCode, listed
-from cmreport.results.slices import SliceColumn, SliceRow, SliceSearchRow
+from cmreport.results.slice_rows import SliceColumn, SliceRow, SliceSearchRow
 from cmreport.spelling import folded
 from cmreport.stats.base import Array
 
@@ -49,30 +49,30 @@ class FoundSlices:
 class _Question(NamedTuple):
     model: MeasuredModel
     metric: str
-    match: Match | None = None
+    pairing: Pairing | None = None
 
     @property
     def baseline(self) -> str | None:
-        return None if self.match is None else self.match.baseline.name
+        return None if self.pairing is None else self.pairing.baseline.name
 
 
 def search_slices(
-    config: Config, models: Sequence[MeasuredModel], baseline: MeasuredModel, matches: Matches
+    config: Config, models: Sequence[MeasuredModel], baseline: MeasuredModel, pairings: Pairings
 ) -> FoundSlices:
     found, options = FoundSlices(), config.slice_search
     current = [model for model in models if model.has_cases_today]
     if options is None or not current:
         return found
-    metrics = _checked_metrics(config, options, baseline.setting.task)
+    metrics = _checked_metrics(config, options, baseline.context.task)
     questions = [_Question(model, metric) for model in current for metric in metrics]
     questions += [
-        _Question(model, metric, matches.of(baseline, model))
+        _Question(model, metric, pairings.of(baseline, model))
         for model in current
         if model is not baseline
         for metric in dict.fromkeys(_AGAINST_A_BASELINE.get(each, each) for each in metrics)
     ]
     spaces, found.columns = _spaces(config, options, current)
-    asked = [each for each in questions if each.match is None or each.match.paired]
+    asked = [each for each in questions if each.pairing is None or each.pairing.paired]
     _refuse_if_too_large(config, [(spaces[each.model.name], each.model.cases.design.rows) for each in asked])
 
     ranked: list[tuple[float, SliceRow, Array]] = []
@@ -172,7 +172,7 @@ def _answers(model: MeasuredModel, metric: str, truth: Array, rows: Array | slic
         assert cases.prediction is not None
         judged = replace(cases, truth=truth, prediction=cases.prediction[rows])
         assert judged.prediction is not None
-        positive = model.setting.positive
+        positive = model.context.positive
         trials = np.ones(len(truth), bool)
         if metric in ("fnr", "sensitivity", "fpr", "specificity"):
             trials = truth == (positive if metric in ("fnr", "sensitivity") else 1 - positive)
@@ -182,12 +182,12 @@ def _answers(model: MeasuredModel, metric: str, truth: Array, rows: Array | slic
 
 
 def _failures(question: _Question) -> Failures:
-    model, metric, match = question
-    before, rows = match.rows if match and match.rows else (None, np.arange(model.cases.design.rows))
+    model, metric, pairing = question
+    before, rows = pairing.rows if pairing and pairing.rows else (None, np.arange(model.cases.design.rows))
     truth, design = model.cases.truth[rows], model.cases.design.take(rows)
     sides = [list(_answers(model, metric, truth, rows))]
-    if match and before is not None:
-        sides.append(list(_answers(match.baseline, metric, truth, before)))
+    if pairing and before is not None:
+        sides.append(list(_answers(pairing.baseline, metric, truth, before)))
     (trials, errors), *others = [side[0] if len(side) == 1 else np.mean(side, axis=0) for side in sides]
     failed, fixed = errors, None
     if others:
@@ -248,7 +248,7 @@ def _row(question: _Question, failures: Failures, found: Slice) -> SliceRow | No
     numerator, rest = (_as_metric(question.metric, errors[side], trials[side]) for side in (0, 1))
     before = [
         None
-        if question.match is None
+        if question.pairing is None
         else float(_as_metric(question.metric, errors[side] / trials[side] - net[side], 1))
         for side in (0, 1)
     ]

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow
 import pyarrow.compute as pc
 
-from cmreport.results.slices import ColumnUse, LeftOut
+from cmreport.results.slice_rows import ColumnUse, LeftOut
 from cmreport.spelling import canonical, folded, natural_key
 from cmreport.stats.base import Array
 

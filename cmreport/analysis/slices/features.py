@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from cmreport.analysis.slices.columns import SECONDS_A_DAY, SearchColumn
-from cmreport.results.slices import Condition
+from cmreport.results.slice_rows import Condition
 from cmreport.stats.base import Array
 
 _QUANTILES_ALONE = (0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.975, 0.99)

@@ -9,7 +9,7 @@ import numpy as np
 
 from cmreport.analysis.slices.columns import SearchColumn
 from cmreport.cases import Cases
-from cmreport.results.slices import LeftOut
+from cmreport.results.slice_rows import LeftOut
 from cmreport.stats.base import Array
 
 _MOST_ROWS = 4000

@@ -13,7 +13,7 @@ from scipy import special
 from cmreport.analysis.slices.counting import SliceCounter
 from cmreport.analysis.slices.evidence import Failures
 from cmreport.analysis.slices.features import Feature, Span, roundest
-from cmreport.results.slices import Condition
+from cmreport.results.slice_rows import Condition
 from cmreport.stats.base import Array
 
 MOST_SLICES = 5

@@ -29,18 +29,18 @@ from cmreport.stats.design import Design
 def add_model(
     config: Config,
     dataset: Dataset,
-    fates: Mapping[EncodedRows, Array],
+    dispositions: Mapping[EncodedRows, Array],
     group_names: GroupNames,
     keeps_ids: bool,
 ) -> None:
-    """`fates` has one model's entries: one for each repeat, then those of its tuning cases."""
-    first = next(iter(fates))
+    """`dispositions` has one model's entries: one for each repeat, then those of its tuning cases."""
+    first = next(iter(dispositions))
     model = first.entry.model
     tested: dict[Any, Cases] = {}
     tuning: dict[Any, Cases] = {}
     tested_clusters: set[str] = set()
-    for encoded, fate in fates.items():
-        entry, used = encoded.entry, _used_rows(encoded, fate)
+    for encoded, disposition in dispositions.items():
+        entry, used = encoded.entry, _used_rows(encoded, disposition)
         cluster = covariates.clusters(config, encoded.table, entry, used)
         (tuning if entry.is_tuning else tested)[entry.repeat] = _cases(
             config, encoded, used, cluster, group_names
@@ -61,14 +61,14 @@ def add_model(
         dataset.tuning[model.name] = next(iter(tuning.values()))
     if len(tuning) > 1:
         dataset.repeat_tuning[model.name] = tuning
-    dataset.excluded[model.name] = accounting.tally(fates[first], first.table.count, first.is_case)
+    dataset.excluded[model.name] = accounting.tally(dispositions[first], first.table.count, first.is_case)
     del dataset.excluded[model.name]["used"]
 
 
-def _used_rows(encoded: EncodedRows, fates: Array) -> Array:
-    if (fates != accounting.USED).all():
-        excluded = accounting.tally(fates, encoded.table.count)
-        reasons = ", ".join(f"{rows:,} by {fate}" for fate, rows in excluded.items())
+def _used_rows(encoded: EncodedRows, dispositions: Array) -> Array:
+    if (dispositions != accounting.USED).all():
+        excluded = accounting.tally(dispositions, encoded.table.count)
+        reasons = ", ".join(f"{rows:,} by {disposition}" for disposition, rows in excluded.items())
         entry = encoded.entry
         kind = "tuning cases" if entry.is_tuning else "cases"
         raise FaultCode.NO_ROWS.at(
@@ -76,7 +76,7 @@ def _used_rows(encoded: EncodedRows, fates: Array) -> Array:
             f"none of the {kind} of {quoted(entry.model.name)} is left; "
             f"they were excluded ({reasons}). Check the file.",
         )
-    return fates == accounting.USED
+    return dispositions == accounting.USED
 
 
 def _cases(

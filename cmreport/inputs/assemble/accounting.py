@@ -17,33 +17,33 @@ from cmreport.inputs.scan import Receipts, rows_read
 from cmreport.results.provenance import Flow, Input
 from cmreport.stats.base import Array
 
-# A row's fate is a place in this list. Of two reasons to leave it out, the later one is given.
-_FATES = ("used", "zero_weight", "missing_prediction", "missing_truth", "not_in_test_set", "where")
-USED = _FATES.index("used")
+# A row's disposition is a place in this list. Of two reasons to leave it out, the later one is given.
+_DISPOSITIONS = ("used", "zero_weight", "missing_prediction", "missing_truth", "not_in_test_set", "where")
+USED = _DISPOSITIONS.index("used")
 _Uses = dict[Selection, list[EncodedRows]]
 """One selection, or one for each repeat, with the entries that use it."""
 
 
-def fates(config: Config, encoded: EncodedRows, encodings: Sequence[EncodedRows]) -> Array:
-    """Each row's fate for one entry. A case that one model lacks is dropped from all models of its frame."""
+def dispositions(config: Config, encoded: EncodedRows, encodings: Sequence[EncodedRows]) -> Array:
+    """Of each row, for one entry. A case that one model lacks is dropped from all models of its frame."""
     found = np.full(encoded.table.rows, USED, np.int8)
     if encoded.weights is not None:
-        found[encoded.weights == 0] = _FATES.index("zero_weight")
+        found[encoded.weights == 0] = _DISPOSITIONS.index("zero_weight")
     # A case without a score says nothing about a threshold, so tuning always leaves it out.
     if config.missing_prediction == "drop" or encoded.entry.is_tuning:
         for other in encodings:
             if other.frame == encoded.frame:
-                found[other.lacks_answer] = _FATES.index("missing_prediction")
-    found[any_missing(encoded.truth)] = _FATES.index("missing_truth")
-    found[~encoded.is_case] = _FATES.index("where")
-    found[~encoded.is_case & encoded.has_row] = _FATES.index("not_in_test_set")
+                found[other.lacks_answer] = _DISPOSITIONS.index("missing_prediction")
+    found[any_missing(encoded.truth)] = _DISPOSITIONS.index("missing_truth")
+    found[~encoded.is_case] = _DISPOSITIONS.index("where")
+    found[~encoded.is_case & encoded.has_row] = _DISPOSITIONS.index("not_in_test_set")
     return found
 
 
-def tally(fates: Array, count: Array | None, rows: Array | slice = slice(None)) -> dict[str, int]:
-    """How many of these rows meet each fate."""
-    sums = np.bincount(fates[rows], None if count is None else count[rows], len(_FATES))
-    return {fate: int(size) for fate, size in zip(_FATES, sums, strict=True) if size}
+def tally(dispositions: Array, count: Array | None, rows: Array | slice = slice(None)) -> dict[str, int]:
+    """How many of these rows meet each disposition."""
+    sums = np.bincount(dispositions[rows], None if count is None else count[rows], len(_DISPOSITIONS))
+    return {disposition: int(size) for disposition, size in zip(_DISPOSITIONS, sums, strict=True) if size}
 
 
 def inputs(receipts: Receipts) -> list[Input]:
@@ -59,7 +59,7 @@ def inputs(receipts: Receipts) -> list[Input]:
     return list(found.values())
 
 
-def flows(plan: Plan, receipts: Receipts, fates: Mapping[EncodedRows, Array]) -> Iterator[Flow]:
+def flows(plan: Plan, receipts: Receipts, dispositions: Mapping[EncodedRows, Array]) -> Iterator[Flow]:
     """How many rows were read, left out and used: of the shared sources, and then of each model's."""
 
     def flow(role: Any, model: str | None, uses: _Uses) -> Flow:
@@ -67,7 +67,7 @@ def flows(plan: Plan, receipts: Receipts, fates: Mapping[EncodedRows, Array]) ->
         for selection, users in uses.items():
             table = users[0].table
             # A row of a shared source is used if any model uses it.
-            best = np.minimum.reduce([fates[each] for each in users if each.table is table])
+            best = np.minimum.reduce([dispositions[each] for each in users if each.table is table])
             counted.update(tally(best, table.count, selection.presence(table)))
             counted["repeated_id"] += selection.later_rows_of_ids
         first = next(iter(uses))  # Repeats share their sources.
@@ -85,10 +85,12 @@ def flows(plan: Plan, receipts: Receipts, fates: Mapping[EncodedRows, Array]) ->
         return found
 
     for role, shared in (("test_set", plan.test_set), ("attributes", plan.attributes)):
-        if shared and (users := [each for each in fates if (shared.number, PRESENCE) in each.table.texts]):
+        if shared and (
+            users := [each for each in dispositions if (shared.number, PRESENCE) in each.table.texts]
+        ):
             yield flow(role, None, {shared: users})
     by_model: dict[tuple[str, str], _Uses] = {}
-    for each in fates:
+    for each in dispositions:
         key = "tune_on" if each.entry.is_tuning else "model", each.entry.model.name
         by_model.setdefault(key, {})[each.entry.selection] = [each]
     for (role, name), uses in by_model.items():

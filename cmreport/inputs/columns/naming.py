@@ -183,7 +183,7 @@ def _scores_in_cells(selection: Selection, name: str) -> PerClassColumns:
         raise FaultCode.MISSING_COLUMN.at(
             selection.name,
             f"`scores` does not name a column for each class, or one of lists or mappings. "
-            f"{sources.sample_of(cells)} A column with one number for each case is `score`.",
+            f"{sources.example_cells(cells)} A column with one number for each case is `score`.",
         )
     columns = {label: ColumnRef(selection, column) for label, column in found.items()}
     return PerClassColumns(selection, columns, IN_ORDER if is_list else None)
@@ -242,7 +242,8 @@ def find_column(sources: SourceSet, name: str, key: str, keeps_unread: bool = Fa
 def absent_column(sources: SourceSet, name: str, key: str) -> InputError:
     if (outer := sources.outer_column(name)) is not None:
         return FaultCode.MISSING_COLUMN.at(
-            sources.name, f"no cell has {quoted(name)}. {sources.sample_of(folded(outer))} Correct `{key}`."
+            sources.name,
+            f"no cell has {quoted(name)}. {sources.example_cells(folded(outer))} Correct `{key}`.",
         )
     fix = f"Set `{key}` to one of them" if key != "where" else "Correct `where`"
     if sources.has_header and name in (TRUTH, PREDICTION, SCORE):

@@ -118,7 +118,7 @@ class SourceSet:
             raise FaultCode.BAD_VALUE.at(
                 self.name,
                 f"the pattern {quoted(rule.pattern)} is wrong: {quoted(error, 200)}. "
-                f"RE2 has no look-around or back-reference. {self.sample_of(column)}",
+                f"RE2 has no look-around or back-reference. {self.example_cells(column)}",
             ) from error
         return self._add(derived, rule.pattern, rule.match)
 
@@ -137,7 +137,7 @@ class SourceSet:
             for place, name in enumerate(names)
         }, isinstance(members, int)
 
-    def sample_of(self, column: str) -> str:
+    def example_cells(self, column: str) -> str:
         """A sentence with the first few cells of a column."""
         found: dict[str, None] = {}
         for place, value in enumerate(self._values(column)):

@@ -18,7 +18,7 @@ from cmreport.inputs.sources.base import Source
 
 BLOCK_CHARACTERS = 2**21
 _LINES = (".jsonl", ".ndjson")
-_SAMPLE = 200
+_FIRST_RECORDS = 200
 _DEEPEST = 8
 _LONGEST_LIST = 25_000
 _Steps = tuple[str | int, ...]
@@ -41,8 +41,8 @@ class JsonReader(Reader):
         for records in self._batches():
             # A writer that leaves out empty fields may not give a wanted one until late.
             shapes = dict(zip(map(tuple, records), records, strict=True))
-            sample = [*records[: 1 if found else _SAMPLE], *islice(shapes.values(), _SAMPLE)]
-            found |= {steps: ".".join(map(str, steps)) for each in sample for steps in _fields(each, ())}
+            probed = [*records[: 1 if found else _FIRST_RECORDS], *islice(shapes.values(), _FIRST_RECORDS)]
+            found |= {steps: ".".join(map(str, steps)) for each in probed for steps in _fields(each, ())}
             if is_header is None or is_header(list(found.values())):
                 break
         if not found:

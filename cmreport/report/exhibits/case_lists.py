@@ -12,7 +12,7 @@ from cmreport.errors import FaultCode, printable
 from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, ngettext, plain
 from cmreport.report.view import View
-from cmreport.report.wording.slices import conditions
+from cmreport.report.wording.conditions import conditions
 from cmreport.results.examples import LONGEST_TEXT, Example
 
 _NAME = 60

@@ -23,7 +23,7 @@ def sweep_of(view: View, model: str) -> tuple[Sweep, Counts] | None:
     if sweep is None:
         return None
     tn, fp, fn, tp = np.array([sweep["tn"], sweep["fp"], sweep["fn"], sweep["tp"]], float)
-    return sweep, Counts(tn, fp, fn, tp, view.setting)
+    return sweep, Counts(tn, fp, fn, tp, view.context)
 
 
 def against_threshold(view: View, model: str, across: int) -> Figure:
@@ -72,7 +72,7 @@ _Spec = tuple[str, str, Axis, Axis, list[Line | Points], list[LegendEntry]]
 def _predictive_value(view: View, models: Sequence[str], key: str) -> _Spec | None:
     """On a logarithmic scale of prevalence, since screening happens where it is low."""
     marks: list[Line | Points] = []
-    own = view.setting.target_prevalence or view.value(view.focus, "prevalence") or 0.5
+    own = view.context.target_prevalence or view.value(view.focus, "prevalence") or 0.5
     lowest = min(-3, int(np.floor(np.log10(own))))
     places = np.append(np.linspace(lowest, -0.3, 40), np.log10(np.linspace(0.55, 0.999, 16)))
     shown = []
@@ -103,7 +103,7 @@ def _net_benefit(view: View, models: Sequence[str]) -> _Spec | None:
     curves = {name: curve for name in models if (curve := view.curve(name, "net_benefit"))}
     if not curves:
         return None
-    prevalence = view.setting.target_prevalence or view.value(view.focus, "prevalence") or 0.5
+    prevalence = view.context.target_prevalence or view.value(view.focus, "prevalence") or 0.5
     chance = np.linspace(0, 0.99, 100)
     everyone = np.maximum(prevalence - (1 - prevalence) * chance / (1 - chance), -prevalence)
     marks: list[Line | Points] = [
@@ -122,7 +122,7 @@ def _net_benefit(view: View, models: Sequence[str]) -> _Spec | None:
 def _cost(view: View, models: Sequence[str]) -> _Spec | None:
     """Cost against the threshold, for the models whose scores are of the same kind as the focus's."""
     sweeps = {name: found for name in models if (found := sweep_of(view, name))}
-    if view.setting.costs is None or not sweeps:
+    if view.context.costs is None or not sweeps:
         return None
     kind = view.models[view.focus if view.focus in sweeps else next(iter(sweeps))]["score_type"]
     lines = {

@@ -56,7 +56,7 @@ def _positions(view: View, model: str, metrics: Sequence[Metric]) -> dict[str, A
     (sweep, counts), reported = found, view.models[model]["threshold"]
     kept = _distinct_steps(sweep, reported)
     thresholds = [sweep["thresholds"][place] for place in kept]
-    counts = Counts(counts.tn[kept], counts.fp[kept], counts.fn[kept], counts.tp[kept], view.setting)
+    counts = Counts(counts.tn[kept], counts.fp[kept], counts.fn[kept], counts.tp[kept], view.context)
     texts = {"threshold": list(map(numbers.threshold, thresholds))}
     texts |= {cell: [numbers.count(each) for each in getattr(counts, cell)] for cell in _CELLS}
     for metric in metrics:

@@ -6,12 +6,12 @@ from functools import cache
 from markupsafe import Markup, escape
 
 from cmreport.errors import printable
-from cmreport.results import Results
+from cmreport.results import ResultsRecord
 
 _CUT = re.compile(r'class="cut">([^<]*)<')
 
 
-def with_full_labels(html: str, results: Results) -> str:
+def with_full_labels(html: str, results: ResultsRecord) -> str:
     """Labels are cut in the middle, so a cut one stands for the name that starts and ends as it does."""
     if not _CUT.search(html):
         return html

@@ -18,7 +18,7 @@ from cmreport.errors import FaultCode, RunError, printable
 from cmreport.report.formats.html import HtmlReport
 from cmreport.report.sections.summary import LAYOUTS
 from cmreport.report.wording.notices import code_point
-from cmreport.results import Results
+from cmreport.results import ResultsRecord
 from cmreport.results.notices import Notice, notice
 
 _VARIANT = "pdf/a-3a"
@@ -132,7 +132,7 @@ def _fitted(report: HtmlReport, set_pages: Callable[[str], Any]) -> Any:
 
 
 def make_pdf(
-    report: HtmlReport, results: Results, attachments: Mapping[str, bytes], is_customised: bool
+    report: HtmlReport, results: ResultsRecord, attachments: Mapping[str, bytes], is_customised: bool
 ) -> tuple[bytes, list[Notice]]:
     """The PDF, and a notice if no font has some character. The caller then asks again with that notice.
 

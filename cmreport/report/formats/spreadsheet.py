@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from io import StringIO
 from typing import Any
 
-from cmreport.results import Results
+from cmreport.results import ResultsRecord
 from cmreport.results.rows import group_as_text
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -42,7 +42,7 @@ def as_csv(rows: Iterable[Sequence[Any]]) -> bytes:
     return text.getvalue().encode("utf-8-sig")
 
 
-def tables(results: Results) -> dict[str, bytes]:
+def tables(results: ResultsRecord) -> dict[str, bytes]:
     def table(columns: Sequence[str], rows: Iterable[Any]) -> bytes:
         return as_csv([columns, *([row[column] for column in columns] for row in rows)])
 

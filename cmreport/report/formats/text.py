@@ -8,7 +8,7 @@ from cmreport.report.parts import Cell, Table
 from cmreport.report.view import View
 from cmreport.report.wording import gates
 from cmreport.report.wording.verdict import Verdict, verdict
-from cmreport.results import Results
+from cmreport.results import ResultsRecord
 
 MOST_GATES, MOST_ROWS, MOST_FINDINGS = 30, 12, 5
 
@@ -38,7 +38,7 @@ def first_findings(found: Verdict) -> list[str]:
     return [*(each.text for each in found.findings[:MOST_FINDINGS]), *[pointer] * (more > 0)]
 
 
-def text_summary(results: Results) -> TextSummary:
+def text_summary(results: ResultsRecord) -> TextSummary:
     with speaking(results.config.get("report", {}).get("language", "en")):
         view = View(results)
         found, judged = verdict(view), gates.failures_first(view)[:MOST_GATES]

@@ -36,7 +36,7 @@ def build(view: View) -> dict[str, Any] | None:
     models = [name for name in models if has_both_classes(view, name)]
     if not models:
         return None
-    prevalence = view.setting.target_prevalence
+    prevalence = view.context.target_prevalence
     is_stated = (
         prevalence is not None
         or view.results.costs is not None
@@ -119,7 +119,7 @@ def _rule(point: OperatingPoint) -> str:
 
 
 def _threshold_table(view: View, model: str, has_all_rules: bool) -> Table:
-    has_costs, prevalence = view.setting.costs is not None, view.setting.target_prevalence
+    has_costs, prevalence = view.context.costs is not None, view.context.target_prevalence
     titles = [_("Threshold"), _("Missed"), _("False alarms"), _("Sensitivity"), _("Specificity")]
     titles += [
         metric_title(metric_of("precision_at_prevalence" if prevalence else "precision")),

@@ -113,7 +113,7 @@ def _worked(view: View, metric: Metric, label: str | None) -> str:
             name: f"{round(float(getattr(counts, name.lower())), 3):,.15g}"
             for name in ("TP", "FN", "FP", "TN", "N")
         }
-        symbols["π"] = f"{view.setting.target_prevalence or 0:g}"
+        symbols["π"] = f"{view.context.target_prevalence or 0:g}"
         filled = current().local_number(_SYMBOL.sub(lambda symbol: symbols[symbol[0]], metric.formula))
         return f"{filled} = {plain(numbers.value(metric, value))}" if isfinite(value) else filled
     result = plain(numbers.value(metric, row["value"]))

@@ -10,8 +10,8 @@ from cmreport.report.language import _, ngettext
 from cmreport.report.names import metric_title
 from cmreport.report.parts import Cell, Scale, Table, words
 from cmreport.report.view import View
-from cmreport.report.wording import slices as wording
-from cmreport.results.slices import SliceRow
+from cmreport.report.wording import conditions as wording
+from cmreport.results.slice_rows import SliceRow
 from cmreport.stats.metrics.registry import metric_of
 
 _MOST_IN_BRIEF, _MOST_ON_PAPER = 5, 20

@@ -32,21 +32,21 @@ def in_short(view: View) -> list[str]:
     """For page 1: the focus model's operating point, with any target prevalence and costs."""
     if not (view.is_binary and has_both_classes(view, view.focus)):
         return []
-    setting, sentences = view.setting, [in_words(view, view.focus)]
-    if view.models[view.focus]["threshold"] is None and setting.target_prevalence is None:
+    context, sentences = view.context, [in_words(view, view.focus)]
+    if view.models[view.focus]["threshold"] is None and context.target_prevalence is None:
         sentences.clear()  # The matrix beside it says the same.
-    if setting.target_prevalence is not None:
-        share = numbers.exact_percent(setting.target_prevalence)
+    if context.target_prevalence is not None:
+        share = numbers.exact_percent(context.target_prevalence)
         sentences.insert(0, _("In use, {prevalence} of cases are taken to be positive.", prevalence=share))
-    if setting.costs is not None:
-        miss, alarm = numbers.exact(setting.cost(1, 0)), numbers.exact(setting.cost(0, 1))
+    if context.costs is not None:
+        miss, alarm = numbers.exact(context.cost(1, 0)), numbers.exact(context.cost(0, 1))
         sentences.append(_("A miss costs {miss}, and a false alarm {alarm}.", miss=miss, alarm=alarm))
     return sentences
 
 
 def _in_counts(view: View, model: str) -> str:
     counts = view.counts(model)
-    prevalence = view.setting.target_prevalence or float(counts.positives / counts.n)
+    prevalence = view.context.target_prevalence or float(counts.positives / counts.n)
     # Enough people for the rarer class to have ten.
     people = 10 ** max(3, ceil(1 - log10(min(prevalence, 1 - prevalence)) - 1e-9))
     positives = round(people * prevalence)
@@ -88,7 +88,7 @@ def threshold_origin(view: View, name: str) -> str:
 
 def counts_at(view: View, point: OperatingPoint) -> Counts:
     tn, fp, fn, tp = np.array([point["tn"], point["fp"], point["fn"], point["tp"]], float)
-    return Counts(tn, fp, fn, tp, view.setting)
+    return Counts(tn, fp, fn, tp, view.context)
 
 
 def best_for(view: View, goal: str) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cmreport.stats.base import MISSING, Array, Counts, Setting, ratio
+from cmreport.stats.base import MISSING, Array, Counts, MetricContext, ratio
 from cmreport.stats.design import Design
 from cmreport.stats.uncertainty.draws import (
     DRAWS,
@@ -24,7 +24,7 @@ _NUMBERS_PER_CHUNK = 100_000
 _NUDGE = 1e-6
 _FALSE_ALARM, _MISS = 1, 2
 
-OfCell = Callable[[Array, Array, Setting], Array]
+OfCell = Callable[[Array, Array, MetricContext], Array]
 """A number for each cell of a multiclass matrix, from the class codes of its truth and of its answer."""
 
 
@@ -56,14 +56,14 @@ class Totals:
         answers = self.each.predicted_positives
         answers = np.vstack([answers, np.maximum(self.n - answers.sum(axis=0), 0)])
         cells = np.broadcast_arrays(self.codes[:, None], np.append(self.codes, MISSING))
-        by_truth = of_cell(cells[0], cells[1], self.each.setting) @ answers
+        by_truth = of_cell(cells[0], cells[1], self.each.context) @ answers
         return ratio(np.einsum("kd,kd->d", self.each.positives, by_truth), self.n**2)
 
     @cached_property
     def pooled(self) -> Counts:
         each = self.each
         tn, fp, fn, tp = (cell.sum(axis=0) for cell in (each.tn, each.fp, each.fn, each.tp))
-        return Counts(tn, fp, fn, tp, each.setting)
+        return Counts(tn, fp, fn, tp, each.context)
 
 
 Statistic = Callable[[Totals], Array]
@@ -90,13 +90,15 @@ class JointTable:
     `unseen` is that of a model's `Tally`, or the greater of two.
     """
 
-    def __init__(self, columns: Sequence[Array], design: Design, setting: Setting, unseen: Array) -> None:
-        self._design, self._setting = design, setting
-        is_multilabel = setting.task == "multilabel"
+    def __init__(
+        self, columns: Sequence[Array], design: Design, context: MetricContext, unseen: Array
+    ) -> None:
+        self._design, self._setting = design, context
+        is_multilabel = context.task == "multilabel"
         self._rows = (
-            _label_rows(columns, setting, unseen)
+            _label_rows(columns, context, unseen)
             if is_multilabel
-            else _class_rows(columns, design, setting, unseen)
+            else _class_rows(columns, design, context, unseen)
         )
         self.pattern, self.patterns = self._rows.of_row, len(self._rows.prior)
         self._sums = [self._summing_matrix(column) for column in range(1, len(columns))]
@@ -226,15 +228,15 @@ def _unseen_errors(unseen: Array, models: int) -> Iterator[tuple[int, int, int, 
             yield kind, code, model, 1 / models / len(classes) ** 0.5, unseen[code, kind]
 
 
-def _class_rows(columns: Sequence[Array], design: Design, setting: Setting, unseen: Array) -> _Patterns:
+def _class_rows(columns: Sequence[Array], design: Design, context: MetricContext, unseen: Array) -> _Patterns:
     from scipy import sparse
 
-    used = np.zeros(len(setting.classes) + 1, bool)
+    used = np.zeros(len(context.classes) + 1, bool)
     for column in columns:
         used[column] = True
     if used[:-1].sum() < 2:
-        used[setting.by_name[:2]] = True
-    code_of = np.append(setting.by_name[used[setting.by_name]], MISSING)
+        used[context.by_name[:2]] = True
+    code_of = np.append(context.by_name[used[context.by_name]], MISSING)
     classes, models = len(code_of) - 1, len(columns) - 1
     rank_of = np.zeros(len(used), np.int64)
     rank_of[code_of] = np.arange(classes + 1)
@@ -268,11 +270,11 @@ def _class_rows(columns: Sequence[Array], design: Design, setting: Setting, unse
     )
 
 
-def _label_rows(columns: Sequence[Array], setting: Setting, unseen: Array) -> _Patterns:
+def _label_rows(columns: Sequence[Array], context: MetricContext, unseen: Array) -> _Patterns:
     from scipy import sparse
 
-    labels = len(setting.classes)
-    packed = np.packbits(np.hstack([column[:, setting.by_name] for column in columns]), axis=1)
+    labels = len(context.classes)
+    packed = np.packbits(np.hstack([column[:, context.by_name] for column in columns]), axis=1)
     keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
     _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
 
@@ -281,7 +283,7 @@ def _label_rows(columns: Sequence[Array], setting: Setting, unseen: Array) -> _P
     indicators = [
         sparse.vstack(
             [
-                sparse.csr_array(column[first][:, setting.by_name]),
+                sparse.csr_array(column[first][:, context.by_name]),
                 sparse.kron(bits[:, None], sparse.eye_array(labels)),
                 sparse.csr_array((1, labels)),
             ],
@@ -295,7 +297,7 @@ def _label_rows(columns: Sequence[Array], setting: Setting, unseen: Array) -> _P
         [np.zeros(len(first)), np.full(cells.shape[1] * labels, share / labels**0.5), [share]]
     )
     heavy, models = [], len(columns) - 1
-    for kind, label, model, shape, weight in _unseen_errors(unseen[setting.by_name], models):
+    for kind, label, model, shape, weight in _unseen_errors(unseen[context.by_name], models):
         cell = (2 ** len(columns) - 1 if kind == _MISS else 0) ^ (1 << (models - 1 - model))
         heavy.append((len(first) + (cell - 1) * labels + label, shape, weight))
-    return _Patterns(pattern, prior, indicators, setting.by_name, [], np.array(heavy))
+    return _Patterns(pattern, prior, indicators, context.by_name, [], np.array(heavy))

@@ -27,10 +27,10 @@ class Hits:
     def estimate(self, sample: Sample) -> Estimate:
         if self.uses_scores and sample.has_missing_scores:
             return Estimate(undefined="missing_scores")
-        return _HIT_RATE.estimate_tally(sample.hit_tally(self.check(sample)), sample.setting)[0]
+        return _HIT_RATE.estimate_tally(sample.hit_tally(self.check(sample)), sample.context)[0]
 
     def compare(self, pair: Pair) -> Difference:
-        baseline, model, level = pair.baseline, pair.model, pair.model.setting.level
+        baseline, model, level = pair.baseline, pair.model, pair.model.context.level
         if self.uses_scores and (baseline.has_missing_scores or model.has_missing_scores):
             return Difference()
         before, after = self.check(baseline), self.check(model)
@@ -54,7 +54,7 @@ class HitsAmong:
         return Tally.of_flags([flags], sample.design, sample.stream)
 
     def estimate(self, sample: Sample) -> Estimate:
-        estimate = _HIT_RATE.estimate_tally(self._tally(sample), sample.setting)[0]
+        estimate = _HIT_RATE.estimate_tally(self._tally(sample), sample.context)[0]
         return estimate._replace(undefined=self.undefined)
 
     def influence(self, sample: Sample) -> Array:
@@ -62,7 +62,7 @@ class HitsAmong:
         return ratio(self.among(sample) * (self.check(sample) - estimate.value), estimate.denominator)
 
     def compare(self, pair: Pair) -> Difference:
-        baseline, model, level = pair.baseline, pair.model, pair.model.setting.level
+        baseline, model, level = pair.baseline, pair.model, pair.model.context.level
         if not pair.paired:
             tallies = self._tally(baseline), self._tally(model)
             return _HIT_RATE.compare_independent(*tallies, level, pair.null)[0]
@@ -101,7 +101,7 @@ class Pooled:
 
     def as_proportion(self, *samples: Sample) -> Hits | None:
         applies = all(
-            each.setting.task == "multiclass" and not each.has_missing_predictions for each in samples
+            each.context.task == "multiclass" and not each.has_missing_predictions for each in samples
         )
         return self.equals if applies else None
 
@@ -111,7 +111,7 @@ def _small_class_stretch(sample: Sample) -> float:
 
     A multilabel task needs no correction, since its prior is heavier.
     """
-    if sample.setting.task != "multiclass":
+    if sample.context.task != "multiclass":
         return 1.0
     sizes = sample.tally.kish(_HIT_RATE.cells[1])
     sizes = sizes[sizes > 0]
@@ -123,7 +123,7 @@ def estimate_pooled(estimators: Sequence[Pooled], sample: Sample) -> list[Estima
     statistics = [estimator.statistic for estimator in estimators]
     value = np.concatenate([statistic(sample.totals) for statistic in statistics])
     stretch = np.array([estimator.stretch(sample) for estimator in estimators])
-    level, freedom = sample.setting.level, sample.design.freedom
+    level, freedom = sample.context.level, sample.design.freedom
     low, high = shifted_interval(value, sample.draw(statistics), level, freedom, stretch)
     reasons = np.array([estimator.undefined for estimator in estimators], object)
     method = "stratified_draws" if sample.design.fixed_strata else "dirichlet"
@@ -133,7 +133,7 @@ def estimate_pooled(estimators: Sequence[Pooled], sample: Sample) -> list[Estima
 def compare_pooled(estimators: Sequence[Pooled], pair: Pair) -> list[Difference]:
     statistics = [estimator.statistic for estimator in estimators]
     value = np.concatenate([each(pair.model.totals) - each(pair.baseline.totals) for each in statistics])
-    level = pair.model.setting.level
+    level = pair.model.context.level
     stretch = np.array([estimator.stretch(pair.baseline, pair.model) for estimator in estimators])
     low, high, p_value = percentile_test(
         value, pair.draw(statistics), level, pair.freedom, pair.null, stretch

@@ -6,7 +6,7 @@ from math import hypot, inf, isnan, sqrt
 
 import numpy as np
 
-from cmreport.stats.base import Array, Difference, Estimate, Setting, ratio
+from cmreport.stats.base import Array, Difference, Estimate, MetricContext, ratio
 from cmreport.stats.counts.heavy_cells import HEAVY
 from cmreport.stats.design import Design
 from cmreport.stats.sample import Block, BlockPair, Pair, Sample
@@ -23,7 +23,7 @@ from cmreport.stats.uncertainty.intervals import (
     critical,
 )
 
-Interval = Callable[[Linearised, Ranking, float, Setting], Estimate]
+Interval = Callable[[Linearised, Ranking, float, MetricContext], Estimate]
 """Makes an estimate from a statistic, its ranking and its variance."""
 
 
@@ -45,15 +45,15 @@ def _effective_sizes(linear: Linearised, ranking: Ranking, variance: float) -> A
     return ranking.cautious_sizes / effect
 
 
-def auc_interval(linear: Linearised, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
+def auc_interval(linear: Linearised, ranking: Ranking, variance: float, context: MetricContext) -> Estimate:
     freedom = ranking.design.freedom
-    if setting.auc_method == "delong" and (HEAVY * ranking.cautious_sizes < ranking.sizes).any():
+    if context.auc_method == "delong" and (HEAVY * ranking.cautious_sizes < ranking.sizes).any():
         # One unseen case would outweigh the standard error, which is all that this interval knows.
         return Estimate(linear.value, no_interval="no_method")
-    if setting.auc_method == "delong" or not freedom:
-        return symmetric(linear.value, variance, freedom, setting.level, "delong")
+    if context.auc_method == "delong" or not freedom:
+        return symmetric(linear.value, variance, freedom, context.level, "delong")
     negatives, positives = _effective_sizes(linear, ranking, variance).tolist()
-    z = float(critical(setting.level, freedom))
+    z = float(critical(context.level, freedom))
     low, high = auc_envelope(linear.value, sqrt(variance), positives, negatives, z)
     # An unseen heavy case is taken to rank no better than chance.
     fall = max(linear.value - 0.5, 0) * hypot(*ranking.unseen_shares)
@@ -64,9 +64,9 @@ def _lowered(value: float, low: float, fall: float) -> float:
     return max(value - hypot(value - low, fall), 0.0) if fall else low
 
 
-def gini_interval(linear: Linearised, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
+def gini_interval(linear: Linearised, ranking: Ranking, variance: float, context: MetricContext) -> Estimate:
     area = Linearised((linear.value + 1) / 2, None, linear.independent_variance / 4)
-    found = auc_interval(area, ranking, variance / 4, setting)
+    found = auc_interval(area, ranking, variance / 4, context)
     return found._replace(value=linear.value, low=2 * found.low - 1, high=2 * found.high - 1)
 
 
@@ -79,7 +79,7 @@ def _weight_of_heavy_negatives(ranking: Ranking) -> float:
 
 
 def average_precision_interval(
-    linear: Linearised, ranking: Ranking, variance: float, setting: Setting
+    linear: Linearised, ranking: Ranking, variance: float, context: MetricContext
 ) -> Estimate:
     if not ranking.design.freedom:
         return Estimate(linear.value)
@@ -91,15 +91,15 @@ def average_precision_interval(
         positives = min(
             positives, max(linear.value * (1 - linear.value), 1 / positives) / (variance + unseen)
         )
-    z = float(critical(setting.level, ranking.design.freedom))
-    low, high = average_precision_bounds(linear.value, positives, z, setting.level)
+    z = float(critical(context.level, ranking.design.freedom))
+    low, high = average_precision_bounds(linear.value, positives, z, context.level)
     fall = linear.value * ranking.unseen_shares[1]
     return Estimate(linear.value, _lowered(linear.value, low, z * fall), high, "logit")
 
 
-def wald_interval(linear: Linearised, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
+def wald_interval(linear: Linearised, ranking: Ranking, variance: float, context: MetricContext) -> Estimate:
     variance = max(variance, linear.least_variance)
-    return symmetric(linear.value, variance, ranking.design.freedom, setting.level, "wald")
+    return symmetric(linear.value, variance, ranking.design.freedom, context.level, "wald")
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ class InfluenceTest:
         variance += _variance_of_unseen(pair, influences, table)
         freedom = min(self.freedom(baseline), self.freedom(model), most_freedom)
         method = self.paired if pair.paired else self.independent
-        return wald(value, variance + more_variance, freedom, model.setting.level, pair.null, method)
+        return wald(value, variance + more_variance, freedom, model.context.level, pair.null, method)
 
 
 def _positives_freedom(sample: Sample) -> float:
@@ -173,7 +173,7 @@ class Scored:
         if self.interval is None:
             return Estimate(linear.value, no_interval="no_method")
         ranking = sample.ranking(table)
-        return self.interval(linear, ranking, linear.variance(ranking), sample.setting)
+        return self.interval(linear, ranking, linear.variance(ranking), sample.context)
 
     def influence(self, sample: Sample, table: int) -> Array:
         """By row; NaN for a value that is undefined or has no interval."""
@@ -226,9 +226,9 @@ def _variance_of_unseen(pair: Pair, influences: tuple[Array, Array], table: int 
 
 
 def scored_loss(loss: Loss) -> Scored:
-    def interval(linear: Linearised, ranking: Ranking, variance: float, setting: Setting) -> Estimate:
+    def interval(linear: Linearised, ranking: Ranking, variance: float, context: MetricContext) -> Estimate:
         assert linear.losses is not None
-        return loss.estimate(linear.losses, variance, ranking.design, setting.level)
+        return loss.estimate(linear.losses, variance, ranking.design, context.level)
 
     return Scored(lambda ranking: influence.mean_loss(ranking, loss), interval, T_TEST, loss=loss)
 
@@ -249,12 +249,12 @@ class CaseMean:
     def estimate(self, sample: Sample) -> Estimate:
         if sample.has_missing_scores:
             return Estimate(undefined="missing_scores")
-        design, scales = sample.design, self.scale.scales(sample.setting)
+        design, scales = sample.design, self.scale.scales(sample.context)
         losses = LossSummary.of(
             [(slice(None), self.losses(sample))], design, self.scale.of_even_odds * scales[1]
         )
         variance = design.variance(self.influence(sample))
-        return self.scale.estimate(losses, variance, design, sample.setting.level, scales)
+        return self.scale.estimate(losses, variance, design, sample.context.level, scales)
 
     def compare(self, pair: Pair) -> Difference:
         before, after = (each.design.mean(self.losses(each)) for each in (pair.baseline, pair.model))

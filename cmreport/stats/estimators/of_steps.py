@@ -111,7 +111,7 @@ def estimate_steps(estimators: Sequence[OfSteps], block: Block) -> list[list[Est
         hopeful = [place for place, each in enumerate(estimators) if each.optimism]
         gains = [OfSteps(each.optimism) for each in estimators if each.optimism]
         drawn, gained = np.split(_draw([*estimators, *gains], [sample], table)[0], [len(estimators)])
-        low, high = shifted_interval(value, drawn, sample.setting.level, freedom)
+        low, high = shifted_interval(value, drawn, sample.context.level, freedom)
         low[hopeful] -= _OPTIMISM_OF_THE_SAMPLE * gained.mean(axis=1)
         found.append(records(Estimate, value=value, low=low, high=high, method="curve_draws"))
     return found
@@ -128,7 +128,7 @@ def compare_steps(estimators: Sequence[OfSteps], pair: BlockPair) -> list[list[D
             before, after = (_draw(estimators, [each], table)[0] for each in (baseline, model))
         else:
             before, after = _draw(estimators, [baseline, model], table)
-        low, high, p_value = percentile_test(value, after - before, model.setting.level, freedom, pair.null)
+        low, high, p_value = percentile_test(value, after - before, model.context.level, freedom, pair.null)
         method = "independent_curve_draws" if pair.joint is None else "joint_curve_draws"
         found.append(records(Difference, value=value, low=low, high=high, p_value=p_value, method=method))
     return found

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cmreport.stats.base import Array, Counts, Difference, Estimate, Setting, ratio
+from cmreport.stats.base import Array, Counts, Difference, Estimate, MetricContext, ratio
 from cmreport.stats.counts.heavy_cells import BASELINE_CELL, MODEL_CELL
 from cmreport.stats.counts.tally import Tally
 from cmreport.stats.sample import Block, BlockPair, as_counts
@@ -73,14 +73,14 @@ class Drawn:
         )
 
     def interval(self, block: Block, value: Array) -> tuple[Array, Array, Any]:
-        level, freedom = block.sample.setting.level, block.tally.draw_freedom
+        level, freedom = block.sample.context.level, block.tally.draw_freedom
         return *shifted_interval(value, self.formula(block.drawn), level, freedom), draws_method(block.tally)
 
     def compare(self, pair: BlockPair) -> list[Difference]:
         value = self.formula(pair.model.counts) - self.formula(pair.baseline.counts)
         baseline, model = pair.drawn
         drawn = self.formula(model) - self.formula(baseline)
-        level = pair.model.sample.setting.level
+        level = pair.model.sample.context.level
         low, high, p_value = percentile_test(
             value, drawn, level, pair.draw_freedom, pair.null, 1, pair.has_unseen
         )
@@ -96,7 +96,7 @@ class LogRatio(Drawn):
 
     def interval(self, block: Block, value: Array) -> tuple[Array, Array, Any]:
         is_full = block.tally.weight.all(axis=1) & block.tally.is_plain
-        factor = np.exp(critical(block.sample.setting.level) * np.sqrt(self.log_variance(block.counts)))
+        factor = np.exp(critical(block.sample.context.level) * np.sqrt(self.log_variance(block.counts)))
         if is_full.all():
             return value / factor, value * factor, "log"
         low, high, method = super().interval(block, value)
@@ -114,33 +114,33 @@ class Proportion(Drawn):
     @cached_property
     def cells(self) -> tuple[Array, Array]:
         """Which cells are in the numerator, and which in the denominator."""
-        one_case_each = as_counts(np.eye(4), Setting())
+        one_case_each = as_counts(np.eye(4), MetricContext())
         return self.numerator(one_case_each), self.denominator(one_case_each)
 
     def estimate(self, block: Block) -> list[Estimate]:
-        return self.estimate_tally(block.tally, block.sample.setting)
+        return self.estimate_tally(block.tally, block.sample.context)
 
-    def with_interval(self, tally: Tally, setting: Setting) -> Shares:
+    def with_interval(self, tally: Tally, context: MetricContext) -> Shares:
         value, size = self._share_and_size(tally)
-        low, high = proportion_interval(value, size, tally.freedom(self.cells[1]), setting)
+        low, high = proportion_interval(value, size, tally.freedom(self.cells[1]), context)
         is_drawn = tally.needs_draws(self.cells[1])
         if is_drawn.any():
-            drawn = self.formula(as_counts(tally.draws, setting))
+            drawn = self.formula(as_counts(tally.draws, context))
             low, high = np.where(
-                is_drawn, shifted_interval(value, drawn, setting.level, tally.draw_freedom), (low, high)
+                is_drawn, shifted_interval(value, drawn, context.level, tally.draw_freedom), (low, high)
             )
-        return Shares(value, low, high, np.where(is_drawn, draws_method(tally), setting.proportion_method))
+        return Shares(value, low, high, np.where(is_drawn, draws_method(tally), context.proportion_method))
 
-    def estimate_tally(self, tally: Tally, setting: Setting) -> list[Estimate]:
+    def estimate_tally(self, tally: Tally, context: MetricContext) -> list[Estimate]:
         hits, within = self.cells
-        value, low, high, method = self.with_interval(tally, setting)
+        value, low, high, method = self.with_interval(tally, context)
         return records(
             Estimate,
             value=value,
             low=low,
             high=high,
             method=method,
-            undefined=self.reasons(as_counts(tally.weight.T, setting)),
+            undefined=self.reasons(as_counts(tally.weight.T, context)),
             numerator=tally.weight @ hits,
             denominator=tally.weight @ within,
             size=tally.cases @ within,
@@ -152,7 +152,7 @@ class Proportion(Drawn):
         return value, tally.proportion_size(hits, within)
 
     def compare(self, pair: BlockPair) -> list[Difference]:
-        level, within = pair.model.sample.setting.level, self.cells[1]
+        level, within = pair.model.sample.context.level, self.cells[1]
         if pair.joint is None:
             return self.compare_independent(pair.baseline.tally, pair.model.tally, level, pair.null)
         if np.array_equal(within[BASELINE_CELL], within[MODEL_CELL]):
@@ -168,7 +168,9 @@ class Proportion(Drawn):
         test = np.array(newcombe(shares, sizes, freedom, level, null))
         is_drawn = baseline.needs_draws(within) | model.needs_draws(within)
         if is_drawn.any():
-            before, after = (self.formula(as_counts(each.draws, Setting())) for each in (baseline, model))
+            before, after = (
+                self.formula(as_counts(each.draws, MetricContext())) for each in (baseline, model)
+            )
             has_unseen = (baseline.unseen + model.unseen).any(axis=1)
             test = np.where(
                 is_drawn, percentile_test(value, after - before, level, freedom, null, 1, has_unseen), test
@@ -223,9 +225,9 @@ class MappedShare(Drawn):
     method: str
 
     def interval(self, block: Block, value: Array) -> tuple[Array, Array, Any]:
-        setting = block.sample.setting
-        _, low, high, method = self.inner.with_interval(block.tally, setting)
+        context = block.sample.context
+        _, low, high, method = self.inner.with_interval(block.tally, context)
         method = np.where(
-            method == setting.proportion_method, f"{setting.proportion_method}_{self.method}", method
+            method == context.proportion_method, f"{context.proportion_method}_{self.method}", method
         )
         return self.mapping(low), self.mapping(high), method

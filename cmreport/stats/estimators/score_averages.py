@@ -18,7 +18,7 @@ class _Classes:
     """What one pass over the classes finds. Arrays are by class, and 0 for one that the truth lacks."""
 
     def __init__(self, sample: Sample) -> None:
-        tables = sample.setting.tables
+        tables = sample.context.tables
         self.undefined = None if _support(sample).any() else "no_positives"
         self.values, self.variances = np.zeros(tables), np.zeros(tables)
         self.arms = np.zeros((2, tables))
@@ -92,7 +92,7 @@ def _over_pairs(sample: Sample, inners: list[Scored]) -> Iterator[tuple[Estimate
     influences = ranking.by_row(*(each.by_place for each in statistics if each.by_place is not None))
     for inner, linear, influence in zip(inners, statistics, influences, strict=True):
         assert inner.interval is not None
-        yield inner.interval(linear, ranking, sample.design.variance(influence), sample.setting), influence
+        yield inner.interval(linear, ranking, sample.design.variance(influence), sample.context), influence
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ class ScoreAverage:
         if isnan(together) or not down + up:
             return Estimate(value, no_interval="too_few_cases" if isnan(together) else "zero_variance")
         # Near 1 each class's upper arm is short, but their sum is no longer so skewed.
-        least = float(critical(sample.setting.level, sample.design.freedom)) * sqrt(together)
+        least = float(critical(sample.context.level, sample.design.freedom)) * sqrt(together)
         return Estimate(value, value - max(down, least), value + max(up, least), "combined")
 
     def _freedom(self, sample: Sample) -> float:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from cmreport.stats.base import N_, Array, Counts, Setting, ratio
+from cmreport.stats.base import N_, Array, Counts, MetricContext, ratio
 from cmreport.stats.counts.totals import Totals
 from cmreport.stats.estimators.of_all_classes import Hits, HitsAmong, Pooled
 from cmreport.stats.estimators.of_scores import CaseMean, OfTopClass, Scored
@@ -94,36 +94,36 @@ class Metric:
     def uses_scores(self) -> bool:
         return self.needs in ("scores", "probabilities")
 
-    def overall(self, setting: Setting) -> Overall | None:
+    def overall(self, context: MetricContext) -> Overall | None:
         return {"binary": self.binary, "multiclass": self.multiclass, "multilabel": self.multilabel}[
-            setting.task
+            context.task
         ]
 
-    def by_class(self, setting: Setting) -> PerClass | None:
+    def by_class(self, context: MetricContext) -> PerClass | None:
         # A multiclass cost belongs to a pair of classes, not to one class against the rest.
-        return None if self.needs == "costs" and setting.task == "multiclass" else self.per_class
+        return None if self.needs == "costs" and context.task == "multiclass" else self.per_class
 
-    def has_overall_value(self, setting: Setting) -> bool:
-        is_of_the_table = setting.task == "binary" and self.per_class is not None
-        return is_of_the_table or self.overall(setting) is not None or self.needs == "repeats"
+    def has_overall_value(self, context: MetricContext) -> bool:
+        is_of_the_table = context.task == "binary" and self.per_class is not None
+        return is_of_the_table or self.overall(context) is not None or self.needs == "repeats"
 
-    def applies(self, setting: Setting, score_type: str | None) -> bool:
+    def applies(self, context: MetricContext, score_type: str | None) -> bool:
         """Whether a model with such scores, or with none, has this metric."""
         if score_type == "confidence" and self.uses_scores:
-            return isinstance(self.overall(setting), OfTopClass)
+            return isinstance(self.overall(context), OfTopClass)
         is_met = {
             "labels": True,
             "scores": score_type is not None,
             "probabilities": score_type in ("probability", "logit"),
-            "costs": setting.costs is not None,
-            "target_prevalence": setting.target_prevalence is not None,
-            "order": setting.positions is not None,
-            "parents": setting.parents is not None,
-            "abstention": setting.may_abstain,
+            "costs": context.costs is not None,
+            "target_prevalence": context.target_prevalence is not None,
+            "order": context.positions is not None,
+            "parents": context.parents is not None,
+            "abstention": context.may_abstain,
             "repeats": False,
         }[self.needs]
-        exists = self.by_class(setting) is not None or self.overall(setting) is not None
-        return is_met and exists and len(setting.classes) >= self.least_classes
+        exists = self.by_class(context) is not None or self.overall(context) is not None
+        return is_met and exists and len(context.classes) >= self.least_classes
 
 
 @dataclass(frozen=True)

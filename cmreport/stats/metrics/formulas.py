@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from cmreport.stats.base import MISSING, TOLERANCE, Array, Counts, Setting, ratio
+from cmreport.stats.base import MISSING, TOLERANCE, Array, Counts, MetricContext, ratio
 from cmreport.stats.counts.totals import OfCell, Statistic, Totals
 from cmreport.stats.metrics.declaration import class_mean
 from cmreport.stats.sample import Sample
@@ -63,7 +63,7 @@ def macro_f1(totals: Totals) -> Array:
 
 
 def expected_cost(c: Counts) -> Array:
-    cost, prevalence = c.setting.cost, c.setting.target_prevalence
+    cost, prevalence = c.context.cost, c.context.target_prevalence
     of_positives, of_negatives = c.tp * cost(1, 1) + c.fn * cost(1, 0), c.fp * cost(0, 1) + c.tn * cost(0, 0)
     if prevalence is None:
         return ratio(of_positives + of_negatives, c.n)
@@ -74,41 +74,41 @@ def at_prevalence(c: Counts, prevalence: Array | float | None) -> Counts:
     """The shares that the four cells would have where positives are this common."""
     assert prevalence is not None
     negatives, positives = ratio(1 - prevalence, c.negatives), ratio(prevalence, c.positives)
-    return Counts(c.tn * negatives, c.fp * negatives, c.fn * positives, c.tp * positives, c.setting)
+    return Counts(c.tn * negatives, c.fp * negatives, c.fn * positives, c.tp * positives, c.context)
 
 
 def precision_at_prevalence(c: Counts) -> Array:
-    in_use = at_prevalence(c, c.setting.target_prevalence)
+    in_use = at_prevalence(c, c.context.target_prevalence)
     return ratio(in_use.tp, in_use.predicted_positives)
 
 
 def npv_at_prevalence(c: Counts) -> Array:
-    in_use = at_prevalence(c, c.setting.target_prevalence)
+    in_use = at_prevalence(c, c.context.target_prevalence)
     return ratio(in_use.tn, in_use.predicted_negatives)
 
 
-def cost(truth: Array, answer: Array, setting: Setting) -> Array:
-    return np.vectorize(setting.cost, otypes=[float])(truth, answer)
+def cost(truth: Array, answer: Array, context: MetricContext) -> Array:
+    return np.vectorize(context.cost, otypes=[float])(truth, answer)
 
 
-def signed_steps(truth: Array, answer: Array, setting: Setting) -> Array:
+def signed_steps(truth: Array, answer: Array, context: MetricContext) -> Array:
     """Answer minus truth, among ordered classes. A missing answer has no direction, and is 0."""
-    positions = np.array(setting.positions)
+    positions = np.array(context.positions)
     return np.where(answer == MISSING, 0, positions[answer] - positions[truth])
 
 
-def steps_off(truth: Array, answer: Array, setting: Setting) -> Array:
+def steps_off(truth: Array, answer: Array, context: MetricContext) -> Array:
     """A missing answer is as far off as any could be, so that a model gains nothing by giving none."""
-    positions = np.array(setting.positions)
+    positions = np.array(context.positions)
     farthest = np.maximum(positions.max() - positions, positions - positions.min())
-    return np.where(answer == MISSING, farthest[truth], np.abs(signed_steps(truth, answer, setting)))
+    return np.where(answer == MISSING, farthest[truth], np.abs(signed_steps(truth, answer, context)))
 
 
-def squared_steps_off(truth: Array, answer: Array, setting: Setting) -> Array:
-    return steps_off(truth, answer, setting) ** 2
+def squared_steps_off(truth: Array, answer: Array, context: MetricContext) -> Array:
+    return steps_off(truth, answer, context) ** 2
 
 
-def _is_answered(_truth: Array, answer: Array, _setting: Setting) -> Array:
+def _is_answered(_truth: Array, answer: Array, _setting: MetricContext) -> Array:
     return answer != MISSING
 
 
@@ -121,7 +121,7 @@ def weighted_kappa(penalty: OfCell) -> Statistic:
 
 
 def is_within_one(sample: Sample) -> Array:
-    return sample.answered & (steps_off(sample.truth, sample.prediction, sample.setting) <= 1 + TOLERANCE)
+    return sample.answered & (steps_off(sample.truth, sample.prediction, sample.context) <= 1 + TOLERANCE)
 
 
 def score_of_truth(sample: Sample) -> Array:

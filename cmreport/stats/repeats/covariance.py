@@ -38,9 +38,9 @@ def covariances(samples: Sequence[Sample], metrics: Sequence[Metric], keys: Sequ
 def _of_class(
     samples: Sequence[Sample], metrics: Sequence[Metric], code: int | None
 ) -> Iterator[tuple[str, Array]]:
-    setting, design = samples[0].setting, samples[0].design
-    is_overall = code is None and setting.task != "binary"
-    estimators = {each.key: each.overall(setting) if is_overall else each.per_class for each in metrics}
+    context, design = samples[0].context, samples[0].design
+    is_overall = code is None and context.task != "binary"
+    estimators = {each.key: each.overall(context) if is_overall else each.per_class for each in metrics}
     # The delta method is too rough for an odds or likelihood ratio, whose divisor is often a few cases.
     smooth = {
         name: each
@@ -74,24 +74,24 @@ def _of_counts(
     """The delta method: the covariance of all the samples' cells, through each formula's slopes."""
     if not formulas:
         return
-    design, setting, truth = samples[0].design, samples[0].setting, samples[0].is_class(table)
+    design, context, truth = samples[0].design, samples[0].context, samples[0].is_class(table)
     cell_of = [2 * truth.astype(np.int8) + _calls(sample, table) for sample in samples]
     cells = _products(design, [each == cell for each in cell_of for cell in range(4)])
     cells = cells.reshape(len(samples), 4, len(samples), 4)
     counts = np.array([design.sum_by(each, 4) for each in cell_of]).T[:, :, None]
     # Each cell in turn grows by a small share of itself, so an empty one stays empty and has no slope.
-    grown = as_counts(counts * (1 + _STEP * np.eye(4)[:, None]), setting)
+    grown = as_counts(counts * (1 + _STEP * np.eye(4)[:, None]), context)
     for name, estimator in formulas.items():
         with np.errstate(invalid="ignore", divide="ignore"):
-            change = estimator.formula(grown) - estimator.formula(as_counts(counts, setting))
+            change = estimator.formula(grown) - estimator.formula(as_counts(counts, context))
             slopes = np.nan_to_num(change / (_STEP * counts[:, :, 0].T), posinf=0, neginf=0)
         yield name, np.einsum("ja,jakb,kb->jk", slopes, cells, slopes)
 
 
 def _calls(sample: Sample, table: int) -> Array:
-    if sample.setting.task == "multiclass":
+    if sample.context.task == "multiclass":
         return np.asarray(sample.prediction == table)
-    return sample.prediction if sample.setting.task == "binary" else sample.prediction[:, table]
+    return sample.prediction if sample.context.task == "binary" else sample.prediction[:, table]
 
 
 def _products(design: Design, columns: Sequence[Array]) -> Array:

@@ -51,29 +51,29 @@ def _by_fold(sample: Sample, codes: Array, folds: int, by_class: bool) -> list[d
         plain = replace(
             sample,
             design=replace(sample.design, cluster=None, stratum=None),
-            setting=replace(sample.setting, resamples=None),
+            context=replace(sample.context, resamples=None),
         )
         metrics, members = applicable(sample), (np.flatnonzero(codes == fold) for fold in range(folds))
         return [_values(plain.take(rows), metrics, by_class) if len(rows) else {} for rows in members]
 
-    asked = ("folds", by_class or sample.setting.task == "binary", codes.tobytes())
+    asked = ("folds", by_class or sample.context.task == "binary", codes.tobytes())
     return sample.remember(asked, values)
 
 
 def _values(sample: Sample, metrics: Sequence[Metric], by_class: bool) -> dict[Key, float]:
     """As `measure` gives them, but without the draws behind the intervals of counts."""
-    setting, found, rest = sample.setting, dict[Key, float](), []
-    is_binary = setting.task == "binary"
+    context, found, rest = sample.context, dict[Key, float](), []
+    is_binary = context.task == "binary"
     for metric in metrics:
         overall, per_class = (
-            metric.overall(setting),
-            metric.by_class(setting) if by_class or is_binary else None,
+            metric.overall(context),
+            metric.by_class(context) if by_class or is_binary else None,
         )
         read = sample.read(metric.reads) if sample.changes_when_read(metric.reads) else sample
         if isinstance(overall, Pooled):
             found[metric.key, None] = float(overall.statistic(read.totals)[0])
         if isinstance(per_class, Drawn):
-            values = per_class.formula(as_counts(read.tally.weight.T, read.setting)).tolist()
+            values = per_class.formula(as_counts(read.tally.weight.T, read.context)).tolist()
             found |= {(metric.key, None if is_binary else code): each for code, each in enumerate(values)}
         if not (isinstance(overall, Pooled | None) and isinstance(per_class, Drawn | None)):
             rest.append(metric)
@@ -112,7 +112,7 @@ def _is_clustered(series: Series) -> bool:
 def measure_folds(series: Series, metrics: Sequence[Metric], by_class: bool) -> Measurements[Estimate]:
     pooled, variances, _ = measure_repeats(_cases_only(series), metrics, by_class)
     means, errors, freedom = _corrected(fold_values(series, by_class, list(pooled)))
-    t = float(critical(series.samples[0].setting.level, freedom))
+    t = float(critical(series.samples[0].context.level, freedom))
     by_key, found = {metric.key: metric for metric in metrics}, {}
     for (key, whole), value, error in zip(pooled.items(), means, errors, strict=True):
         if not error > NEGLIGIBLE_ERROR or isnan(whole.value):
@@ -147,7 +147,7 @@ def compare_folds(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -
     pooled, variances, _ = compare_repeats(whole_pair, metrics, by_class)
     before, after = (fold_values(each, by_class, list(pooled)) for each in aligned)
     means, errors, freedom = _corrected(after - before)
-    t, found = float(critical(pair.model.samples[0].setting.level, freedom)), {}
+    t, found = float(critical(pair.model.samples[0].context.level, freedom)), {}
     is_clustered = _is_clustered(pair.model)
     for (key, whole), value, error in zip(pooled.items(), means, errors, strict=True):
         if not error > NEGLIGIBLE_ERROR:
@@ -201,7 +201,7 @@ def _compare_apart(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) 
         (measure_folds if each.folds else measure_repeats)(each, metrics, by_class)
         for each in (pair.baseline, pair.model)
     ]
-    level, found = pair.model.samples[0].setting.level, {}
+    level, found = pair.model.samples[0].context.level, {}
     for key, after in sides[1].found.items():
         before = sides[0].found[key]
         if isnan(value := after.value - before.value):

@@ -87,7 +87,7 @@ def measure_repeats(series: Series, metrics: Sequence[Metric], by_class: bool) -
         _mean_arms(singles, keys),
         np.trace(covariance, axis1=1, axis2=2) / len(singles),
         len(singles),
-        first.setting.level,
+        first.context.level,
         first.design.freedom,
     )
     by_key, method = {metric.key: metric for metric in metrics}, _method(series)
@@ -109,7 +109,7 @@ def _pooled_over_mean(series: Series, metric: Metric, code: int | None, mean: fl
     if not (isinstance(metric.per_class, LogRatio) and mean):
         return 1.0
     counts = np.sum([sample.tally.weight[code or 0] for sample in series.samples], axis=0)
-    return float(metric.per_class.formula(as_counts(counts, series.samples[0].setting))) / mean
+    return float(metric.per_class.formula(as_counts(counts, series.samples[0].context))) / mean
 
 
 def with_interval(found: Found, low: float, high: float, method: str) -> Found:
@@ -188,7 +188,7 @@ def compare_repeats(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool)
     tested = np.array([not found[key].no_interval for key in defined], bool)
     keys = [key for key in defined if not found[key].no_interval]
     parts, of_one = _parts_of_difference(pair, before[tested], after[tested], metrics, keys)
-    level = model.samples[0].setting.level
+    level = model.samples[0].context.level
     freedom = min(each.samples[0].design.freedom for each in (baseline, model))
     # A score interval is short on the side toward 0. Scaled to a small p-value, that would overstate it.
     arms = np.maximum(_mean_arms(singles, keys), critical(level) * np.sqrt(of_one.clip(0)))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmreport.stats.base import Array, Estimate, Setting
+from cmreport.stats.base import Array, Estimate, MetricContext
 from cmreport.stats.design import Design
 from cmreport.stats.scores.ranking import EPSILON
 from cmreport.stats.uncertainty.differences import why_no_wald_interval
@@ -88,10 +88,10 @@ class Loss:
         chance = ~truth - probabilities
         return self.of_chance(np.abs(chance, out=chance))
 
-    def scales(self, setting: Setting) -> tuple[float, float]:
+    def scales(self, context: MetricContext) -> tuple[float, float]:
         """For a loss over all classes: by how much to multiply the highest loss, and that of one answer."""
-        total = 2 if setting.task == "multiclass" and self.counts_both_classes else 1
-        return total, total / setting.tables if setting.task == "multilabel" else total
+        total = 2 if context.task == "multiclass" and self.counts_both_classes else 1
+        return total, total / context.tables if context.task == "multilabel" else total
 
     def estimate(
         self,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from cmreport.stats.base import Array, Setting, ratio
+from cmreport.stats.base import Array, MetricContext, ratio
 
 NEGLIGIBLE_ERROR = 1e-13
 """A standard error below this is rounding noise, and counts as 0."""
@@ -63,14 +63,14 @@ def clopper_pearson(share: Array, n: Array, level: float) -> tuple[Array, Array]
     return low, high
 
 
-def proportion_interval(share: Array, n: Array, freedom: Any, setting: Setting) -> tuple[Array, Array]:
+def proportion_interval(share: Array, n: Array, freedom: Any, context: MetricContext) -> tuple[Array, Array]:
     """The configured interval for a share of `n` effective cases."""
-    z = critical(setting.level, freedom)
-    if setting.proportion_method == "wilson":
+    z = critical(context.level, freedom)
+    if context.proportion_method == "wilson":
         low, high = wilson(share, n, z)
     else:
         # Korn and Graubard's way to bring few degrees of freedom into the exact interval.
-        low, high = clopper_pearson(share, n * (critical(setting.level) / z) ** 2, setting.level)
+        low, high = clopper_pearson(share, n * (critical(context.level) / z) ** 2, context.level)
     exists = ~np.isnan(z + share)
     low, high = np.where(share == 0, 0, low), np.where(share == 1, 1, high)
     return np.where(exists, low, nan), np.where(exists, high, nan)

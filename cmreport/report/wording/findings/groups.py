@@ -7,6 +7,7 @@ from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, joined
 from cmreport.report.names import metric_name
 from cmreport.report.view import View
+from cmreport.report.wording.conditions import condition, conditions
 from cmreport.report.wording.findings.phrases import (
     LABEL_LENGTH,
     FindingValues,
@@ -14,11 +15,10 @@ from cmreport.report.wording.findings.phrases import (
     change_with_interval,
     two_values,
 )
-from cmreport.report.wording.slices import condition, conditions
 from cmreport.report.wording.statement import Statement
 from cmreport.report.wording.values import bracketed
 from cmreport.results.rows import Group
-from cmreport.results.slices import Condition
+from cmreport.results.slice_rows import Condition
 from cmreport.stats.metrics.registry import metric_of
 
 _NUMBER = r"-?[\d.]+(?:e[+-]\d+)?"

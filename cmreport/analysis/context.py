@@ -1,0 +1,164 @@
+"""The config's choices that can be checked only once the task and the classes are known."""
+
+from collections.abc import Sequence
+
+from cmreport.analysis.class_relations import class_parents, class_positions
+from cmreport.analysis.models.measured import MeasuredModel
+from cmreport.cases import Classes
+from cmreport.config import Config
+from cmreport.errors import FaultCode, Faults, listed, quoted
+from cmreport.stats.base import MetricContext
+from cmreport.stats.metrics.declaration import Metric, averages_of
+from cmreport.stats.metrics.registry import CASES, metric_of
+
+_HEADLINES = {
+    "binary": ["accuracy", "sensitivity", "specificity", "precision", "f1", "auc", "expected_cost"],
+    "multiclass": [
+        "accuracy",
+        "balanced_accuracy",
+        "macro_f1",
+        "mcc",
+        "top_5_accuracy",
+        "macro_auc",
+        "expected_cost",
+    ],
+    "multilabel": ["macro_f1", "micro_f1", "subset_accuracy", "hamming_loss", "macro_auc", "expected_cost"],
+}
+_ORDERED_HEADLINES = [
+    "kappa_quadratic",
+    "accuracy",
+    "within_one",
+    "mae",
+    "mean_error",
+    "macro_f1",
+    "expected_cost",
+]
+_NEEDS = {
+    "scores": "Give `score` or `scores`",
+    "probabilities": "Give `score` or `scores` that are probabilities",
+    "costs": "Add `costs`",
+    "order": "Add `ordered: true`",
+    "parents": "Add `parents`",
+    "abstention": "Add `missing_prediction: wrong`",
+    "repeats": "Add `repeats` with `kind: resampled`",
+    "target_prevalence": "Add `target_prevalence`",
+}
+
+
+def make_context(config: Config, classes: Classes) -> MetricContext:
+    if config.target_prevalence is not None and classes.task != "binary":
+        raise FaultCode.WRONG_TASK.at(
+            config.at("target_prevalence"),
+            f"this needs a binary task, and the task is {classes.task}. Set `positive`, or remove it.",
+        )
+    named = _named_metrics(config)
+    return MetricContext(
+        classes.task,
+        tuple(classes.names),
+        1 if classes.positive is None else classes.names.index(classes.positive),
+        config.intervals.level,
+        config.intervals.proportion,
+        config.intervals.auc,
+        _costs(config, classes),
+        config.target_prevalence,
+        resamples=config.intervals.resamples if config.intervals.method == "bootstrap" else None,
+        named_metrics=named,
+        positions=class_positions(config, classes),
+        parents=class_parents(config, classes),
+        may_abstain=config.missing_prediction == "wrong",
+        shows_confidence=any(model.score_type == "confidence" for model in config.models)
+        or any(metric_of(key).needs == "abstention" for key in named),
+    )
+
+
+def _named_metrics(config: Config) -> tuple[str, ...]:
+    keys = [config.primary_metric, *(config.metrics or []), *(gate.metric for gate in config.gates)]
+    return tuple(dict.fromkeys(key for key in keys if key and key != CASES.key))
+
+
+def _costs(config: Config, classes: Classes) -> dict[tuple[int, int], float] | None:
+    if config.costs is None:
+        return None
+    costs = {}
+    for key, entry in config.costs.items():
+        where = config.at("costs", key)
+        if not isinstance(entry, dict):
+            if classes.task == "multiclass":
+                raise FaultCode.WRONG_TASK.at(
+                    where,
+                    f"a multiclass task has no {key}. Set `positive`, or give "
+                    "truth → prediction → cost, as in {cat: {dog: 5}}.",
+                )
+            costs[(1, 0) if key == "fn" else (0, 1)] = entry
+            continue
+        if classes.task == "multilabel":
+            raise FaultCode.WRONG_TASK.at(where, "a multilabel task has no pairs of classes. Give {fp, fn}.")
+        for answer, cost in entry.items():
+            codes = [classes.named_in_config(label, where) for label in (key, answer)]
+            if classes.task == "binary":
+                codes = [int(classes.names[code] == classes.positive) for code in codes]
+            costs[codes[0], codes[1]] = cost
+    return costs
+
+
+def require_metric(
+    metric: Metric, models: Sequence[MeasuredModel], where: str, of_class: bool = False, class_fix: str = ""
+) -> None:
+    """Refuse a metric that none of these models has, as an overall value or for one class."""
+    context = models[0].context
+    if of_class and metric.by_class(context) is None:
+        fix = f"Use {metric.averages.key}, or remove `class`." if metric.averages else "Remove `class`."
+        raise FaultCode.NO_SUCH_METRIC.at(where, f"{metric.key} has no value for one class. {fix}")
+    if not of_class and not metric.has_overall_value(context):
+        related = [metric.averages] if metric.averages else averages_of(metric)
+        usable = [other.key for other in related if other.has_overall_value(context)]
+        fix = f"Use {' or '.join(usable)}" if usable else "Choose another metric"
+        if not usable and metric.per_class and context.task == "multiclass":
+            fix = "Set `positive` to judge one class against the rest, or choose another metric"
+        extra = class_fix if metric.by_class(context) else ""
+        raise FaultCode.NO_SUCH_METRIC.at(
+            where, f"{metric.key} has no single value in a {context.task} task. {fix}{extra}."
+        )
+    if len(context.classes) < metric.least_classes:
+        raise FaultCode.NO_SUCH_METRIC.at(
+            where, f"{metric.key} needs {metric.least_classes} classes or more. Choose another metric."
+        )
+    if not any(metric in model.metrics for model in models):
+        names = listed(model.name for model in models)
+        raise FaultCode.NO_SUCH_METRIC.at(
+            where, f"there is no {metric.key} for {names}. {_NEEDS[metric.needs]}, or choose another metric."
+        )
+    if metric.uses_scores and of_class and all(model.cases.score_type == "confidence" for model in models):
+        raise FaultCode.NO_SUCH_METRIC.at(
+            where, "a confidence says nothing of one class. Give `scores`, or remove `class`."
+        )
+
+
+def choose_metrics(config: Config, models: Sequence[MeasuredModel]) -> tuple[str, list[str]]:
+    """The primary metric, and the headline metrics."""
+    context, faults = models[0].context, Faults()
+    usual = _HEADLINES[context.task] if context.positions is None else _ORDERED_HEADLINES
+    primary = config.primary_metric or usual[0]
+    with faults.collect():
+        require_metric(metric_of(primary), models, config.at("primary_metric"))
+    if not metric_of(primary).direction:
+        faults.add(
+            FaultCode.BAD_VALUE.at(
+                config.at("primary_metric"),
+                f"{quoted(primary)} is neither better high nor low, "
+                "so it cannot lead a verdict. Choose another metric.",
+            )
+        )
+    for place, key in enumerate(config.metrics or []):
+        with faults.collect():
+            require_metric(metric_of(key), models, config.at("metrics", place))
+    faults.raise_any()
+    if config.metrics:
+        leading = [primary] if config.primary_metric and primary not in config.metrics else []
+        return primary, list(dict.fromkeys([*leading, *config.metrics]))
+    if context.parents is not None:
+        usual = [usual[0], "parent_accuracy", *usual[1:]]
+    if context.target_prevalence is not None:
+        usual = ["precision_at_prevalence" if key == "f1" else key for key in usual]
+    usual = [key for key in usual if any(metric_of(key) in model.metrics for model in models)]
+    return primary, list(dict.fromkeys([primary, *usual]))

@@ -1,0 +1,261 @@
+"""`cmreport.compare`: from arrays to a config whose files are DataFrames."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cmreport.api.arrays import Argument, as_argument, as_data, shared_index
+from cmreport.api.results import Results
+from cmreport.api.running import evaluate
+from cmreport.config.document import FRAME_NAME
+from cmreport.config.schema import KEYS_OF_OTHER_COLUMNS
+from cmreport.errors import ConfigPlace, Fault, FaultCode, Faults, InputError, listed
+from cmreport.spelling import canonical, folded, natural_key
+
+_ARRAY_KEYS = ("prediction", "score", "scores", "folds")
+_TAKEN = {
+    "test_set": "Give the actual classes as `truth`.",
+    "attributes": "Give the other columns as `data`.",
+    "output": "Call .save(path) on the results.",
+}
+
+
+def compare(truth: Any, models: Any, *, data: Any = None, **config: Any) -> Results:
+    """Evaluate models' answers against the truth, and compare each with the first. Nothing is written.
+
+    `truth` and each answer may be a list, a NumPy array, a pandas or Polars column, or a tensor. Rows are
+    matched by position. `models` maps each name to its answer: class scores if it has two dimensions, in
+    the order of `classes`; a score if it holds fractions; else labels. A mapping of model keys, such as
+    `{"prediction": labels, "score": scores, "threshold": 0.3}`, says so outright.
+
+    `data` holds the columns that `groups`, `slices` and the like name. Any other argument is a top-level
+    config key. Wrong input raises `InputError`.
+    """
+    config = {key: value for key, value in config.items() if value is not None}
+    taken = (f"compare() takes no `{key}`. {fix}" for key, fix in _TAKEN.items() if key in config)
+    Faults(map(FaultCode.BAD_ARGUMENT.error, taken)).raise_any()
+    answers = models if isinstance(models, Mapping) else {"model": models}
+    document = _Comparison(as_argument("truth", truth), config).document(answers, data)
+    try:
+        results = evaluate(document)
+    except InputError as error:
+        raise InputError(*(_in_callers_words(each, list(answers)) for each in error.faults)) from None
+    # Position is how arrays are meant to be matched, and their lengths and indexes have been checked.
+    results.notices[:] = [each for each in results.notices if each["code"] != "joined_by_position"]
+    return results
+
+
+class _Comparison:
+    """Builds the config for one call: the truth is its `test_set`, and `data` its `attributes`."""
+
+    def __init__(self, truth: Argument, config: dict[str, Any]) -> None:
+        self._config = config
+        self._index: Any = None
+        dtype = None if truth.is_table else truth.values.dtype
+        if config.get("ordered") and isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+            config.setdefault("classes", list(dtype.categories))
+        self._classes = [str(label) for label in _plain_list(config.get("classes", ()))]
+        is_one_hot = truth.holds_flags and bool((truth.values.sum(axis=1) == 1).all())
+        if truth.is_table and not truth.holds_flags:
+            raise FaultCode.BAD_ARGUMENT.error(
+                "truth has two dimensions, and holds more than 0 and 1. Give a label for each case, or a "
+                "column of 0 and 1 for each label. Are `truth` and `models` the right way round?"
+            )
+        if truth.is_table and not self._classes:
+            self._classes = [str(name) for name in truth.values.columns]
+        if is_one_hot and config.get("task") != "multilabel":
+            labels = np.array(self._column_classes(truth))[truth.values.to_numpy().argmax(axis=1)]
+            truth = Argument(truth.name, pd.Series(labels), truth.index)
+        self._truth = truth
+        self._is_multilabel = truth.is_table or truth.holds_lists
+        if self._is_multilabel:
+            config.setdefault("task", "multilabel")
+
+    def document(self, models: Mapping[Any, Any], data: Any) -> dict[str, Any]:
+        if not models:
+            raise FaultCode.BAD_ARGUMENT.error(
+                'models is empty. Give each model its answers, as in {"forest": labels}.'
+            )
+        others = None if data is None else as_data(data)
+        keys = {name: self._model_keys(f"models[{name!r}]", given, others) for name, given in models.items()}
+        arrays = [each for model in keys.values() for each in model.values() if isinstance(each, Argument)]
+        self._index = shared_index([self._truth, *arrays, *filter(None, [others])])
+        document: dict[str, Any] = self._config | {
+            "test_set": self._source("truth", {"truth": self._truth}),
+            "models": [{**self._source(f"models[{name!r}]", keys[name]), "name": name} for name in models],
+        }
+        self._name_cases(document["test_set"], others)
+        need_data = [key for key in KEYS_OF_OTHER_COLUMNS if self._config.get(key, False) is not False]
+        for key in need_data:
+            if getattr(self._config[key], "shape", ())[:1] == (len(self._truth.values),):
+                raise FaultCode.BAD_ARGUMENT.error(
+                    f"`{key}` takes the names of columns, not their values. Put those in `data`."
+                )
+        if need_data := [key for key in need_data if not _is_empty(self._config[key])]:
+            if others:
+                document["attributes"] = {"file": _named("data", others.values), "id": False}
+            elif need_data != ["examples"]:
+                raise FaultCode.BAD_ARGUMENT.error(
+                    f"`{need_data[0]}` needs other columns. Give them as `data`, a DataFrame."
+                )
+        return document
+
+    def _name_cases(self, test_set: dict[str, Any], data: Argument | None) -> None:
+        """Examples name a case by the column `id`, or else by its label in the index."""
+        ids = pd.Index(data.values["id"]) if data and "id" in data.values else self._index
+        if ids is not None and ids.nlevels == 1 and ids.is_unique and not ids.hasnans:
+            test_set["file"]["id"] = ids.to_numpy()
+
+    def _model_keys(self, name: str, given: Any, data: Argument | None) -> dict[str, Any]:
+        if not isinstance(given, Mapping):
+            answer = as_argument(name, given)
+            return {self._role_of(answer): answer}
+        for key in given.keys() & {"file", "repeats", "tune_on", "truth", "where"}:
+            raise FaultCode.BAD_ARGUMENT.error(
+                f"{name}[{key!r}]: compare() has no such key. Use cmreport.evaluate(config)."
+            )
+        keys = dict(given)
+        for key in _ARRAY_KEYS:
+            if (value := given.get(key)) is not None:
+                is_column = isinstance(value, str) and data is not None and value in data.values
+                keys[key] = as_argument(
+                    f"{name}[{key!r}]", data.values[value] if data and is_column else value
+                )
+        return keys
+
+    def _role_of(self, answer: Argument) -> str:
+        """Whether an answer is a model's `prediction`, `score` or `scores`."""
+        values = answer.values
+        if answer.holds_flags and not self._is_multilabel and (values.sum(axis=1) != 1).any():
+            raise FaultCode.BAD_ARGUMENT.error(
+                f"{answer.name} has several columns of 0 and 1, and not one 1 in each row, so they are no "
+                "class scores. Give each column of answers as a model of its own."
+            )
+        if answer.is_table:
+            return "prediction" if self._is_multilabel and answer.holds_flags else "scores"
+        has_fractions = values.dtype.kind == "f" and bool((values.dropna() % 1 != 0).any())
+        # Grades such as 0.5 and 1.5 are labels, if the truth has them.
+        are_labels = not has_fractions or (
+            not self._is_multilabel and values.dropna().isin(self._truth.values).all()
+        )
+        return "prediction" if are_labels else "score"
+
+    def _source(self, name: str, keys: dict[str, Any]) -> dict[str, Any]:
+        """The same keys, with the arrays moved into a DataFrame."""
+        columns: dict[str, Any] = {}
+        source = dict(keys)
+        for key, array in keys.items():
+            if not isinstance(array, Argument):
+                continue
+            if array.is_table != (key == "scores") and not (self._is_multilabel and key != "scores"):
+                wanted = "a column for each class" if key == "scores" else "one value for each case"
+                other = "score" if key == "scores" else "scores"
+                raise FaultCode.BAD_ARGUMENT.error(
+                    f"{array.name} must have {wanted}. Is it the model's `{other}`?"
+                )
+            if array.is_table:
+                names = {label: f"{key} for {label}" for label in self._column_classes(array)}
+                columns |= {name: array.values.iloc[:, place] for place, name in enumerate(names.values())}
+                source[key] = names if key == "scores" else f"{key} for {{class}}"
+            else:
+                source[key] = key
+                columns[key] = self._spelled_as_truth(array.values) if key == "prediction" else array.values
+        if columns:
+            frame = pd.DataFrame(columns, copy=False)
+            has_labels = self._index is not None and self._index.nlevels == 1
+            source["file"] = _named(name, frame.set_axis(self._index.rename(None)) if has_labels else frame)
+        return source
+
+    def _spelled_as_truth(self, labels: Any) -> Any:
+        """Booleans as 0 and 1, or the reverse, so that `scores > 0.5` answers a truth of 0 and 1."""
+        truth = self._truth.values
+        if self._is_multilabel or (labels.dtype.kind == "b") == (truth.dtype.kind == "b"):
+            return labels
+        if all(each.dropna().isin([0, 1]).all() for each in (labels, truth)):
+            return labels.astype("boolean" if truth.dtype.kind == "b" else "Int8")
+        return labels
+
+    def _column_classes(self, table: Argument) -> list[str]:
+        """The class of each column: by its name, by `classes`, or by the only order that makes sense."""
+        width = table.values.shape[1]
+        known = self._classes or self._truth_labels()
+        names = [str(name) for name in table.values.columns]
+        if names != [str(place) for place in range(width)]:
+            named, wanted = set(map(folded, names)), set(map(folded, known))
+            if named >= wanted and len(named) == width:
+                return names
+            if named & wanted:
+                raise FaultCode.BAD_ARGUMENT.error(
+                    f"{table.name} has the columns {listed(names)}, but the classes are {listed(known)}. "
+                    "Name a column after each class, or give .to_numpy() in the order of `classes`."
+                )
+        if len(known) == width and (self._classes or self._has_one_order(known)):
+            return known
+        numbers = [str(place) for place in range(width)]
+        if not self._classes and "0" in known and set(known) <= set(numbers):
+            return numbers
+        if self._classes:
+            raise FaultCode.BAD_ARGUMENT.error(
+                f"{table.name} has {width:,} columns, and `classes` lists {len(known):,}. "
+                "List the class of each column, in order."
+            )
+        raise FaultCode.BAD_ARGUMENT.error(
+            f"{table.name} has {width:,} columns, and it is not clear which is for which of {listed(known)}. "
+            "Give `classes` in the order of the columns, such as classes=model.classes_."
+        )
+
+    def _truth_labels(self) -> list[str]:
+        labels = self._truth.values.explode().dropna().unique()
+        return sorted({canonical(str(label)) for label in labels}, key=natural_key)
+
+    def _has_one_order(self, labels: list[str]) -> bool:
+        """Whether every likely order of the labels is the same.
+
+        scikit-learn puts Z before a, and "10" before "2".
+        """
+        truth = self._truth.values
+        if isinstance(truth.dtype, pd.CategoricalDtype):
+            declared = [canonical(str(label)) for label in truth.cat.categories]
+            if [label for label in declared if label in labels] != labels:
+                return False
+        return not isinstance(truth.explode().dropna().iloc[0], str) or labels == sorted(labels)
+
+
+def _is_empty(value: Any) -> bool:
+    return hasattr(value, "__len__") and not len(value)
+
+
+def _plain_list(classes: Any) -> list[Any]:
+    return list(classes.tolist() if hasattr(classes, "tolist") else classes)
+
+
+def _named(name: str, frame: Any) -> Any:
+    named = frame.copy(deep=False)
+    named.attrs = {FRAME_NAME: name}
+    return named
+
+
+def _in_callers_words(fault: Fault, models: list[Any]) -> Fault:
+    """A fault of the config, for one who wrote a call and no config."""
+    if isinstance(fault.place, ConfigPlace):
+        path = fault.place.path
+        if fault.code == FaultCode.UNKNOWN_KEY and len(path) == 1:
+            fault = fault._replace(problem="unknown argument.")
+        fault = fault._replace(place=_argument_at(path, models))
+    if fault.column in ("truth", *_ARRAY_KEYS):  # The caller gave an array, and never named a column.
+        fault = fault._replace(column="")
+    if fault.code == FaultCode.MISSING_ATTRIBUTE:
+        fault = fault._replace(fix="Correct the name, or add it to `data`.")
+    if fault.code == FaultCode.NO_THRESHOLD or fault.keys & {"score_type", "label_map"}:
+        fix = 'A model takes such keys in a mapping: {"scores": logits, "score_type": "logit"}.'
+        fault = fault._replace(fix=fix)
+    return fault.with_keys_as(lambda key, value: f'{key}="{value}"')
+
+
+def _argument_at(path: tuple[str | int, ...], models: list[Any]) -> str:
+    match path:
+        case ("models", int(place), *keys):
+            return f"models[{models[place]!r}]" + "".join(f"[{key!r}]" for key in keys)
+    return ".".join(map(str, path))

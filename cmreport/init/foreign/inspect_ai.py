@@ -1,0 +1,21 @@
+"""Inspect's logs: the `samples` of a JSON log, or an `.eval` archive."""
+
+from cmreport.init.heads import KnownLayout, TableHead
+
+
+def recognise(table: TableHead) -> KnownLayout | None:
+    ids, target = table.column("id"), table.column("target")
+    grades = table.matching(r"scores\.[^.]+\.value")
+    reply = table.column("output.completion", "output.choices.0.message.content")
+    if not (ids and target and (grades or (reply and table.column("epoch")))):
+        return None
+    # What the first scorer took from the reply, unless the log was never scored.
+    answer = table.column(grades[0].name.removesuffix("value") + "answer") if grades else None
+    return KnownLayout(
+        "Inspect",
+        truths=[target],
+        prediction=answer if answer and answer.first_texts else reply,
+        id=ids,
+        grade=grades[0] if grades else None,
+        resampled=table.column("epoch"),
+    )

@@ -1,0 +1,16 @@
+"""An OpenML run's predictions. Its `correct` is the true class, and no grade."""
+
+from cmreport.init.heads import KnownLayout, TableHead
+
+
+def recognise(table: TableHead) -> KnownLayout | None:
+    ids, prediction, truth = (
+        table.column("row_id"),
+        table.column("prediction"),
+        table.column("correct", "truth"),
+    )
+    if not (ids and prediction and truth and prediction.folded_labels & truth.folded_labels):
+        return None
+    if truth.is_flag and table.column("label", "target", "actual", "y_true"):  # Here it is a grade after all.
+        return None
+    return KnownLayout("OpenML", truths=[truth], prediction=prediction, id=ids)

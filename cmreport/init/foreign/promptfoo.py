@@ -1,0 +1,19 @@
+"""promptfoo's JSON output: a row for each test and each prompt of each provider."""
+
+from cmreport.init.heads import KnownLayout, TableHead
+
+
+def recognise(table: TableHead) -> KnownLayout | None:
+    tests, prompts, output = (table.column(name) for name in ("testIdx", "promptIdx", "response.output"))
+    if not (tests and prompts and output):
+        return None
+    return KnownLayout(
+        "promptfoo",
+        # It has no truth of its own: the expected label is a variable, or an assertion's value.
+        truths=[*table.matching(r"vars\.[^.]+"), *table.matching(r"testCase\.assert\.\d+\.value")],
+        prediction=output,
+        id=tests,
+        grade=table.column("success"),
+        models=prompts,
+        model_names=table.matching(r"provider\.id|prompt\.label"),
+    )

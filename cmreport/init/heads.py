@@ -1,0 +1,149 @@
+"""The first rows of a table, which are all that `init` looks at."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from cmreport.init.columns import ColumnHead
+from cmreport.inputs.cells import as_strings
+from cmreport.inputs.columns.nested import structure
+from cmreport.inputs.formats.base import Reader, no_rows
+from cmreport.inputs.formats.streams import COMPRESSED
+from cmreport.spelling import folded
+
+_MOST_ROWS = 500_000
+_MOST_CELLS = 5_000_000
+
+
+@dataclass(frozen=True)
+class KnownLayout:
+    """What another tool's columns are. Whatever is left empty is guessed as in any file."""
+
+    maker: str = ""
+    """The tool's name, for the comment in the config."""
+    truths: Sequence[ColumnHead] | None = None
+    """The columns that may be the truth, the likeliest first."""
+    prediction: ColumnHead | None = None
+    class_scores: Sequence[ColumnHead] = ()
+    """One for each class, in the tool's order."""
+    listed_scores: str = ""
+    """A column that lists `{label, score}` for every class."""
+    id: ColumnHead | None = None
+    grade: ColumnHead | None = None
+    """Whether the tool counted the answer as right."""
+    models: ColumnHead | None = None
+    """Tells the models apart, if one file holds several. `model_names` gives their names."""
+    model_names: Sequence[ColumnHead] = ()
+    resampled: ColumnHead | None = None
+    """Numbers the times that a case was asked, as Inspect's `epoch` does."""
+    label_pattern: str = ""
+    """Picks the label out of a cell of the truth or the prediction."""
+    keys: dict[str, Any] = field(default_factory=dict)
+    """More keys for the model."""
+    doubt: str = ""
+    """Why the prediction should be checked."""
+
+
+@dataclass(eq=False)
+class TableHead:
+    """A file, or one of its sheets or arrays of records."""
+
+    path: Path
+    options: dict[str, Any]
+    """The source keys that reading it takes."""
+    reader: Reader
+    is_whole: bool = True
+    """False if it has more rows than were read. Known once `columns` has been read."""
+    known: KnownLayout = field(default_factory=KnownLayout)
+    siblings: list[Path] = field(default_factory=list)
+    """The other files of the same table."""
+    sibling_kind: str = ""
+    """What each of those files is: a `fold`, a `seed`, a `part`, or the other `outcome`."""
+
+    @property
+    def stem(self) -> str:
+        return stem_of(self.path)
+
+    @property
+    def rows(self) -> int:
+        return len(self.columns[0].array)
+
+    @cached_property
+    def columns(self) -> list[ColumnHead]:
+        width = len(self.reader.columns)
+        most, rows, batches = min(_MOST_ROWS, max(_MOST_CELLS // width, 1000)), 0, []
+        for arrays, records in self.reader.batches(dict.fromkeys(range(width), False)):
+            batches.append({place: array[: most - rows] for place, array in arrays.items()})
+            if (rows := rows + len(records)) >= most:
+                self.is_whole = False
+                break
+        if not rows:
+            raise no_rows(self.reader.name)
+        found: dict[str, ColumnHead] = {}
+        for place, name in enumerate(self.reader.columns):
+            for column in _with_inner_columns(name, [batch[place] for batch in batches]):
+                found.setdefault(folded(column.name), column)
+        return list(found.values())
+
+    def column(self, *names: str) -> ColumnHead | None:
+        """The column with the first of these names that the table has."""
+        return next(
+            (each for name in names for each in self.columns if folded(each.name) == folded(name)), None
+        )
+
+    def matching(self, pattern: str) -> list[ColumnHead]:
+        return [each for each in self.columns if re.fullmatch(pattern, each.name)]
+
+    def within(self, column: ColumnHead) -> list[ColumnHead]:
+        """The fields of a column whose cells are records."""
+        return self.matching(rf"{re.escape(column.name)}\.(.+\.)?\D[^.]*") if column.name else []
+
+
+def _with_inner_columns(name: str, arrays: Sequence[Any]) -> Iterator[ColumnHead]:
+    """The column as text or numbers, if it can be, and those that a dot reaches inside its cells."""
+    if len(arrays) == 1 and pa.types.is_floating(arrays[0].type):
+        yield ColumnHead(name, arrays[0])
+        return
+    column = None
+    with suppress(pa.ArrowException):  # Images, or lists of records.
+        yield (column := ColumnHead(name, pa.concat_arrays([as_strings(array) for array in arrays])))
+    if pa.types.is_nested(arrays[0].type):
+        cells = [cell for array in arrays for cell in array.to_pylist()]
+    elif column and 2 * sum(map(bool, map(_structure_in, column.first_texts[:20]))) > len(
+        column.first_texts[:20]
+    ):
+        cells = list(map(_structure_in, column.array.to_pylist()))
+    else:
+        return
+    records = [dict(_leaves(cell, name)) if cell else {} for cell in cells]
+    for path, rows in Counter(path for record in records[:200] for path in record).items():
+        if 2 * rows >= min(len(records), 200):
+            yield ColumnHead(path, pa.array([record.get(path, "") for record in records], pa.string()))
+
+
+def _structure_in(text: str) -> Any:
+    """A record or a list of scores in a cell. A list of labels is left whole."""
+    return (
+        structure(text) if re.search(r"\{\s*['\"]|^\[[-+\s]*\d*\.\d*[1-9]|^\[[\d.,\s]*\.\d", text) else None
+    )
+
+
+def _leaves(value: Any, path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(item, f"{path}.{key}")
+    elif value is not None:
+        yield path, str(value).encode(errors="replace").decode()
+
+
+def stem_of(path: Path) -> str:
+    """`forest`, of `forest.csv` or `forest.csv.gz`."""
+    name = path.stem if path.suffix.lower() in COMPRESSED else path.name
+    return Path(name).stem.strip() or "model"

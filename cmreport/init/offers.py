@@ -1,0 +1,100 @@
+"""What the columns without a role allow: weights, clusters, groups, slices, examples and an order."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cmreport.init import roles
+from cmreport.init.columns import ColumnHead, count_distinct
+from cmreport.init.heads import TableHead
+from cmreport.init.ids import is_index
+from cmreport.init.proposal import Proposal
+from cmreport.init.words import ROLES, says, says_only
+from cmreport.spelling import folded
+
+_FEW_VALUES = 20
+_ENOUGH_FOR_SLICES = 100
+_SCALES = [
+    ("very low", "low", "medium", "moderate", "high", "very high"),
+    ("none", "normal", "mild", "moderate", "severe"),
+    ("very negative", "negative", "neutral", "positive", "very positive"),
+    ("basso", "medio", "alto"),
+    ("negativo", "neutro", "positivo"),
+    ("کم", "متوسط", "زیاد"),
+    ("منفی", "خنثی", "مثبت"),
+]
+_PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
+
+
+def add_offers(top: Proposal, tables: Sequence[TableHead], used: Sequence[ColumnHead]) -> None:
+    groups, texts, features = [], [], []
+    for table in tables:
+        for column in table.columns if table.reader.has_header else ():
+            if column in used or is_index(column) or _add_design(top, table, column):
+                continue
+            # A copy of the answer, or its grade, would "explain" every error.
+            if says(column.name, *ROLES, "grade") or table.within(column):
+                continue
+            if column.is_prose:
+                texts.append(column.name)
+            elif 1 < len(column.labels) <= min(_FEW_VALUES, table.rows / 2):
+                groups.append(column.name)
+            is_feature = (
+                column.is_prose
+                or column.name in groups
+                or (column.is_numeric and not says(column.name, "id"))
+            )
+            features += [column.name] * (
+                is_feature and column.distinct > 1 and table.rows >= _ENOUGH_FOR_SLICES
+            )
+    if groups:
+        top.offer("groups", [list(dict.fromkeys(groups))[:8]], "Results for each group of cases.")
+    if features:
+        slices = {"columns": list(dict.fromkeys(features))[:_FEW_VALUES]}
+        top.offer("slices", [slices], "Search these columns for where a model is weak.")
+    shown: dict[str, object] = {"show": texts[:1]} if texts else {}
+    for column in (each for table in tables for each in table.columns if each.first_texts):
+        if all(text.lower().endswith(_PICTURES) for text in column.first_texts):
+            shown.setdefault("image", {"column": column.name, "folder": "."})
+    if shown:
+        top.offer("examples", [shown], "Show single cases in the report. Whoever gets it can then read them.")
+
+
+def _add_design(top: Proposal, table: TableHead, column: ColumnHead) -> bool:
+    """Offer the column as `weight` or `cluster`, if its name says so. Returns whether it did."""
+    if column.is_numeric and not column.is_fractional and says_only(column.name, "count"):
+        weight = {"column": column.name, "kind": "frequency"}
+        if _is_tally(table, column):
+            top.check("weight", weight, "Each row seems to stand for that many cases.")
+        else:
+            top.offer("weight", [weight], "If each row stands for that many cases.")
+    elif column.is_numeric and says(column.name, "weight"):
+        top.offer("weight", [{"column": column.name, "kind": "sampling"}], "If these are survey weights.")
+    elif says_only(column.name, "person") and not column.is_unique:
+        why = "Rows of one person are not independent. Without this, intervals are too narrow."
+        top.offer("cluster", [column.name], why)
+    else:
+        return False
+    return True
+
+
+def _is_tally(table: TableHead, count: ColumnHead) -> bool:
+    """Whether the other columns are labels, with each combination once, as in a table of counts."""
+    others = [each for each in table.columns if each is not count and not is_index(each)]
+    return (
+        bool(others)
+        and set(others) <= set(roles.label_columns(table))
+        and count_distinct(*others) == table.rows
+    )
+
+
+def offer_order(top: Proposal, classes: Sequence[str]) -> None:
+    why = "If the classes are grades, so that a near miss is better than a far one."
+    if len(classes) < 3:
+        return
+    if all(label.lstrip("-").isdecimal() for label in classes):
+        if len(classes) <= 7 and (np.diff(sorted(map(int, classes))) == 1).all():
+            top.offer("ordered", [True], why)
+    elif scale := next((each for each in _SCALES if set(map(folded, classes)) <= set(each)), None):
+        top.offer("classes", [sorted(classes, key=lambda label: scale.index(folded(label)))], "Their order.")
+        top.offer("ordered", [True], why + " It needs `classes`.")

@@ -1,1 +1,0 @@
-"""Arrays in, and results shown in a cell, saved, or handed back as DataFrames."""
