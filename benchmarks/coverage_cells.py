@@ -67,7 +67,7 @@ class Statistics:
 
     def _run(self, step: Callable[..., Any], samples: list[Sample], paired: bool) -> dict[str, Any]:
         design, context = samples[0].design, samples[0].context
-        if paired and context.task == "binary" and design.weight is None and design.cluster is None:
+        if paired and context.shape == "binary" and design.weight is None and design.cluster is None:
             columns = [samples[0].truth, *(sample.prediction for sample in samples)]
             table = np.bincount(np.ravel_multi_index(columns, [2] * len(columns))).tobytes()
             table += bytes(len(columns))

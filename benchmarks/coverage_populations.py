@@ -12,6 +12,7 @@ from scipy import special
 from cmreport.stats.base import MISSING, Array, MetricContext
 from cmreport.stats.design import Design
 from cmreport.stats.sample import Sample
+from cmreport.stats.shapes import make_sample
 
 MIDDLING, NEAR_PERFECT = "middling", "near-perfect"
 SENSITIVITY_AND_SPECIFICITY = {MIDDLING: (0.8, 0.85), NEAR_PERFECT: (0.98, 0.995)}
@@ -77,7 +78,8 @@ class Population:
     def _sample(self, rows: Array, model: int, design: Design) -> Sample:
         scores = self.scores[model][rows].astype(float)
         truth, prediction = self.truth[rows], self.predictions[model][rows]
-        return Sample(truth, prediction, scores, "probability", design, self.context)
+        columns = {"truth": truth, "prediction": prediction} | ({} if scores is None else {"scores": scores})
+        return make_sample(columns, "probability", design, self.context)
 
 
 def _noise(rng: np.random.Generator, shape: tuple[int, ...], cluster_size: int = 1) -> Array:

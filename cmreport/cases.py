@@ -1,5 +1,6 @@
 """What reading hands to the analysis: each model's Cases, their Classes, and the Dataset that holds them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -9,9 +10,11 @@ from cmreport.errors import FaultCode, quoted, suggestion
 from cmreport.results.notices import Notice
 from cmreport.results.provenance import Flow, Input
 from cmreport.spelling import Vocabulary, canonical
-from cmreport.stats.base import MISSING, Array, MetricContext, Task
+from cmreport.stats.base import Array
 from cmreport.stats.design import Design
 from cmreport.stats.sample import Sample
+from cmreport.stats.shapes import make_sample
+from cmreport.tasks.base import RunContext, Task
 
 GroupLabel = tuple[str | None, ...]
 
@@ -23,6 +26,9 @@ class Grouping(NamedTuple):
     """In display order; one value for each of the grouping's columns."""
     codes: Array
     """Each row's group, as a place in `labels`."""
+
+    def take(self, rows: Array) -> "Grouping":
+        return Grouping(self.labels, self.codes[rows])
 
     def members(self) -> dict[GroupLabel, Array]:
         """Each group's rows, from one pass over the cases. Empty groups are left out."""
@@ -42,13 +48,14 @@ class Cases:
     A row stands for `design.count` equal cases, so a ready-made matrix is a few rows with large counts.
     """
 
-    truth: Array
-    """Class codes; in a multilabel task, cases × labels of 0 and 1."""
-    prediction: Array | None
-    """Like the truth, with MISSING where there is none. None until a threshold has been applied."""
+    columns: Mapping[str, Array]
+    """Each is optional. Rows are taken, sampled, pooled and stored alike in all of them.
+
+    - `truth`: class codes or, for labels, cases × labels of 0 and 1.
+    - `prediction`: like the truth, with MISSING where there is none. A threshold may add it later.
+    - `scores`: of the positive class, or cases × classes. NaN where missing.
+    """
     design: Design
-    scores: Array | None = None
-    """Of the positive class, or cases × classes. NaN where missing."""
     score_type: str = "probability"
     groups: dict[tuple[str, ...], Grouping] = field(default_factory=dict)
     ids: Any = None
@@ -60,25 +67,40 @@ class Cases:
     """Each row's place in that table, ascending. None when the model has all of its rows."""
     folds: Grouping | None = None
     """The fold of cross-validation that each row was tested in."""
-    columns: dict[str, Any] = field(default_factory=dict)
+    others: dict[str, Any] = field(default_factory=dict)
     """Other columns by name, as Arrow arrays, if `slices` or `examples` ask for them."""
     shown_only: tuple[str, ...] = ()
     """The names of those that only `examples` asks for, and that `slices` must not search."""
     source_rows: Array | None = None
     """For `examples`: each case's row, from 1, in the file that has its truth."""
 
+    @property
+    def truth(self) -> Array:
+        return self.columns["truth"]
+
+    @property
+    def prediction(self) -> Array | None:
+        return self.columns.get("prediction")
+
+    @property
+    def scores(self) -> Array | None:
+        return self.columns.get("scores")
+
+    def with_columns(self, **changes: Array | None) -> "Cases":
+        """None removes a column."""
+        columns = {**self.columns, **changes}
+        return replace(self, columns={name: each for name, each in columns.items() if each is not None})
+
     def take(self, rows: Array) -> "Cases":
         return replace(
             self,
-            truth=self.truth[rows],
-            prediction=None if self.prediction is None else self.prediction[rows],
+            columns={name: column[rows] for name, column in self.columns.items()},
             design=self.design.take(rows),
-            scores=None if self.scores is None else self.scores[rows],
-            groups={key: Grouping(labels, codes[rows]) for key, (labels, codes) in self.groups.items()},
+            groups={key: grouping.take(rows) for key, grouping in self.groups.items()},
             ids=None if self.ids is None else self.ids.take(rows),
             places=rows if self.places is None else self.places[rows],
-            folds=self.folds and Grouping(self.folds.labels, self.folds.codes[rows]),
-            columns={name: column.take(rows) for name, column in self.columns.items()},
+            folds=self.folds and self.folds.take(rows),
+            others={name: column.take(rows) for name, column in self.others.items()},
             source_rows=None if self.source_rows is None else self.source_rows[rows],
         )
 
@@ -86,18 +108,9 @@ class Cases:
     def size(self) -> int:
         return round(self.design.total(0))
 
-    def sample(self, context: MetricContext) -> Sample:
-        """The cases as the statistics take them. In a 2×2 table, a missing answer counts as the wrong one."""
-        prediction = np.full_like(self.truth, MISSING) if self.prediction is None else self.prediction
-        truth, unanswered = self.truth, None
-        if context.task != "multiclass":
-            positive = context.positive if context.task == "binary" else 1
-            truth, unanswered = truth == positive, prediction == MISSING
-            prediction = (prediction == positive) | (unanswered & ~truth)
-            unanswered = unanswered if unanswered.any() else None
-        return Sample(
-            truth, prediction, self.scores, self.score_type, self.design, context, unanswered=unanswered
-        )
+    def sample(self, context: RunContext) -> Sample:
+        """The cases as the statistics take them."""
+        return make_sample(context.task.encode(self.columns, context), self.score_type, self.design, context)
 
 
 @dataclass(frozen=True)
@@ -105,7 +118,7 @@ class StoredCases:
     """A model's cases as the history keeps them, with codes that refer to their own run's classes."""
 
     cases: Cases
-    task: str
+    task: Task
     classes: list[str]
     positive: str | None
     is_whole: bool

@@ -147,7 +147,7 @@ def _to_store(analysis: Analysis) -> dict[str, StoredCases]:
     return {
         name: StoredCases(
             model.cases,
-            results.task,
+            model.context.task,
             results.classes,
             results.positive,
             model.is_whole,

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cmreport import outputs, report
+from cmreport.analysis.conclusion import with_conclusion
 from cmreport.analysis.findings import with_findings
 from cmreport.config import load_report_options
 from cmreport.config.schema import DEFAULT_FORMATS, FORMATS
@@ -70,6 +71,7 @@ def documents_again(
     try:
         if results.findings is None:
             results = report.worded(with_findings(results), options.language)
+        results = results if results.conclusion else with_conclusion(results)
         files, notices = report.make_documents(replace(results, notices=kept), style, formats)
     except _ERRORS_FROM_DAMAGE as error:
         raise FaultCode.BAD_RESULTS.error(

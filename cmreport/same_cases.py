@@ -15,7 +15,7 @@ import numpy as np
 
 from cmreport.cases import Cases
 from cmreport.errors import FaultCode, quoted
-from cmreport.stats.base import Array
+from cmreport.stats.base import Array, is_same
 
 
 class SharedRows(NamedTuple):
@@ -86,13 +86,6 @@ def is_by_position(first: Identified, second: Identified) -> bool:
     """Whether one is a stored run, and there are no ids to match it on."""
     has_stored = first.is_stored or second.is_stored
     return has_stored and (first.hashed_ids is None or second.hashed_ids is None)
-
-
-def is_same(first: Array | None, second: Array | None) -> bool:
-    """Whether two arrays are equal, or both None. NaN equals NaN."""
-    if first is None or second is None or first is second:
-        return first is second
-    return np.array_equal(first, second, equal_nan=first.dtype.kind == "f")
 
 
 def _all_rows(cases: Cases) -> SharedRows:

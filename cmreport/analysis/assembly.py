@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from cmreport.analysis import plots, rows
 from cmreport.analysis.comparing.best import best_models
 from cmreport.analysis.comparing.pairing import Pairings
 from cmreport.analysis.comparing.verdicts import comparison_rows
+from cmreport.analysis.conclusion import with_conclusion
 from cmreport.analysis.context import choose_metrics, make_context
 from cmreport.analysis.examples.choosing import example_rows
 from cmreport.analysis.findings import with_findings
@@ -29,10 +30,12 @@ from cmreport.config import Config
 from cmreport.cores import map_on_cores
 from cmreport.results import DEFAULT_TITLE, SCHEMA_VERSION, ResultsRecord
 from cmreport.results.index import shown_metrics
+from cmreport.results.metric_info import described
 from cmreport.results.notices import Notice, each_once
+from cmreport.results.revisions import revisions_of
 from cmreport.results.rows import BLOCKING, Run, TrendRun, blocking_names
 from cmreport.stats.base import MetricContext
-from cmreport.stats.metrics.registry import metric_of
+from cmreport.tasks import TaskName
 
 
 class Analysis(NamedTuple):
@@ -66,7 +69,7 @@ def analyse(
         schema_version=SCHEMA_VERSION,
         run=run,
         title=config.title or DEFAULT_TITLE,
-        task=classes.task,
+        task=cast(TaskName, classes.task.name),
         classes=classes.names,
         class_names=_display_names(config, classes),
         positive=classes.positive,
@@ -78,7 +81,7 @@ def analyse(
         cells=[row for model in models for row in rows.cell_rows(model)],
         metrics=[row for model in models for row in rows.metric_rows(model, least_size)],
         comparisons=comparisons,
-        best=best_models(models, metric_of(primary), comparisons),
+        best=best_models(models, baseline.context.catalogue[primary], comparisons),
         pairs=[pairing.row() for pairing in compared],
         groups=[row for model in models for row in rows.group_sizes(model)],
         gaps=gaps,
@@ -98,6 +101,8 @@ def analyse(
         test_set=_fingerprint(first_today, with_ids=config.history is not None),
         config=config.resolved(),
         libraries=libraries,
+        metric_info=[described(each) for each in dict.fromkeys(m for model in models for m in model.metrics)],
+        revisions=revisions_of(),
         costs=rows.cost_rows(baseline.context),
         positions=_by_class(baseline.context, baseline.context.positions),
         parents=_by_class(baseline.context, baseline.context.parents),
@@ -111,7 +116,7 @@ def analyse(
         *model_notices(models, headline, least_size),
         *dataset.notices,
     ]
-    return Analysis(with_findings(with_notices(config, results, notices)), by_name)
+    return Analysis(with_conclusion(with_findings(with_notices(config, results, notices))), by_name)
 
 
 def _by_class(context: MetricContext, values: Sequence[Any] | None) -> dict[str, Any] | None:
@@ -129,13 +134,14 @@ def with_notices(config: Config, results: ResultsRecord, notices: Sequence[Notic
     passed = not any(gate["status"] in BLOCKING for gate in gates)
     outcome = {"passed": passed, "blocked_by": blocking_names(gates)}
     history = [run if run["number"] is not None else {**run, **outcome} for run in results.history]
-    return replace(
+    results = replace(
         results,
         run={**results.run, "passed": passed},
         gates=gates,
         notices=[*results.notices, *notices],
         history=history,  # type: ignore[arg-type]
     )
+    return with_conclusion(results) if results.conclusion else results
 
 
 def _display_names(config: Config, classes: Classes) -> dict[str, str]:
@@ -150,7 +156,7 @@ def _display_names(config: Config, classes: Classes) -> dict[str, str]:
 def _fingerprint(model: MeasuredModel, with_ids: bool) -> str:
     """Changes with any class's size and, given ids, with any case or its truth, but not with their order."""
     sample, context = model.sample, model.context
-    labels = [context.classes[context.positive]] if context.task == "binary" else context.classes
+    labels = [context.classes[context.positive]] if context.has_one_table else context.classes
     ids = model.hashed_ids if with_ids else None
     sizes = sample.tally.cases[:, 2:].sum(axis=1)
     parts = {

@@ -13,10 +13,10 @@ _NUMBER = re.compile(r"[+-]?(\d{1,15}\.?\d*|\.\d+)", re.ASCII)
 
 
 def _require_multiclass(config: Config, classes: Classes, key: str) -> None:
-    if classes.task != "multiclass":
+    if not classes.task.has_confusions:
         fix = (
             "Remove `positive` and set `task: multiclass`, or remove"
-            if classes.task == "binary"
+            if classes.task.has_positive
             else "Remove"
         )
         raise FaultCode.WRONG_TASK.at(

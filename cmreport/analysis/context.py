@@ -7,35 +7,14 @@ from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.cases import Classes
 from cmreport.config import Config
 from cmreport.errors import FaultCode, Faults, listed, quoted
-from cmreport.stats.base import MetricContext
 from cmreport.stats.metrics.declaration import Metric, averages_of
-from cmreport.stats.metrics.registry import CASES, metric_of
+from cmreport.stats.metrics.registry import CASES, Catalogue
+from cmreport.tasks.base import RunContext
+from cmreport.tasks.multiclass import ORDERED_HEADLINE
 
-_HEADLINES = {
-    "binary": ["accuracy", "sensitivity", "specificity", "precision", "f1", "auc", "expected_cost"],
-    "multiclass": [
-        "accuracy",
-        "balanced_accuracy",
-        "macro_f1",
-        "mcc",
-        "top_5_accuracy",
-        "macro_auc",
-        "expected_cost",
-    ],
-    "multilabel": ["macro_f1", "micro_f1", "subset_accuracy", "hamming_loss", "macro_auc", "expected_cost"],
-}
-_ORDERED_HEADLINES = [
-    "kappa_quadratic",
-    "accuracy",
-    "within_one",
-    "mae",
-    "mean_error",
-    "macro_f1",
-    "expected_cost",
-]
 _NEEDS = {
-    "scores": "Give `score` or `scores`",
     "probabilities": "Give `score` or `scores` that are probabilities",
+    "scores": "Give `score` or `scores`",
     "costs": "Add `costs`",
     "order": "Add `ordered: true`",
     "parents": "Add `parents`",
@@ -45,15 +24,15 @@ _NEEDS = {
 }
 
 
-def make_context(config: Config, classes: Classes) -> MetricContext:
-    if config.target_prevalence is not None and classes.task != "binary":
+def make_context(config: Config, classes: Classes) -> RunContext:
+    if config.target_prevalence is not None and not classes.task.has_positive:
         raise FaultCode.WRONG_TASK.at(
             config.at("target_prevalence"),
             f"this needs a binary task, and the task is {classes.task}. Set `positive`, or remove it.",
         )
-    named = _named_metrics(config)
-    return MetricContext(
-        classes.task,
+    catalogue = Catalogue(_named_metrics(config))
+    return RunContext(
+        classes.task.shape,
         tuple(classes.names),
         1 if classes.positive is None else classes.names.index(classes.positive),
         config.intervals.level,
@@ -62,12 +41,13 @@ def make_context(config: Config, classes: Classes) -> MetricContext:
         _costs(config, classes),
         config.target_prevalence,
         resamples=config.intervals.resamples if config.intervals.method == "bootstrap" else None,
-        named_metrics=named,
+        task=classes.task,
+        catalogue=catalogue,
         positions=class_positions(config, classes),
         parents=class_parents(config, classes),
         may_abstain=config.missing_prediction == "wrong",
         shows_confidence=any(model.score_type == "confidence" for model in config.models)
-        or any(metric_of(key).needs == "abstention" for key in named),
+        or any("abstention" in catalogue[key].needs for key in catalogue.named),
     )
 
 
@@ -83,7 +63,7 @@ def _costs(config: Config, classes: Classes) -> dict[tuple[int, int], float] | N
     for key, entry in config.costs.items():
         where = config.at("costs", key)
         if not isinstance(entry, dict):
-            if classes.task == "multiclass":
+            if classes.task.has_confusions:
                 raise FaultCode.WRONG_TASK.at(
                     where,
                     f"a multiclass task has no {key}. Set `positive`, or give "
@@ -91,11 +71,11 @@ def _costs(config: Config, classes: Classes) -> dict[tuple[int, int], float] | N
                 )
             costs[(1, 0) if key == "fn" else (0, 1)] = entry
             continue
-        if classes.task == "multilabel":
+        if classes.task.has_labels:
             raise FaultCode.WRONG_TASK.at(where, "a multilabel task has no pairs of classes. Give {fp, fn}.")
         for answer, cost in entry.items():
             codes = [classes.named_in_config(label, where) for label in (key, answer)]
-            if classes.task == "binary":
+            if classes.task.has_positive:
                 codes = [int(classes.names[code] == classes.positive) for code in codes]
             costs[codes[0], codes[1]] = cost
     return costs
@@ -113,7 +93,7 @@ def require_metric(
         related = [metric.averages] if metric.averages else averages_of(metric)
         usable = [other.key for other in related if other.has_overall_value(context)]
         fix = f"Use {' or '.join(usable)}" if usable else "Choose another metric"
-        if not usable and metric.per_class and context.task == "multiclass":
+        if not usable and metric.per_class and context.task.has_confusions:
             fix = "Set `positive` to judge one class against the rest, or choose another metric"
         extra = class_fix if metric.by_class(context) else ""
         raise FaultCode.NO_SUCH_METRIC.at(
@@ -125,8 +105,9 @@ def require_metric(
         )
     if not any(metric in model.metrics for model in models):
         names = listed(model.name for model in models)
+        fix = next(fix for need, fix in _NEEDS.items() if need in metric.needs)
         raise FaultCode.NO_SUCH_METRIC.at(
-            where, f"there is no {metric.key} for {names}. {_NEEDS[metric.needs]}, or choose another metric."
+            where, f"there is no {metric.key} for {names}. {fix}, or choose another metric."
         )
     if metric.uses_scores and of_class and all(model.cases.score_type == "confidence" for model in models):
         raise FaultCode.NO_SUCH_METRIC.at(
@@ -137,11 +118,11 @@ def require_metric(
 def choose_metrics(config: Config, models: Sequence[MeasuredModel]) -> tuple[str, list[str]]:
     """The primary metric, and the headline metrics."""
     context, faults = models[0].context, Faults()
-    usual = _HEADLINES[context.task] if context.positions is None else _ORDERED_HEADLINES
+    usual = list(context.task.headline if context.positions is None else ORDERED_HEADLINE)
     primary = config.primary_metric or usual[0]
     with faults.collect():
-        require_metric(metric_of(primary), models, config.at("primary_metric"))
-    if not metric_of(primary).direction:
+        require_metric(context.catalogue[primary], models, config.at("primary_metric"))
+    if not context.catalogue[primary].direction:
         faults.add(
             FaultCode.BAD_VALUE.at(
                 config.at("primary_metric"),
@@ -151,7 +132,7 @@ def choose_metrics(config: Config, models: Sequence[MeasuredModel]) -> tuple[str
         )
     for place, key in enumerate(config.metrics or []):
         with faults.collect():
-            require_metric(metric_of(key), models, config.at("metrics", place))
+            require_metric(context.catalogue[key], models, config.at("metrics", place))
     faults.raise_any()
     if config.metrics:
         leading = [primary] if config.primary_metric and primary not in config.metrics else []
@@ -160,5 +141,5 @@ def choose_metrics(config: Config, models: Sequence[MeasuredModel]) -> tuple[str
         usual = [usual[0], "parent_accuracy", *usual[1:]]
     if context.target_prevalence is not None:
         usual = ["precision_at_prevalence" if key == "f1" else key for key in usual]
-    usual = [key for key in usual if any(metric_of(key) in model.metrics for model in models)]
+    usual = [key for key in usual if any(context.catalogue[key] in model.metrics for model in models)]
     return primary, list(dict.fromkeys([primary, *usual]))

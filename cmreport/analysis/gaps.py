@@ -82,6 +82,10 @@ class AcrossGroups:
     key: Key
     least_size: int
 
+    @property
+    def _metric(self) -> Metric:
+        return self.model.context.catalogue[self.key[0]]
+
     @cached_property
     def _groups(self) -> list[GroupKey]:
         return self.model.groups_of(self.by)
@@ -107,8 +111,8 @@ class AcrossGroups:
     @cached_property
     def _averaged(self) -> Metric | None:
         """If the metric is a plain mean over the classes that a group has, what it is the mean of."""
-        metric = metric_of(self.key[0])
-        if metric.key == "balanced_accuracy" and self.model.context.task == "multiclass":
+        metric = self._metric
+        if metric.key == "balanced_accuracy" and self.model.context.task.has_confusions:
             return metric_of("sensitivity") if self.key[1] is None else None
         if metric.key == "parent_macro_f1":
             return metric_of("f1")
@@ -116,7 +120,7 @@ class AcrossGroups:
 
     @property
     def _reading(self) -> Reading:
-        return "parents" if metric_of(self.key[0]).reads == "parents" else "as_given"
+        return "parents" if self._metric.reads == "parents" else "as_given"
 
     @cached_property
     def _classes(self) -> Array:
@@ -179,7 +183,7 @@ class AcrossGroups:
             if np.isnan(values).any():
                 return row
         lowest, highest = np.argsort(values, kind="stable")[[0, -1]]
-        level, (floor, ceiling) = self.model.context.level, metric_of(self.key[0]).bounds
+        level, (floor, ceiling) = self.model.context.level, self._metric.bounds
         low, high = gaps.gap_interval(values, lows, highs, level)
         row["difference"] = float(values[highest] - values[lowest])
         row["low"], row["high"] = finite(low), finite(min(high, ceiling - floor))

@@ -76,10 +76,10 @@ def _of_one_model(model: MeasuredModel) -> Iterator[Notice]:
     constant = [name for name, cases in model.repeats.items() if _is_constant(cases.prediction)]
     if 0 < len(constant) < len(model.repeats):
         yield notice("constant_repeat", model=model.name, repeats=constant[:_EXAMPLES], count=len(constant))
-    auc = model.estimates(None).get(("auc" if task == "binary" else "macro_auc", None))
+    auc = model.estimates(None).get(("auc" if task.has_positive else "macro_auc", None))
     if auc is not None and auc.value < 0.5:
         yield notice("auc_below_chance", model=model.name, auc=float(auc.value))
-    if task != "binary":
+    if task.has_classes:
         _, false_positives, false_negatives, hits = sample.tally.cases.T
         abandoned = (hits + false_positives == 0) & (false_negatives > 0)
         yield from _some_classes("never_predicted", model, abandoned, model=model.name)
@@ -96,7 +96,7 @@ def _is_clipped(model: MeasuredModel) -> Array:
     """Where the truth was given no chance at all, so that its log loss is set by the clipping."""
     sample = model.sample
     assert sample.scores is not None
-    if model.context.task == "multiclass":
+    if model.context.task.has_confusions:
         return score_of_truth(sample) < EPSILON
     low, high = (
         (np.log(EPSILON), -np.log(EPSILON)) if sample.score_type == "logit" else (EPSILON, 1 - EPSILON)
@@ -111,7 +111,7 @@ def _has_few_errors(model: MeasuredModel) -> bool:
 
 def _of_classes(models: Sequence[MeasuredModel]) -> Iterator[Notice]:
     first = models[0]
-    if first.context.task == "binary":
+    if first.context.has_one_table:
         sizes = np.max([model.sample.tally.cases[0].reshape(2, 2).sum(axis=1) for model in models], axis=0)
         sizes = sizes if first.context.positive else sizes[::-1]
     else:
@@ -119,7 +119,7 @@ def _of_classes(models: Sequence[MeasuredModel]) -> Iterator[Notice]:
         answers = np.max([model.sample.tally.cases[:, 1] for model in models], axis=0)
         yield from _some_classes("prediction_only_class", first, (sizes == 0) & (answers > 0))
     small = SMALL_CLASS
-    if first.context.task == "multiclass":
+    if first.context.task.has_confusions:
         small = max(small, int(np.count_nonzero(sizes)) // CLASSES_PER_CASE)
     yield from _some_classes("small_classes", first, (sizes > 0) & (sizes <= small), size=small)
 

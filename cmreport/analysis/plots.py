@@ -46,18 +46,18 @@ def curve_rows(model: MeasuredModel) -> Iterator[Curve]:
     if not _has_scores(model):
         return
     has_bins = sample.score_type != "raw" and model.size(None) >= curves.FEWEST_IN_A_BIN
-    if context.task == "binary":
+    if context.task.has_positive:
         yield from _binary_curves(model, sample.ranking(0), has_bins)
         return
     if sample.score_type != "confidence":
         yield from _curves(model, None, curves.of_all_classes(sample))
         for table, label in enumerate(context.classes if context.tables <= _MOST_CURVES else ()):
             yield from _curves(model, label, curves.both(sample.ranking(table), curves.CLASS_POINTS))
-            if has_bins and context.task == "multilabel":
+            if has_bins and context.task.has_labels:
                 yield _reliability(model, label, sample.ranking(table))
     if (
         has_bins
-        and context.task == "multiclass"
+        and context.task.has_confusions
         and sample.top_class_ranking.design.total(0) >= curves.FEWEST_IN_A_BIN
     ):
         yield _reliability(model, None, sample.top_class_ranking)
@@ -78,7 +78,7 @@ def _binary_curves(model: MeasuredModel, ranking: Ranking, has_bins: bool) -> It
         return
     if model.sample.score_type != "raw":
         yield _net_benefit(model, ranking)
-    if any(key.partition("(")[0] in _SHOWN_WITH_GAINS for key in model.context.named_metrics):
+    if any(key.partition("(")[0] in _SHOWN_WITH_GAINS for key in model.context.catalogue.named):
         shares = np.arange(101) / 100
         yield _curve(model, None, "gains", shares, curves.gains(ranking, shares))
 
@@ -140,7 +140,7 @@ def _columns(counts: Counts) -> dict[str, Any]:
 
 
 def sweep_rows(model: MeasuredModel) -> Iterator[Sweep]:
-    if model.context.task == "binary" and _has_scores(model):
+    if model.context.task.has_positive and _has_scores(model):
         reported = model.record["threshold"]
         ranking = model.sample.ranking(0)
         steps = [*_grid(model), *spread_over_cases(ranking)]
@@ -151,7 +151,7 @@ def sweep_rows(model: MeasuredModel) -> Iterator[Sweep]:
 
 def operating_points(model: MeasuredModel) -> Iterator[OperatingPoint]:
     """Where the usual rules would put the threshold, if it were chosen on the test cases."""
-    if model.context.task != "binary" or not _has_scores(model) or model.sample.ranking(0).absent_class:
+    if not model.context.task.has_positive or not _has_scores(model) or model.sample.ranking(0).absent_class:
         return
     ranking = model.sample.ranking(0)
     chosen = [(*rule, cut) for *rule, cut in _choices(ranking, model.context) if cut is not None]

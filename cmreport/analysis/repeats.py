@@ -12,8 +12,7 @@ from cmreport.errors import FaultCode, Faults, listed, quoted
 from cmreport.results.rows import RepeatRow
 from cmreport.stats.base import Array
 from cmreport.stats.design import is_same_partition
-from cmreport.stats.metrics.declaration import Key
-from cmreport.stats.metrics.registry import metric_of
+from cmreport.stats.metrics.declaration import Metric
 from cmreport.stats.repeats.folds import fold_values
 from cmreport.stats.repeats.means import Series, values_of
 
@@ -71,8 +70,8 @@ def repeat_rows(model: MeasuredModel) -> Iterator[RepeatRow]:
     names = {metric.key for metric in model.metrics_of_one_repeat}
     keys = [key for key in model.estimates(None) if key[1] is None and key[0] in names]
     if series.folds:
-        values = fold_values(series, True, keys)
-        _hide_single_scores(values, series, keys)
+        values = fold_values(series, model.metrics_of_one_repeat, True, keys)
+        _hide_single_scores(values, series, [model.context.catalogue[key] for key, _ in keys])
     else:
         values = values_of(series.samples, model.metrics_of_one_repeat, True, keys)[:, :, None]
     for place, repeat in enumerate(series.names):
@@ -87,8 +86,8 @@ def repeat_rows(model: MeasuredModel) -> Iterator[RepeatRow]:
                 }
 
 
-def _hide_single_scores(values: Array, series: Series, keys: Sequence[Key]) -> None:
+def _hide_single_scores(values: Array, series: Series, metrics: Sequence[Metric]) -> None:
     """When one case is left out at a time, a fold's Brier score would give away that case's score."""
-    revealing = [metric_of(metric).needs == "probabilities" for metric, _ in keys]
+    revealing = ["probabilities" in metric.needs for metric in metrics]
     sizes = [series.samples[0].design.sum_by(codes, series.fold_count, 0) for codes in series.folds or ()]
     values[np.array(revealing)[:, None, None] & (np.array(sizes) == 1)] = np.nan

@@ -10,6 +10,7 @@ from cmreport.analysis.models.measured import MeasuredModel, as_group
 from cmreport.results.rows import CellRow, Cost, GroupSize, MetricRow, Number
 from cmreport.stats.base import MISSING, Array, MetricContext
 from cmreport.stats.design import Design
+from cmreport.tasks.base import RunContext
 
 
 def finite(value: float) -> float | None:
@@ -56,12 +57,12 @@ def metric_rows(model: MeasuredModel, least_size: int) -> Iterator[MetricRow]:
             yield row
 
 
-def cost_rows(context: MetricContext) -> list[Cost] | None:
+def cost_rows(context: RunContext) -> list[Cost] | None:
     """The costs that the config lists."""
     if context.costs is None:
         return None
-    labels = ("0", "1") if context.task == "multilabel" else context.classes
-    if context.task == "binary" and context.positive == 0:
+    labels = ("0", "1") if context.task.has_labels else context.classes
+    if context.task.has_positive and context.positive == 0:
         labels = labels[::-1]
     return [
         {"truth": labels[truth], "prediction": labels[answer], "cost": cost}
@@ -81,13 +82,9 @@ def cell_rows(model: MeasuredModel) -> Iterator[CellRow]:
     for key, sample in model.samples.items():
         rows = slice(None) if key is None else model.members[key]
         truth, prediction, group = cases.truth[rows], cases.prediction[rows], as_group(key)
-        if context.task == "multilabel":
-            labels = context.classes if model.has_classes(key) else ()
-            tables = [(label, truth[:, code], prediction[:, code]) for code, label in enumerate(labels)]
-        else:
-            tables = [(None, truth, prediction)]  # type: ignore[list-item]
-        names = ("0", "1") if context.task == "multilabel" else context.classes
-        for label, actual, answers in tables:
+        for label, actual, answers, names in context.task.matrices(truth, prediction, context.classes):
+            if label is not None and not model.has_classes(key):
+                continue
             for row, column, count in _cells(actual, answers, sample.design, len(names)):
                 yield {
                     "model": model.name,

@@ -19,6 +19,7 @@ def verify(
         typer.Option("--config", metavar="CONFIG", help="Recompute with this config, not the embedded one."),
     ] = None,
     settings: Settings = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 unless everything was checked.")] = False,
 ) -> None:
     """Check that a report's results follow from its input files. Writes nothing.
 
@@ -33,21 +34,20 @@ def verify(
     count = len(outcome.differences)
     if count > _MOST_SHOWN:
         say(f"... and {count - _MOST_SHOWN:,} more.")
-    if outcome.unchecked:
-        say(f"Not checked: {'; '.join(outcome.unchecked)}.")
+    if unchecked := outcome.unchecked + outcome.uncheckable:
+        say(f"Not checked: {'; '.join(unchecked)}.")
     if count:
         changed = listed(outcome.changed_inputs, longest=LONGEST_PATH)
         cause = f" The input is not what the report recorded: {changed}." if outcome.changed_inputs else ""
         say(f"Not verified: {count:,} {'difference' if count == 1 else 'differences'}.{cause}")
         raise typer.Exit(1)
-    if outcome.corrected:
-        say(
-            "Verified, but for what a later release corrects, which is listed above. "
-            "Run the report again before relying on that."
-        )
-    else:
-        say("Verified: the input files have the recorded hashes, and recomputing gives the same results.")
     if outcome.has_checked_pages:
-        say("The text of the pages agrees with those results.")
+        say("The text of the pages agrees with the embedded results.")
     else:
         say("This checks the embedded results, not the visible pages.")
+    if not outcome.unchecked:
+        say("Verified: the input files have the recorded hashes, and recomputing gives the same results.")
+        return
+    say("Partly verified: the input files have the recorded hashes, and all that was checked agrees.")
+    if strict:
+        raise typer.Exit(1)

@@ -80,7 +80,9 @@ The first name is the key in `results.json`; a config may use any. A metric with
 has the intervals and tests.
 
 """
-_KEY_NEEDED = {
+_NEEDS = {
+    "probabilities": "probabilities",
+    "scores": "scores",
     "order": "`ordered`",
     "abstention": "`missing_prediction: wrong`",
     **{key: f"`{key}`" for key in ("parents", "repeats", "costs", "target_prevalence")},
@@ -113,10 +115,9 @@ def metrics_page() -> str:
             names = ", ".join(f"`{name}`" for name in (metric.key, *metric.aliases)) + "*" * metric.on_request
             tasks = [task for task in ("binary", "multiclass", "multilabel") if getattr(metric, task)]
             where = ["binary, by class"] * bool(metric.per_class) + tasks + ["averages"] * metric.averaged
-            number = metric.parameter or 0
-            meaning = metric.meaning.format(number=f"{number:g}", share=f"{number:.0%}")
+            meaning = metric.in_english(metric.meaning)
             formula = metric.formula and f"`{metric.formula}`"
-            needs = _KEY_NEEDED.get(metric.needs, metric.needs)
+            needs = next((words for need, words in _NEEDS.items() if need in metric.needs), "labels")
             rows.append(
                 (names, meaning, formula, direction[metric.direction], needs, ", ".join(where) or "any")
             )

@@ -12,11 +12,13 @@ from cmreport.cases import Cases, Grouping, StoredCases
 from cmreport.history.database import Damaged
 from cmreport.stats.base import MISSING, Array
 from cmreport.stats.design import Design
+from cmreport.tasks import TASKS
 
 Part = tuple[str, int, bytes]
 """A column's name, the part's number and its compressed bytes."""
 
 _LAYOUT = "layout"
+_COLUMNS_OF_0_2_0 = ("truth", "prediction", "scores")
 _PART_BYTES = 1 << 24  # SQLite refuses a value over 1 GB.
 
 
@@ -33,10 +35,10 @@ def _with_each_repeat(stored: StoredCases, change: Callable[[Cases], Cases]) -> 
     return replace(stored, cases=changed[0], repeats=dict(zip(stored.repeats, changed, strict=False)))
 
 
-def _answers(cases: Cases, suffix: str) -> dict[str, Array | None]:
-    """The columns that each of a model's repeats has of its own."""
-    folds = None if cases.folds is None else cases.folds.codes
-    return {f"prediction{suffix}": cases.prediction, f"scores{suffix}": cases.scores, f"fold{suffix}": folds}
+def _of_repeat(cases: Cases, place: int) -> dict[str, Array | None]:
+    """The columns that one of a model's repeats stores. All share the first one's truth."""
+    columns = {**cases.columns, "fold": cases.folds and cases.folds.codes}
+    return {f"{name}{place or ''}": each for name, each in columns.items() if name != "truth" or not place}
 
 
 def encode(stored: StoredCases) -> Iterator[Part]:
@@ -44,8 +46,7 @@ def encode(stored: StoredCases) -> Iterator[Part]:
     named = {
         "id": stored.hashed_ids,
         "place": cases.places,
-        "truth": cases.truth,
-        **_answers(cases, ""),
+        **_of_repeat(cases, 0),
         "count": design.count,
         "weight": design.weight,
         "cluster": design.cluster,
@@ -53,7 +54,7 @@ def encode(stored: StoredCases) -> Iterator[Part]:
         "stratum": design.stratum,
     }
     for place, repeat in enumerate(_each_repeat(stored)[1:], 1):
-        named |= _answers(repeat, str(place))
+        named |= _of_repeat(repeat, place)
     arrays = {
         name: np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
         for name, array in named.items()
@@ -61,7 +62,8 @@ def encode(stored: StoredCases) -> Iterator[Part]:
     }
     contents = {name: array.reshape(-1).view(np.uint8).data for name, array in arrays.items()}
     layout = {
-        "task": stored.task,
+        "task": stored.task.name,
+        "names": list(cases.columns),
         "classes": stored.classes,
         "positive": stored.positive,
         "score_type": cases.score_type,
@@ -100,8 +102,9 @@ def decode(parts: Iterable[Part], is_whole: bool) -> StoredCases:
             tuple(group["by"]): Grouping([tuple(label) for label in group["labels"]], arrays[f"group{place}"])
             for place, group in enumerate(layout["groups"])
         }
+        names = layout.get("names", _COLUMNS_OF_0_2_0)
         design = Design(
-            len(arrays["truth"]),
+            len(arrays[names[0]]),
             arrays.get("count"),
             arrays.get("weight"),
             arrays.get("cluster"),
@@ -112,10 +115,8 @@ def decode(parts: Iterable[Part], is_whole: bool) -> StoredCases:
 
         def answered(suffix: str) -> Cases:
             return Cases(
-                arrays["truth"],
-                arrays[f"prediction{suffix}"],
+                {name: arrays.get(name + suffix, arrays[name]) for name in names if name in arrays},
                 design,
-                arrays.get(f"scores{suffix}"),
                 layout["score_type"],
                 groups,
                 places=arrays.get("place"),
@@ -123,7 +124,7 @@ def decode(parts: Iterable[Part], is_whole: bool) -> StoredCases:
             )
 
         repeats = {name: answered(str(place or "")) for place, name in enumerate(layout.get("repeats", []))}
-        task, classes, positive = layout["task"], layout["classes"], layout["positive"]
+        task, classes, positive = TASKS[layout["task"]], layout["classes"], layout["positive"]
         return StoredCases(answered(""), task, classes, positive, is_whole, arrays.get("id"), repeats)
     except (KeyError, TypeError, ValueError, zlib.error) as error:
         raise Damaged(f"a model's columns cannot be read ({error})") from error
@@ -131,7 +132,7 @@ def decode(parts: Iterable[Part], is_whole: bool) -> StoredCases:
 
 def without_unused_classes(stored: StoredCases) -> StoredCases:
     """Drops the classes that no case has. Runs inherit classes, so a stray label would never go away."""
-    if stored.task != "multiclass":
+    if not stored.task.has_confusions:
         return stored
     is_used = np.zeros(len(stored.classes), bool)
     is_used[stored.cases.truth] = True
@@ -148,7 +149,9 @@ def without_unused_classes(stored: StoredCases) -> StoredCases:
         assert cases.prediction is not None
         recode = np.append(np.cumsum(is_used) - 1, MISSING).astype(cases.prediction.dtype)
         scores = None if cases.scores is None else cases.scores[:, is_used]
-        return replace(cases, truth=recode[cases.truth], prediction=recode[cases.prediction], scores=scores)
+        return cases.with_columns(
+            truth=recode[cases.truth], prediction=recode[cases.prediction], scores=scores
+        )
 
     return replace(_with_each_repeat(stored, recoded), classes=list(compress(stored.classes, is_used)))
 
@@ -174,7 +177,8 @@ def as_counts(stored: StoredCases) -> StoredCases:
     counts = Design(cells, count.round().astype(np.int64), mean_weight, known=known)
 
     def counted(cases: Cases) -> Cases:
-        bare = replace(cases, scores=None, ids=None, columns={})
+        codes = {name: each for name, each in cases.columns.items() if name in ("truth", "prediction")}
+        bare = replace(cases, columns=codes, ids=None, others={})
         return replace(bare.take(example), design=counts, places=None)
 
     return replace(_with_each_repeat(stored, counted), is_whole=False, hashed_ids=None)

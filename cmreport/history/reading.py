@@ -8,7 +8,7 @@ from cmreport.analysis.models.stored import StoredModel, StoredNight, StoredRuns
 from cmreport.config import Config
 from cmreport.config.sources import FromHistory, Model
 from cmreport.config.values import as_list
-from cmreport.errors import FaultCode, Faults, InputError, printable, quoted, suggestion
+from cmreport.errors import CmreportError, FaultCode, Faults, InputError, printable, quoted, suggestion
 from cmreport.history.checksums import check
 from cmreport.history.columns import decode
 from cmreport.history.database import location, transaction
@@ -67,6 +67,24 @@ def load_stored_runs(
                 )
         faults.raise_any()
     return past
+
+
+def has_trend(config: Config, trend: Sequence[TrendRun]) -> bool:
+    """Whether the history still holds these earlier runs, with the values that are recorded for them."""
+    if not trend or config.history is None or not location(config).is_file():
+        return not trend
+    try:
+        with transaction(location(config), "inspect") as database:
+            for run in trend:
+                stored = find(database, str(run["number"]))
+                if stored is None or (stored["time"], bool(stored["passed"])) != (run["time"], run["passed"]):
+                    return False
+                points = list(_points(database, stored["number"], config))
+                if any(point not in points for point in run["points"]):
+                    return False
+    except CmreportError:
+        return False
+    return True
 
 
 def _stored_names(config: Config, model: Model) -> list[str]:

@@ -15,7 +15,7 @@ from cmreport.results.rows import GateRow, blocking_names
 T = TypeVar("T")
 
 MOVING_NAMES = ("previous", "last_passed")
-"""Unlike a pin, each means another run as runs are added."""
+"""The names whose run changes as new ones are stored. A pinned name keeps its run."""
 IS_REPLACED = "(label = :label AND number NOT IN (SELECT run FROM pins))"
 """In SQL: a run that gives its place to a new one with the label `:label`."""
 

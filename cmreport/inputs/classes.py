@@ -13,7 +13,7 @@ from cmreport.errors import FaultCode, Faults, InputError, listed, quoted, sugge
 from cmreport.inputs.cells import LIST_SEPARATOR, UNREAD, is_listed, is_missing, split_labels
 from cmreport.results.notices import Notice, notice
 from cmreport.spelling import Vocabulary, canonical, folded, natural_key, tidy
-from cmreport.stats.base import Task
+from cmreport.tasks import TASKS
 
 PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("negative", "positive"))
 """Pairs of labels whose second is the positive class."""
@@ -117,15 +117,15 @@ def resolve_classes(
     if not (config.classes or is_pair):
         for column in answers:
             _check_overlap(column, known, actual, positive)
-    task: Task = config.task or ("multiclass" if positive is None else "binary")
-    if task == "binary" and len(known.labels) > 2:
+    task = TASKS[config.task or ("multiclass" if positive is None else "binary")]
+    if task.has_positive and len(known.labels) > 2:
         raise _third_class(config, known, positive, truths, answers)
-    if task == "binary" and positive is None:
+    if task.has_positive and positive is None:
         raise FaultCode.BAD_CLASSES.at(
             config.at("task"),
             f"a binary task needs `positive`, the class to detect: one of {listed(known.labels)}.",
         )
-    if not known.labels and task == "multilabel":
+    if not known.labels and task.has_labels:
         raise FaultCode.BAD_CLASSES.error("no case has a label. Check `truth` and `label_separator`.")
     return Classes(task, known, positive, _merge_notices(known, [*truths, *answers]))
 

@@ -171,4 +171,4 @@ def _find_classes(
     known.include(scored)
     stored_only = {label for each in stored.values() for label in each.classes if known.find(label) is None}
     classes = resolve_classes(config, truths, answers, scored | stored_only)
-    return replace(classes, stored_only=frozenset(stored_only)) if classes.task == "multiclass" else classes
+    return replace(classes, stored_only=frozenset(stored_only)) if classes.task.has_confusions else classes

@@ -11,9 +11,9 @@ from cmreport.report.language import _, as_typed, prose, set_apart, shortened
 from cmreport.report.names import LONGEST_NAME
 from cmreport.report.parts import BASELINE_LOOK, Cell, LegendEntry, Look, look_of
 from cmreport.results import DEFAULT_TITLE, ResultsRecord
+from cmreport.results.conclusion import Conclusion
 from cmreport.results.index import ResultsIndex
 from cmreport.stats.metrics.declaration import Metric
-from cmreport.stats.metrics.registry import in_order
 
 TUNED_MARK = "†"
 _NAME_IN_SENTENCE = 45
@@ -58,6 +58,11 @@ class View(ResultsIndex):
         self._short_models = cache(lambda limit: _short_forms(self.models, limit))
 
     @property
+    def conclusion(self) -> Conclusion:
+        assert self.results.conclusion is not None
+        return self.results.conclusion
+
+    @property
     def overall_metrics(self) -> list[Metric]:
         """Those with a value over all cases. In a brief section, only those that page 1 can mention."""
         if not self.is_brief:
@@ -75,11 +80,11 @@ class View(ResultsIndex):
     @property
     def metrics_in_use(self) -> list[Metric]:
         """Those that apply the config's costs or target prevalence."""
-        return [each for each in self.overall_metrics if each.needs in ("costs", "target_prevalence")]
+        return [each for each in self.overall_metrics if each.needs & {"costs", "target_prevalence"}]
 
     @cached_property
     def _all_metrics(self) -> list[Metric]:
-        return in_order(
+        return self.catalogue.in_order(
             row["metric"] for row in self.results.metrics if row["class"] is None and row["group"] is None
         )
 
@@ -111,7 +116,7 @@ class View(ResultsIndex):
 
     @property
     def class_title(self) -> str:
-        return _("Label") if self.results.task == "multilabel" else _("Class")
+        return _("Label") if self.task.has_labels else _("Class")
 
     @property
     def interval_title(self) -> str:

@@ -7,12 +7,14 @@ import json
 from dataclasses import dataclass, field, fields
 from functools import cache
 from io import BytesIO
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from cmreport.errors import FaultCode, printable
+from cmreport.results.conclusion import Conclusion
 from cmreport.results.config import StoredConfig
 from cmreport.results.examples import Example
 from cmreport.results.findings import Finding
+from cmreport.results.metric_info import MetricInfo
 from cmreport.results.notices import Notice
 from cmreport.results.plots import Curve, OperatingPoint, Sweep
 from cmreport.results.provenance import Flow, Input
@@ -33,6 +35,7 @@ from cmreport.results.rows import (
 )
 from cmreport.results.slice_rows import SliceColumn, SliceRow, SliceSearchRow
 from cmreport.stats.base import N_
+from cmreport.tasks import TaskName
 
 SCHEMA_VERSION = 1
 DEFAULT_TITLE = N_("Model evaluation")
@@ -45,7 +48,7 @@ class ResultsRecord:
     schema_version: int
     run: Run
     title: str
-    task: Literal["binary", "multiclass", "multilabel"]
+    task: TaskName
     classes: list[str]
     class_names: dict[str, str]
     positive: str | None
@@ -90,6 +93,11 @@ class ResultsRecord:
     slice_columns: list[SliceColumn] = field(default_factory=list)
     findings: list[Finding] | None = None
     """None in results that were stored before there were findings."""
+    metric_info: list[MetricInfo] = field(default_factory=list)
+    revisions: dict[str, int] = field(default_factory=dict)
+    """Of each method. Without them, they follow from the version."""
+    conclusion: Conclusion | None = None
+    """None in results that were stored before it was."""
 
     @property
     def passed(self) -> bool:

@@ -10,10 +10,11 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from cmreport.results import ResultsRecord
-from cmreport.results.plots import Curve
-from cmreport.results.rows import BLOCKING, Comparison, Group, MetricRow, PairRow
+from cmreport.results.metric_info import catalogue_of
+from cmreport.results.plots import Curve, OperatingPoint
+from cmreport.results.rows import BLOCKING, Comparison, GateRow, Group, MetricRow, PairRow
 from cmreport.stats.base import Counts, MetricContext
-from cmreport.stats.metrics.registry import metric_of
+from cmreport.tasks import TASKS
 
 CellCounts = Mapping[tuple[str, str | None], float]
 
@@ -53,10 +54,12 @@ class ResultsIndex:
     def __init__(self, results: ResultsRecord) -> None:
         self.results = results
         self.models = {model["name"]: model for model in results.models}
-        self.primary = metric_of(results.primary_metric)
-        self.headline = list(map(metric_of, shown_metrics(results)))
+        self.task = TASKS[results.task]
+        self.catalogue = catalogue_of(results.metric_info)
+        self.primary = self.catalogue[results.primary_metric]
+        self.headline = [self.catalogue[key] for key in shown_metrics(results)]
+        self.recalls = self.task.recalls(results.classes, results.positive)
         self.findings = results.findings or []
-        self.is_binary = results.task == "binary"
         has_sampling_weights = results.config.get("weight", {}).get("kind") == "sampling"
         self.is_weighted = has_sampling_weights or "sizes" in results.config.get("strata", {})
 
@@ -140,16 +143,8 @@ class ResultsIndex:
         return not self.is_weighted and self.repeats(model) == 1
 
     def class_sizes(self, model: str) -> Counter[str]:
-        sizes = ((label, self.metric(model, "sensitivity", label)) for label in self.results.classes)
-        if not self.is_binary:
-            return Counter({label: row["denominator"] for label, row in sizes if row})
-        counts = self.counts(model)
-        return Counter(dict(zip(self.binary_classes, (counts.positives, counts.negatives), strict=True)))
-
-    @cached_property
-    def binary_classes(self) -> list[str]:
-        """The positive class, then the negative."""
-        return sorted(self.results.classes, key=lambda label: label != self.results.positive)
+        rows = {label: self.metric(model, *place) for label, place in self.recalls.items()}
+        return Counter({label: row["denominator"] for label, row in rows.items() if row})
 
     def counts(self, model: str, label: str | None = None) -> Counts:
         """The 2×2 table of a binary task, or of one class against the rest."""
@@ -162,11 +157,11 @@ class ResultsIndex:
         """The costs and target prevalence of a 2×2 table."""
         results = self.results
         costs = {(each["truth"], each["prediction"]): each["cost"] for each in results.costs or []}
-        positive = "1" if results.task == "multilabel" else results.positive
+        positive = "1" if self.task.has_labels else results.positive
         coded = {
             (int(truth == positive), int(answer == positive)): cost for (truth, answer), cost in costs.items()
         }
-        has_costs = results.costs is not None and results.task != "multiclass"
+        has_costs = results.costs is not None and not self.task.has_confusions
         return MetricContext(
             costs=coded if has_costs else None, target_prevalence=results.config.get("target_prevalence")
         )
@@ -191,6 +186,27 @@ class ResultsIndex:
     @cached_property
     def blocked(self) -> set[str | None]:
         return {gate["model"] for gate in self.results.gates if gate["status"] in BLOCKING}
+
+    @cached_property
+    def gates_failures_first(self) -> list[GateRow]:
+        order = (*BLOCKING, "skipped", "passed")
+        return sorted(self.results.gates, key=lambda gate: order.index(gate["status"]))
+
+    @property
+    def gates_of_first_blocked(self) -> list[GateRow]:
+        """The judged gates of the model that fails first, with those that concern the whole run."""
+        judged = [gate for gate in self.gates_failures_first if gate["status"] != "skipped"]
+        model = judged[0]["model"]
+        return [gate for gate in judged if model is None or gate["model"] in (model, None)]
+
+    def verdict_of(self, model: str) -> str | None:
+        """On the primary metric against the baseline. None if there was no test."""
+        row = self.comparison(self.against_baseline[model], self.primary.key)
+        return row["verdict"] if row and row["p_value"] is not None else None
+
+    def counts_at(self, point: OperatingPoint) -> Counts:
+        tn, fp, fn, tp = np.array([point["tn"], point["fp"], point["fn"], point["tp"]], float)
+        return Counts(tn, fp, fn, tp, self.context)
 
     @cached_property
     def _curves(self) -> dict[Any, Curve]:

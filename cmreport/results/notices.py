@@ -36,6 +36,7 @@ NoticeCode = Literal[
     "unpaired",
     "weights_changed",
 ]
+MINOR_NOTICES = ("small_group", "few_errors", "probabilities_clipped", "labels_merged")
 
 
 class Notice(TypedDict):

@@ -5,7 +5,9 @@
 - `thresholds`: choosing a threshold.
 - `metrics/`: each metric's declaration, which names its formula and its estimator.
 - `estimators/`, `curves`: how each kind of metric gets its interval and its test; the points of the plots.
+- `resampled`, `shapes`: a sample in the bootstrap; what differs with the layout of its answers.
 - `sample`: one model's cases, with their `counts/` and their sorted `scores/`.
-- `uncertainty/`: the intervals, tests and seeded draws themselves.
-- `design`, `base`: weights, clusters and strata, and the small records that all of these share.
+- `uncertainty/`: the intervals and tests themselves.
+- `design/`: weights, clusters and strata, and all that they do to a variance, a draw or a resample.
+- `draws`, `base`: seeded random numbers, and the small records that all of these share.
 """

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from cmreport.cores import cached_in_parallel
 
 Array = NDArray[Any]
-Task = Literal["binary", "multiclass", "multilabel"]
+Shape = Literal["binary", "multiclass", "multilabel"]
+"""How answers are laid out: one flag for each case, one class code, or a flag for each label."""
 
 MISSING = -1
 """The class code of a missing prediction."""
@@ -36,11 +37,18 @@ def ratio(numerator: Any, denominator: Any) -> Array:
             return np.where(denominator == 0, nan, np.divide(numerator, denominator))
 
 
+def is_same(first: Array | None, second: Array | None) -> bool:
+    """Whether two arrays are equal, or both None. NaN equals NaN."""
+    if first is None or second is None or first is second:
+        return first is second
+    return np.array_equal(first, second, equal_nan=first.dtype.kind == "f")
+
+
 @dataclass(frozen=True)
 class MetricContext:
     """All that a metric needs besides the cases."""
 
-    task: Task = "binary"
+    shape: Shape = "binary"
     classes: tuple[str, ...] = ("0", "1")
     positive: int = 1
     level: float = 0.95
@@ -51,16 +59,12 @@ class MetricContext:
     target_prevalence: float | None = None
     resamples: int | None = None
     """How many times to resample, if intervals are to come from the bootstrap."""
-    named_metrics: tuple[str, ...] = ()
-    """The keys that the config names. Some metrics are computed only then."""
     positions: tuple[float, ...] | None = None
     """Where each class stands, if the classes have an order."""
     parents: tuple[str, ...] | None = None
     """Each class's parent."""
     may_abstain: bool = False
     """Whether a case may go unanswered."""
-    shows_confidence: bool = False
-    """Whether to draw the curve of accuracy against the share of cases that are answered."""
     missing_is_positive: bool = False
     """Multiclass: count a missing answer as naming every class, so that it is never a negative answer."""
 
@@ -70,9 +74,26 @@ class MetricContext:
         return np.array(sorted(range(len(self.classes)), key=self.classes.__getitem__))
 
     @property
+    def has_one_table(self) -> bool:
+        """Whether one 2×2 table holds all the answers, so that its values are the overall ones."""
+        return self.shape == "binary"
+
+    @property
     def tables(self) -> int:
         """How many 2×2 tables a model has."""
-        return 1 if self.task == "binary" else len(self.classes)
+        return 1 if self.has_one_table else len(self.classes)
+
+    @cached_property
+    def offers(self) -> frozenset[str]:
+        """Which of the needs of a metric it meets."""
+        is_met = {
+            "costs": self.costs is not None,
+            "target_prevalence": self.target_prevalence is not None,
+            "order": self.positions is not None,
+            "parents": self.parents is not None,
+            "abstention": self.may_abstain,
+        }
+        return frozenset(need for need in is_met if is_met[need])
 
     @cached_property
     def of_parents(self) -> tuple["MetricContext", Array]:

@@ -16,22 +16,22 @@ from cmreport.cores import map_on_cores
 from cmreport.stats.base import Array, Difference, Estimate
 from cmreport.stats.counts.tally import Tally
 from cmreport.stats.engine import compare, is_swapped, measure, tidy_difference, tidy_estimate
-from cmreport.stats.estimators.of_tables import Drawn, MappedShare, Proportion
+from cmreport.stats.estimators.of_tables import Drawn
 from cmreport.stats.metrics.declaration import Key, Metric
 from cmreport.stats.sample import Block, BlockPair, Pair, Sample
 
 _TABLES_IN_CLOSED_FORM, _TABLES_DRAWN = 500, 24
-"""How many go together. More tables' draws overflow the cache; with fewer, threads wait on each other."""
+"""The tables in one stack. The draws of more overflow the cache; with fewer, threads wait on each other."""
 
 
 def _can_stack(sample: Sample) -> bool:
     design, context = sample.design, sample.context
     is_plain = design.known and design.weight is None and design.is_independent
-    return is_plain and context.task == "binary" and not (context.resamples or sample.has_missing_predictions)
+    return is_plain and context.has_one_table and not (context.resamples or sample.has_missing_predictions)
 
 
 def _not_of_counts(metrics: Sequence[Metric]) -> list[Metric]:
-    return [metric for metric in metrics if not isinstance(metric.per_class, Drawn)]
+    return [metric for metric in metrics if not metric.count_formula]
 
 
 def _tally(counts: Array) -> Tally:
@@ -45,7 +45,7 @@ def _block(sample: Sample, counts: Array) -> Block:
 def _block_pair(sample: Sample, joint: Array) -> BlockPair:
     cubes = joint.reshape(-1, 2, 2, 2)
     before, after = (_block(sample, cubes.sum(axis=axis).reshape(-1, 4)) for axis in (3, 2))
-    return BlockPair(before, after, 0.0, _tally(joint))
+    return BlockPair(before, after, 0.0, True, _tally(joint))
 
 
 def _in_order(metrics: Sequence[Metric], found: list[dict[Key, Any]]) -> list[dict[Key, Any]]:
@@ -57,17 +57,16 @@ def _by_metric(
     metrics: Sequence[Metric],
     counts: Array,
     block_of: Callable[[Array], Any],
-    work: Literal["estimate", "compare"],
+    work: Literal["estimate_all", "compare_all"],
 ) -> Iterator[tuple[Metric, list[Any]]]:
     """Each metric of counts, with its result for every table. Small groups often have equal tables."""
     distinct, places = np.unique(counts, axis=0, return_inverse=True)
-    of_counts = [metric for metric in metrics if isinstance(metric.per_class, Drawn)]
-    closed = [metric for metric in of_counts if _needs_no_draws(metric.per_class, work)]
-    drawn = [metric for metric in of_counts if metric not in closed]
+    estimators = {metric: metric.per_class for metric in metrics if metric.per_class and metric.count_formula}
+    drawn = [metric for metric, each in estimators.items() if each.needs_draws(work == "compare_all")]
+    closed = [metric for metric in estimators if metric not in drawn]
 
-    def run(alike: list[Metric], stack: Array) -> list[list[Any]]:
-        block = block_of(stack)
-        return [getattr(metric.per_class, work)(block) for metric in alike]
+    def run(alike: list[Metric], stack: Array) -> Sequence[Sequence[Any]]:
+        return getattr(Drawn, work)([estimators[metric] for metric in alike], block_of(stack))
 
     for alike, size in ((closed, _TABLES_IN_CLOSED_FORM), (drawn, _TABLES_DRAWN)):
         stacks = np.split(distinct, range(size, len(distinct), size)) if alike else []
@@ -75,13 +74,6 @@ def _by_metric(
         for metric, parts in zip(alike, zip(*found, strict=True), strict=True):
             column = list(chain.from_iterable(parts))
             yield metric, [column[place] for place in places.ravel().tolist()]
-
-
-def _needs_no_draws(estimator: object, work: str) -> bool:
-    if work == "estimate":
-        return isinstance(estimator, Proportion | MappedShare)
-    # Two models share a denominator that holds whole classes of the truth.
-    return isinstance(estimator, Proportion) and np.array_equal(*estimator.cells[1].reshape(2, 2).T)
 
 
 def measure_all(
@@ -92,7 +84,7 @@ def measure_all(
         return [measure(sample, metrics, by_class) for sample in samples]
     counts, others = np.concatenate([sample.tally.cases for sample in samples]), _not_of_counts(metrics)
     found = [measure(sample, others, by_class) if others else {} for sample in samples]
-    for metric, column in _by_metric(metrics, counts, partial(_block, samples[0]), "estimate"):
+    for metric, column in _by_metric(metrics, counts, partial(_block, samples[0]), "estimate_all"):
         for own, estimate in zip(found, column, strict=True):
             own[metric.key, None] = tidy_estimate(estimate, metric, True)
     return _in_order(metrics, found)
@@ -115,7 +107,7 @@ def compare_all(
         return found
     swaps = list(map(is_swapped, pairs, tie_breaks))
     counts = np.array(list(map(_joint_counts, pairs, swaps)))
-    for metric, column in _by_metric(metrics, counts, partial(_block_pair, pairs[0].model), "compare"):
+    for metric, column in _by_metric(metrics, counts, partial(_block_pair, pairs[0].model), "compare_all"):
         for own, each, swap in zip(found, column, swaps, strict=True):
             if not isnan(each.value):
                 own[metric.key, None] = tidy_difference(each.mirrored() if swap else each, metric, True)

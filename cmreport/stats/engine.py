@@ -4,48 +4,32 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from math import isnan, nan
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from cmreport.stats.base import Difference, Estimate
 from cmreport.stats.bootstrap import can_resample, resampled_differences, resampled_estimates
-from cmreport.stats.estimators.of_all_classes import Pooled, compare_pooled, estimate_pooled
-from cmreport.stats.estimators.of_steps import OfSteps, compare_steps, estimate_steps
+from cmreport.stats.estimators.protocol import Estimator, by_family
 from cmreport.stats.estimators.score_averages import rank_once
 from cmreport.stats.metrics.declaration import Key, Metric
-from cmreport.stats.metrics.registry import metrics_of_run
 from cmreport.stats.sample import Pair, Reading, Sample
 
 
 class _Work(NamedTuple):
-    """What differs between estimating one model's values and comparing two models'."""
+    """What differs between estimating one model's values, comparing two models', and the bare values."""
 
-    method: str
-    """The method to call on an estimator that works alone."""
-    pooled: Callable[[Sequence[Pooled], Any], Sequence[Any]]
-    of_steps: Callable[[Sequence[OfSteps], Any], Sequence[Sequence[Any]]]
-    """Estimators of these two kinds are run all at once, since they share their draws."""
-    resampled: Callable[[Any, Sequence[Metric], bool, dict[Key, Any]], dict[Key, Any]]
+    method: Literal["estimate_all", "compare_all", "value_all"]
+    resampled: Callable[[Any, Sequence[Metric], bool, dict[Key, Any]], dict[Key, Any]] | None = None
 
 
-_ESTIMATING = _Work("estimate", estimate_pooled, estimate_steps, resampled_estimates)
-_COMPARING = _Work("compare", compare_pooled, compare_steps, resampled_differences)
-
-
-def applicable(*samples: Sample) -> list[Metric]:
-    """The run's metrics that all of these samples have."""
-    return [
-        metric
-        for metric in metrics_of_run(samples[0].context.named_metrics)
-        if all(
-            metric.applies(each.context, None if each.scores is None else each.score_type) for each in samples
-        )
-    ]
+def values(sample: Sample, metrics: Sequence[Metric], by_class: bool) -> dict[Key, float]:
+    """As `measure` gives them, but without the cost of their intervals."""
+    return {key: value for key, _, value in _run(sample, metrics, by_class, _Work("value_all"))}
 
 
 def measure(sample: Sample, metrics: Sequence[Metric], by_class: bool = True) -> dict[Key, Estimate]:
-    found = _run(sample, metrics, by_class, _ESTIMATING)
+    found = _run(sample, metrics, by_class, _Work("estimate_all", resampled_estimates))
     return {key: tidy_estimate(each, metric, sample.design.known) for key, metric, each in found}
 
 
@@ -65,7 +49,7 @@ def compare(
     known = pair.baseline.design.known and pair.model.design.known
     return {
         key: tidy_difference(each.mirrored() if swap else each, metric, known)
-        for key, metric, each in _run(pair, metrics, by_class, _COMPARING)
+        for key, metric, each in _run(pair, metrics, by_class, _Work("compare_all", resampled_differences))
         if not isnan(each.value)
     }
 
@@ -77,7 +61,7 @@ def is_swapped(pair: Pair, tie_break: bool) -> bool:
 
 
 def _signature(sample: Sample) -> bytes:
-    order = slice(None) if sample.context.task == "binary" else sample.context.by_name
+    order = slice(None) if sample.context.has_one_table else sample.context.by_name
     cases = sample.tally.cases[order]
     return cases[cases[:, 1:].any(axis=1)].astype(np.int64).tobytes() + str(sample.design.total(0)).encode()
 
@@ -102,59 +86,37 @@ def _run(
         by_reading.setdefault((metric.reads if differs else "as_given", in_classes), []).append(metric)
     for (reading, in_classes), alike in by_reading.items():
         read = subject.read(reading)
-        usual = _overall(read, alike, in_classes, work) | _by_class(read, alike, in_classes, work)
+        usual = _results(read, alike, in_classes, work)
         is_resampled = context.resamples and all(can_resample(each.design) for each in samples)
-        found |= work.resampled(read, alike, in_classes, usual) if is_resampled else usual
+        found |= work.resampled(read, alike, in_classes, usual) if work.resampled and is_resampled else usual
     for code in sorted({code for _, code in found}, key=lambda code: -1 if code is None else code):
         keyed = (((metric.key, code), metric) for metric in metrics)
         yield from ((key, metric, found[key]) for key, metric in keyed if key in found)
 
 
-def _overall(
+def _results(
     subject: Sample | Pair, metrics: Sequence[Metric], by_class: bool, work: _Work
 ) -> dict[Key, Any]:
     samples = _samples(subject)
     context = samples[0].context
-    if context.task != "binary":
-        estimators = [each.overall(context) for each in metrics]
+    overall = {each.key: found.suited_to(samples) for each in metrics if (found := each.overall(context))}
+    of_tables = metrics if by_class or context.has_one_table else []
+    per_class = {each.key: found for each in of_tables if (found := each.by_class(context))}
+    if not context.has_one_table:
         for sample in samples:
-            rank_once(sample, estimators + [each.by_class(context) for each in metrics if by_class])
-    found: dict[Key, Any] = {}
-    pooled: dict[Key, Pooled] = {}
-    for metric in metrics:
-        estimator = metric.overall(context)
-        if isinstance(estimator, Pooled):
-            estimator = estimator.as_proportion(*samples) or estimator
-        if isinstance(estimator, Pooled):
-            pooled[metric.key, None] = estimator
-        elif estimator is not None:
-            found[metric.key, None] = getattr(estimator, work.method)(subject)
-    if pooled:
-        found.update(zip(pooled, work.pooled(list(pooled.values()), subject), strict=True))
-    return found
+            rank_once(sample, [*overall.values(), *per_class.values()])
 
+    def run(estimators: dict[str, Estimator], block: Any, codes: Sequence[int | None]) -> None:
+        for family, named in by_family(estimators).items():
+            columns = getattr(family, work.method)(list(named.values()), block)
+            for key, column in zip(named, columns, strict=True):
+                results.update(zip(((key, code) for code in codes), column, strict=True))
 
-def _by_class(
-    subject: Sample | Pair, metrics: Sequence[Metric], by_class: bool, work: _Work
-) -> dict[Key, Any]:
-    context = _samples(subject)[0].context
-    found: dict[Key, Any] = {}
-    is_binary = context.task == "binary"
-    estimators = {
-        each.key: each.per_class for each in metrics if each.by_class(context) and (by_class or is_binary)
-    }
-    of_steps = {key: each for key, each in estimators.items() if isinstance(each, OfSteps)}
-    for block in subject.blocks() if estimators else ():
-        columns = {
-            key: getattr(each, work.method)(block) for key, each in estimators.items() if key not in of_steps
-        }
-        if of_steps:
-            rows = work.of_steps(list(of_steps.values()), block)
-            columns.update(zip(of_steps, zip(*rows, strict=True), strict=True))
-        codes = [None] if is_binary else block.tables
-        for key, column in columns.items():
-            found.update(zip(((key, code) for code in codes), column, strict=True))
-    return found
+    results: dict[Key, Any] = {}
+    run(overall, subject.whole, [None])
+    for block in subject.blocks() if per_class else ():
+        run(per_class, block, [None] if context.has_one_table else block.tables)
+    return results
 
 
 def tidy_estimate(estimate: Estimate, metric: Metric, design_is_known: bool) -> Estimate:

@@ -1,15 +1,15 @@
 """One model's cases, or two models', as the estimators see them. Each costly step is done once."""
 
-from collections.abc import Callable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import numpy as np
 
 from cmreport.cores import cached_in_parallel
-from cmreport.stats.base import MISSING, Array, Counts, MetricContext
-from cmreport.stats.counts.heavy_cells import StrataProfile
+from cmreport.stats.base import Array, Counts, MetricContext
 from cmreport.stats.counts.tally import Tally
 from cmreport.stats.counts.totals import JointTable, Statistic, Totals
 from cmreport.stats.design import Design
@@ -25,20 +25,17 @@ _RIGHT, _ALL = np.array([0.0, 0, 0, 1]), np.array([0.0, 0, 1, 1])
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Binary: boolean columns. Multiclass: class codes. Multilabel: boolean cases × labels."""
+class Sample(ABC):
+    """One model's cases as named columns. What depends on their shape is in `shapes.py`."""
 
-    truth: Array
-    prediction: Array
-    scores: Array | None
+    columns: Mapping[str, Array]
     score_type: str
     """With `confidence`, a multiclass model has one score for each case: that of its answer."""
     design: Design
     context: MetricContext
     stream: int = 0
     """Which seeded draws it uses. Two independent samples must not use the same."""
-    unanswered: Array | None = None
-    """Binary and multilabel: where there was no answer, and `prediction` holds the wrong one."""
+    code_type: ClassVar[type] = bool
     memory: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
     _rankings: dict[int | None, Ranking] = field(default_factory=dict, init=False, repr=False)
 
@@ -47,37 +44,44 @@ class Sample:
             self.memory[key] = work_out()
         return self.memory[key]
 
-    def take(self, rows: Array) -> "Sample":
-        return replace(
-            self,
-            truth=self.truth[rows],
-            prediction=self.prediction[rows],
-            scores=None if self.scores is None else self.scores[rows],
-            design=self.design.take(rows),
-            unanswered=None if self.unanswered is None else self.unanswered[rows],
-        )
+    @cached_in_parallel
+    def truth(self) -> Array:
+        return self._or_blank("truth")
 
-    def changes_when_read(self, reading: Reading) -> bool:
-        if reading in ("as_given", "parents"):
-            return reading == "parents"
-        # In a multiclass task a missing answer names no class, and so is negative already.
-        is_negative = self.context.task == "multiclass" and reading == "missing_as_negative"
-        return self.has_missing_predictions and not is_negative
+    @cached_in_parallel
+    def prediction(self) -> Array:
+        return self._or_blank("prediction")
+
+    def _or_blank(self, name: str) -> Array:
+        """Without a truth, or answers, all cases fall in one row or column of a table. No metric that
+        needs the column is then applied."""
+        return self.columns[name] if name in self.columns else np.zeros(self.design.rows, self.code_type)
+
+    @property
+    def scores(self) -> Array | None:
+        return self.columns.get("scores")
+
+    @cached_in_parallel
+    def offers(self) -> frozenset[str]:
+        """Which of the needs of a metric it meets."""
+        has_probabilities = self.scores is not None and self.score_type != "raw"
+        return self.context.offers.union(self.columns, ["probabilities"] if has_probabilities else [])
+
+    def with_columns(self, **columns: Array) -> Self:
+        return replace(self, columns={**self.columns, **columns})
+
+    def take(self, rows: Array) -> Self:
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return replace(self, columns=columns, design=self.design.take(rows))
+
+    @abstractmethod
+    def changes_when_read(self, reading: Reading) -> bool: ...
 
     def read(self, reading: Reading) -> "Sample":
         return self if reading == "as_given" else self.remember(reading, lambda: self._read(reading))
 
-    def _read(self, reading: Reading) -> "Sample":
-        is_positive = reading == "missing_as_positive"
-        if reading == "parents":
-            context, parent = self.context.of_parents
-            truth, prediction = parent[self.truth], parent[self.prediction]
-            return replace(self, truth=truth, prediction=prediction, scores=None, context=context)
-        if self.context.task == "multiclass":
-            return replace(self, context=replace(self.context, missing_is_positive=is_positive))
-        if self.unanswered is None:
-            return self
-        return replace(self, prediction=np.where(self.unanswered, is_positive, self.prediction))
+    @abstractmethod
+    def _read(self, reading: Reading) -> "Sample": ...
 
     @cached_property
     def has_missing_scores(self) -> bool:
@@ -86,18 +90,14 @@ class Sample:
             return not self.answered.any() or bool(np.isnan(self.scores[self.answered]).any())
         return self.scores is not None and bool(np.isnan(self.scores.min(initial=0)))
 
-    @cached_property
+    @property
+    @abstractmethod
     def answered(self) -> Array:
         """By row. A multilabel case needs an answer for every label."""
-        if self.context.task == "multiclass":
-            return self.prediction != MISSING
-        if self.unanswered is None:
-            return np.ones(self.design.rows, bool)
-        return np.asarray(~self.unanswered.reshape(self.design.rows, -1).any(axis=1))
 
     @cached_property
     def has_missing_predictions(self) -> bool:
-        return (self.context.task == "multiclass" or self.unanswered is not None) and not self.answered.all()
+        return not self.answered.all()
 
     @cached_property
     def correct(self) -> Array:
@@ -106,7 +106,7 @@ class Sample:
 
     @cached_property
     def tally(self) -> Tally:
-        return _count(self)
+        return self.joint_tally()
 
     @property
     def unseen(self) -> Array:
@@ -118,9 +118,22 @@ class Sample:
         return Tally.of_flags([[np.ones(self.design.rows, bool), *hits]], self.design, self.stream)
 
     def is_class(self, table: int) -> Array:
-        if self.context.task == "multiclass":
-            return self.truth == table
-        return self.truth if self.context.task == "binary" else self.truth[:, table]
+        return self.flags(self.truth, table)
+
+    @abstractmethod
+    def flags(self, column: Array, table: int) -> Array:
+        """Whether each row of the truth, or of the answers, names this table's class."""
+
+    @abstractmethod
+    def joint_tally(self, *others: "Sample") -> Tally:
+        """The table of the truth, then each other sample's answers, then this one's."""
+
+    def distinguishing(self, column: Array) -> Iterator[Array]:
+        """The column as vectors of numbers that the display order of the classes cannot change."""
+        if column.ndim == 2:
+            yield from (column[:, code] for code in self.context.by_name)
+        else:
+            yield column
 
     def over_scores(self, of_rows: Callable[[Array, Array, slice], Array]) -> Array:
         """A value for each row. `of_rows` gets a block of rows at a time, with its scores as float64."""
@@ -203,8 +216,12 @@ class Sample:
         """The classes a few at a time, so that their draws stay in the processor's cache."""
         size = size or _TABLES_PER_BLOCK
         for start in range(0, self.context.tables, size):
-            stop = min(start + size, self.context.tables)
-            yield Block(self, range(start, stop), self.tally.part(slice(start, stop)))
+            yield Block(self, range(start, min(start + size, self.context.tables)))
+
+    @property
+    def whole(self) -> "Block":
+        """For the estimators of an overall value, which have one result and no use for a table."""
+        return Block(self, range(1))
 
 
 @dataclass(frozen=True)
@@ -213,7 +230,12 @@ class Block:
 
     sample: Sample
     tables: range
-    tally: Tally
+    stacked: Tally | None = None
+    """In place of the sample's classes: the tables of many samples like it."""
+
+    @cached_in_parallel
+    def tally(self) -> Tally:
+        return self.stacked or self.sample.tally.part(slice(self.tables.start, self.tables.stop))
 
     @cached_in_parallel
     def counts(self) -> Counts:
@@ -235,12 +257,18 @@ class Compared(Generic[Side]):
     model: Side
     null: float
     """The difference, model minus baseline, that p-values test."""
+    paired: bool
+    """Whether the two hold the same cases in the same order."""
 
 
 @dataclass(frozen=True)
 class BlockPair(Compared[Block]):
-    joint: Tally | None
+    joint: Tally | None = None
     """None for independent samples."""
+
+    @property
+    def samples(self) -> "Pair":
+        return Pair(self.baseline.sample, self.model.sample, self.null, self.paired)
 
     @property
     def has_unseen(self) -> Array:
@@ -268,9 +296,11 @@ class BlockPair(Compared[Block]):
 
 @dataclass(frozen=True)
 class Pair(Compared[Sample]):
-    """Two models. Paired ones hold the same cases in the same order."""
+    """Two models' samples."""
 
-    paired: bool
+    @property
+    def whole(self) -> BlockPair:
+        return BlockPair(self.baseline.whole, self.model.whole, self.null, self.paired)
 
     def read(self, reading: Reading) -> "Pair":
         return replace(self, baseline=self.baseline.read(reading), model=self.model.read(reading))
@@ -292,27 +322,13 @@ class Pair(Compared[Sample]):
         )
 
     def blocks(self) -> Iterator[BlockPair]:
-        joint = _count(self.baseline, self.model) if self.paired else None
+        joint = self.model.joint_tally(self.baseline) if self.paired else None
         size = min(self.baseline.tables_per_block, self.model.tables_per_block)
         for baseline, model in zip(self.baseline.blocks(size), self.model.blocks(size), strict=True):
             tables = slice(model.tables.start, model.tables.stop)
-            yield BlockPair(baseline, model, self.null, joint and joint.part(tables))
+            yield BlockPair(baseline, model, self.null, self.paired, joint and joint.part(tables))
 
 
 def as_counts(cells: Sequence[Array] | Array, context: MetricContext) -> Counts:
     tn, fp, fn, tp = cells
     return Counts(tn, fp, fn, tp, context)
-
-
-def _count(*samples: Sample) -> Tally:
-    """The joint table of the truth and each sample's answers."""
-    last = samples[-1]
-    context, design = last.context, last.design
-    columns = [last.truth, *(each.prediction for each in samples)]
-    if context.task == "multiclass":
-        return Tally.of_classes(columns, context.tables, design, last.stream, context.missing_is_positive)
-    if context.task == "multilabel":
-        return Tally.of_flags(zip(*(column.T for column in columns), strict=True), design, last.stream)
-    scores = [None, *(each.scores for each in samples)]
-    profile = None if design.stratum is None else StrataProfile.of(columns, design, scores)
-    return Tally.of_flags([columns], design, last.stream, profile)

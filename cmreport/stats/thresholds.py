@@ -14,7 +14,7 @@ import numpy as np
 
 from cmreport.stats.base import TOLERANCE, Array, Counts, MetricContext
 from cmreport.stats.counts.tally import Tally
-from cmreport.stats.estimators.of_tables import Drawn, Proportion
+from cmreport.stats.estimators.of_tables import Proportion
 from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.sample import as_counts
 from cmreport.stats.scores.ranking import Ranking, distinct
@@ -60,11 +60,11 @@ def optimum(ranking: Ranking, context: MetricContext, key: str) -> Choice:
     Where errors have costs, flagging nobody can be best too.
     """
     metric = metric_of(key)
-    assert isinstance(metric.per_class, Drawn)
+    assert metric.count_formula is not None
     tried = ranking.cuts[np.isfinite(ranking.cuts)]
-    if metric.needs == "costs":
+    if "costs" in metric.needs:
         tried = np.append(tried, just_above(float(finite_scores(ranking)[-1])))
-    values = metric.per_class.formula(counts_at(ranking, context, tried)) * metric.direction
+    values = metric.count_formula(counts_at(ranking, context, tried)) * metric.direction
     best = np.fmax.reduce(values, initial=np.nan)
     if np.isnan(best):
         return Choice(None, np.nan)

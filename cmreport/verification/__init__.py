@@ -9,8 +9,9 @@ from cmreport import history, pipeline
 from cmreport.analysis.assembly import Analysis, with_notices
 from cmreport.analysis.models.stored import StoredRuns
 from cmreport.config import Config, load_config
-from cmreport.errors import FaultCode, InputError, printable
+from cmreport.errors import FaultCode, InputError, listed, printable
 from cmreport.results import ResultsRecord
+from cmreport.results.revisions import is_before
 from cmreport.verification import files, releases
 from cmreport.verification.comparison import NOISE, NOISE_BETWEEN_RELEASES, discrepancies
 from cmreport.verification.corrections import Recomputed
@@ -50,7 +51,8 @@ def verify(
         return outcome
     outcome.remarks += _remarks(stored, analysis.results, past)
     _compare(document, config, analysis, paths.values(), outcome)
-    outcome.unchecked += _unchecked(stored)
+    outcome.unchecked += _unchecked(stored, analysis.results, config)
+    outcome.uncheckable.append("the run's date and label")
     if document.pages and outcome.differences:
         outcome.unchecked.append("the pages")
     elif document.pages:
@@ -79,21 +81,24 @@ def _compare(
     # Missing glyphs come to light only when pages are set, which needs the author's fonts and templates.
     glyphs = [each for each in stored.notices if each["code"] == "missing_glyphs"]
     fresh = json.loads(with_notices(config, analysis.results, glyphs).to_json())
-    if is_earlier := releases.is_before(stored.run["version"]):
+    if is_other := stored.run["version"] != __version__:
         fresh["sweeps"] = releases.sweeps_at_recorded_thresholds(recorded, analysis, outcome)
-    found = list(discrepancies(recorded, fresh, renamed, NOISE_BETWEEN_RELEASES if is_earlier else NOISE))
+    found = list(discrepancies(recorded, fresh, renamed, NOISE_BETWEEN_RELEASES if is_other else NOISE))
     counts_differ = any(each.table in ("cells", "groups") for each in found)
     since = releases.explain(found, recorded, Recomputed(fresh, paths, counts_differ))
     outcome.remarks += since.remarks()
     outcome.differences += map(str, since.unexplained)
-    outcome.corrected += sum(map(len, since.corrected.values()))
+    if since.corrected or since.revised:
+        outcome.unchecked.append("the values that are listed above")
+    if since.unknown:
+        outcome.unchecked.append(f"{listed(since.unknown)}, which this release does not know")
 
 
 def _recomputed(config: Config, past: StoredRuns, version: str, outcome: Outcome) -> Analysis:
     try:
         return pipeline.analyse(config, past)[1]
     except InputError as error:
-        if not releases.is_before(version):
+        if not is_before(version):
             raise
         refusal = f"cmreport {__version__} refuses what {printable(version)} read: {error}"
         if not error.has(FaultCode.AMBIGUOUS_QUOTES):
@@ -101,7 +106,7 @@ def _recomputed(config: Config, past: StoredRuns, version: str, outcome: Outcome
     # The earlier reading can still be asked for, so its numbers can be checked one by one.
     analysis = pipeline.analyse(files.with_double_quotes(config), past)[1]
     outcome.remarks.append(f"{refusal} It was read as it was then, which may have swallowed rows.")
-    outcome.corrected += 1
+    outcome.unchecked.append("whether its quotes were read rightly")
     return analysis._replace(results=replace(analysis.results, config=config.resolved()))
 
 
@@ -123,11 +128,12 @@ def _remarks(stored: ResultsRecord, fresh: ResultsRecord, past: StoredRuns) -> I
             )
 
 
-def _unchecked(stored: ResultsRecord) -> Iterator[str]:
-    yield "the run's date and label, and the versions that it names"
-    if len(stored.history) > 1:
+def _unchecked(stored: ResultsRecord, fresh: ResultsRecord, config: Config) -> Iterator[str]:
+    if stored.run["version"] != __version__:
+        yield f"that cmreport {printable(stored.run['version'])} made it, and gives exactly these results"
+    if not history.has_trend(config, stored.history[:-1]):
         yield "the trend of earlier runs"
-    if stored.thumbnails:
+    if stored.thumbnails and stored.thumbnails != fresh.thumbnails:
         yield "the examples' pictures"
     if any(gate.get("noise") for gate in stored.gates):
         yield "how much earlier nights varied, which was taken as recorded"

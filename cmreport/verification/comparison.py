@@ -17,7 +17,7 @@ NOISE, NOISE_BETWEEN_RELEASES = (1e-7, 1e-9), (2e-5, 2e-6)
 """Relative and absolute. Another release may stop an iteration, or round a curve, a step apart."""
 _NOT_COMPARED = ("run", "inputs", "config", "libraries", "history", "logo", "thumbnails")
 _ROW_IDENTITY = (
-    *("name", "code", "role", "kind", "metric", "rule", "model", "baseline"),
+    *("key", "name", "code", "role", "kind", "metric", "rule", "model", "baseline"),
     *("class", "by", "group", "truth", "prediction"),
 )
 

@@ -1,4 +1,6 @@
-"""The wrong results that releases have corrected: when each applies, and what it can have changed.
+"""The wrong results of 0.1.0, which stored no revisions: when each applies, and what it can have changed.
+
+Add none: a later correction is a revision, in `results/revisions.py`.
 
 Recorded results may be forged, so each condition also tests the inputs or the recomputed results.
 """

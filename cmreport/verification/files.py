@@ -88,10 +88,12 @@ def local_paths(sources: Mapping[str, Source]) -> dict[str, Path]:
 
 
 def history_file(config: Config, stored: ResultsRecord) -> dict[str, Path]:
-    """The history, if the results were compared with a run in it."""
-    if config.history is None or not any(model["run"] for model in stored.models):
+    """The history, if the results were compared with a run in it, or it is there to confirm their trend."""
+    if config.history is None:
         return {}
-    return {config.history: config.path(config.history)}
+    path = config.path(config.history)
+    is_read = any(model["run"] for model in stored.models) or (len(stored.history) > 1 and path.is_file())
+    return {config.history: path} if is_read else {}
 
 
 def require_plain_file(path: Path) -> None:

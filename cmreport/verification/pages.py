@@ -78,7 +78,7 @@ def check_pages(shown: PageText, results: ResultsRecord, config: Config | None, 
     else:
         outcome.differences += differences
         outcome.has_checked_pages = True
-    outcome.unchecked.append("the plots and pictures")
+    outcome.uncheckable.append("the drawing of the plots")
 
 
 def _changed_words(shown: PageText, due: PageText) -> Iterator[str]:

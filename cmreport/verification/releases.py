@@ -1,20 +1,20 @@
-"""Sorts the discrepancies in an earlier release's report: new since then, corrected, or unexplained."""
+"""Sorts the discrepancies in another release's report: new, corrected, not comparable, or unexplained."""
 
-import re
 from collections.abc import Iterable, Iterator
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from cmreport.analysis.assembly import Analysis
 from cmreport.errors import listed, printable
-from cmreport.results import ResultsRecord
+from cmreport.results.revisions import VersionedMethod, is_before
 from cmreport.results.rows import BLOCKING
 from cmreport.stats.thresholds import counts_at
 from cmreport.verification.comparison import ABSENT, Discrepancy, Record, is_close
 from cmreport.verification.corrections import CORRECTIONS, Correction, Recomputed
 from cmreport.verification.outcome import Outcome
+from cmreport.verification.revised import Scope, revised_methods
 from cmreport.version import __version__
 
 _KIND_OF_ROW = {
@@ -22,21 +22,26 @@ _KIND_OF_ROW = {
     "curves": "kind",
     "operating_points": "rule",
 }
+_ADDED_IN = {
+    "0.2.0": (
+        *("positions", "parents", "examples", "thumbnails", "disparities", "repeats", "best"),
+        *("slices", "slice_searches", "slice_columns", "findings"),
+    ),
+    "0.3.0": ("metric_info", "revisions", "conclusion"),
+}
 _MOST_SHOWN = 5
-
-
-def is_before(version: str, other: str = __version__) -> bool:
-    first, second = ([int(part) for part in re.findall(r"\d{1,9}", each)[:3]] for each in (version, other))
-    return bool(first) and first < second
 
 
 @dataclass
 class SinceRelease:
-    """The discrepancies of an earlier release's report, sorted by their cause."""
+    """The discrepancies of another release's report, sorted by their cause."""
 
     version: str
     new: dict[str, None] = field(default_factory=dict)
     corrected: dict[Correction, list[Discrepancy]] = field(default_factory=dict)
+    revised: dict[VersionedMethod, list[Discrepancy]] = field(default_factory=dict)
+    unknown: dict[str, None] = field(default_factory=dict)
+    """The tables and columns of a later release."""
     unexplained: list[Discrepancy] = field(default_factory=list)
     verdict: Discrepancy | None = None
     """Whether the run passed, if a correction has changed that."""
@@ -47,31 +52,48 @@ class SinceRelease:
             yield f"New {since}, and so not in this report: {', '.join(self.new)}."
         for correction, found in self.corrected.items():
             yield f"Corrected {since}: {correction.what}. These recorded values are not confirmed:"
-            # A gate's status is what a reader acts on.
-            shown = sorted(found, key=lambda each: each.column != "status")[:_MOST_SHOWN]
-            yield from (f"  {each}" for each in shown)
-            if len(found) > _MOST_SHOWN:
-                yield f"  ... and {len(found) - _MOST_SHOWN:,} more."
+            yield from _some(found)
+        for method, found in self.revised.items():
+            yield (
+                f"Not comparable: {method.what} changed {since}. "
+                f"Use cmreport {printable(self.version)} to check these recorded values:"
+            )
+            yield from _some(found)
         if self.verdict:
             then, now = ("passed", "is blocked") if self.verdict.recorded else ("was blocked", "passes")
             yield f"The run {then} under cmreport {printable(self.version)}, and {now} under {__version__}."
 
 
+def _some(found: list[Discrepancy]) -> Iterator[str]:
+    # A gate's status is what a reader acts on.
+    yield from (f"  {each}" for each in sorted(found, key=lambda each: each.column != "status")[:_MOST_SHOWN])
+    if len(found) > _MOST_SHOWN:
+        yield f"  ... and {len(found) - _MOST_SHOWN:,} more."
+
+
 def explain(found: Iterable[Discrepancy], stored: Record, now: Recomputed) -> SinceRelease:
     since = SinceRelease(stored["run"]["version"])
-    if not is_before(since.version):
+    if since.version == __version__:
         since.unexplained += found
         return since
+    scopes = [Scope(method, now.results) for method in revised_methods(stored)]
+    is_later = is_before(__version__, since.version)
     corrections = [each for each in CORRECTIONS if is_before(since.version, each.release)]
     kinds = {table: {row.get(key) for row in stored.get(table) or []} for table, key in _KIND_OF_ROW.items()}
     novelties: dict[str, dict[str, None]] = {}
     for each in found:
-        if novelty := _novelty(each, stored, kinds):
+        if is_later and each.recomputed is ABSENT and (each.column or not each.row):
+            since.unknown[".".join(filter(None, [each.table, each.column]))] = None
+        elif not is_later and (novelty := _novelty(each, stored, kinds)):
             novelties.setdefault(novelty[0], {})[novelty[1]] = None
         elif _adds_up(each.row) and (cause := next((c for c in corrections if c.explains(now, each)), None)):
             since.corrected.setdefault(cause, []).append(each)
         elif each.table == "passed":
             since.verdict = each
+        elif each.table == "revisions":
+            continue
+        elif _adds_up(each.row) and (scope := next((one for one in scopes if one.holds(each)), None)):
+            since.revised.setdefault(scope.method, []).append(each)
         else:
             since.unexplained.append(each)
     if "findings" in novelties.get("tables", {}):
@@ -117,18 +139,13 @@ def _adds_up(row: Record) -> bool:
 
 
 def as_first_written(recorded: Record) -> Record:
-    """Without the empty tables and the findings that a later release adds when it renders them."""
-    if not is_before(recorded["run"]["version"], "0.2.0"):
-        return recorded
-    later = {
-        each.name
-        for each in fields(ResultsRecord)
-        if each.default is not MISSING or each.default_factory is not MISSING
-    }
+    """Without what a later release adds when it renders them: empty tables, findings and the conclusion."""
+    version = recorded["run"]["version"]
+    added = {key for release, keys in _ADDED_IN.items() if is_before(version, release) for key in keys}
     return {
         key: value
         for key, value in recorded.items()
-        if key != "findings" and (value or key not in later - {"costs"})
+        if key not in added or (value and key not in ("findings", "conclusion"))
     }
 
 

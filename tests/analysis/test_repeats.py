@@ -15,8 +15,8 @@ from cmreport.stats.design import Design
 from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.repeats.means import Series
 from cmreport.stats.repeats.series import measure_series
-from cmreport.stats.sample import Sample
 from tests.analysis.studies import evaluate, notice
+from tests.stats.samples import sample_of
 from tests.support import ORACLE, row
 
 
@@ -321,7 +321,7 @@ def test_a_mean_of_odds_ratios_still_covers_the_true_one():
     covered = []
     for _ in range(40):
         answers = truth ^ (rng.random((5, 300)) < 0.03)
-        samples = [Sample(truth, each, None, "", Design(300), context) for each in answers]
+        samples = [sample_of(truth, each, None, "", Design(300), context) for each in answers]
         found = measure_series(Series(list("abcde"), samples, "resampled"), [metric_of("dor")], True).found
         if not (dor := found["dor", None]).undefined:
             covered.append(dor.low <= (0.97 / 0.03) ** 2 <= dor.high)

@@ -242,7 +242,7 @@ def test_an_example_knows_its_id_its_text_and_its_row():
     top = {"examples": {"show": ["Text"]}, "missing_truth": "drop"}
     cases = read(one_model("m.csv", top, where={"split": "t"})).cases["m"]
     assert (cases.ids.to_pylist(), cases.source_rows.tolist()) == (["b", "d"], [2, 4])
-    assert (cases.columns["Text"].to_pylist(), cases.shown_only) == (["007", "yes"], ("Text",))
+    assert (cases.others["Text"].to_pylist(), cases.shown_only) == (["007", "yes"], ("Text",))
 
 
 def test_five_copies_of_the_cases_have_the_interval_of_one():

@@ -15,6 +15,7 @@ from cmreport.history import columns, database, load_stored_runs
 from cmreport.history.browsing import entries, pin
 from cmreport.history.checksums import seal
 from cmreport.stats.design import Design
+from cmreport.tasks import TASKS
 from tests.nightly.support import binary_rows, compared_with, write_csv
 from tests.support import notice_codes, row
 
@@ -173,10 +174,13 @@ def random_cases(random, labels):
         rows, random.integers(1, 4, rows), random.uniform(0.1, 5, rows), random.integers(0, 9, rows)
     )
     return Cases(
-        random.integers(0, classes, shape).astype(np.int8),
-        random.integers(-1, classes, shape).astype(np.int8),
+        {
+            "truth": random.integers(0, classes, shape).astype(np.int8),
+            "prediction": random.integers(-1, classes, shape).astype(np.int8),
+            "scores": np.asfortranarray(random.random((rows, 3))),
+            "a column of a later feature": random.random(rows),
+        },
         design,
-        np.asfortranarray(random.random((rows, 3))),
         "raw",
         {("site", "sex"): Grouping([("a", None), ("b", "é")], random.integers(0, 2, rows))},
     )
@@ -187,7 +191,9 @@ def test_columns_come_back_as_they_went_in(labels, monkeypatch):
     monkeypatch.setattr(columns, "_PART_BYTES", 1000)
     random = np.random.default_rng(labels)
     cases, ids = random_cases(random, labels), random.integers(0, 2**64, 500, np.uint64)
-    back = columns.decode(columns.encode(StoredCases(cases, "multiclass", ["a"], None, True, ids)), True)
+    back = columns.decode(
+        columns.encode(StoredCases(cases, TASKS["multiclass"], ["a"], None, True, ids)), True
+    )
     np.testing.assert_equal(vars(back.cases.design), vars(cases.design))
     np.testing.assert_equal({**vars(back.cases), "design": None}, {**vars(cases), "design": None})
     np.testing.assert_equal(back.hashed_ids, ids)
@@ -203,7 +209,7 @@ def test_counts_keep_every_cells_cases_and_weight(labels):
         return [found[key] for key in sorted(found)]
 
     cases = random_cases(np.random.default_rng(labels), labels)
-    counted = columns.as_counts(StoredCases(cases, "multiclass", ["a"], None, True)).cases
+    counted = columns.as_counts(StoredCases(cases, TASKS["multiclass"], ["a"], None, True)).cases
     np.testing.assert_allclose(cells(counted), cells(cases))
     assert counted.design.rows == len(cells(cases))
     assert (counted.scores, counted.design.cluster, counted.design.known) == (None, None, False)

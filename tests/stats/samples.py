@@ -8,18 +8,18 @@ from scipy import special
 from cmreport.stats import engine
 from cmreport.stats.base import MetricContext
 from cmreport.stats.design import Design
-from cmreport.stats.metrics.registry import FAMILY_EXAMPLES, metric_of
-from cmreport.stats.sample import Pair, Sample
+from cmreport.stats.metrics.registry import FAMILY_EXAMPLES, Catalogue, metric_of
+from cmreport.stats.sample import Pair
+from cmreport.stats.shapes import make_sample
 
 COSTS = {(1, 0): 5.0, (0, 1): 2.0}
-NAMED = ("gini", "ks", "macro_f_beta(1.5)", *FAMILY_EXAMPLES)
+CATALOGUE = Catalogue(("gini", "ks", "macro_f_beta(1.5)", *FAMILY_EXAMPLES))
 CONTEXTS = {
-    "binary": MetricContext(costs=COSTS, target_prevalence=0.1, named_metrics=NAMED, may_abstain=True),
+    "binary": MetricContext(costs=COSTS, target_prevalence=0.1, may_abstain=True),
     "multiclass": MetricContext(
         "multiclass",
         tuple("abcdef"),
         costs=COSTS,
-        named_metrics=("top_k_accuracy(3)", "macro_f_beta(1.5)"),
         positions=(1, 2, 3, 4, 5, 7),
         parents=tuple("xxyyzz"),
     ),
@@ -27,11 +27,28 @@ CONTEXTS = {
 }
 
 
+def sample_of(truth, prediction, scores, score_type, design, context):
+    columns = {"truth": truth, "prediction": prediction} | ({} if scores is None else {"scores": scores})
+    return make_sample(columns, score_type, design, context)
+
+
+def applicable(*samples):
+    is_asked = samples[0].context.costs is not None
+    known = (CATALOGUE if is_asked else Catalogue()).computed
+    # Metrics of the curve's steps are slow to draw for every class.
+    known = [
+        each
+        for each in known
+        if samples[0].context.has_one_table or not each.on_request or not each.per_class
+    ]
+    return [metric for metric in known if all(map(metric.applies, samples))]
+
+
 def binary(truth, prediction=None, scores=None, context=None, score_type="probability", **design):
     scores = None if scores is None else np.asarray(scores, float)
     prediction = scores >= 0.5 if prediction is None else prediction
     design = Design(len(truth), **{name: np.asarray(column) for name, column in design.items()})
-    return Sample(
+    return sample_of(
         np.asarray(truth, bool),
         np.asarray(prediction, bool),
         scores,
@@ -49,7 +66,7 @@ def from_counts(tp, fn, fp, tn, context=None):
 def multiclass(truth, prediction, classes, scores=None, **design):
     design = Design(len(truth), **{name: np.asarray(column) for name, column in design.items()})
     context = MetricContext("multiclass", tuple(classes))
-    return Sample(np.asarray(truth), np.asarray(prediction), scores, "probability", design, context)
+    return sample_of(np.asarray(truth), np.asarray(prediction), scores, "probability", design, context)
 
 
 def random_models(task, cases=120, seed=0, design="plain"):
@@ -76,7 +93,7 @@ def random_models(task, cases=120, seed=0, design="plain"):
         else:
             scores = special.expit(np.round(evidence, 1))
             prediction = scores >= 0.5
-        models.append(Sample(truth, prediction, scores, "probability", Design(cases, **columns), context))
+        models.append(sample_of(truth, prediction, scores, "probability", Design(cases, **columns), context))
     return models
 
 
@@ -85,11 +102,11 @@ def redesigned(sample, **columns):
 
 
 def measure_all(sample):
-    return engine.measure(sample, engine.applicable(sample))
+    return engine.measure(sample, applicable(sample))
 
 
 def compare_all(baseline, model, paired=True, null=0.0):
-    return engine.compare(Pair(baseline, model, null, paired), engine.applicable(baseline, model))
+    return engine.compare(Pair(baseline, model, null, paired), applicable(baseline, model))
 
 
 def measure(sample, key, code=None):

@@ -6,8 +6,9 @@ import pytest
 from cmreport.stats.base import MetricContext
 from cmreport.stats.batches import compare_all, measure_all
 from cmreport.stats.design import Design
-from cmreport.stats.engine import applicable, compare, measure
-from cmreport.stats.sample import Pair, Sample
+from cmreport.stats.engine import compare, measure
+from cmreport.stats.sample import Pair
+from tests.stats.samples import applicable, sample_of
 
 
 def pairs(counted):
@@ -17,7 +18,7 @@ def pairs(counted):
         truth, design = rng.random(size) < 0.4, Design(size, rng.integers(1, 4, size) if counted else None)
         scores = (truth + rng.random((2, size)) * 2) / 3
         yield Pair(
-            *(Sample(truth, each > 0.5, each, "probability", design, context) for each in scores), 0, True
+            *(sample_of(truth, each > 0.5, each, "probability", design, context) for each in scores), 0, True
         )
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from cmreport.stats.uncertainty import draws
+from cmreport.stats import draws
+from cmreport.stats.design.units import pool_rare_units
 from cmreport.stats.uncertainty.percentiles import order_statistics
 from tests.stats import samples
 
@@ -37,7 +38,7 @@ def test_pooled_units_keep_the_mean_and_variance_of_their_members():
     shapes = rng.integers(1, 4, 9001).astype(float)
     # One total to which all add alike, and one in which they cancel.
     contents = np.column_stack([np.ones(len(shapes)), rng.choice([-1.0, 1.0], len(shapes))])
-    units = draws.pool_rare_units(sparse.csr_array(contents), shapes)
+    units = pool_rare_units(sparse.csr_array(contents), shapes)
     assert len(units.shapes) < 2100
     for totals in (units.contents.T @ units.weights(rng, 2000), units.cell_sums(0)):
         assert totals.mean(axis=1) == pytest.approx(shapes @ contents, abs=12)

@@ -150,7 +150,7 @@ def relabelled(sample, order, names):
     """The same cases, with class `order[k]` now at code k, and called `names[k]`."""
     new_code = np.argsort(order)
     context = replace(sample.context, classes=tuple(names))
-    if context.task == "multilabel":
+    if context.shape == "multilabel":
         truth, prediction = sample.truth[:, order], sample.prediction[:, order]
     else:
         truth, prediction = new_code[sample.truth], new_code[sample.prediction]

@@ -30,7 +30,7 @@ def test_the_table_of_places_agrees_with_a_plain_search(dtype):
 def test_single_precision_scores_give_what_the_same_numbers_do_in_double(task):
     model = random_models(task, cases=5000)[0]
     single = replace(model, scores=np.asfortranarray(model.scores, np.float32))
-    metrics = [each for each in samples.engine.applicable(model) if each.uses_scores]
+    metrics = [each for each in samples.applicable(model) if each.uses_scores]
     expected = samples.engine.measure(replace(model, scores=single.scores.astype(float)), metrics)
     for key, each in samples.engine.measure(single, metrics).items():
         assert each[:3] == approx(expected[key][:3], abs=1e-12, nan_ok=True), key
@@ -68,7 +68,7 @@ def test_places_among_crowded_cuts_agree_with_a_plain_search(digits):
 def test_ranking_all_classes_on_a_second_core_changes_nothing(monkeypatch):
     def results():
         model = random_models("multiclass")[0]
-        metrics = [each for each in samples.engine.applicable(model) if each.uses_scores]
+        metrics = [each for each in samples.applicable(model) if each.uses_scores]
         return repr(samples.engine.measure(model, metrics)), repr(curves.of_all_classes(model))
 
     alone = results()

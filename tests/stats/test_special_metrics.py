@@ -120,7 +120,7 @@ def test_with_many_scores_the_interval_at_a_specificity_is_the_large_sample_one(
 def declining(truth, answers):
     truth, answers = np.array(truth, bool), np.array(answers)
     sample = samples.binary(truth, np.where(answers == MISSING, ~truth, answers))
-    return replace(sample, unanswered=answers == MISSING, context=samples.CONTEXTS["binary"])
+    return replace(sample.with_columns(unanswered=answers == MISSING), context=samples.CONTEXTS["binary"])
 
 
 def test_a_missing_answer_is_an_error_but_no_call():

@@ -55,7 +55,12 @@ def test_a_band_of_low_scores_can_hide_a_miss_but_no_false_alarm():
     sample = samples.binary([1, 0, 1, 0, 0], scores=scores, **design)
     assert measure(sample, "precision").low > 0.65
     assert measure(sample, "sensitivity").low < 0.5
-    assert measure(replace(sample, scores=None), "precision").low < 0.5
+    assert (
+        measure(
+            replace(sample, columns={"truth": sample.truth, "prediction": sample.prediction}), "precision"
+        ).low
+        < 0.5
+    )
 
 
 def test_map_accuracy_agrees_with_the_published_example():

@@ -11,10 +11,9 @@ from cmreport.cases import Cases
 from cmreport.errors import FaultCode, quoted
 from cmreport.results.notices import Notice, notice
 from cmreport.results.rows import PairRow
-from cmreport.same_cases import SharedRows, is_by_position, is_same, shared_rows
-from cmreport.stats.base import Array, Difference
+from cmreport.same_cases import SharedRows, is_by_position, shared_rows
+from cmreport.stats.base import Array, Difference, is_same
 from cmreport.stats.metrics.declaration import Key, Metric
-from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.repeats.means import Series, SeriesPair
 from cmreport.stats.repeats.series import compare_series
 from cmreport.stats.sample import Sample
@@ -53,7 +52,9 @@ class Pairing:
         # Both models must be judged by the same truth, weights and groups. Today's replace a stored run's.
         today = before[0] if model.is_stored and not baseline.is_stored else after[0]
         first, second = (
-            each.series_of([replace(cases, truth=today.truth, design=today.design) for cases in repeats])
+            each.series_of(
+                [replace(cases.with_columns(truth=today.truth), design=today.design) for cases in repeats]
+            )
             for each, repeats in ((baseline, before), (model, after))
         )
         groups = members(today).items()
@@ -83,10 +84,7 @@ class Pairing:
             before.design.rows == after.design.rows == len(self.rows[0])
             and np.array_equal(*self.rows)
             and is_same(before.truth, after.truth)
-            and all(
-                is_same(getattr(before.design, name), getattr(after.design, name))
-                for name in ("count", "weight", "cluster", "stratum")
-            )
+            and before.design.is_like(after.design)
             and before.groups.keys() == after.groups.keys()
             and all(
                 each.labels == after.groups[by].labels and is_same(each.codes, after.groups[by].codes)
@@ -142,7 +140,7 @@ class Pairing:
             return found
         before, after = (each.estimates(group) if group in each.series else {} for each in both)
         for key in found.keys() & before.keys() & after.keys():
-            (floor, ceiling), each = metric_of(key[0]).bounds, found[key]
+            (floor, ceiling), each = self.model.context.catalogue[key[0]].bounds, found[key]
             if each.method and before[key].method and after[key].method:
                 low = max(each.low, floor - before[key].high, after[key].low - ceiling)
                 high = min(each.high, ceiling - before[key].low, after[key].high - floor)
@@ -210,9 +208,10 @@ class Pairing:
             return
         else:
             unshared = [each.size(None) for each in both]
-        is_backward = self.model.is_stored or (self.model is reference and not self.baseline.is_stored)
-        step = -1 if is_backward else 1
-        (earlier, later), (removed, added) = both[::step], unshared[::step]
+        if self.model.is_stored or (self.model is reference and not self.baseline.is_stored):
+            both.reverse()
+            unshared.reverse()
+        (earlier, later), (removed, added) = both, unshared
         if not self.paired:
             removed, added = removed - added, 0
         if added:

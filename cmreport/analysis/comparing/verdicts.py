@@ -11,7 +11,6 @@ from cmreport.cores import map_on_cores
 from cmreport.results.rows import Comparison
 from cmreport.stats.base import TOLERANCE, Difference
 from cmreport.stats.metrics.declaration import Key, Metric
-from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.repeats.means import Measurements
 from cmreport.stats.repeats.series import compare_many, measure_series
 from cmreport.stats.repeats.variance_parts import VarianceSources, growth_to_show
@@ -32,7 +31,7 @@ class _Contrast(NamedTuple):
 def comparison_rows(pairings: Sequence[Pairing]) -> list[Comparison]:
     # Two threads would evict each other's class rankings from the baseline that they share.
     is_safe = all(
-        pairing.model.context.task == "binary" or pairing.model.cases.scores is None for pairing in pairings
+        pairing.model.context.task.has_positive or pairing.model.cases.scores is None for pairing in pairings
     )
     in_parallel = len(pairings) > 1 and is_safe and pairings[0].model.is_large
     places = [(pairing, group) for pairing in pairings for group in pairing.series]
@@ -64,10 +63,11 @@ def _batches(places: Sequence[_Place], most: int) -> Iterator[list[_Place]]:
 
 def _differences(batch: Sequence[_Place]) -> dict[_Place, dict[Key, _Contrast]]:
     first, first_group = batch[0]
-    metrics, by_class = list(map(metric_of, first.metric_keys)), first.model.has_classes(first_group)
+    catalogue = first.model.context.catalogue
+    metrics, by_class = [catalogue[key] for key in first.metric_keys], first.model.has_classes(first_group)
     pairs, found = [pairing.pair(group) for pairing, group in batch], {}
     for (pairing, group), measured in zip(batch, compare_many(pairs, metrics, by_class), strict=True):
-        hidden = hidden_scores(measured.found, *pairing.samples[group])
+        hidden = hidden_scores(measured.found, catalogue, *pairing.samples[group])
         values = _model_values(pairing, group, measured, metrics)
         found[pairing, group] = {
             key: _Contrast(
@@ -101,10 +101,12 @@ def _model_values(
 
 def _row(compared: _Contrast, adjusted: float, group: GroupKey | None, key: Key, family: int) -> Comparison:
     pairing, difference, variance, shared_values = compared
-    context, direction = pairing.model.context, metric_of(key[0]).direction
+    context = pairing.model.context
+    direction = context.catalogue[key[0]].direction
     fixed = broken = None
     if direction and not isnan(difference.gained):
-        fixed, broken = (round(difference.gained), round(difference.lost))[::direction]
+        gained, lost = round(difference.gained), round(difference.lost)
+        fixed, broken = (gained, lost) if direction > 0 else (lost, gained)
     row: Comparison = {
         "model": pairing.model.name,
         "baseline": pairing.baseline.name,

@@ -61,9 +61,7 @@ class _Answers:
 
     def name(self, code: int) -> str | None:
         context = self.model.context
-        return (
-            None if code == MISSING else str(code) if context.task == "multilabel" else context.classes[code]
-        )
+        return None if code == MISSING else str(code) if context.task.has_labels else context.classes[code]
 
 
 @dataclass
@@ -124,7 +122,7 @@ def _from_cells(answers: _Answers, most: int) -> Iterator[_Pick]:
         truth, given = answers.truth[:, label], answers.given[:, label]
         is_right = truth == given
         # A label's table has no column for a missing answer.
-        column = is_right if context.task == "multilabel" else given - MISSING
+        column = is_right if context.task.has_labels else given - MISSING
         cell = truth.astype(np.int64) * (len(context.classes) + 2) + column
         rank = np.where(is_right, 1, -1) * answers.sureness[:, label]
         order = np.lexsort((rank, cell))
@@ -178,7 +176,7 @@ def _from_slice(answers: _Answers, place: int, metric: str, members: Array, most
     """The errors that the slice's metric counts."""
     sample = answers.model.sample
     rows = members[~sample.correct[members]]
-    if sample.context.task == "binary" and metric in (*_OF_MISSES, *_OF_FALSE_ALARMS):
+    if answers.model.context.task.has_positive and metric in (*_OF_MISSES, *_OF_FALSE_ALARMS):
         rows = rows[sample.truth[rows] == (metric in _OF_MISSES)]
     if metric in ("precision", "npv"):
         rows = rows[(answers.given[rows] != MISSING).all(axis=1)]
@@ -207,12 +205,12 @@ def _example(pick: _Pick, options: ExampleOptions) -> Example:
         "reason": pick.reason,
         "id": _text(cases.ids, row),
         "row": int(np.asarray(cases.source_rows)[row]),
-        "class": context.classes[pick.label] if context.task == "multilabel" else None,
+        "class": context.classes[pick.label] if context.task.has_labels else None,
         "truth": answers.name(answers.truth[at]) or "",
         "prediction": answers.name(answers.given[at]),
         "confidence": _stated(answers.confidences, at),
-        "columns": {name: _text(cases.columns.get(name), row) for name in options.show},
-        "image": _text(cases.columns.get(options.image.column), row, None) if options.image else None,
+        "columns": {name: _text(cases.others.get(name), row) for name in options.show},
+        "image": _text(cases.others.get(options.image.column), row, None) if options.image else None,
         "baseline": None,
         "baseline_prediction": None,
         "slice": None,

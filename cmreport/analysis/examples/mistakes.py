@@ -49,11 +49,11 @@ def _by_repeat(model: MeasuredModel) -> list[MeasuredModel]:
 
 
 def _has_one_score(model: MeasuredModel) -> bool:
-    return model.cases.scores is not None and model.context.task == "binary"
+    return model.cases.scores is not None and model.context.task.has_positive
 
 
 def _has_confidence(model: MeasuredModel) -> bool:
-    return model.context.task != "multilabel" and probabilities(model.cases) is not None
+    return not model.context.task.has_labels and probabilities(model.cases) is not None
 
 
 def _rows(
@@ -91,8 +91,8 @@ def _rows(
                 answers[_ROW][at] = cases.source_rows
             if cases.ids is not None:
                 ids[at] = cases.ids.to_pylist()
-            for name in shown.keys() & cases.columns.keys():
-                shown[name][at] = np.fromiter(cases.columns[name].to_pylist(), object)
+            for name in shown.keys() & cases.others.keys():
+                shown[name][at] = np.fromiter(cases.others[name].to_pylist(), object)
     return zip(ids, truth, *answers.values(), *shown.values(), strict=True)
 
 

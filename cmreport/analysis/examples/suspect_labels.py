@@ -36,7 +36,7 @@ def suspect_labels(models: Sequence[MeasuredModel]) -> SuspectLabels | None:
 
 def _has_class_probabilities(model: MeasuredModel) -> bool:
     scores = probabilities(model.cases)
-    return scores is not None and (scores.ndim == 2 or model.context.task == "binary")
+    return scores is not None and (scores.ndim == 2 or model.context.task.has_positive)
 
 
 def _beside(first: MeasuredModel, model: MeasuredModel, values: Array, absent: float) -> Array:
@@ -50,7 +50,7 @@ def _beside(first: MeasuredModel, model: MeasuredModel, values: Array, absent: f
 def _by_margin(judges: Sequence[MeasuredModel]) -> SuspectLabels:
     """The probability of the given label minus the highest other, averaged over the judges."""
     first, context = judges[0], judges[0].context
-    truth, is_multiclass = first.cases.truth, context.task == "multiclass"
+    truth, is_multiclass = first.cases.truth, context.task.has_confusions
     given = truth[:, None] == np.arange(context.tables) if is_multiclass else first.sample.truth
     given = given.reshape(len(truth), -1)
     margins, sums, votes = np.zeros((3, 1, 1))

@@ -24,7 +24,10 @@ KINDS: tuple[Callable[[ResultsIndex], Search], ...] = (
     weaknesses.weak_slice,
     weaknesses.weak_class,
 )
-"""Most important first: what voids a comparison, then what got worse, then where a model is weak."""
+"""Most important first: what voids a comparison, then what got worse, then where a model is weak.
+Each is named for the code of its findings.
+"""
+_IN_ANY_TASK = {"verdicts_conflict", "group_worse", "slice_worse", "disparity", "weak_slice"}
 
 
 def with_findings(results: ResultsRecord) -> ResultsRecord:
@@ -33,7 +36,7 @@ def with_findings(results: ResultsRecord) -> ResultsRecord:
     A kind's share is divided among its tests in turn, so that Bonferroni's inequality holds over all.
     """
     index = ResultsIndex(results)
-    searches = [kind(index) for kind in KINDS]
+    searches = [kind(index) for kind in KINDS if kind.__name__ in _IN_ANY_TASK | index.task.findings]
     share = (1 - results.level) / max(sum(search.tests > 0 for search in searches), 1)
     found = _without_echoes([each for search in searches for each in search.shown(share)])
     fallen = Counter(each["values"]["model"] for each in found if each["code"] == "class_worse")

@@ -12,13 +12,13 @@ _EXAMPLES = 3
 
 def constant_prediction(index: ResultsIndex) -> Search:
     """A model gives every case the same answer, though the truth varies."""
-    labels = index.results.classes if index.results.task == "multilabel" else [None]
+    labels = index.results.classes if index.task.has_labels else [None]
     found = []
     for model in index.current:
         tables = [index.cells(model, label) for label in labels]
         answers = [{answer for _truth, answer in cells} for cells in tables]
         if all(len(each) == 1 for each in answers) and any(len(cells) > 1 for cells in tables):
-            answer = {} if index.results.task == "multilabel" else {"answer": answers[0].pop()}
+            answer = {} if index.task.has_labels else {"answer": answers[0].pop()}
             found.append(Candidate(finding("constant_prediction", model=model, **answer)))
     return Search(found)
 
@@ -29,7 +29,7 @@ def answers_outside_classes(index: ResultsIndex) -> Search:
     A class that the config lists, or that the model gives scores for, is a real one that this test set lacks.
     """
     config, found = index.results.config, []
-    if index.results.task != "multiclass" or config.get("ordered"):
+    if config.get("ordered"):
         return Search([])
     true = {row["truth"] for row in index.results.cells}
     known = {None, *true, *map(str, config.get("classes", []))}

@@ -10,7 +10,6 @@ from cmreport.analysis.findings.search import Candidate, Search
 from cmreport.results.findings import finding
 from cmreport.results.index import ResultsIndex
 from cmreport.results.rows import Comparison, PairRow
-from cmreport.stats.metrics.registry import metric_of
 
 _PARENT_METRICS = {"accuracy": "parent_accuracy", "macro_f1": "parent_macro_f1"}
 _CURVE_SLACK = 0.02
@@ -25,14 +24,14 @@ def _tested(rows: Iterable[Comparison | None]) -> list[Comparison]:
     return [row for row in rows if row and row["p_value"] is not None]
 
 
-def _loss(row: Comparison) -> float:
-    return -row["difference"] * metric_of(row["metric"]).direction
+def _loss(index: ResultsIndex, row: Comparison) -> float:
+    return -row["difference"] * index.catalogue[row["metric"]].direction
 
 
 def _losses(index: ResultsIndex, rows: list[Comparison]) -> Iterator[tuple[Comparison, float]]:
     """Rows that are called worse, each with its one-sided p-value: the focus's first, then by size."""
     worse = [row for row in rows if row["verdict"] == "worse"]
-    for row in sorted(worse, key=lambda row: (row["model"] != index.focus, -_loss(row))):
+    for row in sorted(worse, key=lambda row: (row["model"] != index.focus, -_loss(index, row))):
         yield row, (row["p_value"] or 0) / 2
 
 
@@ -43,14 +42,12 @@ def _change(index: ResultsIndex, row: Comparison) -> dict[str, Any]:
 
 
 def class_worse(index: ResultsIndex) -> Search:
-    """A class is found less often than by the baseline. A binary task's classes have a metric each."""
-    places: list[tuple[str, str | None]] = [("sensitivity", label) for label in index.results.classes]
-    if index.is_binary:
-        places = [("sensitivity", None), ("specificity", None)]
+    """A class is found less often than by the baseline."""
+    places = {place: label for label, place in index.recalls.items()}
     rows = _tested(index.comparison(pair, *place) for pair in _pairs(index) for place in places)
     found = []
     for row, p_value in _losses(index, rows):
-        label = index.binary_classes[row["metric"] == "specificity"] if index.is_binary else row["class"]
+        label = places[row["metric"], row["class"]]
         values = {**_change(index, row), "class": label, **_new_confusion(index, row)}
         topic = row["model"] if _is_minor(index, row["model"]) else None
         found.append(Candidate(finding("class_worse", **values), p_value, topic))
@@ -64,7 +61,7 @@ def _is_minor(index: ResultsIndex, model: str) -> bool:
 
 def _new_confusion(index: ResultsIndex, row: Comparison) -> dict[str, Any]:
     """The wrong answer whose share of this class grew the most."""
-    if index.results.task != "multiclass" or row["class"] is None:
+    if not index.task.has_confusions or row["class"] is None:
         return {}
     before, after = (index.answer_shares(name, row["class"]) for name in (row["baseline"], row["model"]))
     wrong = [answer for answer in after if answer != row["class"]]
@@ -74,7 +71,9 @@ def _new_confusion(index: ResultsIndex, row: Comparison) -> dict[str, Any]:
 
 def group_worse(index: ResultsIndex) -> Search:
     """A loss in one group that the overall result hides."""
-    keys = dict.fromkeys([index.primary.key, *(("sensitivity", "specificity") if index.is_binary else ())])
+    keys = dict.fromkeys(
+        [index.primary.key, *(key for key, label in index.recalls.values() if label is None)]
+    )
     groups = [group for each in index.groupings.values() for group in each]
     rows = _tested(
         index.comparison(pair, key, None, group) for pair in _pairs(index) for key in keys for group in groups
@@ -123,11 +122,13 @@ def verdicts_conflict(index: ResultsIndex) -> Search:
 def _better_ranker(index: ResultsIndex, pair: PairRow) -> dict[str, Any]:
     """The model whose ROC curve lies above the other's throughout: the conflict is then of thresholds."""
     row = index.comparison(pair, "auc")
-    if not (index.is_binary and row and row["verdict"] in ("better", "worse")) or index.is_partly_shared(
-        pair
-    ):
+    if not (
+        index.task.has_positive and row and row["verdict"] in ("better", "worse")
+    ) or index.is_partly_shared(pair):
         return {}
-    names = (pair["model"], pair["baseline"])[:: 1 if row["verdict"] == "better" else -1]
+    names = [pair["model"], pair["baseline"]]
+    if row["verdict"] == "worse":
+        names.reverse()
     upper, lower = (index.curve(name, "roc") for name in names)
     if not (upper and lower):
         return {}

@@ -29,12 +29,12 @@ def best_constant(index: ResultsIndex, model: str, metric: Metric) -> ConstantAn
     if len(sizes) < 2:
         return None
     labels, counts = list(sizes), np.array(list(sizes.values()), float)
-    if index.results.task == "multilabel":
+    if index.task.has_labels:
         return _of_labels(index, counts / float(index.counts(model, labels[0]).n), metric)
     shares = counts / counts.sum()
     if metric.uses_scores:
-        return _of_probabilities(shares, metric, index.is_binary)
-    if index.is_binary:
+        return _of_probabilities(shares, metric, index.task.has_positive)
+    if index.task.has_positive:
         values = _of_each_answer(index, shares[:1], metric)
     else:
         values = _of_classes(index, labels, shares, metric)
@@ -47,7 +47,7 @@ def best_constant(index: ResultsIndex, model: str, metric: Metric) -> ConstantAn
 
 def _of_each_answer(index: ResultsIndex, shares: Array, metric: Metric) -> Array | None:
     """For classes with these shares, each against the rest: row 0 always answers yes, and row 1 no."""
-    formula = getattr((metric.averages or metric).per_class, "formula", None)
+    formula = (metric.averages or metric).count_formula
     if formula is None:
         return None
     yes = np.array([[1.0], [0.0]])

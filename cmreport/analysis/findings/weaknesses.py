@@ -26,12 +26,7 @@ def _ranged(row: MetricRow | None) -> Ranged | None:
 
 def _sensitivities(index: ResultsIndex, model: str) -> dict[str, MetricRow]:
     """Of each class that the truth holds."""
-    rows = {label: index.metric(model, "sensitivity", label) for label in index.results.classes}
-    if index.is_binary:
-        rows = {
-            label: index.metric(model, key)
-            for label, key in zip(index.binary_classes, ("sensitivity", "specificity"), strict=True)
-        }
+    rows = {label: index.metric(model, *place) for label, place in index.recalls.items()}
     return {label: row for label, row in rows.items() if row and row["denominator"]}
 
 
@@ -57,7 +52,7 @@ def class_missed(index: ResultsIndex) -> Search:
 
 def weak_class(index: ResultsIndex) -> Search:
     """The class that the focus finds least often, if its gap to the rest is large and more than chance."""
-    rows = {} if index.is_binary else _sensitivities(index, index.focus)
+    rows = _sensitivities(index, index.focus)
     shares = {label: share for label, row in rows.items() if (share := _ranged(row))}
     if len(shares) < 2:
         return Search([])
@@ -83,7 +78,7 @@ def weak_class(index: ResultsIndex) -> Search:
 
 
 def _commonest_mistake(index: ResultsIndex, label: str) -> dict[str, Any]:
-    if index.results.task != "multiclass":
+    if not index.task.has_confusions:
         return {}
     shares = index.answer_shares(index.focus, label)
     answer = max((each for each in shares if each != label), key=shares.__getitem__)
@@ -132,7 +127,7 @@ def disparity(index: ResultsIndex) -> Search:
         clearest.setdefault((row["metric"], *row["group"]), row["p_value"])
 
     def rank(row: dict[str, Any]) -> tuple[float, ...]:
-        gain = (row["value"] - row["reference_value"]) * (metric_of(row["metric"]).direction or 1)
+        gain = (row["value"] - row["reference_value"]) * (index.catalogue[row["metric"]].direction or 1)
         clarity = clearest[row["metric"], *row["group"]], row["p_value"] ** (2 if gain < 0 else 1), -abs(gain)
         return not row["protected"], tiers[row["metric"]], len(row["group"]), *clarity
 
@@ -149,7 +144,7 @@ def _tiers(index: ResultsIndex) -> dict[str, int]:
     Of the two, the one that the primary metric measures leads. A selection rate counts only where protected.
     """
     primary = _AS_ERROR_RATE.get(index.primary.key, index.primary.key)
-    if not index.is_binary:
+    if not index.task.error_rates:
         return {index.primary.key: 0}
     return {primary: 2, "selection_rate": 3} | {key: int(key != primary) for key in _AS_ERROR_RATE.values()}
 
@@ -182,7 +177,9 @@ def _against_largest(index: ResultsIndex, keys: list[str]) -> Iterator[dict[str,
                     "reference_value": other.value,
                     "low": None,
                     "high": None,
-                    "p_value": p_between(own, other, index.results.level, metric_of(key).style == "percent"),
+                    "p_value": p_between(
+                        own, other, index.results.level, index.catalogue[key].style == "percent"
+                    ),
                 }
 
 

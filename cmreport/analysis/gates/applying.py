@@ -153,13 +153,13 @@ def _all_classes(
     gate: Gate, classes: Classes, models: Sequence[MeasuredModel], where: str
 ) -> list[int | None]:
     """The classes of the truth. A stray answer is no class to hold a model to."""
-    if classes.task == "binary" and gate.subject is not CASES:
+    if classes.task.has_positive and gate.subject is not CASES:
         raise FaultCode.WRONG_TASK.at(
             where,
             f"a binary task's metrics are about the positive class, {quoted(classes.positive)}. "
             "Remove `class`; for the other class, add a gate on specificity or npv.",
         )
-    if classes.task == "binary" or not models:
+    if classes.task.has_positive or not models:
         return list(range(len(classes.names)))
     present = np.flatnonzero(np.any([model.classes_present(None) for model in models], axis=0))
     return list(present.tolist() or range(len(classes.names)))
@@ -169,7 +169,7 @@ def _one_class(gate: Gate, classes: Classes, where: str) -> int | None:
     if gate.class_ is None:
         return None
     code = classes.named_in_config(gate.class_, where)
-    if classes.task != "binary" or gate.subject is CASES:
+    if not classes.task.has_positive or gate.subject is CASES:
         return code
     if classes.names[code] != classes.positive:
         raise FaultCode.WRONG_TASK.at(

@@ -114,8 +114,7 @@ class Judge:
 
     @property
     def _is_tuned_on_test(self) -> bool:
-        metric = self.gate.subject
-        needs_threshold = not (metric.uses_scores or metric.key in ("cases", "prevalence"))
+        needs_threshold = "prediction" in self.gate.subject.needs
         models = [self.model] if self.pairing is None else [self.model, self.pairing.baseline]
         return needs_threshold and any(each.record["tuned_on"] == "test" for each in models)
 
@@ -131,7 +130,7 @@ class Judge:
             return model.size(group)
         sample = model.samples[group]
         is_class = sample.is_class(code)
-        if sample.context.task == "binary" and code != sample.context.positive:
+        if model.context.task.has_positive and code != sample.context.positive:
             is_class = ~is_class
         return float(sample.design.weighted(is_class, 0).sum())
 

@@ -17,7 +17,6 @@ from cmreport.errors import InputError
 from cmreport.results.rows import GateRow, NightlyNoise
 from cmreport.stats.base import Difference
 from cmreport.stats.metrics.declaration import Key
-from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.repeats.nights import FEWEST_NIGHTS, nightly_deviation, widened, without_broken_nights
 from cmreport.stats.uncertainty.intervals import critical
 
@@ -84,8 +83,8 @@ class Nights:
 
     def _changes(self, group: GroupKey | None, key: Key) -> Iterator[tuple[float, float, bool, bool]]:
         """Each change on shared cases, its standard error if they are stored, and which nights passed."""
-        metric = metric_of(key[0])
         for before, after, pairing in self.steps:
+            metric = after.model.context.catalogue[key[0]]
             passed = before.stored.passed, after.stored.passed
             if group not in pairing.samples:
                 continue

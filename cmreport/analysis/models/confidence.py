@@ -32,8 +32,4 @@ def sureness(model: MeasuredModel) -> Array:
 def _of_answer(model: MeasuredModel, scores: Array, against: Array) -> Array:
     answers, context = model.cases.prediction, model.context
     assert answers is not None
-    if context.task != "multiclass":
-        scores = np.where(answers == (context.positive if context.task == "binary" else 1), scores, against)
-    elif scores.ndim == 2:
-        scores = scores[np.arange(len(answers)), answers]
-    return np.where(answers == MISSING, np.nan, scores)
+    return np.where(answers == MISSING, np.nan, context.task.of_answer(scores, against, answers, context))

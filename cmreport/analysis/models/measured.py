@@ -12,14 +12,14 @@ from cmreport.cases import Cases, GroupLabel
 from cmreport.cores import MANY_ROWS
 from cmreport.results.rows import Group, ModelRow
 from cmreport.same_cases import hash_ids
-from cmreport.stats.base import MISSING, Array, Estimate, MetricContext
-from cmreport.stats.engine import applicable
+from cmreport.stats.base import MISSING, Array, Estimate
 from cmreport.stats.metrics.declaration import Key, Metric
-from cmreport.stats.metrics.registry import CONSISTENCY, metric_of
+from cmreport.stats.metrics.registry import CONSISTENCY, Catalogue
 from cmreport.stats.repeats.means import Measurements, Series
 from cmreport.stats.repeats.series import measure_many, measure_series
 from cmreport.stats.repeats.variance_parts import VarianceSources
 from cmreport.stats.sample import Reading, Sample
+from cmreport.tasks.base import RunContext
 
 _MANY_CLASSES, _MANY_RESAMPLED_ROWS = 100, 10_000
 
@@ -50,11 +50,11 @@ def members(cases: Cases) -> dict[GroupKey, Array]:
     }
 
 
-def hidden_scores(keys: Iterable[Key], *samples: Sample) -> list[Key]:
+def hidden_scores(keys: Iterable[Key], catalogue: Catalogue, *samples: Sample) -> list[Key]:
     """The values that would give away one case's score, as the Brier score of a group of one does."""
     if all(sample.design.total(0) != 1 for sample in samples):
         return []
-    return [key for key in keys if metric_of(key[0]).needs == "probabilities"]
+    return [key for key in keys if "probabilities" in catalogue[key[0]].needs]
 
 
 @dataclass(eq=False)
@@ -64,7 +64,7 @@ class MeasuredModel:
     record: ModelRow
     cases: Cases
     """With repeats, the first one's."""
-    context: MetricContext
+    context: RunContext
     by_class_within: frozenset[tuple[str, ...]]
     """The groupings whose groups also get a value for each class."""
     is_whole: bool = True
@@ -154,19 +154,23 @@ class MeasuredModel:
             return self
         cases, design = self.cases, self.cases.design
         by_case = replace(design, cluster=np.arange(design.rows)) if design.cluster is None else design
-        stacked = replace(cases, design=by_case, ids=None, folds=None, columns={}).take(
+        stacked = replace(cases, design=by_case, ids=None, folds=None, others={}).take(
             np.tile(np.arange(design.rows), len(self.repeats))
         )
-        answers = np.concatenate([each.prediction for each in self.each_repeat])
-        scores = [each.scores for each in self.each_repeat if each.scores is not None]
-        stacked = replace(stacked, prediction=answers, scores=np.concatenate(scores) if scores else None)
+        stacked = stacked.with_columns(
+            **{
+                name: np.concatenate([each.columns[name] for each in self.each_repeat])
+                for name in cases.columns
+            }
+        )
         record = self.record.copy()
         del record["repeat_kind"]
         return replace(self, record=record, cases=stacked, repeats={})
 
     @cached_property
     def metrics_of_one_repeat(self) -> list[Metric]:
-        return applicable(self.sample)
+        known = self.context.catalogue.computed
+        return [metric for metric in known if self.context.task.has(metric) and metric.applies(self.sample)]
 
     @cached_property
     def metrics(self) -> list[Metric]:
@@ -237,7 +241,7 @@ class MeasuredModel:
             for key, measured in zip(
                 together, measure_many(series, self.metrics, self.has_classes(group)), strict=True
             ):
-                hidden = hidden_scores(measured.found, self.samples[key])
+                hidden = hidden_scores(measured.found, self.context.catalogue, self.samples[key])
                 measured.found.update(dict.fromkeys(hidden, Estimate(undefined="single_case")))
                 self._measured[key] = measured
         return self._measured[group]

@@ -14,14 +14,14 @@ from cmreport.config.sources import Model
 from cmreport.errors import Faults, InputError
 from cmreport.results.notices import Notice, notice
 from cmreport.results.rows import ModelRow
-from cmreport.stats.base import MetricContext
+from cmreport.tasks.base import RunContext
 
 MOST_CLASS_TABLES = 1000
 """Past this many classes × groups, a grouping has per-class values only if a gate asks for them."""
 
 
 def prepare_models(
-    config: Config, dataset: Dataset, past: StoredRuns, context: MetricContext
+    config: Config, dataset: Dataset, past: StoredRuns, context: RunContext
 ) -> tuple[dict[str, MeasuredModel], list[Notice]]:
     faults, models, by_class = Faults(), {}, _groupings_by_class(config, dataset, context)
     for model in config.models:
@@ -46,7 +46,7 @@ def prepare_models(
 
 
 def prepare_nights(
-    config: Config, dataset: Dataset, past: StoredRuns, context: MetricContext
+    config: Config, dataset: Dataset, past: StoredRuns, context: RunContext
 ) -> dict[str, Nights]:
     """By model, the stored nights that `noise: nights` rests on."""
     if not any(gate.noise == "nights" for gate in config.gates):
@@ -62,9 +62,7 @@ def prepare_nights(
     return found
 
 
-def _groupings_by_class(
-    config: Config, dataset: Dataset, context: MetricContext
-) -> frozenset[tuple[str, ...]]:
+def _groupings_by_class(config: Config, dataset: Dataset, context: RunContext) -> frozenset[tuple[str, ...]]:
     gated = {config.grouping_named(gate.by) for gate in config.gates if gate.by and gate.class_}
 
     def groups(by: tuple[str, ...]) -> int:
@@ -79,7 +77,7 @@ def _from_inputs(
     config: Config,
     model: Model,
     dataset: Dataset,
-    context: MetricContext,
+    context: RunContext,
     by_class: frozenset[tuple[str, ...]],
 ) -> MeasuredModel:
     cuts = {
@@ -123,7 +121,7 @@ def _from_inputs(
     )
 
 
-def _cut_repeat(config: Config, model: Model, dataset: Dataset, context: MetricContext, repeat: str) -> Cut:
+def _cut_repeat(config: Config, model: Model, dataset: Dataset, context: RunContext, repeat: str) -> Cut:
     """Each repeat chooses a threshold of its own, as it would in use."""
     tuning = dataset.repeat_tuning.get(model.name, {}).get(repeat) or dataset.tuning.get(model.name)
     alone = replace(
@@ -139,7 +137,7 @@ def _from_history(
     model: Model,
     earlier: StoredModel,
     dataset: Dataset,
-    context: MetricContext,
+    context: RunContext,
     by_class: frozenset[tuple[str, ...]],
 ) -> MeasuredModel:
     repeats = {

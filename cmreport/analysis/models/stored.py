@@ -79,9 +79,9 @@ def restated(config: Config, name: str, earlier: StoredModel, cases: Cases, clas
         # A class that the stored model never knew had no probability. Other scores have no such zero.
         is_complete = cases.score_type == "probability" or len(set(codes) - {None}) == size
         scores = _moved_columns(scores, codes, size) if is_complete else None
-    if classes.task == "multilabel":
+    if classes.task.has_labels:
         truth, prediction = (_moved_columns(each, codes, size) for each in (cases.truth, cases.prediction))
-        return replace(cases, truth=truth, prediction=prediction, scores=scores)
+        return cases.with_columns(truth=truth, prediction=prediction, scores=scores)
     used = set(np.union1d(cases.truth, cases.prediction).tolist())
     if lost := [label for old, label in enumerate(stored.classes) if codes[old] is None and old in used]:
         raise FaultCode.STORED_RUN_DIFFERS.error(
@@ -89,7 +89,7 @@ def restated(config: Config, name: str, earlier: StoredModel, cases: Cases, clas
             f"Add them to `classes`. {_START_AGAIN}"
         )
     recode = np.array([*(MISSING if code is None else code for code in codes), MISSING], np.int16)
-    return replace(cases, truth=recode[cases.truth], prediction=recode[cases.prediction], scores=scores)
+    return cases.with_columns(truth=recode[cases.truth], prediction=recode[cases.prediction], scores=scores)
 
 
 def _under_todays_design(config: Config, design: Design) -> Design:
@@ -118,13 +118,13 @@ def with_todays_truth(past: MeasuredModel, today: Sequence[MeasuredModel]) -> tu
     count = round(float(past.cases.design.weighted(changed, 0).sum()))
     if not count:
         return past, 0
-    repeats = {name: replace(cases, truth=truth) for name, cases in past.repeats.items()}
-    return replace(past, cases=replace(past.cases, truth=truth), repeats=repeats), count
+    repeats = {name: cases.with_columns(truth=truth) for name, cases in past.repeats.items()}
+    return replace(past, cases=past.cases.with_columns(truth=truth), repeats=repeats), count
 
 
 def lost_labels(stored: StoredCases, classes: Classes) -> list[str]:
     """The labels that stored multilabel cases had and today's lack, as when a column goes missing."""
-    if stored.task != "multilabel":
+    if not stored.task.has_labels:
         return []
     was_used = np.count_nonzero(stored.cases.truth, axis=0)
     return [

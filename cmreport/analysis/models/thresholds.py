@@ -1,6 +1,5 @@
 """Turns scores into predictions, at a threshold that is given or chosen."""
 
-from dataclasses import replace
 from math import isnan
 from typing import NamedTuple
 
@@ -10,10 +9,11 @@ from cmreport.cases import Cases, Dataset
 from cmreport.config import Config
 from cmreport.config.sources import Model, Target
 from cmreport.errors import FaultCode, quoted
-from cmreport.stats.base import MISSING, MetricContext
+from cmreport.stats.base import MISSING
 from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.scores.ranking import Ranking
 from cmreport.stats.thresholds import meet_target, optimum
+from cmreport.tasks.base import RunContext
 
 
 class Cut(NamedTuple):
@@ -22,7 +22,7 @@ class Cut(NamedTuple):
     class_thresholds: dict[str, float] | None = None
 
 
-def apply_threshold(config: Config, model: Model, dataset: Dataset, context: MetricContext) -> Cut:
+def apply_threshold(config: Config, model: Model, dataset: Dataset, context: RunContext) -> Cut:
     cases = dataset.cases[model.name]
     if cases.prediction is not None:
         return Cut(cases)
@@ -37,17 +37,17 @@ def apply_threshold(config: Config, model: Model, dataset: Dataset, context: Met
         for table in range(context.tables)
     ]
     is_positive = cases.scores >= np.array(cuts)
-    if context.task == "binary" and context.positive == 0:
+    if context.task.has_positive and context.positive == 0:
         is_positive = ~is_positive
     prediction = is_positive.astype(np.int8)
     prediction[np.isnan(cases.scores)] = MISSING
-    cases = replace(cases, prediction=prediction)
-    if context.task == "binary" or not (given or model.chooses_threshold):
+    cases = cases.with_columns(prediction=prediction)
+    if context.task.has_positive or not (given or model.chooses_threshold):
         return Cut(cases, cuts[0])
     return Cut(cases, None, dict(zip(context.classes, cuts, strict=True)))
 
 
-def _threshold(config: Config, model: Model, tuning: Cases, context: MetricContext, table: int) -> float:
+def _threshold(config: Config, model: Model, tuning: Cases, context: RunContext, table: int) -> float:
     rule = model.threshold
     if rule is None:
         return 0.0 if tuning.score_type == "logit" else 0.5
@@ -55,7 +55,7 @@ def _threshold(config: Config, model: Model, tuning: Cases, context: MetricConte
         return rule
     ranking = _ranking(tuning, context, table, rule.goal[0] if isinstance(rule, Target) else "youden")
     subject = quoted(model.name) + (
-        f" for {quoted(context.classes[table])}" if context.task == "multilabel" else ""
+        f" for {quoted(context.classes[table])}" if context.task.has_labels else ""
     )
     where = config.at_model(model.name, "threshold")
     negatives, positives = ranking.below(np.inf) - ranking.below(-np.inf, inclusive=True)
@@ -84,9 +84,9 @@ def _threshold(config: Config, model: Model, tuning: Cases, context: MetricConte
     return choice.threshold
 
 
-def _ranking(cases: Cases, context: MetricContext, table: int, key: str) -> Ranking:
+def _ranking(cases: Cases, context: RunContext, table: int, key: str) -> Ranking:
     assert cases.scores is not None
-    if context.task == "binary":
+    if context.task.has_positive:
         truth, scores = cases.truth == context.positive, cases.scores
     else:
         truth, scores = cases.truth[:, table] == 1, cases.scores[:, table]

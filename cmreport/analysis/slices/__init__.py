@@ -22,17 +22,13 @@ from cmreport.errors import FaultCode, listed
 from cmreport.results.slice_rows import SliceColumn, SliceRow, SliceSearchRow
 from cmreport.spelling import folded
 from cmreport.stats.base import Array
+from cmreport.tasks.base import Task
 
 MOST_TRIED = 50_000_000
 MOST_ROWS_COUNTED = 20_000_000_000
 _ROWS_WORTH_A_TABLE = 20_000
-"""However few its rows, a table takes as long as this many."""
+"""The fixed cost of counting one table, as the number of rows that would take as long."""
 
-_METRICS = {
-    "binary": ("fnr", "fpr", "error_rate", "sensitivity", "specificity", "accuracy", "precision", "npv"),
-    "multiclass": ("error_rate", "accuracy"),
-    "multilabel": ("error_rate", "subset_accuracy"),
-}
 _AGAINST_A_BASELINE = {"precision": "fpr", "npv": "fnr"}
 """Two models call different cases positive, so they are compared on the errors that lower these metrics."""
 
@@ -90,13 +86,13 @@ def search_slices(
     return found
 
 
-def _checked_metrics(config: Config, options: SliceSearch, task: str) -> list[str]:
-    metrics = list(dict.fromkeys(options.metrics or _METRICS[task][: 2 if task == "binary" else 1]))
-    if others := [each for each in metrics if each not in _METRICS[task]]:
+def _checked_metrics(config: Config, options: SliceSearch, task: Task) -> list[str]:
+    metrics = list(dict.fromkeys(options.metrics or task.error_rates or task.slice_metrics[:1]))
+    if others := [each for each in metrics if each not in task.slice_metrics]:
         raise FaultCode.NO_SUCH_METRIC.at(
             config.at("slices", "metrics"),
             f"slices are found by counting errors, which {listed(others)} "
-            f"does not do in a {task} task. Choose from {listed(_METRICS[task])}.",
+            f"does not do in a {task} task. Choose from {listed(task.slice_metrics)}.",
         )
     return metrics
 
@@ -117,7 +113,7 @@ def _spaces(
         seen: list[tuple[str, Any, list[Feature]]] = []
         for model in alike:
             offered = []
-            for name, values in model.cases.columns.items():
+            for name, values in model.cases.others.items():
                 if name in model.cases.shown_only:
                     continue
                 if folded(name) in excluded or (named is not None and folded(name) not in named):
@@ -170,7 +166,7 @@ def _refuse_if_too_large(config: Config, searches: Sequence[tuple[SliceSpace, in
 def _answers(model: MeasuredModel, metric: str, truth: Array, rows: Array | slice) -> Iterator[Answers]:
     for cases in model.each_repeat:
         assert cases.prediction is not None
-        judged = replace(cases, truth=truth, prediction=cases.prediction[rows])
+        judged = cases.with_columns(truth=truth, prediction=cases.prediction[rows])
         assert judged.prediction is not None
         positive = model.context.positive
         trials = np.ones(len(truth), bool)
@@ -194,9 +190,7 @@ def _failures(question: _Question) -> Failures:
         change = errors.astype(float) - others[0][1]
         failed, fixed = np.maximum(change, 0), np.maximum(-change, 0)
     refits = sides if any(len(side) > 1 for side in sides) else []
-    failures = Failures(
-        rows, trials, errors, failed, fixed, design.count, design.weight, design.cluster, refits
-    )
+    failures = Failures(rows, trials, errors, failed, replace(design, stratum=None), fixed, refits)
     mass = design.powered(1)
     return failures.take((trials > 0) & (True if mass is None else mass > 0))
 

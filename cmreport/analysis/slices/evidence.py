@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from cmreport.stats.base import Array
+from cmreport.stats.design import Design
 from cmreport.stats.uncertainty.fisher import fisher_log_mid_p
 
 _TINY = 1e-300
@@ -29,25 +30,23 @@ class Failures:
     errors: Array
     failed: Array
     """The errors or, against a baseline, the cases that the model broke."""
+    design: Design
     fixed: Array | None = None
     """Only against a baseline."""
-    count: Array | None = None
-    weight: Array | None = None
-    cluster: Array | None = None
     refits: Sequence[Sequence[Answers]] = ()
     """The model's seeds or readers and then any baseline's, if either has several."""
 
     def take(self, flags: Array) -> "Failures":
-        names = ("rows", "trials", "errors", "failed", "fixed", "count", "weight", "cluster")
+        names = ("rows", "trials", "errors", "failed", "fixed")
         taken = {name: column[flags] for name in names if (column := getattr(self, name)) is not None}
         refits = [[(trials[flags], failed[flags]) for trials, failed in side] for side in self.refits]
-        return replace(self, refits=refits, **taken)
+        return replace(self, design=self.design.take(np.flatnonzero(flags)), refits=refits, **taken)
 
     @cached_property
     def layers(self) -> list[Array]:
         """What the search adds up, in cases: trials, failures and, against a baseline, fixes."""
         layers = [self.trials, self.failed] + ([] if self.fixed is None else [self.fixed])
-        return layers if self.count is None else [layer * self.count for layer in layers]
+        return list(map(self._cases, layers))
 
     @cached_property
     def totals(self) -> Array:
@@ -58,7 +57,9 @@ class Failures:
 
     def weighed(self, amounts: Array, flags: Array) -> float:
         """A sum as the report states it, with any sampling weights."""
-        return float(self._cases(amounts if self.weight is None else amounts * self.weight)[flags].sum())
+        return float(
+            self._cases(amounts if self.design.weight is None else amounts * self.design.weight)[flags].sum()
+        )
 
     def is_above_chance(self, sums: Array, deviations: float) -> Array:
         """Whether each slice's failures exceed what is expected by this many standard deviations."""
@@ -89,8 +90,8 @@ class Failures:
         if not 0 < sums[0] < self.totals[0]:
             return 0.0
         tests = [_fisher(*sums, *self.totals)] if self.fixed is None else []
-        if self.fixed is not None or self.weight is not None or self.cluster is not None:
-            weight = np.ones(len(inside)) if self.weight is None else self.weight
+        if self.fixed is not None or self.design.weight is not None or self.design.cluster is not None:
+            weight = np.ones(len(inside)) if self.design.weight is None else self.design.weight
             share = np.average(inside, weights=weight * self.layers[0])
             mean = self._cases(weight) @ self._net / (weight @ self.layers[0])
             tests.append(self._log_p_of_sum(weight * (inside - share), self._net - mean * self.trials))
@@ -102,9 +103,11 @@ class Failures:
         if self.fixed is not None:
             _, broken, fixed = self.sums(inside)
             tests.append(log(max(special.betainc(broken, fixed + 1, 0.5), _TINY)) if broken else 0.0)
-            if self.weight is not None or self.cluster is not None:
+            if self.design.weight is not None or self.design.cluster is not None:
                 tests.append(
-                    self._log_p_of_sum(inside * (1.0 if self.weight is None else self.weight), self._net)
+                    self._log_p_of_sum(
+                        inside * (1.0 if self.design.weight is None else self.design.weight), self._net
+                    )
                 )
         return max(tests) if self._refits_agree(inside, level) else 0.0
 
@@ -113,16 +116,11 @@ class Failures:
         return self.failed.astype(float) - (0 if self.fixed is None else self.fixed)
 
     def _cases(self, values: Array) -> Array:
-        return values if self.count is None else values * self.count
-
-    def _squares(self, values: Array, by_cluster: bool = True) -> float:
-        if self.cluster is None or not by_cluster:
-            return float(self._cases(values) @ values)
-        return float(np.square(np.bincount(self.cluster, self._cases(values))).sum())
+        return self.design.weighted(values, 0)
 
     def _pairs(self, values: Array) -> float:
         """The sum of the products of every two cases that share a cluster."""
-        return self._squares(values) - self._squares(values, by_cluster=False)
+        return self.design.sum_of_squares(values) - self.design.sum_of_squares(values, by_cluster=False)
 
     def _log_p_of_sum(self, factors: Array, residuals: Array) -> float:
         """A score test of the sum of products, with the largest of three variances.
@@ -130,17 +128,23 @@ class Failures:
         The two sandwich variances are safe where errors are rare, and the pooled one where they are common.
         """
         products, ones = factors * residuals, np.ones(len(factors))
-        pooled = self._squares(factors, False) * self._squares(residuals, False) / self._squares(ones, False)
+        pooled = (
+            self.design.sum_of_squares(factors, False)
+            * self.design.sum_of_squares(residuals, False)
+            / self.design.sum_of_squares(ones, False)
+        )
         if pairs := self._pairs(ones):
             pooled += max(self._pairs(factors) * self._pairs(residuals) / pairs, 0)
-        variance = max(self._squares(products), self._squares(products, False), pooled)
+        variance = max(
+            self.design.sum_of_squares(products), self.design.sum_of_squares(products, False), pooled
+        )
         return float(special.log_ndtr(-self._cases(products).sum() / sqrt(variance))) if variance else 0.0
 
     def _refits_agree(self, inside: Array, level: float) -> bool:
         """One unlucky seed must not make a slice, so its contrast must also pass a t test over the seeds."""
         if not self.refits:
             return True
-        weight = self._cases(np.ones(len(inside)) if self.weight is None else self.weight)
+        weight = self._cases(np.ones(len(inside)) if self.design.weight is None else self.design.weight)
 
         def contrast(trials: Array, failed: Array) -> float:
             within, without = (
@@ -158,19 +162,21 @@ class Failures:
 
     def detectable(self, alpha: float) -> float | None:
         """About the least rise in the error rate, in a tenth of the cases, that would usually be found."""
-        weight = np.ones(len(self.rows)) if self.weight is None else self.weight
+        weight = np.ones(len(self.rows)) if self.design.weight is None else self.design.weight
         total = weight @ self.layers[0]
         rate = self._cases(weight) @ self._net / total
         residuals = self._net - rate * self.trials
-        plain = self._squares(residuals, False) / self.totals[0] ** 2
-        design_effect = max(self._squares(weight * residuals) / total**2 / plain, 1) if plain else 1
+        plain = self.design.sum_of_squares(residuals, False) / self.totals[0] ** 2
+        design_effect = (
+            max(self.design.sum_of_squares(weight * residuals) / total**2 / plain, 1) if plain else 1
+        )
         cases = self.totals[0] / design_effect * _TENTH * (1 - _TENTH)
         z = float(special.ndtri(_POWER) - special.ndtri(alpha))
-        if self.fixed is None and self.weight is None and self.cluster is None:
+        if self.fixed is None and self.design.weight is None and self.design.cluster is None:
             angle = asin(sqrt(min(rate, 1))) + z / (2 * sqrt(cases))
             return sin(angle) ** 2 - rate if angle < pi / 2 else None
         # The score test takes its variance from the slice, where a rise adds to it.
-        spread = self._squares(residuals, False) / self.totals[0]
+        spread = self.design.sum_of_squares(residuals, False) / self.totals[0]
         half = z**2 / (2 * cases)
         rise = half + sqrt(half**2 + 2 * half * spread) + (0 if self.fixed is None else max(-rate, 0))
         return float(rise) if rise + max(rate, 0) < 1 else None

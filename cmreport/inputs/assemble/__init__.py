@@ -87,8 +87,8 @@ def _cases(
     if weight is not None and config.weight and config.weight.kind == "frequency":
         count, weight = np.where(used, weight, 0).astype(np.int64) * (1 if count is None else count), None
     design = Design(table.rows, count, weight, encoded.id_clusters)
-    cases = Cases(
-        encoded.truth, encoded.prediction, design, encoded.scores, encoded.score_type, frame=encoded.frame
+    cases = Cases({}, design, encoded.score_type, frame=encoded.frame).with_columns(
+        truth=encoded.truth, prediction=encoded.prediction, scores=encoded.scores
     )
     cases = cases if entry.is_tuning else replace(cases, ids=table.ids)
     cases = cases if used.all() else cases.take(np.flatnonzero(used))
@@ -115,11 +115,7 @@ def notices_of_inputs(config: Config, dataset: Dataset) -> Iterator[Notice]:
     """Notices of empty files, and of classes that look like a regression's numbers."""
     if empty := [each["path"] for each in dataset.inputs if not each["rows"]]:
         yield notice("empty_files", files=empty[:20])
-    if (
-        dataset.classes.task == "multiclass"
-        and not config.classes
-        and looks_continuous(dataset.classes.names)
-    ):
+    if dataset.classes.task.has_confusions and not config.classes and looks_continuous(dataset.classes.names):
         # Codes such as 250.01 are numbers too, but a model gets many of those exactly right.
         hits = (
             np.average(each.truth == each.prediction, weights=each.design.count)
@@ -137,7 +133,7 @@ def _with_other_columns(cases: Cases, entry: PlanEntry, table: RawTable) -> Case
     numbers = table.numbers.get((entry.truth.selection.number, ROW_NUMBER))
     return replace(
         cases,
-        columns=columns,
+        others=columns,
         shown_only=tuple(name for name in columns if name not in entry.searched),
         source_rows=None
         if numbers is None

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from cmreport.cases import Cases
 from cmreport.errors import FaultCode, listed, quoted
-from cmreport.same_cases import is_same
 from cmreport.spelling import natural_key
+from cmreport.stats.base import is_same
 from cmreport.stats.design import is_same_partition
 
 

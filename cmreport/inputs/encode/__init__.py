@@ -170,7 +170,7 @@ class EncodedRows:
         where = self.config.at_model(model.name)
         is_confidence = model.score_type == "confidence" and entry.score is not None
         needs_positive = (model.score or model.score_type == "confidence") and not is_confidence
-        if classes.task == "multiclass" and (
+        if classes.task.has_confusions and (
             model.has_threshold or needs_positive or not (entry.prediction or entry.scores)
         ):
             raise FaultCode.WRONG_TASK.at(
@@ -196,7 +196,7 @@ class EncodedRows:
     def _read_class_scores(self, classes: Classes) -> None:
         entry = self.entry
         scores, self._score_columns = class_scores(self.config, self.table, entry, self.is_answered, classes)
-        if classes.task != "multilabel":
+        if not classes.task.has_labels:
             if self.score_type == "probability" and not add_up_to_one(scores, self.is_answered):
                 self.notices.append(notice("scores_not_normalised", models=[entry.model.name]))
             if self.prediction is None and not entry.model.has_threshold:

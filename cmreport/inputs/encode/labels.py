@@ -58,7 +58,7 @@ def label_codes(
             [np.where((each == MISSING).any(axis=0), MISSING, each.max(axis=0)) for each in merged]
         )
     text, meanings = table.texts[labels.columns.key], label_spellings(config, table, labels, rows).meanings
-    if classes.task != "multilabel":
+    if not classes.task.has_labels:
         codes = [classes.code(cell[0]) if cell else MISSING for cell in map(meanings.get, text.spellings)]
         return np.array(codes, code_type(len(classes.names)))[text.codes]
     flags = np.zeros((len(text.spellings), len(classes.names)), np.int8)

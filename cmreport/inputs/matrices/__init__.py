@@ -83,7 +83,7 @@ def as_cases(
     if config.strata:
         strata = _strata(config, config.strata.column, {"truth": truth, "prediction": prediction}, classes)
         design = stratified(config, design, strata, f"the matrix of {quoted(model.name)}")
-    cases = Cases(truth, prediction, design)
+    cases = Cases({"truth": truth, "prediction": prediction}, design)
     return cases, {reason: int(count[rows].sum()) for reason, rows in dropped.items()}
 
 

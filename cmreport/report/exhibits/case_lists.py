@@ -53,7 +53,7 @@ def _cut_note() -> str:
 def _answer_places(view: View) -> dict[tuple[str | None, str | None], int]:
     classes = view.results.classes
     answers: list[tuple[str | None, str | None]] = [(answer, None) for answer in [*classes, None]]
-    if view.results.task == "multilabel":
+    if view.task.has_labels:
         answers = [(answer, label) for label in classes for answer in _LABEL_ANSWERS]
     return {answer: place for place, answer in enumerate(answers)}
 

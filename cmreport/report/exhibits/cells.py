@@ -3,23 +3,25 @@
 from cmreport.report import numbers
 from cmreport.report.language import _
 from cmreport.report.parts import Cell
+from cmreport.report.view import View
 from cmreport.report.wording import codes
 from cmreport.report.wording.values import interval_text
 from cmreport.results.rows import MetricRow
-from cmreport.stats.metrics.registry import metric_of
 
 SMALL_MARK = "‡"
 NOTHING = "–"
 
 
-def value_cell(row: MetricRow | None, extra: int = 0, fraction: bool = False, one_line: bool = False) -> Cell:
+def value_cell(
+    view: View, row: MetricRow | None, extra: int = 0, fraction: bool = False, one_line: bool = False
+) -> Cell:
     if row is None:
         return Cell(NOTHING, kind="faint")
     if row["value"] is None:
         return Cell(_("undefined"), note=codes.reason(row["undefined"]), kind="faint")
-    text = numbers.value(metric_of(row["metric"]), row["value"], extra) + SMALL_MARK * row["small"]
+    text = numbers.value(view.catalogue[row["metric"]], row["value"], extra) + SMALL_MARK * row["small"]
     cell = Cell(text, kind="faint" if row["small"] else "", order=row["value"])
-    interval = interval_text(row, extra)
+    interval = interval_text(view, row, extra)
     if one_line:
         cell.aside, cell.kind = interval, f"{cell.kind} ranged".strip()
         return cell

@@ -68,7 +68,7 @@ def _offset_figure(view: View, shares: dict[str, dict[float, float]], step: floa
 
 def by_parent(view: View) -> dict[str, Any] | None:
     """The matrix of parents, and the share of errors that stay inside one."""
-    if not (parents := view.results.parents) or view.results.task == "multilabel":
+    if not (parents := view.results.parents) or view.task.has_labels:
         return None
     sizes, models = Counter(parents.values()), view.leading(MOST_MODELS)
     header = [

@@ -31,7 +31,9 @@ def roc(
 
 def precision_recall(view: View, models: Sequence[str], label: str | None, across: int = 2) -> Figure | None:
     marks = _marks(view, models, label, "precision_recall", ("sensitivity", "precision"))
-    labels: Sequence[str | None] = view.results.classes if label is None and not view.is_binary else [label]
+    labels: Sequence[str | None] = (
+        view.results.classes if label is None and view.task.has_classes else [label]
+    )
     chance = sum(view.value(view.focus, "prevalence", each) or 0 for each in labels) / len(labels)
     titles = _("Precision–recall curve"), _("Sensitivity"), _("Precision")
     return _figure(
@@ -50,7 +52,7 @@ def _marks(
             marks.setdefault(name, []).append(
                 Line(tuple(curve["x"]), tuple(curve["y"]), look, "default" if kind == "roc" else "steps-pre")
             )
-        prefix = "" if view.is_binary or label is not None else "micro_"
+        prefix = "" if view.task.has_positive or label is not None else "micro_"
         x, y = (view.value(name, prefix + key, label) for key in axes)
         if x is not None and y is not None:
             marks.setdefault(name, []).append(Points((x,), (y,), look))
@@ -99,7 +101,7 @@ def _figure(
         )
     legend = []
     for name in marks:
-        value = view.value(name, area if view.is_binary else f"micro_{area}")
+        value = view.value(name, area if view.task.has_positive else f"micro_{area}")
         text = (
             view.name(name, 45)
             if value is None
@@ -118,7 +120,7 @@ def _figure(
 def score_distribution(view: View, model: str, top: float, across: int) -> Figure:
     marks, legend = [], []
     for kind, look, label in zip(
-        ("positive_scores", "negative_scores"), (_POSITIVE, _NEGATIVE), view.binary_classes, strict=True
+        ("positive_scores", "negative_scores"), (_POSITIVE, _NEGATIVE), list(view.recalls), strict=True
     ):
         if curve := view.curve(model, kind):
             marks.append(

@@ -93,7 +93,14 @@ def _predictive_value(view: View, models: Sequence[str], key: str) -> _Spec | No
         lowest, 0, range(0, lowest - 1, -1 if lowest > -5 else -2), lambda power: f"{100 * 10.0**power:g}%"
     )
     return (
-        (metric_title(metric_of(key)), _("Prevalence"), x, figures.share_axis(3), marks, view.legend(shown))
+        (
+            metric_title(view.catalogue[key]),
+            _("Prevalence"),
+            x,
+            figures.share_axis(3),
+            marks,
+            view.legend(shown),
+        )
         if marks
         else None
     )

@@ -11,7 +11,6 @@ from cmreport.report.view import View
 from cmreport.report.wording import codes
 from cmreport.report.wording.values import decimals_for_difference, difference_range
 from cmreport.results.rows import Comparison
-from cmreport.stats.metrics.registry import metric_of
 
 VERDICT_MARKS = {"better": "▲", "worse": "▼", "inconclusive": "○"}
 
@@ -20,13 +19,15 @@ def _unbroken(text: str) -> str:
     return text.replace(" ", "\u00a0")
 
 
-def difference_cell(row: Comparison | None, with_interval: bool = True) -> Cell:
+def difference_cell(view: View, row: Comparison | None, with_interval: bool = True) -> Cell:
     if row is None:
         return Cell(NOTHING, kind="faint")
     text = numbers.difference(
-        metric_of(row["metric"]), row["difference"], decimals_for_difference(row), short=True
+        view.catalogue[row["metric"]], row["difference"], decimals_for_difference(view, row), short=True
     )
-    return Cell(text, note=_unbroken(difference_range(row)) if with_interval else "", order=row["difference"])
+    return Cell(
+        text, note=_unbroken(difference_range(view, row)) if with_interval else "", order=row["difference"]
+    )
 
 
 def verdict_cell(row: Comparison | None) -> Cell:
@@ -35,9 +36,9 @@ def verdict_cell(row: Comparison | None) -> Cell:
     return words(f"{VERDICT_MARKS[row['verdict']]}\u00a0{codes.verdict(row['verdict'])}", kind=row["verdict"])
 
 
-def _gains(row: Comparison) -> list[float | None]:
+def _gains(view: View, row: Comparison) -> list[float | None]:
     """The difference and its ends, turned so that better is always to the right."""
-    direction = metric_of(row["metric"]).direction or 1
+    direction = view.catalogue[row["metric"]].direction or 1
     return [
         None if each is None else each * direction for each in (row["difference"], row["low"], row["high"])
     ]
@@ -46,20 +47,20 @@ def _gains(row: Comparison) -> list[float | None]:
 class DifferenceForests:
     """Draws differences about one line of no difference. Metrics that lie between 0 and 1 share a scale."""
 
-    def __init__(self, rows: Iterable[Comparison | None]) -> None:
+    def __init__(self, view: View, rows: Iterable[Comparison | None]) -> None:
+        self._view = view
         self._reach: dict[str, float] = {}
         for row in filter(None, rows):
-            reach = max(abs(each) for each in _gains(row) if each is not None)
+            reach = max(abs(each) for each in _gains(view, row) if each is not None)
             self._reach[self._unit(row)] = max(reach, self._reach.get(self._unit(row), 0))
 
-    @staticmethod
-    def _unit(row: Comparison) -> str:
-        return "share" if metric_of(row["metric"]).bounds[1] == 1 else row["metric"]
+    def _unit(self, row: Comparison) -> str:
+        return "share" if self._view.catalogue[row["metric"]].bounds[1] == 1 else row["metric"]
 
     def cell(self, row: Comparison | None) -> Cell:
-        if row is None or not metric_of(row["metric"]).direction:
+        if row is None or not self._view.catalogue[row["metric"]].direction:
             return Cell()
-        reach, (gain, low, high) = self._reach[self._unit(row)], _gains(row)
+        reach, (gain, low, high) = self._reach[self._unit(row)], _gains(self._view, row)
         return Cell(kind=row["verdict"] or "", forest=Scale(-reach, reach, 0).forest(gain or 0, low, high))
 
 
@@ -78,15 +79,15 @@ def difference_table(view: View, heading: str, rows: Sequence[tuple[Cell, Compar
     ]
     header += [Cell(_("p-value")), *[Cell(_("Adjusted"))] * is_adjusted, words(_("Verdict"))]
     table = Table(header, [33, 11, 20, 15, 9, *[9] * is_adjusted, 17])
-    forests = DifferenceForests(row for _cell, row in rows)
+    forests = DifferenceForests(view, (row for _cell, row in rows))
     for cell, row in rows:
         if row is None:
             table.rows.append([cell])
             continue
         line = [
             cell,
-            difference_cell(row, with_interval=False),
-            Cell(_unbroken(difference_range(row))),
+            difference_cell(view, row, with_interval=False),
+            Cell(_unbroken(difference_range(view, row))),
             forests.cell(row),
         ]
         line += [

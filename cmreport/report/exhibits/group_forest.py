@@ -13,7 +13,6 @@ from cmreport.report.view import View
 from cmreport.report.wording.findings.groups import worse_first
 from cmreport.results.rows import Group
 from cmreport.stats.metrics.declaration import Metric
-from cmreport.stats.metrics.registry import metric_of
 
 _FOUND = "#b3261e"
 _LEAST_OF_A_GROUPING, _LONGEST_NAME = 3, 60
@@ -51,17 +50,19 @@ def group_forest(view: View, most: int) -> GroupForest | None:
 def _disparities(view: View) -> list[tuple[str, Group]]:
     """The metric of each disparity that was found, and whichever of its two groups fares worse."""
     found = view.findings_of("disparity")
-    return [(values["metric"], worse_first(values)[0][1]) for values in found]
+    return [(values["metric"], worse_first(view, values)[0][1]) for values in found]
 
 
 def _metrics(view: View) -> list[Metric]:
     """The two error rates of a binary task and one more metric, or else the first headline metrics."""
     found = [key for key, _group in _disparities(view)]
-    if not view.is_binary:
-        return [metric_of(key) for key in dict.fromkeys([view.primary.key, *view.results.headline])][:2]
+    if view.task.has_classes:
+        return [view.catalogue[key] for key in dict.fromkeys([view.primary.key, *view.results.headline])][:2]
     is_asked = "primary_metric" in view.results.config or not any(map(view.is_protected, view.groupings))
     keys = ["fpr", "fnr", *found, view.primary.key if is_asked else "selection_rate"]
-    return [metric_of(key) for key in dict.fromkeys(keys) if key not in ("sensitivity", "specificity")][:3]
+    return [view.catalogue[key] for key in dict.fromkeys(keys) if key not in ("sensitivity", "specificity")][
+        :3
+    ]
 
 
 def _chosen(view: View, most: int) -> dict[tuple[str, ...], list[Group]]:
@@ -115,7 +116,7 @@ def _row(
         is_found = (metric.key, group) in _disparities(view)
         colour = _FOUND if is_found else "#8a94a1" if row["small"] else view.looks[view.focus].colour
         about = replace(scale, zero=view.value(view.focus, metric.key, None, reference))
-        value = replace(cells.value_cell(row), note="")
+        value = replace(cells.value_cell(view, row), note="")
         value.kind = "strong worse" if is_found else value.kind
         line += [
             value,

@@ -20,7 +20,6 @@ from cmreport.report.wording.values import decimals_for_difference, decimals_for
 from cmreport.results.findings import VOIDING
 from cmreport.results.rows import Comparison, PairRow
 from cmreport.stats.metrics.declaration import Metric
-from cmreport.stats.metrics.registry import metric_of
 
 _UNTESTED_MARK = "*"
 _LONG_NAME = 32
@@ -37,7 +36,7 @@ def headline_tables(view: View, most_rows: int, with_hints: bool = True) -> list
 
 def _judged(view: View, pair: PairRow, key: str) -> Comparison | None:
     """The comparison, with no verdict if a model's answers are unusable. Its scores can still be judged."""
-    row, codes = view.comparison(pair, key), () if metric_of(key).uses_scores else VOIDING
+    row, codes = view.comparison(pair, key), () if view.catalogue[key].uses_scores else VOIDING
     is_void = any(
         each["code"] in codes and each["values"]["model"] in (pair["model"], pair["baseline"])
         for each in view.findings
@@ -80,7 +79,7 @@ def _shared_cells(view: View, pair: PairRow | None, metric: Metric) -> list[Cell
     row = view.comparison(pair, metric.key) if pair else None
     is_on_others = pair and row and (view.is_partly_shared(pair) or "shared_values" in row)
     values = view.compared_values(row) if row and is_on_others else None
-    extra = decimals_for_difference(row)
+    extra = decimals_for_difference(view, row)
     return (
         None if values is None else [Cell(numbers.value(metric, each, extra), order=each) for each in values]
     )
@@ -91,7 +90,7 @@ def _value(view: View, name: str, metric: Metric, extra: int, fraction: bool = F
     if shared := _shared_cells(view, view.against_baseline.get(name), metric):
         shared[1].note = _("against {value}", value=shared[0].text)
         return shared[1]
-    return cells.value_cell(view.metric(name, metric.key), extra, fraction=fraction)
+    return cells.value_cell(view, view.metric(name, metric.key), extra, fraction=fraction)
 
 
 def is_cut(view: View, most_rows: int) -> bool:
@@ -162,7 +161,7 @@ def _of_one(view: View, metrics: list[Metric]) -> Table:
     )
     for metric in metrics:
         row = view.metric(view.focus, metric.key)
-        value, plot = _strong(cells.value_cell(row, fraction=view.counts_cases(view.focus))), Cell()
+        value, plot = _strong(cells.value_cell(view, row, fraction=view.counts_cases(view.focus))), Cell()
         interval, value.note = Cell(value.note), ""
         if (
             row
@@ -190,17 +189,19 @@ def _of_two(view: View, metrics: list[Metric]) -> Table:
         [25, 16.5, 16.5, 14.5, 12.5, 15.5],
     )
     differences = [_judged(view, pair, metric.key) for metric in metrics]
-    forests = DifferenceForests(differences)
+    forests = DifferenceForests(view, differences)
     has_room = max(model["cases"] for model in view.results.models) < 1000
     for metric, row in zip(metrics, differences, strict=True):
         extra = decimals_for_values(view, metric)
         values = _shared_cells(view, pair, metric) or [
-            cells.value_cell(view.metric(name, metric.key), extra, fraction=view.counts_cases(name))
+            cells.value_cell(view, view.metric(name, metric.key), extra, fraction=view.counts_cases(name))
             for name in models
         ]
         for cell in map(_strong, values):
             cell.kind += "" if has_room else " stacked"
-        table.rows.append([*values, _strong(difference_cell(row)), forests.cell(row), verdict_cell(row)])
+        table.rows.append(
+            [*values, _strong(difference_cell(view, row)), forests.cell(row), verdict_cell(row)]
+        )
     return table
 
 
@@ -231,7 +232,9 @@ def _ranked(view: View, most_rows: int, others: list[Metric]) -> Table:
         *[9] * len(counted),
     ]
     table = Table(header, list(map(float, widths)), sortable=len(names) > 6)
-    forests = DifferenceForests(_judged(view, pairs[name], primary.key) for name in names if name in pairs)
+    forests = DifferenceForests(
+        view, (_judged(view, pairs[name], primary.key) for name in names if name in pairs)
+    )
     extras = {metric.key: decimals_for_values(view, metric) for metric in [primary, *others]}
     for name in names:
         value = _value(
@@ -242,7 +245,7 @@ def _ranked(view: View, most_rows: int, others: list[Metric]) -> Table:
             line += [Cell(), Cell(), words(_("baseline"), kind="faint")]
         else:
             row = _judged(view, pairs[name], primary.key)
-            line += [difference_cell(row), forests.cell(row), verdict_cell(row)]
+            line += [difference_cell(view, row), forests.cell(row), verdict_cell(row)]
         line += [_marked(view, name, metric, extras[metric.key]) for metric in others]
         counts: list[Any] = [pairs[name].get(key) if name in pairs else None for key in counted]
         table.rows.append([*line, *(Cell("" if count is None else numbers.count(count)) for count in counts)])

@@ -40,8 +40,8 @@ class _Side(NamedTuple):
 def classes_in_order(view: View) -> list[str]:
     """The positive class first, or the lowest grade, or each parent's classes together."""
     results = view.results
-    if view.is_binary:
-        return view.binary_classes
+    if view.task.has_positive:
+        return list(view.recalls)
     if positions := results.positions:
         return sorted(results.classes, key=positions.__getitem__)
     if not has_blocks(view):
@@ -52,17 +52,17 @@ def classes_in_order(view: View) -> list[str]:
 
 
 def is_ordered(view: View) -> bool:
-    return bool(view.results.positions) and not view.is_binary
+    return bool(view.results.positions) and view.task.has_classes
 
 
 def has_blocks(view: View) -> bool:
     """Whether the matrix is drawn in blocks, one for each parent."""
-    return bool(view.results.parents) and not view.is_binary and not is_ordered(view)
+    return bool(view.results.parents) and view.task.has_classes and not is_ordered(view)
 
 
 def _classes(view: View) -> _Side:
     parents = view.results.parents if has_blocks(view) else None
-    return _Side(classes_in_order(view), view.class_name, view.is_binary, parents or {})
+    return _Side(classes_in_order(view), view.class_name, view.task.has_positive, parents or {})
 
 
 def axes(view: View) -> tuple[str, str]:
@@ -91,7 +91,7 @@ def _error_strength(view: View, truth: str, answer: str | None, share: float) ->
 
 def _role(view: View, truth: str, answer: str | None, is_compact: bool) -> str:
     """What a cell of a binary matrix is called."""
-    if not view.is_binary:
+    if view.task.has_classes:
         return ""
     if truth == view.results.positive:
         return _("TP") if answer == truth else _("FN") if is_compact else _("FN, type II error")
@@ -203,7 +203,7 @@ def difference_matrix(view: View, pair: PairRow) -> Matrix:
         amount = changes[truth, answer]
         is_gain = (amount > 0) == (truth == answer)
         shade = f"{'right' if is_gain else 'wrong'}-{ceil(3 * abs(amount) / largest)}"
-        text = numbers.signed_count(amount) if amount or view.is_binary else ""
+        text = numbers.signed_count(amount) if amount or view.task.has_positive else ""
         opens = case_lists.of_cell(view, pair["model"], truth, answer) if after.get((truth, answer)) else ""
         return MatrixCell(text, shade, _role(view, truth, answer, is_compact=True), opens=opens)
 

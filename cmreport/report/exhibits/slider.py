@@ -13,23 +13,21 @@ from cmreport.report.names import metric_title
 from cmreport.report.view import View
 from cmreport.results.plots import Sweep
 from cmreport.stats.base import Counts
-from cmreport.stats.estimators.of_tables import Drawn
 from cmreport.stats.metrics.declaration import Metric
-from cmreport.stats.metrics.registry import metric_of
 
 _ALWAYS = ("accuracy", "sensitivity", "specificity", "precision", "npv", "f1")
 _CELLS = ("tp", "fn", "fp", "tn")
 
 
 def slider(view: View, models: Sequence[str]) -> dict[str, Any] | None:
-    chosen = dict.fromkeys([*map(metric_of, _ALWAYS), *view.headline, *view.metrics_in_use])
-    metrics = [each for each in chosen if isinstance(each.per_class, Drawn)]
+    chosen = dict.fromkeys([*map(view.catalogue.__getitem__, _ALWAYS), *view.headline, *view.metrics_in_use])
+    metrics = [each for each in chosen if each.count_formula]
     positions = {name: found for name in models if (found := _positions(view, name, metrics))}
     if not positions:
         return None
     return {
         "metrics": {metric.key: metric_title(metric) for metric in metrics},
-        "classes": [view.class_name(label, 40) for label in view.binary_classes],
+        "classes": [view.class_name(label, 40) for label in list(view.recalls)],
         "widest": max(len(text) for each in positions.values() for text in each["texts"]["threshold"]),
         "truth_in_rows": view.matrix_rows == "truth",
         "roc": roc(view, list(positions), None, may_enlarge=False),
@@ -60,10 +58,10 @@ def _positions(view: View, model: str, metrics: Sequence[Metric]) -> dict[str, A
     texts = {"threshold": list(map(numbers.threshold, thresholds))}
     texts |= {cell: [numbers.count(each) for each in getattr(counts, cell)] for cell in _CELLS}
     for metric in metrics:
-        assert isinstance(metric.per_class, Drawn)
+        assert metric.count_formula is not None
         texts[metric.key] = [
             _("undefined") if isnan(each) else numbers.value(metric, each)
-            for each in metric.per_class.formula(counts)
+            for each in metric.count_formula(counts)
         ]
     left, bottom, width, height = figures.data_area(2)
     return {

@@ -37,8 +37,10 @@ def junit_xml(view: View) -> bytes:
         seen[model, name] += 1
         name += f" ({seen[model, name]})" if seen[model, name] > 1 else ""
         case = ElementTree.SubElement(suite, "testcase", classname=model, name=name, time="0")
-        message = plain(f"{codes.status(gate['status'])}: {gates.rule(view, gate)}: {gates.observed(gate)}")
-        message += plain(f". {remark}") if (remark := gates.remark(gate)) else ""
+        message = plain(
+            f"{codes.status(gate['status'])}: {gates.rule(view, gate)}: {gates.observed(view, gate)}"
+        )
+        message += plain(f". {remark}") if (remark := gates.remark(view, gate)) else ""
         if gate["status"] in BLOCKING:
             ElementTree.SubElement(case, "failure", message=message, type=gate["status"]).text = message
         elif gate["status"] == "skipped":

@@ -50,7 +50,7 @@ def _list(points: list[str]) -> str:
 
 def summary_markdown(view: View) -> str:
     view.sections = ()
-    found, judged, warnings = verdict(view), gates.failures_first(view), caveats(view)
+    found, judged, warnings = verdict(view), view.gates_failures_first, caveats(view)
     blocks = [
         f"## {_inline(view.title)}",
         f"**{_inline(found.headline)}**",

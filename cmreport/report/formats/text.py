@@ -41,7 +41,7 @@ def first_findings(found: Verdict) -> list[str]:
 def text_summary(results: ResultsRecord) -> TextSummary:
     with speaking(results.config.get("report", {}).get("language", "en")):
         view = View(results)
-        found, judged = verdict(view), gates.failures_first(view)[:MOST_GATES]
+        found, judged = verdict(view), view.gates_failures_first[:MOST_GATES]
         tables = [as_text(gates.table(view, judged), True)] if judged else []
         tables += [as_text(each, len(each.header) <= 6) for each in headline_tables(view, MOST_ROWS, False)]
         lines = [found.headline, *(f"  {each}" for each in found.details)]

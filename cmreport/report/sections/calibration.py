@@ -1,6 +1,6 @@
 """Whether the probabilities mean what they say."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from cmreport.report import figures
@@ -12,19 +12,25 @@ from cmreport.report.names import LONGEST_NAME, metric_title
 from cmreport.report.parts import Cell, Figure, Table, words
 from cmreport.report.view import View
 from cmreport.stats.base import N_
-from cmreport.stats.metrics.registry import metric_of
 
 _METRICS = ("brier", "ece", "calibration_slope", "calibration_intercept")
 _MOST_PLOTS = 6
+_FAULTS = {
+    "not_rising": N_("The probabilities of {model} do not rise with the observed share."),
+    "too_extreme": N_("The probabilities of {model} are too extreme."),
+    "too_moderate": N_("The probabilities of {model} are too timid."),
+    "too_high": N_("The probabilities of {model} are too high on the whole."),
+    "too_low": N_("The probabilities of {model} are too low on the whole."),
+}
 
 
 def build(view: View) -> dict[str, Any] | None:
-    is_multilabel = view.results.task == "multilabel"
+    is_multilabel = view.task.has_labels
     labels: Sequence[str | None] = (
         view.weakest_classes(*view.leading(2))[:_MOST_PLOTS] if is_multilabel else [None]
     )
     models = [name for name in view.leading(MOST_MODELS) if view.curve(name, "reliability", labels[0])]
-    is_extra = not any(metric.needs == "probabilities" for metric in view.headline)
+    is_extra = not any("probabilities" in metric.needs for metric in view.headline)
     if not models or (view.is_brief and is_extra):
         return None
     plotted = [
@@ -39,7 +45,7 @@ def build(view: View) -> dict[str, Any] | None:
         ]
     return {
         "is_extra": is_extra,
-        "is_top_class": view.results.task == "multiclass",
+        "is_top_class": view.task.has_confusions,
         "is_weakest": is_multilabel and len(labels) < len(view.results.classes),
         "legend": view.legend(plotted, LONGEST_NAME) if is_multilabel else [],
         "plots": plots,
@@ -69,7 +75,7 @@ def _reliability(view: View, models: Sequence[str], label: str | None, title: Ce
 
 
 def _table(view: View, models: Sequence[str], labels: Sequence[str | None]) -> Table:
-    metrics = [metric_of(key) for key in _METRICS if view.metric(models[0], key, labels[0])]
+    metrics = [view.catalogue[key] for key in _METRICS if view.metric(models[0], key, labels[0])]
     table = Table(
         [words(_("Model")), *(Cell(metric_title(each)) for each in metrics)], [28, *[18] * len(metrics)]
     )
@@ -78,7 +84,7 @@ def _table(view: View, models: Sequence[str], labels: Sequence[str | None]) -> T
         table.rows += [
             [
                 view.model_cell(name),
-                *(cells.value_cell(view.metric(name, each.key, label)) for each in metrics),
+                *(cells.value_cell(view, view.metric(name, each.key, label)) for each in metrics),
             ]
             for name in models
         ]
@@ -88,20 +94,6 @@ def _table(view: View, models: Sequence[str], labels: Sequence[str | None]) -> T
 def _findings(view: View, models: Sequence[str]) -> list[str]:
     alike: dict[str, list[str]] = {}
     for name in models:
-        for fault in _faults(view, name):
+        for fault in view.conclusion["calibration"].get(name, ()):
             alike.setdefault(fault, []).append(view.name(name, 45))
-    return [_(fault, model=joined(names)) for fault, names in alike.items()]
-
-
-def _faults(view: View, model: str) -> Iterator[str]:
-    slope, intercept = (view.metric(model, key) for key in ("calibration_slope", "calibration_intercept"))
-    if slope and slope["value"] is not None and slope["value"] <= 0:
-        yield N_("The probabilities of {model} do not rise with the observed share.")
-    elif slope and slope["high"] is not None and slope["high"] < 1:
-        yield N_("The probabilities of {model} are too extreme.")
-    elif slope and slope["low"] is not None and slope["low"] > 1:
-        yield N_("The probabilities of {model} are too timid.")
-    if intercept and intercept["high"] is not None and intercept["high"] < 0:
-        yield N_("The probabilities of {model} are too high on the whole.")
-    elif intercept and intercept["low"] is not None and intercept["low"] > 0:
-        yield N_("The probabilities of {model} are too low on the whole.")
+    return [_(_FAULTS[fault], model=joined(names)) for fault, names in alike.items()]

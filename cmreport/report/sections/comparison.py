@@ -37,8 +37,8 @@ def build(view: View) -> dict[str, Any] | None:
         for name in view.leading(_MOST_MATRICES + 1)
         if name in view.against_baseline
     ]
-    is_multiclass = view.results.task == "multiclass"
-    has_tables = view.results.task != "multilabel" and len(view.results.classes) <= matrix.MOST_TABLE_CLASSES
+    is_multiclass = view.task.has_confusions
+    has_tables = not view.task.has_labels and len(view.results.classes) <= matrix.MOST_TABLE_CLASSES
     changes = [
         matrix.difference_matrix(view, pair)
         for pair in leading
@@ -55,7 +55,7 @@ def build(view: View) -> dict[str, Any] | None:
         "confusions": matrix.commonest_confusions(view, view.leading(4), 8)
         if is_multiclass and has_tables
         else None,
-        "by_class": None if view.is_binary else _by_class(view, pairs),
+        "by_class": None if view.task.has_positive else _by_class(view, pairs),
     }
 
 
@@ -70,16 +70,16 @@ def _evidence(view: View) -> dict[str, Any]:
     if view.results.config.get("compare") == "all" and len(view.models) > 2:
         pairs, keys = view.results.pairs, [view.primary.key, *keys]
     fallen = _fallen_classes(view)
-    has_confusions = fallen and view.results.task == "multiclass"
+    has_confusions = fallen and view.task.has_confusions
     return {
-        "differences": _differences(view, pairs, map(metric_of, keys)) if keys else None,
+        "differences": _differences(view, pairs, map(view.catalogue.__getitem__, keys)) if keys else None,
         "fallen": fallen,
         "confusions": matrix.commonest_confusions(view, view.leading(4), 5) if has_confusions else None,
     }
 
 
 def _fallen_classes(view: View) -> Table | None:
-    found = [] if view.is_binary else view.findings_of("class_worse")
+    found = [] if view.task.has_positive else view.findings_of("class_worse")
     most, lines = _FALLEN_IN_BRIEF if view.is_brief else _most_rows(view), []
     for values in found[:most]:
         title = words(

@@ -15,22 +15,22 @@ def build(view: View) -> dict[str, Any] | None:
     models = view.leading(MOST_MODELS)
     scored = [name for name in models if view.curve(name, "roc")]
     answering = abstention.answering(view, models)
-    if not (scored or answering or (view.is_binary and not view.is_brief)):
+    if not (scored or answering or (view.task.has_positive and not view.is_brief)):
         return None
     overall = [
-        roc(view, models if view.is_binary else scored, None),
-        precision_recall(view, models if view.is_binary else scored, None),
+        roc(view, models if view.task.has_positive else scored, None),
+        precision_recall(view, models if view.task.has_positive else scored, None),
     ]
     labels = (
         []
-        if view.is_binary
+        if view.task.has_positive
         else [
             each
             for each in view.weakest_classes(*models)
             if any(view.curve(name, "roc", each) for name in scored)
         ]
     )
-    shown = [] if view.is_brief else labels[: _MOST_CLASSES.get(view.results.task, 0)]
+    shown = [] if view.is_brief else labels[: _MOST_CLASSES.get(view.task.shape, 0)]
     distributed = [
         name
         for name in view.leading(6)

@@ -10,13 +10,8 @@ from cmreport.report.language import _
 from cmreport.report.names import metric_title
 from cmreport.report.parts import Cell, Table, words
 from cmreport.report.view import View
-from cmreport.report.wording.operating_point import (
-    STRICT_TARGET,
-    best_for,
-    counts_at,
-    has_both_classes,
-    in_words,
-)
+from cmreport.report.wording.operating_point import best_for, has_both_classes, in_words
+from cmreport.results.conclusion import STRICT_TARGET
 from cmreport.results.plots import OperatingPoint
 from cmreport.stats.base import Counts
 from cmreport.stats.metrics.formulas import at_prevalence, expected_cost
@@ -27,7 +22,7 @@ _MODELS_IN_WORDS, _MOST_COSTS = 6, 20
 
 def build(view: View) -> dict[str, Any] | None:
     models = view.leading(_MODELS_IN_WORDS)
-    if not view.is_binary:
+    if view.task.has_classes:
         return (
             {"is_binary": False, "costs": _cost_table(view), "in_use": _in_use(view)}
             if view.results.costs is not None
@@ -57,7 +52,7 @@ def build(view: View) -> dict[str, Any] | None:
     can_move = {point["model"] for point in view.results.operating_points}
     scored = view.leading(3, among=can_move)
     return essentials | {
-        "suits": [*best_for(view, "sensitivity"), *best_for(view, "specificity")],
+        "suits": [best_for(view, each) for each in view.conclusion["suited"]],
         "thresholds": [
             _threshold_table(view, name, has_all_rules=view.on_screen or len(scored) == 1) for name in scored
         ],
@@ -101,19 +96,19 @@ def _in_use(view: View) -> Table | None:
         table.rows.append(
             [
                 view.model_cell(name),
-                *(cells.value_cell(view.metric(name, each.key), one_line=True) for each in metrics),
+                *(cells.value_cell(view, view.metric(name, each.key), one_line=True) for each in metrics),
             ]
         )
     table.notes = more_models_note(len(view.models) - len(table.rows))
     return table if metrics else None
 
 
-def _rule(point: OperatingPoint) -> str:
+def _rule(view: View, point: OperatingPoint) -> str:
     if point["target"] is None:
         return _("Best Youden’s J") if point["rule"] == "youden" else _("Least cost")
     return _(
         "{metric} at least {target}",
-        metric=metric_title(metric_of(point["rule"])),
+        metric=metric_title(view.catalogue[point["rule"]]),
         target=numbers.exact_percent(point["target"]),
     )
 
@@ -122,7 +117,7 @@ def _threshold_table(view: View, model: str, has_all_rules: bool) -> Table:
     has_costs, prevalence = view.context.costs is not None, view.context.target_prevalence
     titles = [_("Threshold"), _("Missed"), _("False alarms"), _("Sensitivity"), _("Specificity")]
     titles += [
-        metric_title(metric_of("precision_at_prevalence" if prevalence else "precision")),
+        metric_title(view.catalogue["precision_at_prevalence" if prevalence else "precision"]),
         *[metric_title(metric_of("expected_cost"))] * has_costs,
     ]
     table = Table(
@@ -151,5 +146,5 @@ def _threshold_table(view: View, model: str, has_all_rules: bool) -> Table:
     table.rows.append(row(reported, view.models[model]["threshold"], view.counts(model)))
     for point in view.results.operating_points:
         if point["model"] == model and (has_all_rules or point["target"] in (None, 0.95, STRICT_TARGET)):
-            table.rows.append(row(words(_rule(point)), point["threshold"], counts_at(view, point)))
+            table.rows.append(row(words(_rule(view, point)), point["threshold"], view.counts_at(point)))
     return table

@@ -14,7 +14,6 @@ from cmreport.report.parts import Cell, Table, words
 from cmreport.report.view import View
 from cmreport.report.wording import codes
 from cmreport.stats.base import Counts
-from cmreport.stats.estimators.of_tables import Drawn
 from cmreport.stats.metrics.declaration import AVERAGES, Metric
 
 _SYMBOL = re.compile(r"(?<![\w])(TP|FN|FP|TN|N|π)(?!\w)")
@@ -31,7 +30,7 @@ _OVER_CLASSES = {
 
 
 def build(view: View) -> dict[str, Any]:
-    label = None if view.is_binary else view.class_sizes(view.focus).most_common(1)[0][0]
+    label = None if view.task.has_positive else view.class_sizes(view.focus).most_common(1)[0][0]
     counts = view.counts(view.focus, label)
     metrics = view.overall_metrics
     table = Table([words(_("Metric")), words(_("Meaning")), Cell(_("Formula"), kind="formula")], [22, 38, 40])
@@ -49,15 +48,15 @@ def build(view: View) -> dict[str, Any]:
     return {
         "model": view.name(view.focus),
         "label": view.class_name(label or view.results.positive),
-        "is_binary": view.is_binary,
+        "is_binary": view.task.has_positive,
         "counts": {
             name: numbers.count(float(getattr(counts, name))) for name in ("tp", "fn", "fp", "tn", "n")
         },
         "is_pooled": _is_pooled(view),
-        "has_missing": view.results.task != "multiclass" and (view.value(view.focus, "coverage") or 1) < 1,
+        "has_missing": not view.task.has_confusions and (view.value(view.focus, "coverage") or 1) < 1,
         "has_sums": any(_is_over_classes(view, metric) for metric in metrics),
         "is_missing_a_class": view.has_missing_answers(view.focus),
-        "has_order": any(metric.needs == "order" for metric in metrics),
+        "has_order": any("order" in metric.needs for metric in metrics),
         "table": table,
         "averages": [
             (names[kind], _(meaning)) for kind, (_hint, meaning) in AVERAGES.items() if kind in averages
@@ -71,7 +70,7 @@ def build(view: View) -> dict[str, Any]:
 def _is_over_classes(view: View, metric: Metric) -> bool:
     """Whether its value is of the whole matrix, so that the metric's 2×2 formula does not give it."""
     is_of_counts = metric.per_class is not None and bool(_SYMBOL.search(metric.formula))
-    return is_of_counts and not view.is_binary and view.metric(view.focus, metric.key) is not None
+    return is_of_counts and view.task.has_classes and view.metric(view.focus, metric.key) is not None
 
 
 def _formula(view: View, metric: Metric) -> str:
@@ -106,9 +105,9 @@ def _worked(view: View, metric: Metric, label: str | None) -> str:
         return ""
     if row["value"] is None:
         return _("undefined: {reason}", reason=codes.reason(row["undefined"]))
-    if isinstance(estimator, Drawn):
+    if estimator and estimator.count_formula:
         counts = _counts_as_read(view, metric, label)
-        value = float(estimator.formula(counts)) if _is_pooled(view) else row["value"]
+        value = float(estimator.count_formula(counts)) if _is_pooled(view) else row["value"]
         symbols = {
             name: f"{round(float(getattr(counts, name.lower())), 3):,.15g}"
             for name in ("TP", "FN", "FP", "TN", "N")

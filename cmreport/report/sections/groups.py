@@ -40,10 +40,10 @@ def build(view: View) -> dict[str, Any] | None:
     if view.is_brief:
         return essentials if essentials["forest"] or essentials["worse"] else None
     room = (_ROWS_ON_SCREEN if view.on_screen else _ROWS_ON_PAPER) // len(groupings)
-    rates = [metric_of(key) for key in _RATES] if view.is_binary else []
+    rates = [view.catalogue[key] for key in _RATES] if view.task.has_positive else []
     gapped = list(dict.fromkeys([view.primary, *(rates or view.headline)]))
     return essentials | {
-        "has_fairness": view.is_binary and any(map(view.is_protected, groupings)),
+        "has_fairness": view.task.has_positive and any(map(view.is_protected, groupings)),
         "has_small": any(row["small"] for row in view.results.metrics if row["class"] is None),
         "least_size": numbers.count(view.min_group_size),
         "groupings": [
@@ -75,7 +75,7 @@ def _regressions(view: View) -> Table | None:
         (
             Cell(
                 group_name(row["group"] or {}),
-                note=separated([view.name(row["model"], 45), metric_name(metric_of(row["metric"]))]),
+                note=separated([view.name(row["model"], 45), metric_name(view.catalogue[row["metric"]])]),
                 kind="words",
             ),
             row,
@@ -118,7 +118,11 @@ def _gaps(view: View, by: tuple[str, ...], models: Sequence[str], metrics: Seque
                 ]
             )
     for name in models:
-        if is_protected and view.is_binary and all((name, key) in gaps for key in ("sensitivity", "fpr")):
+        if (
+            is_protected
+            and view.task.has_positive
+            and all((name, key) in gaps for key in ("sensitivity", "fpr"))
+        ):
             widest = max(gaps[name, key]["difference"] or 0 for key in ("sensitivity", "fpr"))
             table.notes.append(
                 _(
@@ -131,7 +135,7 @@ def _gaps(view: View, by: tuple[str, ...], models: Sequence[str], metrics: Seque
 
 
 def _gap_cells(view: View, gap: Gap) -> list[Cell]:
-    metric = metric_of(gap["metric"])
+    metric = view.catalogue[gap["metric"]]
     ends = [
         words(
             numbers.value(metric, view.value(gap["model"], metric.key, None, group) or 0),
@@ -220,7 +224,7 @@ def _group_table(
             label.note, label.look = view.name(name, 30), view.looks[name]
         line = [label, Cell(numbers.count(size), order=size)]
         for row, scale in zip(found, scales, strict=True):
-            line.append(cells.value_cell(row))
+            line.append(cells.value_cell(view, row))
             if row and row["value"] is not None:
                 line[-1].forest = scale.forest(row["value"], row["low"], row["high"], view.looks[name].colour)
         table.rows.append(line)

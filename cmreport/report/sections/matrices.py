@@ -19,7 +19,7 @@ _TRUTH_AND_ANSWER = {"tp": ("1", "1"), "fn": ("1", "0"), "fp": ("0", "1"), "tn":
 def build(view: View) -> dict[str, Any] | None:
     models, classes = view.leading(MOST_MODELS), len(view.results.classes)
     parts: dict[str, Any] = {"matrices": [], "picture": None, "tables": []}
-    if view.results.task == "multilabel":
+    if view.task.has_labels:
         parts["tables"] = [_label_table(view, run, len(models)) for run in chunks(models, 2)]
     elif classes <= matrix.MOST_TABLE_CLASSES and classes**2 * len(models) <= _MOST_TABLE_CELLS:
         unseen = [name for name in models if not (view.is_brief and name in view.page_one.matrices)]

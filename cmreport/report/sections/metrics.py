@@ -12,7 +12,6 @@ from cmreport.report.parts import Cell, Table, chunks, words
 from cmreport.report.view import View
 from cmreport.report.wording.values import decimals_for_values
 from cmreport.stats.metrics.declaration import Metric
-from cmreport.stats.metrics.registry import metric_of
 
 _CLASS_METRICS = ("sensitivity", "specificity", "precision", "f1", "auc")
 _MODELS_PER_TABLE = 4
@@ -22,9 +21,9 @@ def build(view: View) -> dict[str, Any] | None:
     if view.is_brief:
         return _essentials(view)
     models = view.leading(MOST_MODELS)
-    by_class = [] if view.is_binary else view.leading(6)
+    by_class = [] if view.task.has_positive else view.leading(6)
     return {
-        "is_extra": view.is_binary and view.page_one.has_whole_headline,
+        "is_extra": view.task.has_positive and view.page_one.has_whole_headline,
         "everyone": _by_model(view) if len(models) < len(view.models) else None,
         "overall": [_overall(view, run) for run in chunks(models, _MODELS_PER_TABLE)],
         "by_class": [_by_class(view, name, len(by_class)) for name in by_class],
@@ -38,7 +37,7 @@ def _essentials(view: View) -> dict[str, Any] | None:
     parts = {
         "everyone": _by_model(view) if is_cut and is_many else None,
         "overall": [_overall(view, view.leading(_MODELS_PER_TABLE))] if is_cut and not is_many else [],
-        "by_class": [] if view.is_binary else [_by_class(view, view.focus, 1)],
+        "by_class": [] if view.task.has_positive else [_by_class(view, view.focus, 1)],
         "notes": [],
     }
     return parts if any(parts.values()) else None
@@ -73,7 +72,7 @@ def _overall(view: View, models: Sequence[str]) -> Table:
         for metric in metrics:
             extra, hint = decimals_for_values(view, metric), _((metric.averages or metric).hint)
             values = [
-                cells.value_cell(view.metric(name, metric.key), extra, one_line=True) for name in models
+                cells.value_cell(view, view.metric(name, metric.key), extra, one_line=True) for name in models
             ]
             table.rows.append(
                 [words(metric_title(metric)), *[words(hint, kind="faint minor")] * is_wide, *values]
@@ -90,14 +89,17 @@ def _by_model(view: View) -> Table:
     )
     for name in view.ranked:
         table.rows.append(
-            [view.model_cell(name), *(cells.value_cell(view.metric(name, each.key)) for each in metrics)]
+            [
+                view.model_cell(name),
+                *(cells.value_cell(view, view.metric(name, each.key)) for each in metrics),
+            ]
         )
     return table
 
 
 def _by_class(view: View, model: str, tables: int) -> Table:
     labels, notes = classes_to_list(view, [model], tables)
-    metrics = [metric_of(key) for key in _CLASS_METRICS if view.metric(model, key, labels[0])]
+    metrics = [view.catalogue[key] for key in _CLASS_METRICS if view.metric(model, key, labels[0])]
     header = [words(view.class_title), Cell(view.size_title)]
     header += [Cell(metric_title(metric)) for metric in metrics]
     # A header is repeated on each page, and a caption is not.
@@ -107,7 +109,7 @@ def _by_class(view: View, model: str, tables: int) -> Table:
     )
     sizes = view.cases_by_class(model)
     for label in labels:
-        values = [cells.value_cell(view.metric(model, metric.key, label)) for metric in metrics]
+        values = [cells.value_cell(view, view.metric(model, metric.key, label)) for metric in metrics]
         table.rows.append(
             [words(view.class_name(label)), Cell(numbers.count(sizes[label]), order=sizes[label]), *values]
         )

@@ -12,7 +12,6 @@ from cmreport.report.parts import Cell, Scale, Table, words
 from cmreport.report.view import View
 from cmreport.report.wording import conditions as wording
 from cmreport.results.slice_rows import SliceRow
-from cmreport.stats.metrics.registry import metric_of
 
 _MOST_IN_BRIEF, _MOST_ON_PAPER = 5, 20
 
@@ -61,7 +60,7 @@ def _table(view: View, rows: Sequence[tuple[int, SliceRow]], most: int | None) -
     marks = [row["rest"] if is_weak else row["baseline_value"] or 0 for _place, row in shown]
     top = max(*marks, *(row["value"] for _place, row in shown))
     for (place, row), mark in zip(shown, marks, strict=True):
-        subject = metric_title(metric_of(row["metric"]))
+        subject = metric_title(view.catalogue[row["metric"]])
         if len(view.models) > 1:
             subject = _("{metric} of {model}", metric=subject, model=view.called(row["model"]))
         inside = Cell(

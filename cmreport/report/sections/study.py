@@ -130,12 +130,12 @@ def _class_sizes(view: View) -> Table:
         Cell(_("Share")),
     ]
     table = Table(header, [34, 20, 32, 14], caption=view.model_cell(model) if len(view.models) > 1 else None)
-    for label in view.binary_classes if view.is_binary else view.results.classes:
-        row = view.metric(model, "prevalence", None if view.is_binary else label)
+    for label in list(view.recalls) if view.task.has_positive else view.results.classes:
+        row = view.metric(model, "prevalence", None if view.task.has_positive else label)
         if row is None or row["value"] is None or not row["denominator"]:
             continue
         share, ends = row["value"], [end for end in (row["low"], row["high"]) if end is not None]
-        if view.is_binary and label != view.results.positive:
+        if view.task.has_positive and label != view.results.positive:
             share, ends = 1 - share, [1 - end for end in reversed(ends)]
         population = row["denominator"] / view.models[model].get("repeats", 1)
         size, *reach = (numbers.count(_rounded(each * population)) for each in (share, *ends))

@@ -51,7 +51,7 @@ _MOST_GATES, _MOST_BLOCKING_GATES, _MOST_FURTHER_FINDINGS = 30, 200, 20
 
 def build(view: View, layout: Layout) -> dict[str, Any]:
     """Also sets `view.page_one`, so it is called before the sections are built."""
-    found, warnings, all_gates = verdict(view), caveats(view), gates.failures_first(view)
+    found, warnings, all_gates = verdict(view), caveats(view), view.gates_failures_first
     shown_gates = gates.table(view, all_gates[: layout.gates]) if all_gates else None
     if shown_gates:
         shown_gates.notes += _continued(view, len(all_gates) - layout.gates)
@@ -127,19 +127,17 @@ def _errors(view: View, most_classes: int) -> dict[str, Any]:
     nothing: dict[str, Any] = {"matrices": [], "roc": None, "weakest": None, "confusions": None}
     if not most_classes:
         return nothing
-    if view.results.task != "multilabel" and len(view.results.classes) <= _MOST_MATRIX_CLASSES:
+    if not view.task.has_labels and len(view.results.classes) <= _MOST_MATRIX_CLASSES:
         models = view.leading(2)
         matrices = [matrix.confusion_matrix(view, name, is_compact=len(models) > 1) for name in models]
         across = min(each.across for each in matrices)
         if across >= len(models):
-            has_curve = view.is_binary and any(view.curve(name, "roc") for name in models)
+            has_curve = view.task.has_positive and any(view.curve(name, "roc") for name in models)
             roc = curve_plots.roc(view, models, None, across) if has_curve and across > len(models) else None
             return nothing | {"matrices": matrices, "roc": roc}
-    if view.is_binary:
+    if view.task.has_positive:
         return nothing
-    has_room = (
-        view.results.task == "multiclass" and len(view.models) <= 2 and most_classes == LAYOUTS[0].classes
-    )
+    has_room = view.task.has_confusions and len(view.models) <= 2 and most_classes == LAYOUTS[0].classes
     confusions = matrix.commonest_confusions(view, view.leading(2), most_classes) if has_room else None
     return nothing | {"weakest": _weakest_classes(view, most_classes), "confusions": confusions}
 
@@ -156,7 +154,7 @@ def _weakest_classes(view: View, most: int) -> Table:
     table = Table(header, [22, 8, *[22] * (2 * len(models))])
     for label in view.weakest_classes(*models)[:most]:
         values = [
-            cells.value_cell(view.metric(name, metric.key, label), one_line=len(models) == 1)
+            cells.value_cell(view, view.metric(name, metric.key, label), one_line=len(models) == 1)
             for metric in metrics
             for name in models
         ]

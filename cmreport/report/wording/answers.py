@@ -1,7 +1,6 @@
 """The plain answer, before gates and findings: how the models compare, or how the one model does."""
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from cmreport.report import numbers
 from cmreport.report.language import _, ngettext, some_of
@@ -15,26 +14,34 @@ from cmreport.report.wording.values import (
     difference_range,
     value_text,
 )
+from cmreport.results.conclusion import Answer
 from cmreport.results.rows import Comparison, PairRow
-from cmreport.stats.metrics.registry import metric_of
+from cmreport.stats.base import N_
 
 _CLOSE_TO_TRIVIAL = 1 / 3
 """A model that removes less than this share of the commonest answer's errors is close to it."""
+_OF_A_PAIR = {
+    "better": N_("{model} is better than {baseline} on {metric}"),
+    "worse": N_("{model} is worse than {baseline} on {metric}"),
+    "inconclusive": N_("these cases cannot tell {model} from {baseline} on {metric}"),
+    "no_verdict": N_("there is no verdict between {model} and {baseline} on {metric}"),
+}
 
 
-class Answer(NamedTuple):
-    statement: Statement
-    winners: tuple[str, ...] = ()
-    """The models that it favours over the baseline."""
-    is_bad: bool = False
-
-
-def answer(view: View) -> Answer:
-    if len(view.models) == 1:
-        return Answer(_of_one_model(view))
-    if len(view.models) == 2:
-        return _of_pair(view, next(iter(view.against_baseline.values())))
-    return _of_many(view)
+def answer(view: View) -> Statement:
+    found = view.conclusion["answer"]
+    if found["leader"] is None:
+        return _of_one_model(view)
+    pair = view.against_baseline[found["leader"]]
+    slots = view.slots(pair) | {"metric": metric_name(view.primary)}
+    if len(view.models) > 2:
+        details = [*_tally(view, found), *evidence(view, pair), *_winners_curse(view)]
+        return Statement(_claim_of_many(view, found), details)
+    details = [*evidence(view, pair), *_cases_changed(view, pair), *_other_verdicts(view, pair)]
+    row = view.comparison(pair, view.primary.key)
+    if row and found["code"] == "inconclusive" and (advice := study.to_settle(view, row)):
+        details.append(advice)
+    return Statement(_(_OF_A_PAIR[found["code"]], **slots), details)
 
 
 def _of_one_model(view: View) -> Statement:
@@ -44,12 +51,12 @@ def _of_one_model(view: View) -> Statement:
     if row is None or row["value"] is None:
         reason = codes.reason(row and row["undefined"])
         return Statement(_("{metric} is undefined for {model}: {reason}", reason=reason, **slots), details)
-    return Statement(_("{model} scores {value} on {metric}", value=value_text(row), **slots), details)
+    return Statement(_("{model} scores {value} on {metric}", value=value_text(view, row), **slots), details)
 
 
 def _where_it_errs(view: View, model: str) -> Iterator[str]:
     # A missing answer is not a flag.
-    if view.is_binary and view.counts_cases(model) and not view.has_missing_answers(model):
+    if view.task.has_positive and view.counts_cases(model) and not view.has_missing_answers(model):
         counts = view.counts(model)
         yield _(
             "It finds {tp} of the {positives} positive cases, and flags {fp} of the {negatives} negative "
@@ -60,7 +67,7 @@ def _where_it_errs(view: View, model: str) -> Iterator[str]:
 
 def of_groups(view: View) -> Statement:
     """Says that no group stands out, and how wide a gap is still possible."""
-    keys = ("fnr", "fpr") if view.is_binary else (view.primary.key,)
+    keys = view.task.error_rates or (view.primary.key,)
     gaps = [
         (gap["high"], gap["metric"])
         for gap in view.results.gaps
@@ -70,7 +77,7 @@ def of_groups(view: View) -> Statement:
     ]
     if not gaps:
         return Statement(_("the groups cannot be compared on these cases"), [])
-    widest, metric = max(gaps)[0], metric_of(max(gaps)[1])
+    widest, metric = max(gaps)[0], view.catalogue[max(gaps)[1]]
     doubt = _(
         "That does not show them to be alike: a gap of up to {gap} in {metric} is not ruled out.",
         gap=numbers.size(metric, widest),
@@ -82,115 +89,61 @@ def of_groups(view: View) -> Statement:
     )
 
 
-def _of_pair(view: View, pair: PairRow) -> Answer:
-    row = view.comparison(pair, view.primary.key)
-    slots = view.slots(pair) | {"metric": metric_name(view.primary)}
-    outcome = row and row["verdict"]
-    if outcome == "better":
-        claim = _("{model} is better than {baseline} on {metric}", **slots)
-    elif outcome == "worse":
-        claim = _("{model} is worse than {baseline} on {metric}", **slots)
-    elif outcome == "inconclusive":
-        claim = _("these cases cannot tell {model} from {baseline} on {metric}", **slots)
-    else:
-        claim = _("there is no verdict between {model} and {baseline} on {metric}", **slots)
-    details = [*evidence(view, pair), *_cases_changed(view, pair), *_other_verdicts(view, pair)]
-    if row and outcome == "inconclusive" and (advice := study.to_settle(view, row)):
-        details.append(advice)
-    return Answer(Statement(claim, details), (pair["model"],) * (outcome == "better"), outcome == "worse")
-
-
-def _of_many(view: View) -> Answer:
-    rows = {name: view.comparison(pair, view.primary.key) for name, pair in view.against_baseline.items()}
-    verdicts = {
-        name: row["verdict"] if row and row["p_value"] is not None else None for name, row in rows.items()
-    }
-    better = [name for name in view.ranked if verdicts.get(name) == "better"]
-    best = _contenders(view, verdicts)
-    leader = next(name for name in [*better, *view.ranked] if name in rows)
-    winners = [name for name in best if name in better] if best else better
-    details = [
-        *evidence(view, view.against_baseline[leader]),
-        *_tally(view, best, verdicts),
-        *_winners_curse(view),
-    ]
-    return Answer(Statement(_claim_of_many(view, best, better, verdicts), details), tuple(winners))
-
-
-def _contenders(view: View, verdicts: Mapping[str, str | None]) -> list[str]:
-    """The models that may be the best, as the page's own verdicts against the leader have it.
-
-    `best` allows for other comparisons than a verdict does, so at the margin the two can differ. A model that
-    could not be tested is not ruled out, but neither is it shown to be among the best.
-    """
-    if not view.results.best:
-        return []
-    leader, kept = view.results.best[0], []
-    for name in view.ranked:
-        row = view.comparison({"model": name, "baseline": leader}, view.primary.key)
-        is_kept = row["verdict"] == "inconclusive" if row else name in view.results.best
-        kept += [name] * (is_kept and bool(verdicts.get(name, True)))
-    return kept
-
-
-def _claim_of_many(view: View, best: list[str], better: list[str], verdicts: Mapping[str, str | None]) -> str:
-    baseline, count = view.results.baseline, numbers.count(len(view.models))
-    slots = {"baseline": view.called(baseline), "metric": metric_name(view.primary)}
-    if len(best) == len(view.results.best) == 1 and all(verdicts.values()):
-        return _(
-            "{model} is the best of the {count} models on {metric}",
-            model=view.called(best[0]),
-            count=count,
-            **slots,
-        )
-    if len(best) > 1 and set(best) <= set(better):
-        return _(
-            "{models} beat {baseline} on {metric}, and cannot be told apart",
-            models=some_of(map(view.called, best)),
-            **slots,
-        )
-    if better:
-        return ngettext(
-            "{models} is better than {baseline} on {metric}",
-            "{models} are better than {baseline} on {metric}",
-            len(better),
-            models=some_of(map(view.called, better)),
-            **slots,
-        )
-    if set(verdicts.values()) == {"worse"}:
-        return _("{baseline} is better than every other model on {metric}", **slots)
-    if len(best) == len(view.models):
-        return _("these cases cannot tell the {count} models apart on {metric}", count=count, **slots)
-    if len(best) > 1 and "baseline" not in view.results.config:
-        return _(
-            "{models} lead on {metric}, and cannot be told apart",
-            models=some_of(map(view.called, best)),
-            **slots,
-        )
+def _claim_of_many(view: View, found: Answer) -> str:
+    named, count = some_of(map(view.called, found["models"])), numbers.count(len(view.models))
+    slots = {"baseline": view.called(view.results.baseline), "metric": metric_name(view.primary)}
+    match found["code"]:
+        case "best":
+            return _(
+                "{model} is the best of the {count} models on {metric}", model=named, count=count, **slots
+            )
+        case "beat_baseline":
+            return ngettext(
+                "{models} is better than {baseline} on {metric}",
+                "{models} are better than {baseline} on {metric}",
+                len(found["models"]),
+                models=named,
+                **slots,
+            )
+        case "all_alike":
+            return _(
+                "none of the {count} models is shown to beat the others on {metric}", count=count, **slots
+            )
+        case "leaders":
+            return _("{models} lead on {metric}", models=named, **slots)
     return _("no model is shown to be better than {baseline} on {metric}", **slots)
 
 
-def _tally(view: View, best: list[str], verdicts: Mapping[str, str | None]) -> Iterator[str]:
+def _tally(view: View, found: Answer) -> Iterator[str]:
+    best, baseline = found["models"], view.called(view.results.baseline)
+    verdicts = {name: view.verdict_of(name) for name in view.ranked if name in view.against_baseline}
     outcomes = list(verdicts.values())
-    if best and outcomes.count("better") > len(best):
-        yield _(
-            "In all, {count} models are better than {baseline}.",
-            count=numbers.count(outcomes.count("better")),
-            baseline=view.called(view.results.baseline),
+    if len(best) > 1 and found["code"] in ("beat_baseline", "leaders"):
+        yield (
+            _("Neither is shown to beat the other.")
+            if len(best) == 2
+            else _("None of them is shown to beat the others.")
         )
-    if worse := [view.called(name) for name in view.ranked if verdicts.get(name) == "worse"]:
+    elif 1 < len(best) < len(view.models):
+        yield _("Any of {models} may be the best.", models=some_of(map(view.called, best)))
+    if view.results.baseline in best and any(verdicts.get(name) in ("better", "worse") for name in best):
+        yield _(
+            "A difference from {baseline} counts in the table, but is too slight to single out the best of "
+            "{count} models.",
+            baseline=baseline,
+            count=numbers.count(len(view.models)),
+        )
+    if outcomes.count("better") > max(len(best), 1):
+        count = numbers.count(outcomes.count("better"))
+        yield _("In all, {count} models are better than {baseline}.", count=count, baseline=baseline)
+    if worse := [view.called(name) for name, verdict in verdicts.items() if verdict == "worse"]:
         yield ngettext(
             "{models} is worse than {baseline}.",
             "{models} are worse than {baseline}.",
             len(worse),
             models=some_of(worse),
-            baseline=view.called(view.results.baseline),
+            baseline=baseline,
         )
-    is_in_claim = {verdicts.get(name) for name in best} == {"better"} or not (
-        "better" in outcomes or "baseline" in view.results.config
-    )
-    if 1 < len(best) < len(view.models) and not is_in_claim:
-        yield _("Any of {models} may be the best.", models=some_of(map(view.called, best)))
     if untested := outcomes.count(None):
         yield ngettext("{count} model could not be tested.", "{count} models could not be tested.", untested)
 
@@ -223,9 +176,9 @@ def evidence(view: View, pair: PairRow) -> Iterator[str]:
     p = numbers.p_value(row["p_adjusted"], level)
     slots = {
         "metric": metric_name(metric),
-        "size": numbers.size(metric, row["difference"], decimals_for_difference(row)),
+        "size": numbers.size(metric, row["difference"], decimals_for_difference(view, row)),
         "level": numbers.exact_percent(level),
-        "interval": difference_range(row),
+        "interval": difference_range(view, row),
         "p": p if len(view.results.pairs) == 1 else _("{p}, adjusted", p=p),
         **names,
     }
@@ -251,7 +204,7 @@ def _shared_cases(view: View, pair: PairRow, row: Comparison) -> str:
     count, values = numbers.count(pair["shared"]), view.compared_values(row)
     if values is None:
         return _("They are compared on the {count} cases that they share.", count=count)
-    before, after = (numbers.value(view.primary, each, decimals_for_difference(row)) for each in values)
+    before, after = (numbers.value(view.primary, each, decimals_for_difference(view, row)) for each in values)
     return _(
         "On the {count} cases that they share, {baseline} scores {before} and {model} {after}.",
         count=count,
@@ -291,7 +244,9 @@ def _other_verdicts(view: View, pair: PairRow) -> Iterator[str]:
         row["metric"] for row in settled
     }:
         return
-    slots = view.slots(pair) | {"metrics": some_of(metric_name(metric_of(row["metric"])) for row in settled)}
+    slots = view.slots(pair) | {
+        "metrics": some_of(metric_name(view.catalogue[row["metric"]]) for row in settled)
+    }
     if settled[0]["verdict"] == "better":
         yield _("{model} is better than {baseline} on {metrics}.", **slots)
     else:
@@ -302,7 +257,7 @@ def commonest_answer(view: View) -> Iterator[str]:
     """Says what the commonest answer alone would score, if that comes close and no finding says so."""
     sizes, accuracy = view.class_sizes(view.focus), view.value(view.focus, "accuracy")
     is_said = bool(view.findings_of("no_better_than_trivial", "constant_prediction"))
-    if view.results.task == "multilabel" or view.primary.key not in ("accuracy", "error_rate") or is_said:
+    if view.task.has_labels or view.primary.key not in ("accuracy", "error_rate") or is_said:
         return
     ((label, size),) = sizes.most_common(1)
     share = size / sizes.total()

@@ -13,7 +13,6 @@ from cmreport.report.names import LONGEST_NAME, metric_name
 from cmreport.report.view import View
 from cmreport.results.slice_rows import Condition, SliceSearchRow
 from cmreport.stats.base import N_
-from cmreport.stats.metrics.registry import metric_of
 
 _MOST_NAMED = 12
 _PLAIN_NAME = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z_][\w.-]*")
@@ -72,7 +71,7 @@ def _end(end: float | str) -> str:
 
 def nothing_found(view: View, search: SliceSearchRow) -> str:
     """For a search that gave no slice: how hard it looked, and what could have escaped it."""
-    metric = metric_of(search["metric"])
+    metric = view.catalogue[search["metric"]]
     names = view.slots(search) | {"metric": metric_name(metric)}
     if search["skipped"] == "unpaired":
         return _(

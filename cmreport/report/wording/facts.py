@@ -33,12 +33,12 @@ def facts(view: View) -> list[str]:
     elif designs:
         second += [joined(dict.fromkeys(filter(None, map(study.repeats, results.models))))]
     second += [_excluded(view)]
-    if view.is_binary:
+    if view.task.has_positive:
         share = numbers.percent(view.value(focus["name"], "prevalence") or 0)
         second += [
             _("{share} positive (“{label}”)", share=share, label=view.class_name(results.positive, 40))
         ]
-    elif results.task == "multiclass":
+    elif view.task.has_confusions:
         second += [ngettext("{count} class", "{count} classes", len(results.classes))]
     else:
         second += [ngettext("{count} label", "{count} labels", len(results.classes))]

@@ -7,16 +7,10 @@ from cmreport.report.parts import Table, words
 from cmreport.report.view import View
 from cmreport.report.wording import codes
 from cmreport.report.wording.values import bracketed
-from cmreport.results.rows import BLOCKING, GateRow
-from cmreport.stats.metrics.registry import metric_of
+from cmreport.results.rows import GateRow
 from cmreport.stats.repeats.nights import FEWEST_NIGHTS
 
-_ORDER = (*BLOCKING, "skipped", "passed")
 _MARKS = {"failed": "✕", "inconclusive": "?", "not_evaluable": "!", "skipped": "–", "passed": "✓"}
-
-
-def failures_first(view: View) -> list[GateRow]:
-    return sorted(view.results.gates, key=lambda gate: _ORDER.index(gate["status"]))
 
 
 def status(gate: GateRow) -> str:
@@ -24,7 +18,7 @@ def status(gate: GateRow) -> str:
 
 
 def _subject(view: View, gate: GateRow) -> str:
-    subject = metric_name(metric_of(gate["metric"]))
+    subject = metric_name(view.catalogue[gate["metric"]])
     if gate["class"] is not None:
         subject = _("{metric} for “{label}”", metric=subject, label=view.class_name(gate["class"]))
     if gate["rule"] in ("max_gap", "min_ratio"):
@@ -37,7 +31,7 @@ def _subject(view: View, gate: GateRow) -> str:
 
 
 def _slots(view: View, gate: GateRow, limit: float) -> dict[str, str]:
-    metric = metric_of(gate["metric"])
+    metric = view.catalogue[gate["metric"]]
     return {
         "metric": _subject(view, gate),
         "limit": numbers.limit(metric, limit),
@@ -50,7 +44,7 @@ def _slots(view: View, gate: GateRow, limit: float) -> dict[str, str]:
 def rule(view: View, gate: GateRow) -> str:
     if gate["limit"] is None:
         return _("The notice {code} is absent", code=as_typed(gate["name"]))
-    metric = metric_of(gate["metric"])
+    metric = view.catalogue[gate["metric"]]
     slots = _slots(view, gate, gate["limit"]) | {"baseline": view.name(gate["baseline"] or "")}
     match gate["rule"]:
         case "min":
@@ -86,7 +80,7 @@ def rule(view: View, gate: GateRow) -> str:
     return capitalised(text)
 
 
-def observed(gate: GateRow) -> str:
+def observed(view: View, gate: GateRow) -> str:
     """What was found, in a few words that stand beside the rule."""
     if gate["limit"] is None:
         return _("To allow it, leave it out of “fail_on”, as in {example}", example=as_typed("fail_on: []"))
@@ -96,10 +90,10 @@ def observed(gate: GateRow) -> str:
             return _("{group}: {reason}", group=group_name(gate["group"]), reason=reason)
         return capitalised(reason)
     if gate["baseline"] is not None:
-        return _observed_change(gate, gate["observed"], gate["limit"])
+        return _observed_change(view, gate, gate["observed"], gate["limit"])
     value, low, high = gate["observed"], gate["low"], gate["high"]
     # A ratio is written as F1 is.
-    metric = metric_of("f1" if gate["rule"] == "min_ratio" else gate["metric"])
+    metric = view.catalogue["f1" if gate["rule"] == "min_ratio" else gate["metric"]]
     by_interval = gate["on_bound"] or gate.get("use") == "significant" or gate["reason"] == "small_group"
     judged = [low, high] if by_interval else [value]
     extra = max(numbers.decimals_to_part(metric, each, gate["limit"]) for each in judged if each is not None)
@@ -139,7 +133,7 @@ def _may_be_chance(gate: GateRow) -> bool:
     return limit is not None and low is not None and high is not None and low <= limit <= high
 
 
-def remark(gate: GateRow) -> str:
+def remark(view: View, gate: GateRow) -> str:
     """What else a reader of this row should know, as a sentence."""
     if _may_be_chance(gate):
         return _(
@@ -161,12 +155,12 @@ def remark(gate: GateRow) -> str:
     return _(
         "Over {count} stored nights, its standard deviation is {size}.",
         count=numbers.count(nights),
-        size=numbers.size(metric_of(gate["metric"]), deviation),
+        size=numbers.size(view.catalogue[gate["metric"]], deviation),
     )
 
 
-def _observed_change(gate: GateRow, change: float, limit: float) -> str:
-    metric, low, high = metric_of(gate["metric"]), gate["low"], gate["high"]
+def _observed_change(view: View, gate: GateRow, change: float, limit: float) -> str:
+    metric, low, high = view.catalogue[gate["metric"]], gate["low"], gate["high"]
     extra = numbers.decimals_to_part(metric, change, -metric.direction * limit)
     text = numbers.difference(metric, change, extra)
     if gate["rule"] == "max_drop" or low is None or high is None:
@@ -190,8 +184,8 @@ def why_it_blocks(view: View, gate: GateRow) -> str:
     """A clause that can stand without the rule."""
     if gate["limit"] is None:
         return _("the notice {code} blocks this run", code=as_typed(gate["name"]))
-    metric = metric_of(gate["metric"])
-    slots = _slots(view, gate, gate["limit"]) | view.slots(gate) | {"observed": observed(gate)}
+    metric = view.catalogue[gate["metric"]]
+    slots = _slots(view, gate, gate["limit"]) | view.slots(gate) | {"observed": observed(view, gate)}
     if gate["status"] == "not_evaluable":
         return _("{metric} cannot be judged ({reason})", reason=codes.reason(gate["reason"]), **slots)
     if gate["baseline"] is not None and gate["status"] == "inconclusive":
@@ -219,6 +213,10 @@ def table(view: View, gates: list[GateRow]) -> Table:
         asked = words(rule(view, gate))
         asked.aside = separated(labels)
         rows.append(
-            [words(status(gate), kind=f"strong {gate['status']}"), asked, words(observed(gate), remark(gate))]
+            [
+                words(status(gate), kind=f"strong {gate['status']}"),
+                asked,
+                words(observed(view, gate), remark(view, gate)),
+            ]
         )
     return Table([words(_("Status")), words(_("Rule")), words(heading)], [16, 47, 37], rows)

@@ -10,7 +10,6 @@ from cmreport.report.names import metric_name
 from cmreport.report.parts import Cell, Table, words
 from cmreport.report.view import View
 from cmreport.stats.base import N_
-from cmreport.stats.metrics.registry import metric_of
 
 
 class Method(NamedTuple):
@@ -110,7 +109,7 @@ def methods_table(view: View) -> Table:
         table.rows += [[words(heading)]] * bool(used)
         for code, keys in used.items():
             table.rows.append(
-                _row(method_name(code), METHODS.get(code, Method(code)).source, _metrics(list(keys)))
+                _row(method_name(code), METHODS.get(code, Method(code)).source, _metrics(view, list(keys)))
             )
         codes |= used.keys()
     if design := list(_of_the_design(view, all(code.endswith("bootstrap") for code in codes))):
@@ -119,8 +118,8 @@ def methods_table(view: View) -> Table:
     return table
 
 
-def _metrics(keys: list[str]) -> str:
-    metrics = list(map(metric_of, keys))
+def _metrics(view: View, keys: list[str]) -> str:
+    metrics = list(map(view.catalogue.__getitem__, keys))
     averaged = list(dict.fromkeys(metric_name(each.averages) for each in metrics if each.averages))
     if len(averaged) == sum(bool(each.averages) for each in metrics):
         return joined(map(metric_name, metrics))

@@ -1,20 +1,12 @@
 """A binary model's threshold in words: what it finds and flags, and which model suits which use."""
 
-from collections.abc import Iterator
 from math import ceil, log10
 from typing import Any
-
-import numpy as np
 
 from cmreport.report import numbers
 from cmreport.report.language import _, some_of
 from cmreport.report.view import View
-from cmreport.results.plots import OperatingPoint
-from cmreport.stats.base import Counts
-
-_LEAST_SKILL = 1.05
-STRICT_TARGET = 0.99
-"""The target that stands for “miss nothing” and for “no false alarms”: 100% would rest on a single case."""
+from cmreport.results.conclusion import STRICT_TARGET, Suited
 
 
 def has_both_classes(view: View, model: str) -> bool:
@@ -30,7 +22,7 @@ def in_words(view: View, model: str) -> str:
 
 def in_short(view: View) -> list[str]:
     """For page 1: the focus model's operating point, with any target prevalence and costs."""
-    if not (view.is_binary and has_both_classes(view, view.focus)):
+    if not (view.task.has_positive and has_both_classes(view, view.focus)):
         return []
     context, sentences = view.context, [in_words(view, view.focus)]
     if view.models[view.focus]["threshold"] is None and context.target_prevalence is None:
@@ -86,64 +78,26 @@ def threshold_origin(view: View, name: str) -> str:
     return _("Its threshold is {threshold}.", threshold=threshold)
 
 
-def counts_at(view: View, point: OperatingPoint) -> Counts:
-    tn, fp, fn, tp = np.array([point["tn"], point["fp"], point["fn"], point["tp"]], float)
-    return Counts(tn, fp, fn, tp, view.context)
-
-
-def best_for(view: View, goal: str) -> Iterator[str]:
-    """Names the model that reaches a strict sensitivity (or specificity) and loses least of the other.
-
-    A model without scores is judged where it stands. If none reaches the target, the nearest is named.
-    """
-    other = "specificity" if goal == "sensitivity" else "sensitivity"
-    points = {
-        each["model"]: counts_at(view, each)
-        for each in view.results.operating_points
-        if (each["rule"], each["target"]) == (goal, STRICT_TARGET)
-    }
-    fixed = {name: view.counts(name) for name in view.models if name not in points}
-    # Flagging everything misses nothing, and is no use.
-    points, fixed = (
-        {
-            name: counts
-            for name, counts in each.items()
-            if counts.sensitivity + counts.specificity > _LEAST_SKILL
-        }
-        for each in (points, fixed)
-    )
-    able = points | {name: counts for name, counts in fixed.items() if getattr(counts, goal) >= STRICT_TARGET}
-    candidates, judged = (able, other) if able else (fixed, goal)
-    values = {
-        name: float(getattr(counts, judged))
-        for name, counts in candidates.items()
-        if counts.positives and counts.negatives
-    }
-    if not values or (not able and len(view.models) < 2):
-        return
-    best = [name for name, value in values.items() if value == max(values.values())]
-    counts = candidates[best[0]]
+def best_for(view: View, suited: Suited) -> str:
+    goal, able = suited["goal"], suited["reaches_target"]
     slots = {
-        "model": some_of(view.name(name) for name in best),
-        "finds": numbers.percent(float(counts.sensitivity)),
-        "flags": numbers.percent(float(1 - counts.specificity)),
+        "model": some_of(view.name(name) for name in suited["models"]),
+        "finds": numbers.percent(suited["sensitivity"]),
+        "flags": numbers.percent(1 - suited["specificity"]),
         "target": numbers.exact_percent(STRICT_TARGET),
     }
     if goal == "sensitivity" and able:
-        yield _(
+        return _(
             "To miss next to nothing: {model}, which can find at least {target} of the positive cases while "
             "flagging {flags} of the negative ones.",
             **slots,
         )
-    elif goal == "sensitivity":
-        yield _("To miss the fewest: {model}, which finds {finds} of the positive cases.", **slots)
-    elif able:
-        yield _(
+    if goal == "sensitivity":
+        return _("To miss the fewest: {model}, which finds {finds} of the positive cases.", **slots)
+    if able:
+        return _(
             "To raise next to no false alarms: {model}, which can clear at least {target} of the negative "
             "cases while finding {finds} of the positive ones.",
             **slots,
         )
-    else:
-        yield _(
-            "To raise the fewest false alarms: {model}, which flags {flags} of the negative cases.", **slots
-        )
+    return _("To raise the fewest false alarms: {model}, which flags {flags} of the negative cases.", **slots)

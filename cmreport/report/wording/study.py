@@ -5,7 +5,6 @@ from cmreport.report.language import _, joined, ngettext
 from cmreport.report.names import metric_name
 from cmreport.report.view import View
 from cmreport.results.rows import Comparison, ModelRow
-from cmreport.stats.metrics.registry import metric_of
 
 
 def repeats(model: ModelRow) -> str:
@@ -64,7 +63,7 @@ def to_settle(view: View, row: Comparison) -> str:
     """A sentence for an inconclusive verdict, or nothing."""
     if "cases_to_settle" not in row:
         return ""
-    cases, metric = row["cases_to_settle"], metric_name(metric_of(row["metric"]))
+    cases, metric = row["cases_to_settle"], metric_name(view.catalogue[row["metric"]])
     has_readers = are_readers(view, row["model"], row["baseline"])
     if cases is not None:
         return _(

@@ -5,40 +5,41 @@ from cmreport.report.language import _
 from cmreport.report.view import View
 from cmreport.results.rows import Comparison, MetricRow
 from cmreport.stats.metrics.declaration import Metric
-from cmreport.stats.metrics.registry import metric_of
 
 
 def bracketed(value: str, interval: str) -> str:
     return _("{value} ({interval})", value=value, interval=interval)
 
 
-def interval_text(row: MetricRow, extra: int = 0) -> str:
+def interval_text(view: View, row: MetricRow, extra: int = 0) -> str:
     if row["low"] is None or row["high"] is None:
         return _("no interval")
-    return numbers.interval(metric_of(row["metric"]), row["low"], row["high"], extra)
+    return numbers.interval(view.catalogue[row["metric"]], row["low"], row["high"], extra)
 
 
-def value_text(row: MetricRow | None, extra: int = 0) -> str:
+def value_text(view: View, row: MetricRow | None, extra: int = 0) -> str:
     """For a sentence: the value, and its interval in brackets."""
     if row is None or row["value"] is None:
         return _("undefined")
-    value = numbers.value(metric_of(row["metric"]), row["value"], extra)
-    return bracketed(value, interval_text(row, extra))
+    value = numbers.value(view.catalogue[row["metric"]], row["value"], extra)
+    return bracketed(value, interval_text(view, row, extra))
 
 
-def difference_range(row: Comparison) -> str:
+def difference_range(view: View, row: Comparison) -> str:
     if row["low"] is None or row["high"] is None:
         return _("no interval")
     return numbers.difference_interval(
-        metric_of(row["metric"]), row["low"], row["high"], decimals_for_difference(row)
+        view.catalogue[row["metric"]], row["low"], row["high"], decimals_for_difference(view, row)
     )
 
 
-def decimals_for_difference(row: Comparison | None) -> int:
+def decimals_for_difference(view: View, row: Comparison | None) -> int:
     """More decimals where a real difference, or an interval's distance from zero, would not show."""
     if row is None or row["verdict"] not in ("better", "worse"):
         return 0
-    return numbers.decimals_to_show(metric_of(row["metric"]), [row["difference"], row["low"], row["high"]])
+    return numbers.decimals_to_show(
+        view.catalogue[row["metric"]], [row["difference"], row["low"], row["high"]]
+    )
 
 
 def decimals_for_values(view: View, metric: Metric) -> int:

@@ -5,14 +5,9 @@ positives all weigh 20, so their effective number looks ample. Yet one more miss
 100% to 59%. Intervals must allow for a case of the weight that the empty cell would have had.
 """
 
-from collections.abc import Sequence
-from itertools import zip_longest
-from typing import NamedTuple
-
 import numpy as np
 
 from cmreport.stats.base import Array, ratio
-from cmreport.stats.design import Design
 
 HEAVY = 2.0
 """A cell is heavy when its cases outweigh those beside it by more than this."""
@@ -46,46 +41,3 @@ def unseen_weight(cases: Array, weight: Array, heaviest: Array) -> Array:
     mean = ratio(weight, cases)
     beside = np.fmin.reduce([mean[:, cells ^ (1 << bit)] for bit in range(len(cells).bit_length() - 1)])
     return np.where((heaviest > HEAVY * beside) & (weight < THIN * heaviest), heaviest, 0.0)
-
-
-class StrataProfile(NamedTuple):
-    """The strata that hold cases, heaviest cases first."""
-
-    codes: Array
-    case_weight: Array
-    row: Array
-    """Any one row of each."""
-    fixed_bits: Array
-    """For each, the columns that it was drawn by, such as the prediction, as bits of a cell's number."""
-
-    @classmethod
-    def of(
-        cls, columns: Sequence[Array], design: Design, scores: Sequence[Array | None] = ()
-    ) -> "StrataProfile":
-        """`scores` are those behind each column, since strata that are bands of a score fix its answer."""
-        stratum = design.stratum
-        assert stratum is not None
-        _, weight, squares = design.sums_by(stratum, 0)
-        row, bits = np.zeros((2, len(weight)), np.intp)
-        row[stratum] = np.arange(design.rows)
-        for column, behind in zip_longest(columns, scores):
-            is_mixed = np.bincount(stratum, column[row][stratum] != column) > 0
-            is_defining = not is_mixed.any() or (behind is not None and _are_bands(behind, stratum))
-            bits = 2 * bits + (~is_mixed & is_defining & (column != column[0]).any())
-        codes = np.flatnonzero(weight)
-        case_weight = squares[codes] / weight[codes]
-        order = np.lexsort((-weight[codes].astype(np.float32), -case_weight.astype(np.float32)))
-        return cls(codes[order], case_weight[order], row[codes[order]], bits[codes[order]])
-
-    def heaviest_for(self, cell_of_stratum: Array, cells: int) -> Array:
-        """For each cell, the place of the heaviest stratum that could hold it.
-
-        A stratum of unflagged cases can hold a miss, but no false alarm.
-        """
-        conflicts = (cell_of_stratum[:, None] ^ np.arange(cells)) & self.fixed_bits[:, None]
-        return np.bitwise_count(conflicts).argmin(axis=0)
-
-
-def _are_bands(scores: Array, stratum: Array) -> bool:
-    in_order = stratum[np.lexsort((stratum, scores))]
-    return np.count_nonzero(np.diff(in_order)) == len(np.unique(stratum)) - 1

@@ -6,103 +6,21 @@ A cell's number is its bits: the truth first, then each model's answer. For one 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
-from typing import NamedTuple
 
 import numpy as np
 
 from cmreport.cores import cached_in_parallel
 from cmreport.stats.base import MISSING, Array, ratio
-from cmreport.stats.counts.heavy_cells import HEAVY, StrataProfile, implied_by_neighbours, unseen_weight
-from cmreport.stats.design import Design, cluster_freedom
-from cmreport.stats.uncertainty.draws import (
-    DRAWS,
-    OF_STRATA,
-    Units,
-    cell_gammas,
-    cluster_contents,
-    distinct_units,
-    generator,
-    pool_rare_units,
-)
+from cmreport.stats.counts.heavy_cells import HEAVY, implied_by_neighbours, unseen_weight
+from cmreport.stats.design import Design
+from cmreport.stats.design.clusters import Clusters
+from cmreport.stats.design.strata import StrataCells, StrataProfile
+from cmreport.stats.draws import DRAWS, cell_gammas
 
 PRIOR_CASES = {4: np.full(4, 0.5), 8: np.array([0.25, 0.5, 0.5, 0.25] * 2)}
 """By the number of cells. Where two models disagree, less than half a case gives too many verdicts."""
 _HEAVY_SIDE_INFLATION = 1.2
 _FEWEST_TO_SHOW_A_HEAVY_SIDE = 5
-
-
-class Clusters(NamedTuple):
-    """One table's distinct clusters."""
-
-    contents: Array
-    """Each one's weight in each cell."""
-    repeats: Array
-    units: Units
-
-    @classmethod
-    def of(cls, cell: Array, cells: int, design: Design) -> "Clusters":
-        contents, repeats = distinct_units(cluster_contents(cell, cells, design))
-        return cls(contents.toarray(), repeats, pool_rare_units(contents, repeats))
-
-    def effective_number(self, within: Array) -> float:
-        sizes = self.contents @ within
-        return round(float(ratio((self.repeats @ sizes) ** 2, self.repeats @ sizes**2)), 9)
-
-    def freedom(self, within: Array) -> float:
-        touching = float(self.repeats @ (self.contents @ within > 0))
-        return cluster_freedom(self.effective_number(within), touching)
-
-    def squared_error(self, deviation: Array, within: Array) -> float:
-        """Of the sum of `deviation`, by leaving out one cluster at a time."""
-        sizes = self.contents @ within
-        number = self.repeats @ (sizes > 0)
-        if number < 2:
-            return 0.0
-        moved = ratio(self.contents @ deviation, 1 - sizes / (self.repeats @ sizes))
-        return float(self.repeats @ moved**2 * (number - 1) / number)
-
-
-class StrataCells(NamedTuple):
-    """One table under strata."""
-
-    heaviest: Array
-    """For each cell, the weight of a case in the heaviest stratum that could hold one."""
-    home: Array | None = None
-    """For each cell, that stratum's number among the design's fixed strata. None with clusters."""
-    weight: Array | None = None
-    squares: Array | None = None
-    """Both are fixed strata × cells."""
-    outside: Array | None = None
-
-    @classmethod
-    def of(cls, cell: Array, cells: int, profile: StrataProfile, design: Design) -> "StrataCells":
-        place = profile.heaviest_for(cell[profile.row], cells)
-        if not (fixed := design.fixed_strata):
-            return cls(profile.case_weight[place])
-        _, weight, squares = design.sums_by(fixed.of_row * cells + cell, len(fixed.drawn) * cells)
-        home = fixed.of_stratum[profile.codes[place]]
-        return cls(
-            profile.case_weight[place],
-            home,
-            weight.reshape(-1, cells),
-            squares.reshape(-1, cells),
-            fixed.outside,
-        )
-
-    def draw(self, prior: Array, stream: int) -> Array:
-        """Cells × draws. Each fixed stratum is a Dirichlet draw of its own, at its own weight."""
-        assert self.weight is not None and self.squares is not None and self.outside is not None
-        rng, drawn = generator(stream, OF_STRATA), np.zeros((len(prior), DRAWS))
-        for number, (weight, squares) in enumerate(zip(self.weight, self.squares, strict=True)):
-            own_prior = prior * (self.home == number)
-            weight, squares = weight + own_prior * self.heaviest, squares + own_prior * self.heaviest**2
-            filled = np.flatnonzero(weight)
-            shapes = np.round(np.append(weight[filled] ** 2 / squares[filled], self.outside[number]), 9)
-            gammas = rng.standard_gamma(shapes[:, None], (len(shapes), DRAWS))
-            if number:
-                gammas *= shapes.sum() / gammas.sum(axis=0)
-            drawn[filled] += gammas[:-1] * (squares[filled] / weight[filled])[:, None]
-        return drawn
 
 
 @dataclass(frozen=True)

@@ -10,15 +10,8 @@ import numpy as np
 
 from cmreport.stats.base import MISSING, Array, Counts, MetricContext, ratio
 from cmreport.stats.design import Design
-from cmreport.stats.uncertainty.draws import (
-    DRAWS,
-    MOST_KEPT_UNITS,
-    Units,
-    generator,
-    kept_gammas,
-    pattern_units,
-    pool_rare_units,
-)
+from cmreport.stats.design.units import Units, pattern_units, pool_rare_units
+from cmreport.stats.draws import DRAWS, MOST_KEPT_UNITS, generator, kept_gammas
 
 _NUMBERS_PER_CHUNK = 100_000
 _NUDGE = 1e-6
@@ -93,8 +86,8 @@ class JointTable:
     def __init__(
         self, columns: Sequence[Array], design: Design, context: MetricContext, unseen: Array
     ) -> None:
-        self._design, self._setting = design, context
-        is_multilabel = context.task == "multilabel"
+        self._design, self._context = design, context
+        is_multilabel = context.shape == "multilabel"
         self._rows = (
             _label_rows(columns, context, unseen)
             if is_multilabel
@@ -113,7 +106,7 @@ class JointTable:
         truth, answer = self._rows.indicators[0], self._rows.indicators[column]
         names_all = np.zeros(self.patterns)
         hit = truth.multiply(answer)
-        if self._setting.missing_is_positive:
+        if self._context.missing_is_positive:
             names_all = (self._rows.codes[column] == MISSING).astype(float)
             hit = hit + sparse.diags_array(names_all) @ truth
         overall = sparse.csr_array(np.column_stack([np.ones(self.patterns), names_all]))
@@ -122,17 +115,17 @@ class JointTable:
     def _of_cells(self, of_cell: OfCell, model: int) -> Array:
         if (of_cell, model) not in self._cell_values:
             truth, *answers = self._rows.codes
-            self._cell_values[of_cell, model] = of_cell(truth, answers[model], self._setting).astype(float)
+            self._cell_values[of_cell, model] = of_cell(truth, answers[model], self._context).astype(float)
         return self._cell_values[of_cell, model]
 
     def _totals(self, sums: Array, weighed: Callable[[Array], Array], model: int = -1) -> Totals:
         """`weighed` sums a number that each pattern has."""
         tp, fn, fp = np.split(sums[:-2], 3)
         n, named_by_all = sums[-2:]
-        if self._setting.missing_is_positive:
+        if self._context.missing_is_positive:
             fp = fp + named_by_all
         tn = np.maximum(n - tp - fn - fp, 0)
-        each = Counts(tn, fp, fn, tp, self._setting)
+        each = Counts(tn, fp, fn, tp, self._context)
         return Totals(
             each, n, self._rows.classes, self._present, lambda of: weighed(self._of_cells(of, model))
         )
@@ -190,7 +183,7 @@ class JointTable:
 
     @property
     def _is_plain_matrix(self) -> bool:
-        return self._setting.task == "multiclass" and self._design.is_independent
+        return self._context.shape == "multiclass" and self._design.is_independent
 
     def _units(self, case_weight: float) -> Units:
         from scipy import sparse
@@ -208,7 +201,7 @@ class JointTable:
             )
             return pool_rare_units(contents, shapes)
         in_prior, weight = np.flatnonzero(prior), np.full(self.patterns, case_weight)
-        if self._design.stratum is not None and self._setting.task == "multiclass":
+        if self._design.stratum is not None and self._context.shape == "multiclass":
             # A class that was sampled more than its share has light cases, and so a light prior.
             for column in self._rows.indicators:
                 of_class = ratio(column.T @ self._weight, column.T @ self._cases)

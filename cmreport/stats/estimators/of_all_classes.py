@@ -2,34 +2,47 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from cmreport.stats.base import Array, Difference, Estimate, ratio
 from cmreport.stats.counts.tally import Tally
 from cmreport.stats.counts.totals import Statistic
+from cmreport.stats.design.units import pattern_units
+from cmreport.stats.draws import DRAWS, generator
 from cmreport.stats.estimators.of_tables import records, share
-from cmreport.stats.sample import Pair, Sample
-from cmreport.stats.uncertainty.draws import DRAWS, generator, pattern_units
+from cmreport.stats.estimators.protocol import Estimator
+from cmreport.stats.resampled import Resampled
+from cmreport.stats.sample import Block, BlockPair, Pair, Sample
+from cmreport.stats.scores.losses import influence_on_mean
 from cmreport.stats.uncertainty.percentiles import percentile_test, shifted_interval
 
 _HIT_RATE = share(lambda c: c.tp, lambda c: c.positives)
 _MOST_STRETCH = 2
+_MOST_INFLUENCES = 20_000_000
 
 
 @dataclass(frozen=True)
-class Hits:
+class Hits(Estimator):
     """The share of cases that pass some check: a proportion, whatever the number of classes."""
 
     check: Callable[[Sample], Array]
     uses_scores: bool = False
+    is_share_of_cases = True
 
-    def estimate(self, sample: Sample) -> Estimate:
+    def influence(self, sample: Sample, table: int = 0) -> Array:
+        return influence_on_mean(self.check(sample), sample.design)
+
+    def resampled(self, drawn: Resampled) -> Array:
+        return drawn.mean(self, self.check)
+
+    def estimate(self, sample: Sample, table: int = 0) -> Estimate:
         if self.uses_scores and sample.has_missing_scores:
             return Estimate(undefined="missing_scores")
         return _HIT_RATE.estimate_tally(sample.hit_tally(self.check(sample)), sample.context)[0]
 
-    def compare(self, pair: Pair) -> Difference:
+    def compare(self, pair: Pair, table: int = 0) -> Difference:
         baseline, model, level = pair.baseline, pair.model, pair.model.context.level
         if self.uses_scores and (baseline.has_missing_scores or model.has_missing_scores):
             return Difference()
@@ -42,7 +55,7 @@ class Hits:
 
 
 @dataclass(frozen=True)
-class HitsAmong:
+class HitsAmong(Estimator):
     """The share that passes a check, among cases that each model picks for itself."""
 
     check: Callable[[Sample], Array]
@@ -53,15 +66,18 @@ class HitsAmong:
         flags = [self.among(sample), *map(self.check, (sample, *others))]
         return Tally.of_flags([flags], sample.design, sample.stream)
 
-    def estimate(self, sample: Sample) -> Estimate:
+    def estimate(self, sample: Sample, table: int = 0) -> Estimate:
         estimate = _HIT_RATE.estimate_tally(self._tally(sample), sample.context)[0]
         return estimate._replace(undefined=self.undefined)
 
-    def influence(self, sample: Sample) -> Array:
+    def influence(self, sample: Sample, table: int = 0) -> Array:
         estimate = self.estimate(sample)
         return ratio(self.among(sample) * (self.check(sample) - estimate.value), estimate.denominator)
 
-    def compare(self, pair: Pair) -> Difference:
+    def resampled(self, drawn: Resampled) -> Array:
+        return drawn.mean(self, self.check, self.among)
+
+    def compare(self, pair: Pair, table: int = 0) -> Difference:
         baseline, model, level = pair.baseline, pair.model, pair.model.context.level
         if not pair.paired:
             tallies = self._tally(baseline), self._tally(model)
@@ -85,7 +101,7 @@ class HitsAmong:
 
 
 @dataclass(frozen=True)
-class Pooled:
+class Pooled(Estimator):
     """A formula of all classes' totals, with an interval from draws of the whole table."""
 
     statistic: Statistic
@@ -99,11 +115,54 @@ class Pooled:
     def stretch(self, *samples: Sample) -> float:
         return max(map(_small_class_stretch, samples)) if self.is_class_mean else 1.0
 
-    def as_proportion(self, *samples: Sample) -> Hits | None:
-        applies = all(
-            each.context.task == "multiclass" and not each.has_missing_predictions for each in samples
+    def suited_to(self, samples: Sequence[Sample]) -> Estimator:
+        has_one_answer = all(
+            each.context.shape == "multiclass" and not each.has_missing_predictions for each in samples
         )
-        return self.equals if applies else None
+        return self.equals if self.equals and has_one_answer else self
+
+    def value(self, sample: Sample, table: int = 0) -> float:
+        return float(self.statistic(sample.totals)[0])
+
+    def resampled(self, drawn: Resampled) -> Array:
+        return self.statistic(drawn.totals)
+
+    @classmethod
+    def estimate_all(cls, estimators: Sequence[Self], block: Block) -> list[list[Estimate]]:
+        sample = block.sample
+        statistics = [estimator.statistic for estimator in estimators]
+        value = np.concatenate([statistic(sample.totals) for statistic in statistics])
+        stretch = np.array([estimator.stretch(sample) for estimator in estimators])
+        level, freedom = sample.context.level, sample.design.freedom
+        low, high = shifted_interval(value, sample.draw(statistics), level, freedom, stretch)
+        reasons = np.array([estimator.undefined for estimator in estimators], object)
+        method = "stratified_draws" if sample.design.fixed_strata else "dirichlet"
+        found = records(Estimate, value=value, low=low, high=high, method=method, undefined=reasons)
+        return [[each] for each in found]
+
+    @classmethod
+    def compare_all(cls, estimators: Sequence[Self], blocks: BlockPair) -> list[list[Difference]]:
+        pair = blocks.samples
+        statistics = [estimator.statistic for estimator in estimators]
+        value = np.concatenate([each(pair.model.totals) - each(pair.baseline.totals) for each in statistics])
+        level = pair.model.context.level
+        stretch = np.array([estimator.stretch(pair.baseline, pair.model) for estimator in estimators])
+        low, high, p_value = percentile_test(
+            value, pair.draw(statistics), level, pair.freedom, pair.null, stretch
+        )
+        method = "joint_draws" if pair.paired else "independent_draws"
+        found = records(Difference, value=value, low=low, high=high, p_value=p_value, method=method)
+        return [[each] for each in found]
+
+    @classmethod
+    def covariances(cls, estimators: Sequence[Self], samples: Sequence[Sample], table: int) -> list[Array]:
+        design, found = samples[0].design, list[Array]()
+        most = max(_MOST_INFLUENCES // (design.rows * len(samples)), 1)
+        for start in range(0, len(estimators), most):
+            statistics = [each.statistic for each in estimators[start : start + most]]
+            influences = [sample.table.influences(statistics) for sample in samples]
+            found += map(design.covariance, zip(*influences, strict=True))
+        return found
 
 
 def _small_class_stretch(sample: Sample) -> float:
@@ -111,32 +170,9 @@ def _small_class_stretch(sample: Sample) -> float:
 
     A multilabel task needs no correction, since its prior is heavier.
     """
-    if sample.context.task != "multiclass":
+    if sample.context.shape != "multiclass":
         return 1.0
     sizes = sample.tally.kish(_HIT_RATE.cells[1])
     sizes = sizes[sizes > 0]
     variance, drawn = (1 / sizes).sum(), ((sizes - 1) / (sizes + 1) / sizes).sum()
     return float(np.sqrt(variance / max(drawn, variance / _MOST_STRETCH**2)))
-
-
-def estimate_pooled(estimators: Sequence[Pooled], sample: Sample) -> list[Estimate]:
-    statistics = [estimator.statistic for estimator in estimators]
-    value = np.concatenate([statistic(sample.totals) for statistic in statistics])
-    stretch = np.array([estimator.stretch(sample) for estimator in estimators])
-    level, freedom = sample.context.level, sample.design.freedom
-    low, high = shifted_interval(value, sample.draw(statistics), level, freedom, stretch)
-    reasons = np.array([estimator.undefined for estimator in estimators], object)
-    method = "stratified_draws" if sample.design.fixed_strata else "dirichlet"
-    return records(Estimate, value=value, low=low, high=high, method=method, undefined=reasons)
-
-
-def compare_pooled(estimators: Sequence[Pooled], pair: Pair) -> list[Difference]:
-    statistics = [estimator.statistic for estimator in estimators]
-    value = np.concatenate([each(pair.model.totals) - each(pair.baseline.totals) for each in statistics])
-    level = pair.model.context.level
-    stretch = np.array([estimator.stretch(pair.baseline, pair.model) for estimator in estimators])
-    low, high, p_value = percentile_test(
-        value, pair.draw(statistics), level, pair.freedom, pair.null, stretch
-    )
-    method = "joint_draws" if pair.paired else "independent_draws"
-    return records(Difference, value=value, low=low, high=high, p_value=p_value, method=method)

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from math import hypot, inf, isnan, sqrt
+from typing import Literal
 
 import numpy as np
 
 from cmreport.stats.base import Array, Difference, Estimate, MetricContext, ratio
 from cmreport.stats.counts.heavy_cells import HEAVY
 from cmreport.stats.design import Design
-from cmreport.stats.sample import Block, BlockPair, Pair, Sample
+from cmreport.stats.estimators.protocol import Estimator
+from cmreport.stats.resampled import Resampled
+from cmreport.stats.sample import Pair, Sample
 from cmreport.stats.scores import influence
-from cmreport.stats.scores.influence import Linearised
+from cmreport.stats.scores.influence import Linearised, losses_by_row
 from cmreport.stats.scores.losses import Loss, LossSummary, influence_on_mean, mean_freedom
 from cmreport.stats.scores.ranking import Ranking
 from cmreport.stats.scores.steps import Steps
@@ -142,7 +146,7 @@ JACKKNIFE = InfluenceTest("paired_jackknife", "independent_jackknife", _positive
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class Scored(Estimator):
     """A statistic of one class's scores against the rest."""
 
     statistic: Callable[[Ranking], Linearised]
@@ -160,13 +164,24 @@ class Scored:
             ranking.cache[self] = self.statistic(ranking)
         return ranking.cache[self]
 
-    def estimate(self, block: Block) -> list[Estimate]:
-        return [self.estimate_class(block.sample, table) for table in block.tables]
+    @property
+    def ranks(self) -> tuple[Literal["each"], "Scored"]:
+        return "each", self
 
-    def estimate_class(self, sample: Sample, table: int) -> Estimate:
-        return sample.remember((self, table), lambda: self._estimate_class(sample, table))
+    def resampled(self, drawn: Resampled) -> Array | None:
+        if loss := self.loss:
 
-    def _estimate_class(self, sample: Sample, table: int) -> Estimate:
+            def losses(table: int, sample: Sample) -> Array:
+                return losses_by_row(sample.ranking(table), loss)
+
+            tables = range(drawn.sample.context.tables)
+            return np.array([drawn.mean((loss, table), partial(losses, table)) for table in tables])
+        return drawn.of_curves(self.of_steps) if self.of_steps else None
+
+    def estimate(self, sample: Sample, table: int = 0) -> Estimate:
+        return sample.remember((self, table), lambda: self._estimate(sample, table))
+
+    def _estimate(self, sample: Sample, table: int) -> Estimate:
         linear = self.linear(sample, table)
         if linear.undefined:
             return Estimate(undefined=linear.undefined)
@@ -175,17 +190,13 @@ class Scored:
         ranking = sample.ranking(table)
         return self.interval(linear, ranking, linear.variance(ranking), sample.context)
 
-    def influence(self, sample: Sample, table: int) -> Array:
+    def influence(self, sample: Sample, table: int = 0) -> Array:
         """By row; NaN for a value that is undefined or has no interval."""
         by_row = self.linear(sample, table).by_row
         return np.full(sample.design.rows, np.nan) if by_row is None else by_row(sample.ranking(table))
 
-    def compare(self, pair: BlockPair) -> list[Difference]:
-        samples = Pair(pair.baseline.sample, pair.model.sample, pair.null, pair.joint is not None)
-        return [self._compare_class(samples, table) for table in pair.model.tables]
-
-    def _compare_class(self, pair: Pair, table: int) -> Difference:
-        value = self.estimate_class(pair.model, table).value - self.estimate_class(pair.baseline, table).value
+    def compare(self, pair: Pair, table: int = 0) -> Difference:
+        value = self.estimate(pair.model, table).value - self.estimate(pair.baseline, table).value
         if isnan(value) or self.test is None:
             return Difference(value, no_interval="no_method")
         influences = self.influence(pair.baseline, table), self.influence(pair.model, table)
@@ -234,7 +245,7 @@ def scored_loss(loss: Loss) -> Scored:
 
 
 @dataclass(frozen=True)
-class CaseMean:
+class CaseMean(Estimator):
     """The mean of a loss that each case has, from all of its class scores."""
 
     of_cases: Callable[[Sample], Array]
@@ -243,10 +254,13 @@ class CaseMean:
     def losses(self, sample: Sample) -> Array:
         return sample.remember(self, lambda: self.of_cases(sample))
 
-    def influence(self, sample: Sample) -> Array:
+    def influence(self, sample: Sample, table: int = 0) -> Array:
         return influence_on_mean(self.losses(sample), sample.design)
 
-    def estimate(self, sample: Sample) -> Estimate:
+    def resampled(self, drawn: Resampled) -> Array:
+        return drawn.mean(self, self.losses)
+
+    def estimate(self, sample: Sample, table: int = 0) -> Estimate:
         if sample.has_missing_scores:
             return Estimate(undefined="missing_scores")
         design, scales = sample.design, self.scale.scales(sample.context)
@@ -256,24 +270,28 @@ class CaseMean:
         variance = design.variance(self.influence(sample))
         return self.scale.estimate(losses, variance, design, sample.context.level, scales)
 
-    def compare(self, pair: Pair) -> Difference:
+    def compare(self, pair: Pair, table: int = 0) -> Difference:
         before, after = (each.design.mean(self.losses(each)) for each in (pair.baseline, pair.model))
         return T_TEST.run(after - before, (self.influence(pair.baseline), self.influence(pair.model)), pair)
 
 
 @dataclass(frozen=True)
-class OfTopClass:
+class OfTopClass(Estimator):
     """A statistic of the highest class probability, against whether that class is right."""
 
     statistic: Callable[[Ranking], Linearised]
+    takes_confidence = True
 
-    def estimate(self, sample: Sample) -> Estimate:
+    def resampled(self, drawn: Resampled) -> None:
+        """It has no interval, since its bins bias it upward in every resample."""
+
+    def estimate(self, sample: Sample, table: int = 0) -> Estimate:
         if sample.has_missing_scores:
             return Estimate(undefined="missing_scores")
         if sample.top_class_ranking.design.total(0) == 1:
             return Estimate(undefined="single_case")
         return Estimate(self.statistic(sample.top_class_ranking).value, no_interval="no_method")
 
-    def compare(self, pair: Pair) -> Difference:
+    def compare(self, pair: Pair, table: int = 0) -> Difference:
         value = self.estimate(pair.model).value - self.estimate(pair.baseline).value
         return Difference(value, no_interval="no_method")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import nan
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -10,11 +11,14 @@ from scipy import special
 from cmreport.stats.base import Array, Difference, Estimate
 from cmreport.stats.counts.heavy_cells import BASELINE_CELL, MODEL_CELL
 from cmreport.stats.counts.tally import PRIOR_CASES
+from cmreport.stats.design.units import pattern_units
+from cmreport.stats.draws import DRAWS, generator
 from cmreport.stats.estimators.of_tables import records
+from cmreport.stats.estimators.protocol import Estimator
+from cmreport.stats.resampled import Resampled
 from cmreport.stats.sample import Block, BlockPair, Sample
 from cmreport.stats.scores.ranking import Ranking
 from cmreport.stats.scores.steps import Locator, Steps
-from cmreport.stats.uncertainty.draws import DRAWS, generator, pattern_units
 from cmreport.stats.uncertainty.percentiles import percentile_test, shifted_interval
 
 _MOST_CUTS = 300
@@ -29,15 +33,54 @@ Such a bias grows as the variance to the power 2/3, and a draw has twice the var
 
 
 @dataclass(frozen=True)
-class OfSteps:
+class OfSteps(Estimator):
     """A metric that is a formula of the ROC curve's steps."""
 
     formula: Callable[[Steps], Array]
     optimism: Callable[[Steps], Array] | None = None
     """For the best of all thresholds: how much each draw gains by choosing its own."""
+    is_flattered_by_few_cases = True
 
-    def value(self, sample: Sample, table: int) -> float:
+    def value(self, sample: Sample, table: int = 0) -> float:
         return nan if _undefined(sample, table) else float(self.formula(sample.ranking(table).steps))
+
+    def resampled(self, drawn: Resampled) -> Array:
+        return drawn.of_curves(self.formula)
+
+    @classmethod
+    def estimate_all(cls, estimators: Sequence[Self], block: Block) -> list[tuple[Estimate, ...]]:
+        sample, found = block.sample, []
+        for table, freedom in zip(block.tables, block.tally.draw_freedom, strict=True):
+            if undefined := _undefined(sample, table):
+                found.append([Estimate(undefined=undefined)] * len(estimators))
+                continue
+            value = np.array([each.value(sample, table) for each in estimators])
+            hopeful = [place for place, each in enumerate(estimators) if each.optimism]
+            gains = [OfSteps(each.optimism) for each in estimators if each.optimism]
+            drawn, gained = np.split(_draw([*estimators, *gains], [sample], table)[0], [len(estimators)])
+            low, high = shifted_interval(value, drawn, sample.context.level, freedom)
+            low[hopeful] -= _OPTIMISM_OF_THE_SAMPLE * gained.mean(axis=1)
+            found.append(records(Estimate, value=value, low=low, high=high, method="curve_draws"))
+        return list(zip(*found, strict=True))
+
+    @classmethod
+    def compare_all(cls, estimators: Sequence[Self], blocks: BlockPair) -> list[tuple[Difference, ...]]:
+        baseline, model, found = blocks.baseline.sample, blocks.model.sample, []
+        for table, freedom in zip(blocks.model.tables, blocks.draw_freedom, strict=True):
+            if _undefined(baseline, table) or _undefined(model, table):
+                found.append([Difference()] * len(estimators))
+                continue
+            value = np.array([each.value(model, table) - each.value(baseline, table) for each in estimators])
+            if blocks.joint is None:
+                before, after = (_draw(estimators, [each], table)[0] for each in (baseline, model))
+            else:
+                before, after = _draw(estimators, [baseline, model], table)
+            low, high, p_value = percentile_test(
+                value, after - before, model.context.level, freedom, blocks.null
+            )
+            method = "independent_curve_draws" if blocks.joint is None else "joint_curve_draws"
+            found.append(records(Difference, value=value, low=low, high=high, p_value=p_value, method=method))
+        return list(zip(*found, strict=True))
 
 
 def _undefined(sample: Sample, table: int) -> str | None:
@@ -98,37 +141,3 @@ def _draw(estimators: Sequence[OfSteps], samples: Sequence[Sample], table: int) 
     )
     exact = np.array([[each.value(sample, table) for each in estimators] for sample in samples])
     return drawn + (exact - binned)[:, :, None]
-
-
-def estimate_steps(estimators: Sequence[OfSteps], block: Block) -> list[list[Estimate]]:
-    """For each table, each estimator's result."""
-    sample, found = block.sample, []
-    for table, freedom in zip(block.tables, block.tally.draw_freedom, strict=True):
-        if undefined := _undefined(sample, table):
-            found.append([Estimate(undefined=undefined)] * len(estimators))
-            continue
-        value = np.array([each.value(sample, table) for each in estimators])
-        hopeful = [place for place, each in enumerate(estimators) if each.optimism]
-        gains = [OfSteps(each.optimism) for each in estimators if each.optimism]
-        drawn, gained = np.split(_draw([*estimators, *gains], [sample], table)[0], [len(estimators)])
-        low, high = shifted_interval(value, drawn, sample.context.level, freedom)
-        low[hopeful] -= _OPTIMISM_OF_THE_SAMPLE * gained.mean(axis=1)
-        found.append(records(Estimate, value=value, low=low, high=high, method="curve_draws"))
-    return found
-
-
-def compare_steps(estimators: Sequence[OfSteps], pair: BlockPair) -> list[list[Difference]]:
-    baseline, model, found = pair.baseline.sample, pair.model.sample, []
-    for table, freedom in zip(pair.model.tables, pair.draw_freedom, strict=True):
-        if _undefined(baseline, table) or _undefined(model, table):
-            found.append([Difference()] * len(estimators))
-            continue
-        value = np.array([each.value(model, table) - each.value(baseline, table) for each in estimators])
-        if pair.joint is None:
-            before, after = (_draw(estimators, [each], table)[0] for each in (baseline, model))
-        else:
-            before, after = _draw(estimators, [baseline, model], table)
-        low, high, p_value = percentile_test(value, after - before, model.context.level, freedom, pair.null)
-        method = "independent_curve_draws" if pair.joint is None else "joint_curve_draws"
-        found.append(records(Difference, value=value, low=low, high=high, p_value=p_value, method=method))
-    return found

@@ -1,21 +1,23 @@
 """How a metric of a 2×2 table gets its interval, and how two models are compared on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from cmreport.stats.base import Array, Counts, Difference, Estimate, MetricContext, ratio
 from cmreport.stats.counts.heavy_cells import BASELINE_CELL, MODEL_CELL
 from cmreport.stats.counts.tally import Tally
-from cmreport.stats.sample import Block, BlockPair, as_counts
+from cmreport.stats.estimators.protocol import Estimator, Formula
+from cmreport.stats.resampled import Resampled
+from cmreport.stats.sample import Block, BlockPair, Sample, as_counts
 from cmreport.stats.uncertainty.differences import newcombe, tango
 from cmreport.stats.uncertainty.intervals import critical, proportion_interval
 from cmreport.stats.uncertainty.percentiles import percentile_test, shifted_interval
 
-Formula = Callable[[Counts], Array]
+_STEP = 1e-6
 
 EMPTY: dict[str, Formula] = {
     "no_positives": lambda c: c.positives,
@@ -53,11 +55,57 @@ def records(kind: Any, **columns: Any) -> list[Any]:
 
 
 @dataclass(frozen=True)
-class Drawn:
+class Drawn(Estimator):
     """Any formula of the four counts, with an interval from Dirichlet draws."""
 
     formula: Formula
     undefined_when: tuple[str, ...] = ()
+    is_smooth: ClassVar[bool] = True
+    """Whether the delta method is sound for it."""
+
+    @property
+    def family(self) -> type[Estimator]:
+        return Drawn
+
+    @property
+    def count_formula(self) -> Formula:
+        return self.formula
+
+    def resampled(self, drawn: Resampled) -> Array:
+        return self.formula(drawn.counts)
+
+    @classmethod
+    def estimate_all(cls, estimators: Sequence[Self], block: Block) -> list[list[Estimate]]:
+        return [each.estimate_tables(block) for each in estimators]
+
+    @classmethod
+    def compare_all(cls, estimators: Sequence[Self], blocks: BlockPair) -> list[list[Difference]]:
+        return [each.compare_tables(blocks) for each in estimators]
+
+    @classmethod
+    def value_all(cls, estimators: Sequence[Self], block: Block) -> list[list[float]]:
+        return [each.formula(block.counts).tolist() for each in estimators]
+
+    @classmethod
+    def covariances(
+        cls, estimators: Sequence[Self], samples: Sequence[Sample], table: int
+    ) -> list[Array | None]:
+        """The delta method: the covariance of all the samples' cells, through each formula's slopes."""
+        design, context, truth = samples[0].design, samples[0].context, samples[0].is_class(table)
+        cell_of = [2 * truth.astype(np.int8) + each.flags(each.prediction, table) for each in samples]
+        cells = design.covariance([each == cell for each in cell_of for cell in range(4)])
+        cells = cells.reshape(len(samples), 4, len(samples), 4)
+        counts = np.array([design.sum_by(each, 4) for each in cell_of]).T[:, :, None]
+        # Each cell in turn grows by a small share of itself, so an empty one stays empty and has no slope.
+        grown = as_counts(counts * (1 + _STEP * np.eye(4)[:, None]), context)
+
+        def through(formula: Formula) -> Array:
+            with np.errstate(invalid="ignore", divide="ignore"):
+                change = formula(grown) - formula(as_counts(counts, context))
+                slopes = np.nan_to_num(change / (_STEP * counts[:, :, 0].T), posinf=0, neginf=0)
+            return np.einsum("ja,jakb,kb->jk", slopes, cells, slopes)
+
+        return [through(each.formula) if each.is_smooth else None for each in estimators]
 
     def reasons(self, counts: Counts) -> Array:
         reasons = np.full(np.shape(counts.tp), None, object)
@@ -65,7 +113,7 @@ class Drawn:
             reasons[EMPTY[reason](counts) == 0] = reason
         return reasons
 
-    def estimate(self, block: Block) -> list[Estimate]:
+    def estimate_tables(self, block: Block) -> list[Estimate]:
         value = self.formula(block.counts)
         low, high, method = self.interval(block, value)
         return records(
@@ -76,7 +124,7 @@ class Drawn:
         level, freedom = block.sample.context.level, block.tally.draw_freedom
         return *shifted_interval(value, self.formula(block.drawn), level, freedom), draws_method(block.tally)
 
-    def compare(self, pair: BlockPair) -> list[Difference]:
+    def compare_tables(self, pair: BlockPair) -> list[Difference]:
         value = self.formula(pair.model.counts) - self.formula(pair.baseline.counts)
         baseline, model = pair.drawn
         drawn = self.formula(model) - self.formula(baseline)
@@ -93,6 +141,13 @@ class LogRatio(Drawn):
     """A likelihood or odds ratio: the log method, or draws with an empty cell, weights or clusters."""
 
     log_variance: Formula
+    is_smooth = False  # Its divisor is often a few cases.
+    is_flattered_by_few_cases = True
+
+    def pooled_over_mean(self, samples: Sequence[Sample], table: int, mean: float) -> float:
+        """A mean of such ratios is too high where errors are few, however many the repeats."""
+        counts = np.sum([sample.tally.weight[table] for sample in samples], axis=0)
+        return float(self.formula(as_counts(counts, samples[0].context))) / mean if mean else 1.0
 
     def interval(self, block: Block, value: Array) -> tuple[Array, Array, Any]:
         is_full = block.tally.weight.all(axis=1) & block.tally.is_plain
@@ -117,7 +172,11 @@ class Proportion(Drawn):
         one_case_each = as_counts(np.eye(4), MetricContext())
         return self.numerator(one_case_each), self.denominator(one_case_each)
 
-    def estimate(self, block: Block) -> list[Estimate]:
+    def needs_draws(self, to_compare: bool) -> bool:
+        # Two models share a denominator that holds whole classes of the truth.
+        return to_compare and not np.array_equal(*self.cells[1].reshape(2, 2).T)
+
+    def estimate_tables(self, block: Block) -> list[Estimate]:
         return self.estimate_tally(block.tally, block.sample.context)
 
     def with_interval(self, tally: Tally, context: MetricContext) -> Shares:
@@ -151,13 +210,13 @@ class Proportion(Drawn):
         value = np.minimum(ratio(tally.weight @ hits, tally.weight @ within), 1)
         return value, tally.proportion_size(hits, within)
 
-    def compare(self, pair: BlockPair) -> list[Difference]:
+    def compare_tables(self, pair: BlockPair) -> list[Difference]:
         level, within = pair.model.sample.context.level, self.cells[1]
         if pair.joint is None:
             return self.compare_independent(pair.baseline.tally, pair.model.tally, level, pair.null)
         if np.array_equal(within[BASELINE_CELL], within[MODEL_CELL]):
             return self.compare_paired(pair.joint, level, pair.null)
-        return super().compare(pair)
+        return super().compare_tables(pair)
 
     def compare_independent(
         self, baseline: Tally, model: Tally, level: float, null: float
@@ -223,6 +282,9 @@ class MappedShare(Drawn):
     inner: Proportion
     mapping: Callable[[Array], Array]
     method: str
+
+    def needs_draws(self, to_compare: bool) -> bool:
+        return to_compare
 
     def interval(self, block: Block, value: Array) -> tuple[Array, Array, Any]:
         context = block.sample.context

@@ -3,13 +3,16 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import isnan, nan, sqrt
+from typing import Literal
 
 import numpy as np
 
 from cmreport.cores import MANY_ROWS, map_on_cores
 from cmreport.stats import curves
-from cmreport.stats.base import Array, Difference, Estimate
+from cmreport.stats.base import Array, Difference, Estimate, ratio
 from cmreport.stats.estimators.of_scores import Scored
+from cmreport.stats.estimators.protocol import Estimator
+from cmreport.stats.resampled import Resampled
 from cmreport.stats.sample import Pair, Sample
 from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR, critical
 
@@ -31,7 +34,7 @@ class _Classes:
     def add(self, inner: Scored, sample: Sample, table: int, support: float) -> None:
         if self.undefined or not support:
             return
-        estimate = inner.estimate_class(sample, table)
+        estimate = inner.estimate(sample, table)
         if estimate.undefined:
             self.undefined = estimate.undefined
             return
@@ -52,13 +55,15 @@ def _support(sample: Sample) -> Array:
     return sample.tally.weight[:, 2:].sum(axis=1)
 
 
-def rank_once(sample: Sample, estimators: Iterable[object]) -> None:
+def rank_once(sample: Sample, estimators: Iterable[Estimator]) -> None:
     """Sort each class once for all of these estimators. Only the last few rankings stay in memory."""
-    estimators = list(estimators)
-    per_class = [each for each in estimators if isinstance(each, Scored)]
-    averaged = {each.inner for each in estimators if isinstance(each, ScoreAverage)}
-    gathered = {each: _Classes(sample) for each in averaged if ("classes", each) not in sample.memory}
-    pooled = [each.inner for each in estimators if isinstance(each, MicroScore)]
+    asked: dict[str, list[Scored]] = {"each": [], "averaged": [], "pooled": []}
+    for use, scored in filter(None, (each.ranks for each in estimators)):
+        asked[use].append(scored)
+    per_class, averaged, pooled = asked.values()
+    gathered = {
+        each: _Classes(sample) for each in dict.fromkeys(averaged) if ("classes", each) not in sample.memory
+    }
     pooled = [each for each in pooled if ("pooled", each) not in sample.memory]
 
     def class_by_class() -> None:
@@ -66,7 +71,7 @@ def rank_once(sample: Sample, estimators: Iterable[object]) -> None:
             for inner, classes in gathered.items():
                 classes.add(inner, sample, table, support)
             for each in per_class:
-                each.estimate_class(sample, table)
+                each.estimate(sample, table)
         sample.memory.update({("classes", inner): classes for inner, classes in gathered.items()})
 
     def all_together() -> None:
@@ -96,11 +101,23 @@ def _over_pairs(sample: Sample, inners: list[Scored]) -> Iterator[tuple[Estimate
 
 
 @dataclass(frozen=True)
-class ScoreAverage:
+class ScoreAverage(Estimator):
     """The macro or weighted average of a score metric, over the classes that the truth holds."""
 
     inner: Scored
     weighted: bool
+
+    @property
+    def ranks(self) -> tuple[Literal["averaged"], Scored]:
+        return "averaged", self.inner
+
+    def resampled(self, drawn: Resampled) -> Array | None:
+        if (values := self.inner.resampled(drawn)) is None:
+            return None
+        present = np.flatnonzero(drawn.sample.tally.cases[:, 2:].sum(axis=1))
+        sizes = np.array([drawn.curve(table).positives for table in present.tolist()])
+        shares = sizes if self.weighted else np.ones_like(sizes)
+        return ratio((values[present] * shares).sum(axis=0), shares.sum(axis=0))
 
     def _classes(self, sample: Sample) -> _Classes:
         rank_once(sample, [self])
@@ -110,25 +127,25 @@ class ScoreAverage:
         sizes = _support(sample) if self.weighted else _support(sample) > 0
         return sizes / sizes.sum()
 
-    def _value(self, sample: Sample) -> float:
+    def value(self, sample: Sample, table: int = 0) -> float:
         classes = self._classes(sample)
         return nan if classes.undefined else float(self._shares(sample) @ classes.values)
 
-    def influence(self, sample: Sample) -> Array:
+    def influence(self, sample: Sample, table: int = 0) -> Array:
         classes, support = self._classes(sample), _support(sample)
         if not self.weighted:
             return classes.plain / np.count_nonzero(support)
         # A case also adds to the weight of its own classes.
-        excess = classes.values - self._value(sample)
+        excess = classes.values - self.value(sample)
         own = sample.over_scores(lambda truth, *_: truth @ excess if truth.ndim == 2 else excess[truth])
         return (classes.by_size + own) / support.sum()
 
-    def estimate(self, sample: Sample) -> Estimate:
+    def estimate(self, sample: Sample, table: int = 0) -> Estimate:
         """The classes' own intervals combined, and widened by as much as their errors move together."""
         classes = self._classes(sample)
         if classes.undefined:
             return Estimate(undefined=classes.undefined)
-        value, shares = self._value(sample), self._shares(sample)
+        value, shares = self.value(sample), self._shares(sample)
         together = sample.design.variance(self.influence(sample))
         apart = shares**2 @ classes.variances
         widening = sqrt(max(together / apart, 1)) if apart > NEGLIGIBLE_ERROR**2 else 1.0
@@ -145,9 +162,9 @@ class ScoreAverage:
         parts = self._shares(sample) ** 2 / np.maximum(sizes, 1)
         return float(parts.sum() ** 2 / (parts**2 / np.maximum(sizes - 1, 1)).sum())
 
-    def compare(self, pair: Pair) -> Difference:
+    def compare(self, pair: Pair, table: int = 0) -> Difference:
         baseline, model = pair.baseline, pair.model
-        value = self._value(model) - self._value(baseline)
+        value = self.value(model) - self.value(baseline)
         if isnan(value) or self.inner.test is None:
             return Difference(value, no_interval="no_method")
         before, after = self._classes(baseline), self._classes(model)
@@ -160,21 +177,28 @@ class ScoreAverage:
 
 
 @dataclass(frozen=True)
-class MicroScore:
+class MicroScore(Estimator):
     """A score metric over every pair of case and class."""
 
     inner: Scored
 
+    @property
+    def ranks(self) -> tuple[Literal["pooled"], Scored]:
+        return "pooled", self.inner
+
+    def resampled(self, drawn: Resampled) -> Array | None:
+        return self.inner.of_steps(drawn.curve(None)) if self.inner.of_steps else None
+
     def _pooled(self, sample: Sample) -> tuple[Estimate, Array]:
         return sample.remember(("pooled", self.inner), lambda: next(_over_pairs(sample, [self.inner])))
 
-    def influence(self, sample: Sample) -> Array:
+    def influence(self, sample: Sample, table: int = 0) -> Array:
         return self._pooled(sample)[1]
 
-    def estimate(self, sample: Sample) -> Estimate:
+    def estimate(self, sample: Sample, table: int = 0) -> Estimate:
         return self._pooled(sample)[0]
 
-    def compare(self, pair: Pair) -> Difference:
+    def compare(self, pair: Pair, table: int = 0) -> Difference:
         (baseline, before), (model, after) = self._pooled(pair.baseline), self._pooled(pair.model)
         assert self.inner.test is not None
         return self.inner.test.run(model.value - baseline.value, (before, after), pair)

@@ -9,29 +9,19 @@ import numpy as np
 
 from cmreport.stats.base import N_, Array, Counts, MetricContext, ratio
 from cmreport.stats.counts.totals import Totals
-from cmreport.stats.estimators.of_all_classes import Hits, HitsAmong, Pooled
-from cmreport.stats.estimators.of_scores import CaseMean, OfTopClass, Scored
-from cmreport.stats.estimators.of_steps import OfSteps
+from cmreport.stats.estimators.of_all_classes import Hits, Pooled
+from cmreport.stats.estimators.of_scores import Scored
 from cmreport.stats.estimators.of_tables import Drawn
+from cmreport.stats.estimators.protocol import Estimator, Formula
 from cmreport.stats.estimators.score_averages import MicroScore, ScoreAverage
-from cmreport.stats.sample import Reading
+from cmreport.stats.sample import Reading, Sample
 
 Key = tuple[str, int | None]
 """A metric and a class code, which is None for an overall value and for a binary task's positive class."""
-PerClass = Drawn | Scored | OfSteps
-Overall = Hits | HitsAmong | Pooled | ScoreAverage | MicroScore | CaseMean | OfTopClass
 
-Need = Literal[
-    "labels",
-    "scores",
-    "probabilities",
-    "costs",
-    "target_prevalence",
-    "order",
-    "parents",
-    "abstention",
-    "repeats",
-]
+ANSWERS, SCORES = frozenset({"truth", "prediction"}), frozenset({"truth", "scores"})
+PROBABILITIES = SCORES | {"probabilities"}
+"""The usual needs of a metric. A need is a column of the cases, or one of `MetricContext.offers`."""
 
 HIGHER, LOWER, NEITHER = 1, -1, 0
 CORRECT = Hits(lambda sample: sample.correct)
@@ -67,19 +57,19 @@ class Metric:
     direction: int = HIGHER
     bounds: tuple[float, float] = (0, 1)
     style: Literal["percent", "decimal", "ratio", "count"] = "percent"
-    needs: Need = "labels"
+    needs: frozenset[str] = ANSWERS
     on_request: bool = False
     """It is computed only when the config names it."""
     parameter: float | None = None
     """It fills `{number}`, or `{share}` as a percentage, in the name and the meaning."""
     reads: Reading = "as_given"
     least_classes: int = 0
-    per_class: PerClass | None = None
+    per_class: Estimator | None = None
     """For a binary task, and for each class or label against the rest."""
-    binary: Overall | None = None
+    binary: Estimator | None = None
     """For a binary task, if the metric is not one of its 2×2 table."""
-    multiclass: Overall | None = None
-    multilabel: Overall | None = None
+    multiclass: Estimator | None = None
+    multilabel: Estimator | None = None
     averaged: bool = False
     zero_in_average: bool = False
     """An undefined value counts as 0 inside an average, so that abandoning a class gains nothing."""
@@ -92,38 +82,39 @@ class Metric:
 
     @property
     def uses_scores(self) -> bool:
-        return self.needs in ("scores", "probabilities")
+        return "scores" in self.needs
 
-    def overall(self, context: MetricContext) -> Overall | None:
+    @property
+    def count_formula(self) -> Formula | None:
+        """Its value from the four counts of one table, if they are enough."""
+        return self.per_class.count_formula if self.per_class else None
+
+    def in_english(self, message: str) -> str:
+        """Its name or its meaning, with any parameter filled in."""
+        if self.parameter is None:
+            return message
+        return message.format(number=f"{self.parameter:g}", share=f"{100 * self.parameter:g}%")
+
+    def overall(self, context: MetricContext) -> Estimator | None:
         return {"binary": self.binary, "multiclass": self.multiclass, "multilabel": self.multilabel}[
-            context.task
+            context.shape
         ]
 
-    def by_class(self, context: MetricContext) -> PerClass | None:
+    def by_class(self, context: MetricContext) -> Estimator | None:
         # A multiclass cost belongs to a pair of classes, not to one class against the rest.
-        return None if self.needs == "costs" and context.task == "multiclass" else self.per_class
+        return None if "costs" in self.needs and context.shape == "multiclass" else self.per_class
 
     def has_overall_value(self, context: MetricContext) -> bool:
-        is_of_the_table = context.task == "binary" and self.per_class is not None
-        return is_of_the_table or self.overall(context) is not None or self.needs == "repeats"
+        is_of_the_table = context.has_one_table and self.per_class is not None
+        return is_of_the_table or self.overall(context) is not None or "repeats" in self.needs
 
-    def applies(self, context: MetricContext, score_type: str | None) -> bool:
-        """Whether a model with such scores, or with none, has this metric."""
-        if score_type == "confidence" and self.uses_scores:
-            return isinstance(self.overall(context), OfTopClass)
-        is_met = {
-            "labels": True,
-            "scores": score_type is not None,
-            "probabilities": score_type in ("probability", "logit"),
-            "costs": context.costs is not None,
-            "target_prevalence": context.target_prevalence is not None,
-            "order": context.positions is not None,
-            "parents": context.parents is not None,
-            "abstention": context.may_abstain,
-            "repeats": False,
-        }[self.needs]
-        exists = self.by_class(context) is not None or self.overall(context) is not None
-        return is_met and exists and len(context.classes) >= self.least_classes
+    def applies(self, sample: Sample) -> bool:
+        context, overall = sample.context, self.overall(sample.context)
+        if not self.needs <= sample.offers or len(context.classes) < self.least_classes:
+            return False
+        if sample.score_type == "confidence" and self.uses_scores:
+            return overall is not None and overall.takes_confidence
+        return overall is not None or self.by_class(context) is not None
 
 
 @dataclass(frozen=True)
@@ -166,7 +157,7 @@ def averages_of(metric: Metric) -> list[Metric]:
     ]
 
 
-def _average(metric: Metric, kind: str) -> Overall:
+def _average(metric: Metric, kind: str) -> Estimator:
     inner = metric.per_class
     if isinstance(inner, Scored):
         return MicroScore(inner) if kind == "micro" else ScoreAverage(inner, weighted=kind == "weighted")

@@ -108,7 +108,7 @@ def squared_steps_off(truth: Array, answer: Array, context: MetricContext) -> Ar
     return steps_off(truth, answer, context) ** 2
 
 
-def _is_answered(_truth: Array, answer: Array, _setting: MetricContext) -> Array:
+def _is_answered(_truth: Array, answer: Array, _context: MetricContext) -> Array:
     return answer != MISSING
 
 

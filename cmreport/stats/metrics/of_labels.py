@@ -7,7 +7,7 @@ from cmreport.stats.base import N_, ratio
 from cmreport.stats.estimators.of_all_classes import Hits, HitsAmong, Pooled
 from cmreport.stats.estimators.of_tables import Drawn, LogRatio, MappedShare, share
 from cmreport.stats.metrics import formulas
-from cmreport.stats.metrics.declaration import CORRECT, LOWER, NEITHER, Metric
+from cmreport.stats.metrics.declaration import ANSWERS, CORRECT, LOWER, NEITHER, Metric
 from cmreport.stats.metrics.with_parameter import f_beta
 
 _BOTH_CLASSES = ("no_positives", "no_negatives")
@@ -208,7 +208,7 @@ OF_LABELS = [
         aliases=("linear_weighted_kappa",),
         bounds=(-1, 1),
         style="decimal",
-        needs="order",
+        needs=ANSWERS | {"order"},
         multiclass=Pooled(formulas.weighted_kappa(formulas.steps_off)),
     ),
     Metric(
@@ -224,7 +224,7 @@ OF_LABELS = [
         also_called=N_("QWK"),
         bounds=(-1, 1),
         style="decimal",
-        needs="order",
+        needs=ANSWERS | {"order"},
         multiclass=Pooled(formulas.weighted_kappa(formulas.squared_steps_off)),
     ),
     Metric(
@@ -238,7 +238,7 @@ OF_LABELS = [
         direction=LOWER,
         bounds=(0, inf),
         style="decimal",
-        needs="order",
+        needs=ANSWERS | {"order"},
         multiclass=Pooled(lambda totals: totals.mean_of(formulas.steps_off)),
     ),
     Metric(
@@ -253,7 +253,7 @@ OF_LABELS = [
         direction=NEITHER,
         bounds=(-inf, inf),
         style="decimal",
-        needs="order",
+        needs=ANSWERS | {"order"},
         multiclass=Pooled(formulas.mean_error, "no_answers"),
     ),
     Metric(
@@ -264,7 +264,7 @@ OF_LABELS = [
         formula="",
         aliases=("adjacent_accuracy",),
         also_called=N_("adjacent accuracy"),
-        needs="order",
+        needs=ANSWERS | {"order"},
         multiclass=Hits(formulas.is_within_one),
     ),
     Metric(
@@ -273,7 +273,7 @@ OF_LABELS = [
         hint=N_("cases put under the right parent"),
         meaning=N_("The share of cases whose answer has the same parent as the actual class."),
         formula="",
-        needs="parents",
+        needs=ANSWERS | {"parents"},
         reads="parents",
         multiclass=CORRECT,
     ),
@@ -284,7 +284,7 @@ OF_LABELS = [
         meaning=N_("The plain mean of F1 over the parents, once each class is replaced by its parent."),
         formula="",
         style="decimal",
-        needs="parents",
+        needs=ANSWERS | {"parents"},
         reads="parents",
         multiclass=Pooled(formulas.macro_f1, "class_undefined", is_class_mean=True),
     ),
@@ -296,7 +296,7 @@ OF_LABELS = [
         formula="",
         aliases=("answer_rate",),
         also_called=N_("answer rate"),
-        needs="abstention",
+        needs=frozenset({"prediction", "abstention"}),
         binary=_ANSWERED,
         multiclass=_ANSWERED,
         multilabel=_ANSWERED,
@@ -311,7 +311,7 @@ OF_LABELS = [
         formula="",
         aliases=("selective_accuracy",),
         also_called=N_("selective accuracy"),
-        needs="abstention",
+        needs=ANSWERS | {"abstention"},
         binary=_RIGHT_WHEN_ANSWERED,
         multiclass=_RIGHT_WHEN_ANSWERED,
         multilabel=_RIGHT_WHEN_ANSWERED,
@@ -322,7 +322,7 @@ OF_LABELS = [
         hint=N_("one answer every time"),
         meaning=N_("The share of cases that get the same answer each time that the model is asked."),
         formula="",
-        needs="repeats",
+        needs=frozenset({"prediction", "repeats"}),
     ),
     Metric(
         key="youden",
@@ -389,6 +389,7 @@ OF_LABELS = [
         meaning=N_("The share of cases that really are positive. It describes the data, not the model."),
         formula="(TP + FN) / N",
         also_called=N_("base rate"),
+        needs=frozenset({"truth"}),
         direction=NEITHER,
         per_class=share(lambda c: c.positives, lambda c: c.n),
     ),
@@ -398,6 +399,7 @@ OF_LABELS = [
         hint=N_("cases called positive"),
         meaning=N_("The share of cases that the model calls positive, rightly or not."),
         formula="(TP + FP) / N",
+        needs=frozenset({"prediction"}),
         direction=NEITHER,
         reads="missing_as_negative",
         per_class=share(lambda c: c.predicted_positives, lambda c: c.n),
@@ -432,7 +434,7 @@ OF_LABELS = [
         direction=LOWER,
         bounds=(0, inf),
         style="decimal",
-        needs="costs",
+        needs=ANSWERS | {"costs"},
         per_class=Drawn(formulas.expected_cost, _BOTH_CLASSES),
         multiclass=Pooled(lambda totals: totals.mean_of(formulas.cost)),
         multilabel=Pooled(lambda totals: formulas.expected_cost(totals.each).sum(axis=0)),
@@ -443,7 +445,7 @@ OF_LABELS = [
         hint=N_("at the target prevalence"),
         meaning=N_("The precision to expect where the share of positive cases is the target prevalence, π."),
         formula="π × TP / (TP + FN) / (π × TP / (TP + FN) + (1 − π) × FP / (TN + FP))",
-        needs="target_prevalence",
+        needs=ANSWERS | {"target_prevalence"},
         reads="missing_as_negative",
         per_class=Drawn(formulas.precision_at_prevalence, (*_BOTH_CLASSES, "no_predicted_positives")),
     ),
@@ -453,7 +455,7 @@ OF_LABELS = [
         hint=N_("at the target prevalence"),
         meaning=N_("The NPV to expect where the share of positive cases is the target prevalence, π."),
         formula="(1 − π) × TN / (TN + FP) / ((1 − π) × TN / (TN + FP) + π × FN / (TP + FN))",
-        needs="target_prevalence",
+        needs=ANSWERS | {"target_prevalence"},
         reads="missing_as_positive",
         per_class=Drawn(formulas.npv_at_prevalence, (*_BOTH_CLASSES, "no_predicted_negatives")),
     ),

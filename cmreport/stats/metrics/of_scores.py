@@ -18,7 +18,7 @@ from cmreport.stats.estimators.of_scores import (
 )
 from cmreport.stats.estimators.of_steps import OfSteps
 from cmreport.stats.metrics import formulas
-from cmreport.stats.metrics.declaration import LOWER, NEITHER, Metric
+from cmreport.stats.metrics.declaration import LOWER, NEITHER, PROBABILITIES, SCORES, Metric
 from cmreport.stats.metrics.with_parameter import top_k_accuracy
 from cmreport.stats.scores import calibration, influence, steps
 from cmreport.stats.scores.losses import LOGARITHMIC, SQUARED
@@ -33,7 +33,7 @@ OF_SCORES = [
         aliases=("roc_auc",),
         also_called=N_("area under the ROC curve, c-statistic"),
         style="decimal",
-        needs="scores",
+        needs=SCORES,
         per_class=Scored(influence.auc, auc_interval, DELONG, steps.auc),
         averaged=True,
     ),
@@ -45,7 +45,7 @@ OF_SCORES = [
         formula="Σ (Rₖ − Rₖ₋₁) × Pₖ",
         also_called=N_("area under the precision–recall curve"),
         style="decimal",
-        needs="scores",
+        needs=SCORES,
         per_class=Scored(
             influence.average_precision, average_precision_interval, JACKKNIFE, steps.average_precision
         ),
@@ -61,7 +61,7 @@ OF_SCORES = [
         also_called=N_("accuracy ratio, Somers’ D"),
         bounds=(-1, 1),
         style="decimal",
-        needs="scores",
+        needs=SCORES,
         on_request=True,
         per_class=Scored(influence.gini, gini_interval, DELONG, lambda curve: 2 * steps.auc(curve) - 1),
     ),
@@ -74,7 +74,7 @@ OF_SCORES = [
         aliases=("kolmogorov_smirnov",),
         also_called=N_("Kolmogorov–Smirnov statistic"),
         style="decimal",
-        needs="scores",
+        needs=SCORES,
         on_request=True,
         per_class=OfSteps(steps.ks, steps.ks_optimism),
     ),
@@ -93,7 +93,7 @@ OF_SCORES = [
         direction=LOWER,
         bounds=(0, 2),
         style="decimal",
-        needs="probabilities",
+        needs=PROBABILITIES,
         per_class=scored_loss(SQUARED),
         multiclass=CaseMean(formulas.multiclass_brier, SQUARED),
         multilabel=CaseMean(formulas.mean_over_labels(SQUARED), SQUARED),
@@ -108,7 +108,7 @@ OF_SCORES = [
         direction=LOWER,
         bounds=(0, inf),
         style="decimal",
-        needs="probabilities",
+        needs=PROBABILITIES,
         per_class=scored_loss(LOGARITHMIC),
         multiclass=CaseMean(formulas.multiclass_log_loss, LOGARITHMIC),
         multilabel=CaseMean(formulas.mean_over_labels(LOGARITHMIC), LOGARITHMIC),
@@ -124,7 +124,7 @@ OF_SCORES = [
         also_called=N_("expected calibration error, ECE"),
         direction=LOWER,
         style="decimal",
-        needs="probabilities",
+        needs=PROBABILITIES,
         per_class=Scored(calibration.expected_calibration_error),
         multiclass=OfTopClass(calibration.expected_calibration_error),
     ),
@@ -137,7 +137,7 @@ OF_SCORES = [
         direction=NEITHER,
         bounds=(-inf, inf),
         style="ratio",
-        needs="probabilities",
+        needs=PROBABILITIES,
         per_class=Scored(calibration.slope, wald_interval),
     ),
     Metric(
@@ -150,7 +150,7 @@ OF_SCORES = [
         direction=NEITHER,
         bounds=(-inf, inf),
         style="ratio",
-        needs="probabilities",
+        needs=PROBABILITIES,
         per_class=Scored(calibration.intercept, wald_interval),
     ),
 ]

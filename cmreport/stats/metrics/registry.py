@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache, cached_property
 from math import inf
 
 from cmreport.errors import quoted, suggestion
@@ -28,6 +28,7 @@ CASES = Metric(
     formula="N",
     bounds=(0, inf),
     style="count",
+    needs=frozenset(),
 )
 """Not a metric of a model, but gated like one."""
 CONSISTENCY = METRICS["consistency"]
@@ -51,7 +52,7 @@ _NEAR_MISSES = {
 
 
 def metric_of(key: str | None) -> Metric:
-    """The metric with this key in Results. An unknown key is a KeyError."""
+    """The built-in metric with this key in Results. An unknown key is a KeyError."""
     return CASES if key == CASES.key else METRICS.get(key or "") or _with_parameter(key or "")
 
 
@@ -65,20 +66,35 @@ def _with_parameter(key: str) -> Metric:
     return {each.key: each for each in averages_of(metric_of(key.removeprefix(f"{match[1]}_")))}[key]
 
 
-def in_order(keys: Iterable[str]) -> list[Metric]:
-    """The metrics of these keys in the order of the tables, those with a parameter last."""
-    keys = dict.fromkeys(keys)
-    return [
-        *(METRICS[key] for key in METRICS if key in keys),
-        *(metric_of(key) for key in keys if key not in METRICS),
-    ]
+class Catalogue:
+    """The metrics of one run: the built-in ones, and those that its config or its stored results define."""
+
+    def __init__(self, named: Iterable[str] = (), own: Iterable[Metric] = ()) -> None:
+        self.named = tuple(named)
+        """The keys that the config names. Some metrics are computed only then."""
+        self.own = {metric.key: metric for metric in own}
+
+    def __getitem__(self, key: str | None) -> Metric:
+        return self.own.get(key or "") or metric_of(key)
+
+    def in_order(self, keys: Iterable[str]) -> list[Metric]:
+        """The metrics of these keys in the order of the tables: the usual ones, then the others."""
+        keys = dict.fromkeys(keys)
+        return [
+            *(METRICS[key] for key in METRICS if key in keys),
+            *(self[key] for key in keys if key not in METRICS),
+        ]
+
+    @cached_property
+    def computed(self) -> list[Metric]:
+        """The usual ones, the named ones and the run's own. An average brings its classes' values."""
+        asked = [each.key for key in self.named for each in (self[key].averages, self[key]) if each]
+        usual = (key for key, metric in METRICS.items() if not metric.on_request)
+        return self.in_order([*usual, *asked, *self.own])
 
 
-@lru_cache(maxsize=64)
-def metrics_of_run(named: tuple[str, ...]) -> list[Metric]:
-    """All that are always computed, and those that a config names. An average brings its classes' values."""
-    asked = [each.key for metric in map(metric_of, named) for each in (metric.averages, metric) if each]
-    return in_order([*(key for key, metric in METRICS.items() if not metric.on_request), *asked])
+def is_built_in(key: str) -> bool:
+    return key in METRICS or key == CASES.key or bool(re.fullmatch(WITH_PARAMETER, key))
 
 
 def key_named(name: str) -> str:

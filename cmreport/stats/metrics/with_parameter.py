@@ -7,7 +7,7 @@ from cmreport.stats.estimators.of_all_classes import Hits
 from cmreport.stats.estimators.of_steps import OfSteps
 from cmreport.stats.estimators.of_tables import Drawn
 from cmreport.stats.metrics import formulas
-from cmreport.stats.metrics.declaration import Family, Metric
+from cmreport.stats.metrics.declaration import SCORES, Family, Metric
 from cmreport.stats.scores import steps
 
 
@@ -38,7 +38,7 @@ def top_k_accuracy(key: str, places: float) -> Metric:
         hint=N_("truth among the best few"),
         meaning=N_("The share of cases whose actual class is among the {number} with the highest scores."),
         formula="",
-        needs="scores",
+        needs=SCORES,
         least_classes=int(places) + 1,
         multiclass=Hits(formulas.is_in_top(places), uses_scores=True),
     )
@@ -51,7 +51,7 @@ def _sensitivity_at_specificity(key: str, least: float) -> Metric:
         hint=N_("found, with false alarms limited"),
         meaning=N_("The highest sensitivity of any threshold whose specificity is at least {share}."),
         formula=f"max TPR: FPR ≤ {1 - least:.10g}",
-        needs="scores",
+        needs=SCORES,
         per_class=OfSteps(partial(steps.sensitivity_at_specificity, specificity=least)),
     )
 
@@ -63,7 +63,7 @@ def _specificity_at_sensitivity(key: str, least: float) -> Metric:
         hint=N_("cleared, with misses limited"),
         meaning=N_("The highest specificity of any threshold whose sensitivity is at least {share}."),
         formula=f"max (1 − FPR): TPR ≥ {least:.10g}",
-        needs="scores",
+        needs=SCORES,
         per_class=OfSteps(partial(steps.specificity_at_sensitivity, sensitivity=least)),
     )
 
@@ -80,7 +80,7 @@ def _partial_auc(key: str, least: float) -> Metric:
         formula=f"∫ TPR dFPR: FPR ≤ {1 - least:.10g}",
         bounds=(0, round(1 - least, 15)),
         style="decimal",
-        needs="scores",
+        needs=SCORES,
         per_class=OfSteps(partial(steps.partial_auc, specificity=least)),
     )
 
@@ -92,7 +92,7 @@ def _precision_at_top(key: str, top: float) -> Metric:
         hint=N_("highest scores that are positive"),
         meaning=N_("Of the {share} of cases with the highest scores, the share that are positive."),
         formula="",
-        needs="scores",
+        needs=SCORES,
         per_class=OfSteps(partial(steps.precision_at_top, share=top)),
     )
 
@@ -105,7 +105,7 @@ def _gain(key: str, top: float) -> Metric:
         meaning=N_("The share of all positive cases that are among the {share} with the highest scores."),
         formula="",
         also_called=N_("capture rate, cumulative gain"),
-        needs="scores",
+        needs=SCORES,
         per_class=OfSteps(partial(steps.gain, share=top)),
     )
 
@@ -119,7 +119,7 @@ def _lift(key: str, top: float) -> Metric:
         formula="",
         bounds=(0, 1 / top),
         style="ratio",
-        needs="scores",
+        needs=SCORES,
         per_class=OfSteps(lambda curve: steps.gain(curve, top) / top),
     )
 

@@ -6,12 +6,9 @@ from math import isnan, nan
 
 import numpy as np
 
+from cmreport.stats import engine
 from cmreport.stats.base import Array, Difference, Estimate
 from cmreport.stats.design import is_same_partition
-from cmreport.stats.engine import applicable, measure
-from cmreport.stats.estimators.of_all_classes import Pooled
-from cmreport.stats.estimators.of_steps import OfSteps
-from cmreport.stats.estimators.of_tables import Drawn, LogRatio
 from cmreport.stats.metrics.declaration import Key, Metric
 from cmreport.stats.repeats.means import (
     Found,
@@ -26,7 +23,7 @@ from cmreport.stats.repeats.means import (
     with_interval,
 )
 from cmreport.stats.repeats.variance_parts import VarianceSources
-from cmreport.stats.sample import Sample, as_counts
+from cmreport.stats.sample import Sample
 from cmreport.stats.uncertainty import gaps
 from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR, critical, two_sided_p
 
@@ -34,18 +31,20 @@ CORRECTED, POOLED = "nadeau_bengio", "pooled_folds"
 _LEAST_SHARE_OF_POOLED_WIDTH = 1 / 3
 
 
-def fold_values(series: Series, by_class: bool, keys: Sequence[Key]) -> Array:
+def fold_values(series: Series, metrics: Sequence[Metric], by_class: bool, keys: Sequence[Key]) -> Array:
     """Keys × repeats × folds, with NaN where a fold cannot give the value."""
     assert series.folds is not None
     found = [
-        _by_fold(sample, codes, series.fold_count, by_class)
+        _by_fold(sample, codes, series.fold_count, metrics, by_class)
         for sample, codes in zip(series.samples, series.folds, strict=True)
     ]
     values = [[[fold.get(key, nan) for fold in repeat] for repeat in found] for key in keys]
     return np.array(values).reshape(len(keys), len(found), series.fold_count)
 
 
-def _by_fold(sample: Sample, codes: Array, folds: int, by_class: bool) -> list[dict[Key, float]]:
+def _by_fold(
+    sample: Sample, codes: Array, folds: int, metrics: Sequence[Metric], by_class: bool
+) -> list[dict[Key, float]]:
     def values() -> list[dict[Key, float]]:
         # Clusters and strata change no value, and their intervals are slow.
         plain = replace(
@@ -53,31 +52,11 @@ def _by_fold(sample: Sample, codes: Array, folds: int, by_class: bool) -> list[d
             design=replace(sample.design, cluster=None, stratum=None),
             context=replace(sample.context, resamples=None),
         )
-        metrics, members = applicable(sample), (np.flatnonzero(codes == fold) for fold in range(folds))
-        return [_values(plain.take(rows), metrics, by_class) if len(rows) else {} for rows in members]
+        members = (np.flatnonzero(codes == fold) for fold in range(folds))
+        return [engine.values(plain.take(rows), metrics, by_class) if len(rows) else {} for rows in members]
 
-    asked = ("folds", by_class or sample.context.task == "binary", codes.tobytes())
+    asked = ("folds", by_class or sample.context.has_one_table, codes.tobytes(), *metrics)
     return sample.remember(asked, values)
-
-
-def _values(sample: Sample, metrics: Sequence[Metric], by_class: bool) -> dict[Key, float]:
-    """As `measure` gives them, but without the draws behind the intervals of counts."""
-    context, found, rest = sample.context, dict[Key, float](), []
-    is_binary = context.task == "binary"
-    for metric in metrics:
-        overall, per_class = (
-            metric.overall(context),
-            metric.by_class(context) if by_class or is_binary else None,
-        )
-        read = sample.read(metric.reads) if sample.changes_when_read(metric.reads) else sample
-        if isinstance(overall, Pooled):
-            found[metric.key, None] = float(overall.statistic(read.totals)[0])
-        if isinstance(per_class, Drawn):
-            values = per_class.formula(as_counts(read.tally.weight.T, read.context)).tolist()
-            found |= {(metric.key, None if is_binary else code): each for code, each in enumerate(values)}
-        if not (isinstance(overall, Pooled | None) and isinstance(per_class, Drawn | None)):
-            rest.append(metric)
-    return found | {key: each.value for key, each in measure(sample, rest, by_class).items()}
 
 
 def _corrected(values: Array) -> tuple[list[float], list[float], int]:
@@ -111,7 +90,7 @@ def _is_clustered(series: Series) -> bool:
 
 def measure_folds(series: Series, metrics: Sequence[Metric], by_class: bool) -> Measurements[Estimate]:
     pooled, variances, _ = measure_repeats(_cases_only(series), metrics, by_class)
-    means, errors, freedom = _corrected(fold_values(series, by_class, list(pooled)))
+    means, errors, freedom = _corrected(fold_values(series, metrics, by_class, list(pooled)))
     t = float(critical(series.samples[0].context.level, freedom))
     by_key, found = {metric.key: metric for metric in metrics}, {}
     for (key, whole), value, error in zip(pooled.items(), means, errors, strict=True):
@@ -122,7 +101,8 @@ def measure_folds(series: Series, metrics: Sequence[Metric], by_class: bool) -> 
         else:
             is_lucky = _agree_by_luck(t * error, whole)
             down, up = _arms(t * error, whole, is_lucky or _is_clustered(series))
-            if isinstance(by_key[key[0]].per_class, LogRatio | OfSteps) and whole.method:
+            estimator = by_key[key[0]].per_class
+            if estimator and estimator.is_flattered_by_few_cases and whole.method:
                 # Small folds flatter a ratio or a curve's best point, so the pooled interval must lie within.
                 down, up = max(down, value - whole.low), max(up, whole.high - value)
             floor, ceiling = by_key[key[0]].bounds
@@ -145,7 +125,7 @@ def compare_folds(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -
         return _compare_apart(pair, metrics, by_class)
     whole_pair = replace(pair, baseline=_cases_only(pair.baseline), model=_cases_only(pair.model))
     pooled, variances, _ = compare_repeats(whole_pair, metrics, by_class)
-    before, after = (fold_values(each, by_class, list(pooled)) for each in aligned)
+    before, after = (fold_values(each, metrics, by_class, list(pooled)) for each in aligned)
     means, errors, freedom = _corrected(after - before)
     t, found = float(critical(pair.model.samples[0].context.level, freedom)), {}
     is_clustered = _is_clustered(pair.model)

@@ -10,11 +10,10 @@ import numpy as np
 
 from cmreport.stats.base import Array, Difference, Estimate
 from cmreport.stats.batches import compare_all, measure_all
-from cmreport.stats.estimators.of_tables import LogRatio
 from cmreport.stats.metrics.declaration import Key, Metric
 from cmreport.stats.repeats.covariance import covariances
 from cmreport.stats.repeats.variance_parts import MeanInterval, VarianceParts, VarianceSources
-from cmreport.stats.sample import Pair, Sample, as_counts
+from cmreport.stats.sample import Pair, Sample
 from cmreport.stats.uncertainty.intervals import critical
 
 RepeatKind = Literal["retrained", "readers", "resampled"]
@@ -93,23 +92,15 @@ def measure_repeats(series: Series, metrics: Sequence[Metric], by_class: bool) -
     by_key, method = {metric.key: metric for metric in metrics}, _method(series)
     for key, (down, up) in zip(keys, interval.reach.T.tolist(), strict=True):
         metric, value = by_key[key[0]], found[key].value
-        bias = _pooled_over_mean(series, metric, key[1], value)
+        # The interval is stretched to hold for the pooled counts' value too.
+        bias = (
+            metric.per_class.pooled_over_mean(series.samples, key[1] or 0, value) if metric.per_class else 1
+        )
         low, high = (value - down) * min(bias, 1), (value + up) * max(bias, 1)
         found[key] = with_interval(
             found[key], max(low, metric.bounds[0]), min(high, metric.bounds[1]), method
         )
     return Measurements(found, dict(zip(keys, interval.variances(), strict=True)))
-
-
-def _pooled_over_mean(series: Series, metric: Metric, code: int | None, mean: float) -> float:
-    """A mean of odds or likelihood ratios is too high where errors are few, however many the repeats.
-
-    Their interval is stretched to hold for the pooled counts' ratio too. For other metrics this is 1.
-    """
-    if not (isinstance(metric.per_class, LogRatio) and mean):
-        return 1.0
-    counts = np.sum([sample.tally.weight[code or 0] for sample in series.samples], axis=0)
-    return float(metric.per_class.formula(as_counts(counts, series.samples[0].context))) / mean
 
 
 def with_interval(found: Found, low: float, high: float, method: str) -> Found:

@@ -90,8 +90,8 @@ class Loss:
 
     def scales(self, context: MetricContext) -> tuple[float, float]:
         """For a loss over all classes: by how much to multiply the highest loss, and that of one answer."""
-        total = 2 if context.task == "multiclass" and self.counts_both_classes else 1
-        return total, total / context.tables if context.task == "multilabel" else total
+        total = 2 if context.shape == "multiclass" and self.counts_both_classes else 1
+        return total, total / context.tables if context.shape == "multilabel" else total
 
     def estimate(
         self,

@@ -13,7 +13,6 @@ from cmreport.report.wording.findings.phrases import (
 )
 from cmreport.report.wording.statement import Statement
 from cmreport.report.wording.values import bracketed
-from cmreport.stats.metrics.registry import metric_of
 
 
 def constant_prediction(view: View, values: FindingValues) -> Statement:
@@ -30,7 +29,7 @@ def constant_prediction(view: View, values: FindingValues) -> Statement:
     if values["answer"] is None:
         return Statement(_("{model} answers no case at all", **names), [advice])
     answer, positive = quoted_class(view, values["answer"]), view.results.positive
-    if not view.is_binary or positive is None or values["answer"] == positive:
+    if view.task.has_classes or positive is None or values["answer"] == positive:
         return Statement(_("{model} answers {answer} for every case", answer=answer, **names), [advice])
     count, cases = class_size(view, model, positive), cases_of(view, positive)
     claim = (
@@ -57,13 +56,13 @@ def answers_outside_classes(view: View, values: FindingValues) -> Statement:
 
 
 def no_better_than_trivial(view: View, values: FindingValues) -> Statement:
-    metric = metric_of(values["metric"])
+    metric = view.catalogue[values["metric"]]
     slots = view.slots(values) | {"metric": metric_name(metric)}
     if max(metric.direction * (values[end] - values["trivial"]) for end in ("low", "high")) < 0:
         claim = _("{model} is worse than a constant answer on {metric}", **slots)
     else:
         claim = _("{model} is not shown to beat a constant answer on {metric}", **slots)
-    value, trivial = two_values(metric.key, values["value"], values["trivial"])
+    value, trivial = two_values(view, metric.key, values["value"], values["trivial"])
     interval = numbers.interval(metric, values["low"], values["high"])
     slots = {"value": bracketed(value, interval), "trivial": trivial}
     if values["answer"] is None:

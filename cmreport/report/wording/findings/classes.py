@@ -20,8 +20,10 @@ def class_worse(view: View, values: FindingValues) -> Statement:
     if values["before"] is None:
         claim = _("{model} finds less of class “{label}” than {baseline} does", **slots)
     else:
-        slots["before"], slots["after"] = two_values(values["metric"], values["before"], values["after"])
-        if not view.is_binary:
+        slots["before"], slots["after"] = two_values(
+            view, values["metric"], values["before"], values["after"]
+        )
+        if view.task.has_classes:
             claim = _("{model} finds {after} of class “{label}”, down from {before}", **slots)
         elif values["metric"] == "sensitivity":
             claim = _(
@@ -35,7 +37,7 @@ def class_worse(view: View, values: FindingValues) -> Statement:
                 cases=cases_of(view, values["class"]),
                 **slots,
             )
-    change = change_with_interval(values)
+    change = change_with_interval(view, values)
     return Statement(
         claim, [_mistaken(view, values), _("The change from {baseline} is {change}.", change=change, **slots)]
     )
@@ -62,7 +64,7 @@ def class_missed(view: View, values: FindingValues) -> Statement:
         details.append(
             _("It misses all {count} cases of {label}.", count=size, label=quoted_class(view, first))
         )
-    if view.results.task == "multiclass":
+    if view.task.has_confusions:
         answer, share = max(view.answer_shares(model, first).items(), key=lambda each: each[1])
         details.append(_mistaken(view, {"mistaken_for": answer, "mistaken_share": share}))
     advice = ngettext(
@@ -74,7 +76,7 @@ def class_missed(view: View, values: FindingValues) -> Statement:
 
 
 def weak_class(view: View, values: FindingValues) -> Statement:
-    value, rest = two_values("sensitivity", values["value"], values["rest"])
+    value, rest = two_values(view, "sensitivity", values["value"], values["rest"])
     claim = _(
         "{model} finds {value} of class “{label}”, against {rest} of the other classes",
         value=value,

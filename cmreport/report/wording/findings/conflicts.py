@@ -8,7 +8,6 @@ from cmreport.report.names import metric_name
 from cmreport.report.view import View
 from cmreport.report.wording.findings.phrases import FindingValues
 from cmreport.report.wording.statement import Statement
-from cmreport.stats.metrics.registry import metric_of
 
 
 def verdicts_conflict(view: View, values: FindingValues) -> Statement:
@@ -25,7 +24,7 @@ def verdicts_conflict(view: View, values: FindingValues) -> Statement:
             **names,
         )
         return Statement(claim, [_changes(view, values), advice])
-    sides = {side: _metric_names(values[side]) for side in ("better", "worse")}
+    sides = {side: _metric_names(view, values[side]) for side in ("better", "worse")}
     advice = _("Say which matters more with “primary_metric” or “costs”.")
     return Statement(
         _(
@@ -50,8 +49,8 @@ def parents_disagree(view: View, values: FindingValues) -> Statement:
     )
 
 
-def _metric_names(keys: Iterable[str]) -> str:
-    return some_of(metric_name(metric_of(key)) for key in keys)
+def _metric_names(view: View, keys: Iterable[str]) -> str:
+    return some_of(metric_name(view.catalogue[key]) for key in keys)
 
 
 def _changes(view: View, values: FindingValues) -> str:
@@ -61,7 +60,7 @@ def _changes(view: View, values: FindingValues) -> str:
     changes = (
         _(
             "{change} in {metric}",
-            metric=metric_name(metric := metric_of(row["metric"])),
+            metric=metric_name(metric := view.catalogue[row["metric"]]),
             change=numbers.difference(
                 metric, row["difference"], numbers.decimals_to_show(metric, [row["difference"]])
             ),

@@ -19,19 +19,18 @@ from cmreport.report.wording.statement import Statement
 from cmreport.report.wording.values import bracketed
 from cmreport.results.rows import Group
 from cmreport.results.slice_rows import Condition
-from cmreport.stats.metrics.registry import metric_of
 
 _NUMBER = r"-?[\d.]+(?:e[+-]\d+)?"
 _BIN = re.compile(f"<(?P<below>{_NUMBER})|>=(?P<least>{_NUMBER})|(?P<low>{_NUMBER})-(?P<high>{_NUMBER})")
 
 
 def group_worse(view: View, values: FindingValues) -> Statement:
-    slots = view.slots(values) | {"metric": metric_name(metric_of(values["metric"]))}
-    slots["change"] = change_with_interval(values)
+    slots = view.slots(values) | {"metric": metric_name(view.catalogue[values["metric"]])}
+    slots["change"] = change_with_interval(view, values)
     if values["before"] is None:
         detail = _("There its {metric} changes by {change}.", **slots)
     else:
-        before, after = two_values(values["metric"], values["before"], values["after"])
+        before, after = two_values(view, values["metric"], values["before"], values["after"])
         detail = _(
             "There its {metric} is {after}, against {before} for {baseline}: {change}.",
             before=before,
@@ -45,22 +44,22 @@ def group_worse(view: View, values: FindingValues) -> Statement:
 
 
 def disparity(view: View, values: FindingValues) -> Statement:
-    key, metric = values["metric"], metric_of(values["metric"])
-    (first, group), (second, other_group) = worse_first(values)
+    key, metric = values["metric"], view.catalogue[values["metric"]]
+    (first, group), (second, other_group) = worse_first(view, values)
     slots = view.slots(values) | {
         "where": _where(view, group),
         "elsewhere": _where(view, other_group, is_second=True),
     }
-    slots["value"], slots["other"] = two_values(key, first, second)
+    slots["value"], slots["other"] = two_values(view, key, first, second)
     if key == "fpr":
-        cases = cases_of(view, view.binary_classes[1])
+        cases = cases_of(view, list(view.recalls)[1])
         claim = _(
             "{model} wrongly flags {value} of the {cases} {where}, and {other} {elsewhere}",
             cases=cases,
             **slots,
         )
     elif key == "fnr":
-        cases = cases_of(view, view.binary_classes[0])
+        cases = cases_of(view, view.results.positive)
         claim = _(
             "{model} misses {value} of the {cases} {where}, and {other} {elsewhere}", cases=cases, **slots
         )
@@ -90,7 +89,7 @@ def disparity(view: View, values: FindingValues) -> Statement:
 
 
 def weak_slice(view: View, values: FindingValues) -> Statement:
-    value, rest = two_values(values["metric"], values["value"], values["rest"])
+    value, rest = two_values(view, values["metric"], values["value"], values["rest"])
     if view.counts_cases(values["model"]):
         value = bracketed(
             value,
@@ -98,7 +97,7 @@ def weak_slice(view: View, values: FindingValues) -> Statement:
         )
     detail = _(
         "There its {metric} is {value}, against {rest} elsewhere. These cases hold {share} of those errors.",
-        metric=metric_name(metric_of(values["metric"])),
+        metric=metric_name(view.catalogue[values["metric"]]),
         value=value,
         rest=rest,
         share=numbers.percent(values["share_of_errors"]),
@@ -114,10 +113,12 @@ def weak_slice(view: View, values: FindingValues) -> Statement:
 
 
 def slice_worse(view: View, values: FindingValues) -> Statement:
-    slots = view.slots(values) | {"metric": metric_name(metric_of(values["metric"]))}
-    slots["after"], slots["before"] = two_values(values["metric"], values["value"], values["baseline_value"])
+    slots = view.slots(values) | {"metric": metric_name(view.catalogue[values["metric"]])}
+    slots["after"], slots["before"] = two_values(
+        view, values["metric"], values["value"], values["baseline_value"]
+    )
     slots["rest"], slots["rest_before"] = two_values(
-        values["metric"], values["rest"], values["baseline_rest"]
+        view, values["metric"], values["rest"], values["baseline_rest"]
     )
     return Statement(
         _("{model} is worse than {baseline} where {slice}", slice=conditions(values["conditions"]), **slots),
@@ -131,10 +132,10 @@ def slice_worse(view: View, values: FindingValues) -> Statement:
     )
 
 
-def worse_first(values: FindingValues) -> list[tuple[float, Group]]:
+def worse_first(view: View, values: FindingValues) -> list[tuple[float, Group]]:
     """A disparity's two values and groups. Of two selection rates, the higher is first."""
     sides = [(values["value"], values["group"]), (values["reference_value"], values["reference"])]
-    return sorted(sides, key=lambda side: side[0] * (metric_of(values["metric"]).direction or -1))
+    return sorted(sides, key=lambda side: side[0] * (view.catalogue[values["metric"]].direction or -1))
 
 
 def _as_condition(view: View, column: str, value: str | None) -> Condition:

@@ -6,7 +6,6 @@ from cmreport.report import numbers
 from cmreport.report.language import _, in_quotes
 from cmreport.report.view import View
 from cmreport.report.wording.values import bracketed
-from cmreport.stats.metrics.registry import metric_of
 
 LABEL_LENGTH = 45
 _GENERIC_LABELS = {"0", "1", "-1", "true", "false", "yes", "no", "positive", "negative"}
@@ -29,15 +28,15 @@ def class_size(view: View, model: str, label: str) -> str | None:
     return None if view.is_weighted else numbers.count(round(view.cases_by_class(model)[label]))
 
 
-def two_values(key: str, first: float, second: float) -> tuple[str, str]:
+def two_values(view: View, key: str, first: float, second: float) -> tuple[str, str]:
     """Two values of a metric, with enough decimals to differ."""
-    metric = metric_of(key)
+    metric = view.catalogue[key]
     extra = numbers.decimals_to_part(metric, first, second)
     return numbers.value(metric, first, extra), numbers.value(metric, second, extra)
 
 
-def change_with_interval(values: FindingValues) -> str:
-    metric = metric_of(values["metric"])
+def change_with_interval(view: View, values: FindingValues) -> str:
+    metric = view.catalogue[values["metric"]]
     difference, low, high = values["difference"], values["low"], values["high"]
     extra = numbers.decimals_to_show(metric, [difference, low, high])
     change = numbers.difference(metric, difference, extra)

@@ -1,6 +1,16 @@
-"""How rows stand for cases: counts, sampling weights, clusters and strata."""
+"""How rows stand for cases: counts, sampling weights, clusters and strata. All that they do to a variance,
+to a draw or to a resample is decided in this package.
 
-from collections.abc import Callable
+With both clusters and strata the rules differ, and each errs towards the wider interval that it can justify:
+
+- `variance`, and the tables of `clusters.py`, leave out one cluster at a time and ignore the strata.
+- `covariance` centres the clusters within strata, which can give a quarter of that. It is used only for the
+  share of one repeat's variance that the repeats have in common, where the scale cancels.
+- `resampling.py` draws clusters within strata only if no cluster spans two.
+- `sum_of_squares`, for slices, is the plain sandwich, and its caller takes the largest of three variances.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf, nan
@@ -8,11 +18,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cmreport.stats.base import Array, ratio
+from cmreport.stats.base import Array, is_same, ratio
 
+COLUMNS = ("count", "weight", "cluster", "stratum")
 SMALLEST_FIXED_STRATUM = 20
 """A smaller stratum cannot show its own variance, so its cases count as weighted but not stratified."""
 _MOST_FIXED_STRATA = 50
+_ROWS_AT_ONCE = 1 << 16
 
 
 class FixedStrata(NamedTuple):
@@ -47,7 +59,7 @@ class Design:
         return subgroup if self.stratum is None else replace(subgroup, whole_strata=self.drawn_by_stratum)
 
     def _mapped(self, rows: int, change: Callable[[Array], Array]) -> "Design":
-        columns = {name: getattr(self, name) for name in ("count", "weight", "cluster", "stratum")}
+        columns = {name: getattr(self, name) for name in COLUMNS}
         changed: dict[str, Any] = {name: change(each) for name, each in columns.items() if each is not None}
         return replace(self, rows=rows, **changed)
 
@@ -158,10 +170,44 @@ class Design:
             return independent
         if self.clusters < 2:
             return nan
-        # Leaving a cluster out moves the statistic by its influence over the share of the cases that remain.
-        moved = ratio(np.bincount(self.cluster_codes, self.weighted(influence)), 1 - self._cluster_shares)
+        sums = np.bincount(self.cluster_codes, self.weighted(influence))
         # As for proportions, clusters never add certainty.
-        return max(float(moved @ moved) * (self.clusters - 1) / self.clusters, independent)
+        return max(jackknife(sums, self._cluster_shares, np.ones(self.clusters)), independent)
+
+    def covariance(self, columns: Sequence[Array]) -> Array:
+        """Of the columns' weighted totals: over clusters if there are any, and within strata."""
+        cases, stratum = self.weighted(np.ones(self.rows), 0), self.stratum
+        weight = np.ones(self.rows) if self.weight is None else self.weight
+        if self.cluster is not None:
+            columns = [np.bincount(self.cluster_codes, self.weighted(column)) for column in columns]
+            cases = weight = np.ones(self.clusters)
+            if stratum is not None:
+                stratum = stratum[np.unique(self.cluster_codes, return_index=True)[1]]
+        products = np.zeros((len(columns), len(columns)))
+        for start in range(0, len(cases), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            block = np.array([column[rows] for column in columns]) * (weight[rows] * np.sqrt(cases[rows]))
+            products += block @ block.T
+        if stratum is not None:
+            sums = np.array([np.bincount(stratum, column * weight * cases) for column in columns])
+            products -= sums / np.maximum(np.bincount(stratum, cases), 1) @ sums.T
+        return np.nan_to_num(products)
+
+    def sum_of_squares(self, values: Array, by_cluster: bool = True) -> float:
+        """Of the cases' values, or of each cluster's sum of them. Sampling weights play no part."""
+        if self.cluster is None or not by_cluster:
+            return float(self.weighted(values, 0) @ values)
+        return float(np.square(np.bincount(self.cluster, self.weighted(values, 0))).sum())
+
+    def is_like(self, other: "Design") -> bool:
+        return all(is_same(getattr(self, name), getattr(other, name)) for name in COLUMNS)
+
+
+def jackknife(influences: Array, shares: Array, repeats: Array) -> float:
+    """The variance from leaving out one cluster at a time. Each entry stands for `repeats` equal clusters."""
+    # Leaving a cluster out moves the statistic by its influence over the share of the cases that remain.
+    moved, clusters = ratio(influences, 1 - shares), repeats.sum()
+    return float(repeats @ moved**2 * (clusters - 1) / clusters)
 
 
 def cluster_freedom(effective: float, clusters: float) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cmreport.stats.base import Array
 from cmreport.stats.design import SMALLEST_FIXED_STRATUM, Design
-from cmreport.stats.uncertainty.draws import OF_RESAMPLES, generator
+from cmreport.stats.draws import OF_RESAMPLES, generator
 
 _NUMBERS_PER_CHUNK = 400_000
 _FEW_RESAMPLES = 16

@@ -1,0 +1,140 @@
+"""Decides what page 1 leads with. It reads only the tables of Results, so stored results serve too.
+
+It answers the question that the config asks: gates, else a comparison, else groups, else one model. A finding
+takes its place, or qualifies it, when the plain answer would mislead. `winner.py` has the plain answer.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from cmreport.analysis.conclusion import advice, doubts
+from cmreport.analysis.conclusion.winner import plain_answer, winners_of
+from cmreport.results import ResultsRecord
+from cmreport.results.conclusion import Answer, Conclusion, Lead, Tone
+from cmreport.results.findings import VOIDING, Finding, is_main_loss
+from cmreport.results.index import ResultsIndex
+from cmreport.results.rows import BLOCKING, GateRow
+from cmreport.stats.metrics.registry import CASES
+
+_CONFLICTS = ("verdicts_conflict", "parents_disagree")
+_LOSSES = ("class_worse", "group_worse", "slice_worse")
+_FAILURES = ("class_missed", "no_better_than_trivial")
+
+
+class _Headline(NamedTuple):
+    lead: Lead
+    tone: Tone
+    finding: Finding | None = None
+
+
+def with_conclusion(results: ResultsRecord) -> ResultsRecord:
+    index = ResultsIndex(results)
+    answer = plain_answer(index)
+    lead, tone, stated = (_of_gates if results.gates else _without_gates)(index, answer)
+    conclusion: Conclusion = {
+        "lead": lead,
+        "tone": tone,
+        "finding": None if stated is None else index.findings.index(stated),
+        "answer": answer,
+        "answer_stands": _answer_stands(index),
+        "unsettled": doubts.unsettled(index, index.focus),
+        "calibration": advice.calibration_faults(index),
+        "suited": advice.suited_models(index),
+    }
+    return replace(results, conclusion=conclusion)
+
+
+def _first(
+    index: ResultsIndex, codes: Collection[str], models: Collection[str | None] | None = None
+) -> Finding | None:
+    found = (each for each in index.findings if each["code"] in codes)
+    return next((each for each in found if models is None or each["values"]["model"] in models), None)
+
+
+def _new_class_missed(index: ResultsIndex, models: Collection[str | None]) -> Finding | None:
+    found = _first(index, ["class_missed"], models)
+    return found if found and found["values"]["is_new"] else None
+
+
+def _answer_stands(index: ResultsIndex) -> bool:
+    found = _first(index, VOIDING)
+    if found is None or (index.primary.uses_scores and found["code"] == "constant_prediction"):
+        return True
+    matter = (index.results.baseline, index.focus, *index.results.best)
+    return len(index.models) > 2 and found["values"]["model"] not in matter
+
+
+def _without_gates(index: ResultsIndex, answer: Answer) -> _Headline:
+    if found := _first(index, VOIDING):
+        return _Headline("finding", "worse", found)
+    if len(index.models) == 1:
+        if found := _first(index, ["disparity"]) or _first(index, _FAILURES):
+            return _Headline("finding", "caution", found)
+        return _Headline("no_group_differs" if index.groupings else "answer", "neutral")
+    winners, is_worse = winners_of(index, answer), answer["code"] == "worse"
+    subjects = winners or [index.focus]
+    if found := _new_class_missed(index, subjects):
+        return _Headline("finding", "caution", found)
+    conflict = _first(index, _CONFLICTS, subjects[:1])
+    if conflict and "primary_metric" not in index.results.config:
+        return _Headline("finding", "caution", conflict)
+    loss = None if is_worse or conflict or len(index.models) > 2 else _first(index, _LOSSES, subjects)
+    if loss := loss or _first(index, ["no_better_than_trivial"], winners[:1]):
+        return _Headline("answer_but_finding", "caution", loss)
+    if winners:
+        return _Headline("answer", "better" if doubts.are_unopposed(index, winners) else "caution")
+    return _Headline("answer", "worse" if is_worse else "neutral")
+
+
+def _of_gates(index: ResultsIndex, answer: Answer) -> _Headline:
+    judged = [gate for gate in index.gates_failures_first if gate["status"] != "skipped"]
+    if not judged:
+        return _Headline("unjudged", "caution")
+    if judged[0]["status"] in BLOCKING:
+        return _Headline("blocked", "blocked", _cause(index, index.gates_of_first_blocked))
+    models = [gate["model"] for gate in index.results.gates if gate["model"]]
+    if found := _first(index, VOIDING) or _new_class_missed(index, models) or _first(index, _LOSSES, models):
+        return _Headline("passed_but_finding", "caution", found)
+    if answer["code"] == "worse":
+        return _Headline("passed_but_worse", "caution")
+    is_clear = len(judged) == len(index.results.gates) and doubts.are_unopposed(index, set(models))
+    return _Headline("passed", "better" if is_clear else "neutral")
+
+
+def _cause(index: ResultsIndex, own: list[GateRow]) -> Finding | None:
+    """The finding behind a block, if one is: unusable answers, or a class, group or slice that fell."""
+    model = own[0]["model"]
+    of_quality = [
+        gate
+        for gate in own
+        if gate["status"] in BLOCKING
+        and gate["metric"] not in (None, CASES.key)
+        and index.catalogue[gate["metric"]].direction
+    ]
+    if of_quality and (found := _first(index, VOIDING, [model])):
+        return found
+    failed = [gate for gate in of_quality if gate["status"] == "failed" and not (gate["by"] or gate["group"])]
+    gated, found = {gate["class"] for gate in failed}, _first(index, _LOSSES, [model])
+    if found is None:
+        # A comparison leaves out the new cases, so only a floor can have failed for a new class.
+        has_floor = any(gate["baseline"] is None and gate["class"] is None for gate in failed)
+        return _new_class_missed(index, [model]) if has_floor else None
+    if is_main_loss(found):
+        return found if None in gated else None
+    fallen = [
+        each for each in index.findings if (each["code"], each["values"]["model"]) == ("class_worse", model)
+    ]
+    if index.task.has_positive or not fallen:
+        return None
+    if None in gated and _stands_alone(index, fallen):
+        return fallen[0]
+    return next((each for each in fallen if each["values"]["class"] in gated), None)
+
+
+def _stands_alone(index: ResultsIndex, fallen: list[Finding]) -> bool:
+    """Whether the first class fell twice as far as any other, and makes up a good part of the whole loss."""
+    values, falls = fallen[0]["values"], [-each["values"]["difference"] for each in fallen]
+    overall = index.comparison(index.against_baseline[values["model"]], "macro_sensitivity")
+    whole_loss = -overall["difference"] * len(index.results.classes) if overall else 0
+    return falls[0] >= 2 * max(falls[1:], default=0) and falls[0] >= whole_loss / 3

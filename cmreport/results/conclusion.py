@@ -1,0 +1,75 @@
+"""The conclusion: what the analysis has decided that the report should say. The report only words it."""
+
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+Tone = Literal["blocked", "worse", "caution", "neutral", "better"]
+"""`better` is green, and only when nothing on the page argues against the headline."""
+AnswerCode = Literal[
+    "one_model",
+    "better",
+    "worse",
+    "inconclusive",
+    "no_verdict",
+    "best",
+    "beat_baseline",
+    "leaders",
+    "all_alike",
+    "none_better",
+]
+Lead = Literal[
+    "answer",
+    "finding",
+    "answer_but_finding",
+    "no_group_differs",
+    "blocked",
+    "passed",
+    "passed_but_finding",
+    "passed_but_worse",
+    "unjudged",
+]
+CalibrationFault = Literal["not_rising", "too_extreme", "too_moderate", "too_high", "too_low"]
+STRICT_TARGET = 0.99
+"""The target that stands for “miss nothing” and for “no false alarms”: 100% would rest on a single case."""
+
+
+class Answer(TypedDict):
+    """How the models compare on the primary metric, before gates and findings."""
+
+    code: AnswerCode
+    models: list[str]
+    """Those that it names."""
+    leader: str | None
+    """The model whose comparison with the baseline is the evidence."""
+
+
+class Unsettled(TypedDict):
+    """The other headline metric on which a model may be furthest below the baseline, and by how much."""
+
+    metric: str
+    drop: float
+
+
+class Suited(TypedDict):
+    """The models that best serve a strict sensitivity or specificity."""
+
+    goal: str
+    models: list[str]
+    reaches_target: bool
+    sensitivity: float
+    specificity: float
+
+
+class Conclusion(TypedDict):
+    lead: Lead
+    """What the headline says."""
+    tone: Tone
+    finding: int | None
+    """The place in `findings` of the one that the headline states."""
+    answer: Answer
+    answer_stands: bool
+    """False when a model's unusable answers make the comparison meaningless."""
+    unsettled: Unsettled | None
+    calibration: dict[str, list[CalibrationFault]]
+    suited: list[Suited]

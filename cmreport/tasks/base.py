@@ -1,0 +1,77 @@
+"""What a task decides, and the context of a run, which names its task."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple
+
+from cmreport.stats.base import Array, MetricContext, Shape
+from cmreport.stats.metrics.declaration import Metric
+from cmreport.stats.metrics.registry import Catalogue
+
+
+class CodedMatrix(NamedTuple):
+    """The columns that one confusion matrix counts."""
+
+    label: str | None
+    """The label that it is about, if a model has a matrix for each."""
+    truth: Array
+    prediction: Array
+    names: Sequence[str]
+    """What the codes in those stand for."""
+
+
+class Task(ABC):
+    """Other code asks what a task has, and never which one it is."""
+
+    name: ClassVar[str]
+    shape: ClassVar[Shape]
+    headline: ClassVar[tuple[str, ...]]
+    """The usual rows of page 1. The first is the primary metric."""
+    findings: ClassVar[frozenset[str]] = frozenset()
+    """The codes of the findings to look for, beyond those that suit every task."""
+    error_rates: ClassVar[tuple[str, ...]] = ()
+    """The metrics that groups are compared on, since they do not move with prevalence."""
+    slice_metrics: ClassVar[tuple[str, ...]] = ("error_rate", "accuracy")
+    """Those that count errors, and so can be searched. By default `error_rates` are, or else the first."""
+
+    has_positive: ClassVar[bool] = False
+    """One class is to be detected, and the overall values are about it."""
+    has_classes: ClassVar[bool] = False
+    """Each class has values of its own, against the rest."""
+    has_confusions: ClassVar[bool] = False
+    """A case has one of many classes, so it matters which was mistaken for which."""
+    has_labels: ClassVar[bool] = False
+    """A case may have several classes, each with a matrix of its own."""
+
+    def __str__(self) -> str:
+        return self.name
+
+    def has(self, metric: Metric) -> bool:
+        """Whether the metric means anything here, given that the cases have what it needs."""
+        return True
+
+    @abstractmethod
+    def encode(self, columns: Mapping[str, Array], context: MetricContext) -> Mapping[str, Array]:
+        """From the columns of Cases to those of a sample of this shape."""
+
+    @abstractmethod
+    def of_answer(self, scores: Array, against: Array, answers: Array, context: MetricContext) -> Array:
+        """The score of each answer that was given. `against` is the score of the other side of each."""
+
+    def matrices(self, truth: Array, prediction: Array, classes: Sequence[str]) -> list[CodedMatrix]:
+        return [CodedMatrix(None, truth, prediction, classes)]
+
+    def recalls(self, classes: Sequence[str], positive: str | None) -> dict[str, tuple[str, str | None]]:
+        """For each class, the metric and class of the row that says how often it is found."""
+        return {label: ("sensitivity", label) for label in classes}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunContext(MetricContext):
+    """What the statistics need, with the task and the metrics of the run."""
+
+    task: Task
+    catalogue: Catalogue = field(default_factory=Catalogue)
+    shows_confidence: bool = False
+    """Whether to draw the curve of accuracy against the share of cases that are answered."""
