@@ -33,7 +33,7 @@ from cmreport.results.index import shown_metrics
 from cmreport.results.metric_info import described
 from cmreport.results.notices import Notice, each_once
 from cmreport.results.revisions import revisions_of
-from cmreport.results.rows import BLOCKING, Run, TrendRun, blocking_names
+from cmreport.results.rows import BLOCKING, Run, TrendRun, blocking_names, first_failure
 from cmreport.stats.base import MetricContext
 from cmreport.tasks import TaskName
 
@@ -132,7 +132,7 @@ def with_notices(config: Config, results: ResultsRecord, notices: Sequence[Notic
     """Add notices, block on those that `fail_on` names, and settle whether the run passed."""
     gates = results.gates + blocking_notices(config, notices)
     passed = not any(gate["status"] in BLOCKING for gate in gates)
-    outcome = {"passed": passed, "blocked_by": blocking_names(gates)}
+    outcome = {"passed": passed, "blocked_by": blocking_names(gates), "first_failure": first_failure(gates)}
     history = [run if run["number"] is not None else {**run, **outcome} for run in results.history]
     results = replace(
         results,

@@ -21,7 +21,7 @@ from cmreport.history.runs import (
     parsed,
     tidy_run_name,
 )
-from cmreport.results.rows import ModelRow, TrendPoint, TrendRun
+from cmreport.results.rows import GateRow, ModelRow, TrendPoint, TrendRun, first_failure
 
 TREND_RUNS = 60
 NOISE_NIGHTS = 30
@@ -216,6 +216,7 @@ def _trend(database: sqlite3.Connection, label: str | None, config: Config) -> l
             "cases": run["cases"],
             "test_set": run["test_set"],
             "blocked_by": blocked_by(run),
+            "first_failure": None if run["passed"] else first_failure(parsed(run["gates"], list[GateRow])),
             "points": list(_points(database, run["number"], config)),
         }
         for run in reversed(newest)

@@ -88,9 +88,8 @@ class View(ResultsIndex):
             row["metric"] for row in self.results.metrics if row["class"] is None and row["group"] is None
         )
 
-    def cases_by_class(self, model: str) -> dict[str, float]:
-        """As `class_sizes`, but a case that was answered several times counts once."""
-        return {label: size / self.repeats(model) for label, size in self.class_sizes(model).items()}
+    def is_earlier_run(self, model: str | None) -> bool:
+        return model in self.models and self.models[model]["source"] == "history"
 
     def findings_of(self, *codes: str) -> list[dict[str, Any]]:
         """The values of each finding that has one of these codes."""

@@ -25,6 +25,7 @@ Lead = Literal[
     "no_group_differs",
     "blocked",
     "passed",
+    "non_inferior",
     "passed_but_finding",
     "passed_but_worse",
     "unjudged",
@@ -51,6 +52,22 @@ class Unsettled(TypedDict):
     drop: float
 
 
+class OpenGap(TypedDict):
+    """In a grouping without a finding, the widest gap that the cases do not rule out."""
+
+    by: list[str]
+    metric: str | None
+    """None if the groups cannot be compared."""
+    gap: float | None
+
+
+class Guessing(TypedDict):
+    """A beaten baseline gave one answer far more often than it was true."""
+
+    answer: str
+    share: float
+
+
 class Suited(TypedDict):
     """The models that best serve a strict sensitivity or specificity."""
 
@@ -71,5 +88,9 @@ class Conclusion(TypedDict):
     answer_stands: bool
     """False when a model's unusable answers make the comparison meaningless."""
     unsettled: Unsettled | None
+    open_gaps: list[OpenGap]
+    guessing: Guessing | None
+    only_class: str | None
+    """The class of every case, if the test set has no other."""
     calibration: dict[str, list[CalibrationFault]]
     suited: list[Suited]

@@ -146,6 +146,10 @@ class ResultsIndex:
         rows = {label: self.metric(model, *place) for label, place in self.recalls.items()}
         return Counter({label: row["denominator"] for label, row in rows.items() if row})
 
+    def cases_by_class(self, model: str) -> dict[str, float]:
+        """As `class_sizes`, but a case that was answered several times counts once."""
+        return {label: size / self.repeats(model) for label, size in self.class_sizes(model).items()}
+
     def counts(self, model: str, label: str | None = None) -> Counts:
         """The 2×2 table of a binary task, or of one class against the rest."""
         rows = (self.metric(model, key, label) for key in ("specificity", "fpr", "fnr", "sensitivity"))

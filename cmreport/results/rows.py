@@ -204,6 +204,11 @@ def blocking_names(gates: Iterable[GateRow]) -> list[str]:
     return list(dict.fromkeys(gate["name"] for gate in gates if gate["status"] in BLOCKING))
 
 
+def first_failure(gates: Iterable[GateRow]) -> GateRow | None:
+    blocking = (gate for gate in gates if gate["status"] in BLOCKING)
+    return min(blocking, key=lambda gate: BLOCKING.index(gate["status"]), default=None)
+
+
 class Cost(TypedDict):
     """A cost that the config sets. In a multilabel task the classes are "1" and "0"."""
 
@@ -228,4 +233,5 @@ class TrendRun(TypedDict):
     test_set: str
     blocked_by: NotRequired[list[str]]
     """The names of the gates that blocked the run."""
+    first_failure: NotRequired[GateRow | None]
     points: list[TrendPoint]

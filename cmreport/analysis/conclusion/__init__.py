@@ -6,13 +6,13 @@ takes its place, or qualifies it, when the plain answer would mislead. `winner.p
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from cmreport.analysis.conclusion import advice, doubts
 from cmreport.analysis.conclusion.winner import plain_answer, winners_of
 from cmreport.results import ResultsRecord
 from cmreport.results.conclusion import Answer, Conclusion, Lead, Tone
-from cmreport.results.findings import VOIDING, Finding, is_main_loss
+from cmreport.results.findings import VOIDING, Finding, FindingCode, is_main_loss
 from cmreport.results.index import ResultsIndex
 from cmreport.results.rows import BLOCKING, GateRow
 from cmreport.stats.metrics.registry import CASES
@@ -39,6 +39,9 @@ def with_conclusion(results: ResultsRecord) -> ResultsRecord:
         "answer": answer,
         "answer_stands": _answer_stands(index),
         "unsettled": doubts.unsettled(index, index.focus),
+        "open_gaps": doubts.open_gaps(index),
+        "guessing": doubts.guessing(index, answer),
+        "only_class": doubts.only_class(index),
         "calibration": advice.calibration_faults(index),
         "suited": advice.suited_models(index),
     }
@@ -80,11 +83,26 @@ def _without_gates(index: ResultsIndex, answer: Answer) -> _Headline:
     if conflict and "primary_metric" not in index.results.config:
         return _Headline("finding", "caution", conflict)
     loss = None if is_worse or conflict or len(index.models) > 2 else _first(index, _LOSSES, subjects)
-    if loss := loss or _first(index, ["no_better_than_trivial"], winners[:1]):
+    if (
+        loss := loss
+        or _first(index, ["no_better_than_trivial"], winners[:1])
+        or _great_weakness(index, answer)
+    ):
         return _Headline("answer_but_finding", "caution", loss)
     if winners:
         return _Headline("answer", "better" if doubts.are_unopposed(index, winners) else "caution")
     return _Headline("answer", "worse" if is_worse else "neutral")
+
+
+def _great_weakness(index: ResultsIndex, answer: Answer) -> Finding | None:
+    """The winner misses most of a class, and nothing else costs it more."""
+    found = _first(index, get_args(FindingCode), answer["models"][:1])
+    if found is None or answer["code"] not in ("better", "best"):
+        return None
+    is_great = found["code"] == "class_missed" or (
+        found["code"] == "weak_class" and found["values"]["value"] < 0.5
+    )
+    return found if is_great else None
 
 
 def _of_gates(index: ResultsIndex, answer: Answer) -> _Headline:
@@ -99,7 +117,8 @@ def _of_gates(index: ResultsIndex, answer: Answer) -> _Headline:
     if answer["code"] == "worse":
         return _Headline("passed_but_worse", "caution")
     is_clear = len(judged) == len(index.results.gates) and doubts.are_unopposed(index, set(models))
-    return _Headline("passed", "better" if is_clear else "neutral")
+    is_one_study = len(set(models)) == 1 and {gate["rule"] for gate in judged} == {"non_inferior"}
+    return _Headline("non_inferior" if is_one_study else "passed", "better" if is_clear else "neutral")
 
 
 def _cause(index: ResultsIndex, own: list[GateRow]) -> Finding | None:

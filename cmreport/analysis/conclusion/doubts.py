@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from cmreport.results.conclusion import Unsettled
+from cmreport.results.conclusion import Answer, Guessing, OpenGap, Unsettled
 from cmreport.results.findings import VOIDING
 from cmreport.results.index import ResultsIndex
 from cmreport.results.notices import MINOR_NOTICES
@@ -25,7 +25,8 @@ _NO_OBJECTION = (
 def are_unopposed(index: ResultsIndex, models: Collection[str]) -> bool:
     results = index.results
     return not (
-        any(each["code"] not in _NO_OBJECTION for each in results.notices)
+        only_class(index)
+        or any(each["code"] not in _NO_OBJECTION for each in results.notices)
         or any((gate["status"], gate["reason"]) == ("skipped", "small_group") for gate in results.gates)
         or any(each["values"]["model"] in models or each["code"] in VOIDING for each in index.findings)
         or any(row["verdict"] == "worse" for model in models for row in _headline_rows(index, model))
@@ -48,3 +49,38 @@ def unsettled(index: ResultsIndex, model: str) -> Unsettled | None:
             )
     change, key = min(drops, default=(0.0, ""))
     return {"metric": key, "drop": -change} if change < -_WORTH_A_WARNING else None
+
+
+def only_class(index: ResultsIndex) -> str | None:
+    present = [label for label, size in index.class_sizes(index.focus).items() if size]
+    return present[0] if len(present) == 1 and not index.task.has_labels else None
+
+
+def open_gaps(index: ResultsIndex) -> list[OpenGap]:
+    found = {tuple(each["values"]["group"]) for each in index.findings if each["code"] == "disparity"}
+    open_ones: list[OpenGap] = []
+    for by in (each for each in index.groupings if each not in found):
+        keys = index.task.error_rates or (index.primary.key,)
+        if index.task.error_rates and index.is_protected(by):
+            keys = (*keys, "precision")
+        gaps = [
+            (gap["high"], gap["metric"])
+            for gap in index.results.gaps
+            if (gap["model"], gap["class"], tuple(gap["by"])) == (index.focus, None, by)
+            and gap["metric"] in keys
+            and gap["high"] is not None
+        ]
+        widest, metric = max(gaps) if gaps else (None, None)
+        open_ones.append({"by": list(by), "metric": metric, "gap": widest})
+    return open_ones
+
+
+def guessing(index: ResultsIndex, answer: Answer) -> Guessing | None:
+    baseline = index.results.baseline
+    if index.task.has_labels or not answer["leader"] or index.verdict_of(answer["leader"]) != "better":
+        return None
+    for label in index.results.classes if index.task.has_classes else ():
+        given, true = (index.value(baseline, key, label) or 0 for key in ("selection_rate", "prevalence"))
+        if max(0.5, 2 * true) < given < 1:
+            return {"answer": label, "share": given}
+    return None

@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from math import inf
 
 from cmreport.analysis.findings import answers, changes, weaknesses
+from cmreport.analysis.findings.cost import cost_of
 from cmreport.analysis.findings.search import Search
 from cmreport.results import ResultsRecord
 from cmreport.results.findings import VOIDING, Finding, is_main_loss
@@ -24,9 +26,7 @@ KINDS: tuple[Callable[[ResultsIndex], Search], ...] = (
     weaknesses.weak_slice,
     weaknesses.weak_class,
 )
-"""Most important first: what voids a comparison, then what got worse, then where a model is weak.
-Each is named for the code of its findings.
-"""
+"""Each is named for the code of its findings. Of two with one subject, the earlier is kept."""
 _IN_ANY_TASK = {"verdicts_conflict", "group_worse", "slice_worse", "disparity", "weak_slice"}
 
 
@@ -39,12 +39,25 @@ def with_findings(results: ResultsRecord) -> ResultsRecord:
     searches = [kind(index) for kind in KINDS if kind.__name__ in _IN_ANY_TASK | index.task.findings]
     share = (1 - results.level) / max(sum(search.tests > 0 for search in searches), 1)
     found = _without_echoes([each for search in searches for each in search.shown(share)])
-    fallen = Counter(each["values"]["model"] for each in found if each["code"] == "class_worse")
+    return replace(results, findings=_ranked(index, found))
 
-    def explains_the_rest(each: Finding) -> bool:
-        return each["code"] in VOIDING or (is_main_loss(each) and fallen[each["values"]["model"]] > 1)
 
-    return replace(results, findings=sorted(found, key=explains_the_rest, reverse=True))
+def _ranked(index: ResultsIndex, findings: list[Finding]) -> list[Finding]:
+    """What voids the results, then by model: those blocked, the leading one, the rest. Then by cost."""
+    fallen = Counter(each["values"]["model"] for each in findings if each["code"] == "class_worse")
+    costs = [cost_of(index, each) for each in findings]
+    ceiling = inf
+    for place, each in enumerate(findings):
+        if each["code"] == "disparity":  # These come ranked, with the protected groupings first.
+            costs[place] = ceiling = min(costs[place], ceiling)
+        elif is_main_loss(each) and fallen[each["values"]["model"]] > 1:
+            costs[place] = inf  # It explains why those classes fell.
+
+    def rank(place: int) -> tuple[bool, bool, bool, float]:
+        code, model = findings[place]["code"], findings[place]["values"]["model"]
+        return code not in VOIDING, model not in index.blocked, model != index.focus, -costs[place]
+
+    return [findings[place] for place in sorted(range(len(findings)), key=rank)]
 
 
 def _without_echoes(findings: list[Finding]) -> list[Finding]:

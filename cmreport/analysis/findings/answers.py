@@ -32,6 +32,8 @@ def answers_outside_classes(index: ResultsIndex) -> Search:
     if config.get("ordered"):
         return Search([])
     true = {row["truth"] for row in index.results.cells}
+    if len(true) < 2:  # The other answers are then real classes that this test set lacks.
+        return Search([])
     known = {None, *true, *map(str, config.get("classes", []))}
     for model in (name for name in index.current if index.models[name]["score_type"] is None):
         cells, strays = index.cells(model), Counter[str | None]()

@@ -48,10 +48,24 @@ def class_worse(index: ResultsIndex) -> Search:
     found = []
     for row, p_value in _losses(index, rows):
         label = places[row["metric"], row["class"]]
+        if not _f1_fell(index, row, label):
+            continue
         values = {**_change(index, row), "class": label, **_new_confusion(index, row)}
         topic = row["model"] if _is_minor(index, row["model"]) else None
         found.append(Candidate(finding("class_worse", **values), p_value, topic))
     return Search(found, len(rows))
+
+
+def _f1_fell(index: ResultsIndex, row: Comparison, label: str) -> bool:
+    """If not, the baseline found more of the class only by giving that answer to other cases too."""
+    if label == index.results.positive or index.task.has_classes:
+        change = index.comparison(row, "f1", row["class"])
+        return change is None or change["difference"] < 0
+    before, after = (index.counts(row[side]) for side in ("baseline", "model"))
+    return bool(
+        after.tn / (after.negatives + after.predicted_negatives)
+        < before.tn / (before.negatives + before.predicted_negatives)
+    )
 
 
 def _is_minor(index: ResultsIndex, model: str) -> bool:

@@ -15,6 +15,7 @@ from cmreport.stats.uncertainty.intervals import critical, wilson
 
 LEAST_MISSED_CASES = 10
 _EXAMPLES, _WIDE_GAP = 5, 0.1
+_ONLY_IF_PROTECTED = {"precision", "selection_rate"}
 _AS_ERROR_RATE = {"specificity": "fpr", "sensitivity": "fnr"}
 
 
@@ -121,7 +122,11 @@ def disparity(index: ResultsIndex) -> Search:
     rows = [
         {**row, "protected": index.is_protected(tuple(row["group"]))} for row in source(index, list(tiers))
     ]
-    rows = [row for row in rows if row["protected"] or row["metric"] != "selection_rate"]
+    rows = [
+        row
+        for row in rows
+        if row["protected"] or row["metric"] not in _ONLY_IF_PROTECTED - {index.primary.key}
+    ]
     clearest: dict[Any, float] = {}
     for row in sorted(rows, key=lambda row: row["p_value"]):
         clearest.setdefault((row["metric"], *row["group"]), row["p_value"])
@@ -139,14 +144,19 @@ def disparity(index: ResultsIndex) -> Search:
 
 
 def _tiers(index: ResultsIndex) -> dict[str, int]:
-    """The metrics to compare, lowest tier first. Error rates lead, since the others move with prevalence.
+    """The metrics to compare, lowest tier first.
 
-    Of the two, the one that the primary metric measures leads. A selection rate counts only where protected.
+    A primary metric that needs no threshold leads. Next are the error rates, since the others move with
+    prevalence, and of those first the one that the primary metric measures.
     """
-    primary = _AS_ERROR_RATE.get(index.primary.key, index.primary.key)
-    if not index.task.error_rates:
-        return {index.primary.key: 0}
-    return {primary: 2, "selection_rate": 3} | {key: int(key != primary) for key in _AS_ERROR_RATE.values()}
+    if not index.task.error_rates or index.primary.uses_scores:
+        tiers = {index.primary.key: -1}
+    else:
+        tiers = {_AS_ERROR_RATE.get(index.primary.key, index.primary.key): 2}
+    if index.task.error_rates:
+        tiers |= {key: int(key not in tiers) for key in index.task.error_rates}
+        tiers = {"precision": 3, "selection_rate": 4} | tiers
+    return tiers
 
 
 def _stored_disparities(index: ResultsIndex, keys: list[str]) -> Iterator[dict[str, Any]]:

@@ -5,7 +5,7 @@ from cmreport.report.language import _
 from cmreport.report.parts import Cell
 from cmreport.report.view import View
 from cmreport.report.wording import codes
-from cmreport.report.wording.values import interval_text
+from cmreport.report.wording.values import counts_behind, interval_text
 from cmreport.results.rows import MetricRow
 
 SMALL_MARK = "‡"
@@ -26,8 +26,8 @@ def value_cell(
         cell.aside, cell.kind = interval, f"{cell.kind} ranged".strip()
         return cell
     cell.note = interval
-    if fraction and row["numerator"] is not None and row["denominator"] is not None:
-        cell.aside = numbers.fraction(row["numerator"], row["denominator"])
+    if fraction and (counts := counts_behind(view, row)):
+        cell.aside = numbers.fraction(*counts)
     return cell
 
 

@@ -38,7 +38,7 @@ def group_forest(view: View, most: int) -> GroupForest | None:
             Cell(metric_title(metric), kind="over-two"),
             Cell(_("scale {range}", range=left_to_right(plain(ends))), kind="axis"),
         ]
-    table = Table(header, [29, 8, *[9, 63 / len(metrics) - 9] * len(metrics)])
+    table = Table(header, [22, 7, *[15, 71 / len(metrics) - 15] * len(metrics)])
     for by, groups in chosen.items():
         reference = view.reference(view.focus, by)
         table.rows.append([words(joined(map(as_typed, by)))])
@@ -60,6 +60,8 @@ def _metrics(view: View) -> list[Metric]:
         return [view.catalogue[key] for key in dict.fromkeys([view.primary.key, *view.results.headline])][:2]
     is_asked = "primary_metric" in view.results.config or not any(map(view.is_protected, view.groupings))
     keys = ["fpr", "fnr", *found, view.primary.key if is_asked else "selection_rate"]
+    if view.primary.uses_scores:
+        keys.insert(0, view.primary.key)
     return [view.catalogue[key] for key in dict.fromkeys(keys) if key not in ("sensitivity", "specificity")][
         :3
     ]
@@ -116,7 +118,7 @@ def _row(
         is_found = (metric.key, group) in _disparities(view)
         colour = _FOUND if is_found else "#8a94a1" if row["small"] else view.looks[view.focus].colour
         about = replace(scale, zero=view.value(view.focus, metric.key, None, reference))
-        value = replace(cells.value_cell(view, row), note="")
+        value = replace(cells.value_cell(view, row, fraction=True), note="")
         value.kind = "strong worse" if is_found else value.kind
         line += [
             value,
@@ -131,7 +133,7 @@ def _notes(view: View, table: Table) -> list[str]:
         _("A bar is a {level} interval, and the upright line is the reference group’s value.", level=level)
     ]
     if _disparities(view):
-        notes.append(_("Bold red marks the worse side of a finding."))
+        notes.append(_("Bold red marks the group that fares worse in a finding."))
     if any(cell.text.endswith(cells.SMALL_MARK) for row in table.rows for cell in row[2:]):
         size = numbers.count(view.min_group_size)
         notes.append(

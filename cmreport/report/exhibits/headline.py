@@ -1,5 +1,6 @@
 """The table of headline metrics: by metric for one or two models, and ranked for more."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from cmreport.report import numbers
@@ -30,8 +31,33 @@ def headline_tables(view: View, most_rows: int, with_hints: bool = True) -> list
     tables = _tables(view, most_rows, with_hints)
     if any(cell.text.endswith(_UNTESTED_MARK) for row in tables[-1].rows for cell in row[1:]):
         tables[-1].notes.append(_("A value marked * could not be tested."))
-    tables[-1].notes += _shared_note(view)
+    tables[-1].notes += [*_shared_note(view), *_folds_note(view), *_margin_note(view)]
     return tables
+
+
+def _folds_note(view: View) -> Iterator[str]:
+    row = view.metric(view.focus, view.primary.key)
+    if row and row["value"] is not None and row["denominator"] and "folds" in view.models[view.focus]:
+        mean, pooled = (
+            numbers.value(view.primary, each)
+            for each in (row["value"], (row["numerator"] or 0) / row["denominator"])
+        )
+        if mean != pooled:
+            yield _(
+                "Values are means over the folds. For {model}, the mean {metric} is {mean}; all cases "
+                "together give {pooled}.",
+                model=view.called(view.focus),
+                metric=metric_name(view.primary),
+                mean=mean,
+                pooled=pooled,
+            )
+
+
+def _margin_note(view: View) -> Iterator[str]:
+    if any(gate["rule"] == "non_inferior" for gate in view.results.gates):
+        yield _(
+            "A verdict here says only whether a model is better or worse at all. The gates judge the margin."
+        )
 
 
 def _judged(view: View, pair: PairRow, key: str) -> Comparison | None:
@@ -53,7 +79,10 @@ def _shared_note(view: View) -> list[str]:
             for pair in view.against_baseline.values()
             for each in view.headline
         )
-        note = _("A value without an interval was worked out afresh, in the same way for both models.")
+        note = _(
+            "A value without an interval was worked out again, so that both models are measured in the "
+            "same way."
+        )
         return [note] * any(row and "shared_values" in row for row in rows)
     if any(_shared_cells(view, pair, view.primary) is None for pair in partly):
         return [
@@ -161,7 +190,7 @@ def _of_one(view: View, metrics: list[Metric]) -> Table:
     )
     for metric in metrics:
         row = view.metric(view.focus, metric.key)
-        value, plot = _strong(cells.value_cell(view, row, fraction=view.counts_cases(view.focus))), Cell()
+        value, plot = _strong(cells.value_cell(view, row, fraction=True)), Cell()
         interval, value.note = Cell(value.note), ""
         if (
             row
@@ -194,8 +223,7 @@ def _of_two(view: View, metrics: list[Metric]) -> Table:
     for metric, row in zip(metrics, differences, strict=True):
         extra = decimals_for_values(view, metric)
         values = _shared_cells(view, pair, metric) or [
-            cells.value_cell(view, view.metric(name, metric.key), extra, fraction=view.counts_cases(name))
-            for name in models
+            cells.value_cell(view, view.metric(name, metric.key), extra, fraction=True) for name in models
         ]
         for cell in map(_strong, values):
             cell.kind += "" if has_room else " stacked"
@@ -237,9 +265,7 @@ def _ranked(view: View, most_rows: int, others: list[Metric]) -> Table:
     )
     extras = {metric.key: decimals_for_values(view, metric) for metric in [primary, *others]}
     for name in names:
-        value = _value(
-            view, name, primary, extras[primary.key], fraction=view.counts_cases(name) and not others
-        )
+        value = _value(view, name, primary, extras[primary.key], fraction=not others)
         line = [view.model_cell(name, limit=48), _strong(value)]
         if name == baseline:
             line += [Cell(), Cell(), words(_("baseline"), kind="faint")]
@@ -251,12 +277,19 @@ def _ranked(view: View, most_rows: int, others: list[Metric]) -> Table:
         table.rows.append([*line, *(Cell("" if count is None else numbers.count(count)) for count in counts)])
     table.notes.append(
         _(
-            "Ranked by {metric}. Against {baseline}, ▲ is better and ▼ worse; unmarked values cannot be "
-            "told from it.",
+            "Ranked by {metric}. ▲ is better than {baseline}, and ▼ worse. An unmarked difference may be "
+            "chance.",
             metric=metric_name(primary),
             baseline=view.called(baseline),
         )
     )
+    if counted:
+        table.notes.append(
+            _(
+                "“Fixed” counts the cases that only this model gets right, and “Broken” those that only "
+                "the baseline does."
+            )
+        )
     if left_out := len(view.models) - len(names):
         pointer = ngettext(
             "{count} more model is under Metrics.", "{count} more models are under Metrics.", left_out

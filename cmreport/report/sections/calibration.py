@@ -17,8 +17,14 @@ _METRICS = ("brier", "ece", "calibration_slope", "calibration_intercept")
 _MOST_PLOTS = 6
 _FAULTS = {
     "not_rising": N_("The probabilities of {model} do not rise with the observed share."),
-    "too_extreme": N_("The probabilities of {model} are too extreme."),
-    "too_moderate": N_("The probabilities of {model} are too timid."),
+    "too_extreme": N_(
+        "The probabilities of {model} are overconfident: the high ones are too high, and the low ones too "
+        "low."
+    ),
+    "too_moderate": N_(
+        "The probabilities of {model} are too cautious: the high ones should be higher, and the low ones "
+        "lower."
+    ),
     "too_high": N_("The probabilities of {model} are too high on the whole."),
     "too_low": N_("The probabilities of {model} are too low on the whole."),
 }

@@ -74,7 +74,7 @@ def _cost_table(view: View) -> Table | None:
         [words(_("Actual")), words(_("Predicted")), Cell(_("Cost"))],
         [40, 40, 20],
         notes=more_rows_note(len(costs) - _MOST_COSTS)
-        or [_("Any other error costs 1, and a right answer 0.")],
+        or ([] if view.task.has_positive else [_("Any other error costs 1, and a right answer 0.")]),
     )
     for each in sorted(costs, key=lambda each: -each["cost"])[:_MOST_COSTS]:
         table.rows.append(
@@ -106,6 +106,8 @@ def _in_use(view: View) -> Table | None:
 def _rule(view: View, point: OperatingPoint) -> str:
     if point["target"] is None:
         return _("Best Youden’s J") if point["rule"] == "youden" else _("Least cost")
+    if point["target"] == 1:
+        return _("No misses") if point["rule"] == "sensitivity" else _("No false alarms")
     return _(
         "{metric} at least {target}",
         metric=metric_title(view.catalogue[point["rule"]]),

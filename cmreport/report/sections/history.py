@@ -4,7 +4,7 @@ from typing import Any
 
 from cmreport.report import numbers
 from cmreport.report.exhibits import cells, trend
-from cmreport.report.language import _, as_typed, current, some_of
+from cmreport.report.language import _, as_typed, capitalised, current, some_of
 from cmreport.report.names import metric_title
 from cmreport.report.parts import Cell, Table, words
 from cmreport.report.view import View
@@ -28,13 +28,12 @@ def build(view: View) -> dict[str, Any] | None:
 
 
 def _blocked_by(view: View, run: TrendRun) -> str:
-    """A gate that the user did not name is given by its rule, if it is still in force."""
-    rules = {gate["name"]: gate for gate in view.results.gates if not gate["named"]}
-    names = (
-        gates.rule(view, {**rules[name], "group": None}) if name in rules else as_typed(name, 60)
-        for name in run.get("blocked_by", [])
-    )
-    return some_of(names)
+    """What the first gate found. The others, and one on a metric that is no longer known, go by name."""
+    gate, names = run.get("first_failure"), run.get("blocked_by", [])
+    if gate is None or not (gate["metric"] is None or gate["metric"] in view.catalogue):
+        return some_of(as_typed(name, 60) for name in names)
+    others = (as_typed(name, 60) for name in names if name != gate["name"])
+    return some_of([capitalised(gates.why_it_blocks(view, gate)), *others])
 
 
 def _runs(view: View) -> Table:

@@ -160,7 +160,5 @@ def _weakest_classes(view: View, most: int) -> Table:
         ]
         table.rows.append([words(view.class_name(label, 44)), Cell(numbers.count(sizes[label])), *values])
     if not view.findings_of("weak_class", "class_missed", "class_worse"):
-        table.notes.append(
-            _("Sorted by F1. None of these is shown to be missed much more often than the rest.")
-        )
+        table.notes.append(_("Weakest first, by F1. They may be the weakest only by chance."))
     return table

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cmreport.report import numbers
-from cmreport.report.language import _, ngettext, some_of
+from cmreport.report.language import _, as_typed, joined, ngettext, some_of
 from cmreport.report.names import metric_name
 from cmreport.report.view import View
 from cmreport.report.wording import codes, study
@@ -23,7 +23,7 @@ _CLOSE_TO_TRIVIAL = 1 / 3
 _OF_A_PAIR = {
     "better": N_("{model} is better than {baseline} on {metric}"),
     "worse": N_("{model} is worse than {baseline} on {metric}"),
-    "inconclusive": N_("these cases cannot tell {model} from {baseline} on {metric}"),
+    "inconclusive": N_("neither {model} nor {baseline} is shown to be better on {metric}"),
     "no_verdict": N_("there is no verdict between {model} and {baseline} on {metric}"),
 }
 
@@ -35,9 +35,21 @@ def answer(view: View) -> Statement:
     pair = view.against_baseline[found["leader"]]
     slots = view.slots(pair) | {"metric": metric_name(view.primary)}
     if len(view.models) > 2:
-        details = [*_tally(view, found), *evidence(view, pair), *_winners_curse(view)]
+        details = [
+            *_only_class(view),
+            *_tally(view, found),
+            *evidence(view, pair),
+            *_guessing(view),
+            *_winners_curse(view),
+        ]
         return Statement(_claim_of_many(view, found), details)
-    details = [*evidence(view, pair), *_cases_changed(view, pair), *_other_verdicts(view, pair)]
+    details = [
+        *_only_class(view),
+        *evidence(view, pair),
+        *_cases_changed(view, pair),
+        *_guessing(view),
+        *_other_verdicts(view, pair),
+    ]
     row = view.comparison(pair, view.primary.key)
     if row and found["code"] == "inconclusive" and (advice := study.to_settle(view, row)):
         details.append(advice)
@@ -47,16 +59,40 @@ def answer(view: View) -> Statement:
 def _of_one_model(view: View) -> Statement:
     model, row = view.focus, view.metric(view.focus, view.primary.key)
     slots = {"model": view.called(model), "metric": metric_name(view.primary)}
-    details = list(_where_it_errs(view, model))
+    details = [*_only_class(view), *_where_it_errs(view, model)]
     if row is None or row["value"] is None:
         reason = codes.reason(row and row["undefined"])
         return Statement(_("{metric} is undefined for {model}: {reason}", reason=reason, **slots), details)
     return Statement(_("{model} scores {value} on {metric}", value=value_text(view, row), **slots), details)
 
 
+def _only_class(view: View) -> Iterator[str]:
+    if (label := view.conclusion["only_class"]) is not None:
+        yield _(
+            "Every test case is “{label}”, so this shows only how often that class is found, and nothing "
+            "about false alarms.",
+            label=view.class_name(label, 45),
+        )
+
+
+def _guessing(view: View) -> Iterator[str]:
+    if found := view.conclusion["guessing"]:
+        yield _(
+            "{baseline} answers “{label}” for {share} of all cases, so it finds that class largely by "
+            "guessing.",
+            baseline=view.called(view.results.baseline),
+            label=view.class_name(found["answer"], 45),
+            share=numbers.percent(found["share"]),
+        )
+
+
 def _where_it_errs(view: View, model: str) -> Iterator[str]:
     # A missing answer is not a flag.
-    if view.task.has_positive and view.counts_cases(model) and not view.has_missing_answers(model):
+    if (
+        view.task.has_positive
+        and view.counts_cases(model)
+        and not (view.has_missing_answers(model) or view.conclusion["only_class"])
+    ):
         counts = view.counts(model)
         yield _(
             "It finds {tp} of the {positives} positive cases, and flags {fp} of the {negatives} negative "
@@ -67,26 +103,36 @@ def _where_it_errs(view: View, model: str) -> Iterator[str]:
 
 def of_groups(view: View) -> Statement:
     """Says that no group stands out, and how wide a gap is still possible."""
-    keys = view.task.error_rates or (view.primary.key,)
-    gaps = [
-        (gap["high"], gap["metric"])
-        for gap in view.results.gaps
-        if (gap["model"], gap["class"]) == (view.focus, None)
-        and gap["metric"] in keys
-        and gap["high"] is not None
-    ]
+    gaps = [(each["gap"], each["metric"]) for each in view.conclusion["open_gaps"] if each["gap"] is not None]
     if not gaps:
         return Statement(_("the groups cannot be compared on these cases"), [])
-    widest, metric = max(gaps)[0], view.catalogue[max(gaps)[1]]
+    widest, key = max(gaps)
     doubt = _(
-        "That does not show them to be alike: a gap of up to {gap} in {metric} is not ruled out.",
-        gap=numbers.size(metric, widest),
-        metric=metric_name(metric),
+        "That does not show them to be alike: they could differ by up to {gap} in {metric}.",
+        gap=numbers.size(view.catalogue[key], widest),
+        metric=metric_name(view.catalogue[key]),
     )
     return Statement(
-        _("no group is shown to differ from its reference for {model}", model=view.called(view.focus)),
-        [doubt],
+        _("for {model}, no group is shown to differ from the others", model=view.called(view.focus)), [doubt]
     )
+
+
+def without_a_finding(view: View) -> Iterator[Statement]:
+    """A sentence for each protected grouping that has no finding, unless the headline has said it."""
+    open_gaps = view.conclusion["open_gaps"]
+    if view.conclusion["lead"] == "no_group_differs" and len(open_gaps) == 1:
+        return
+    for each in (each for each in open_gaps if view.is_protected(tuple(each["by"]))):
+        columns = joined(map(as_typed, each["by"]))
+        if each["gap"] is None:
+            yield Statement(_("the groups by {columns} are too small to compare", columns=columns), [])
+            continue
+        metric = view.catalogue[each["metric"]]
+        slots = {"gap": numbers.size(metric, each["gap"]), "metric": metric_name(metric)}
+        yield Statement(
+            _("no difference by {columns} is shown", columns=columns),
+            [_("The groups could still differ by up to {gap} in {metric}.", **slots)],
+        )
 
 
 def _claim_of_many(view: View, found: Answer) -> str:
@@ -152,7 +198,8 @@ def _winners_curse(view: View) -> Iterator[str]:
     value = view.value(view.ranked[0], view.primary.key)
     if value is not None:
         yield _(
-            "The leader’s {value} was picked as the best of {count}, which tends to flatter it.",
+            "The best of {count} results is usually a little lucky, so expect somewhat worse than {value} "
+            "in use.",
             value=numbers.value(view.primary, value, decimals_for_values(view, view.primary)),
             count=numbers.count(len(view.models)),
         )
@@ -218,7 +265,7 @@ def _not_ruled_out(view: View, low: float, high: float) -> str:
     metric = view.primary
     worst, best = sorted([low * metric.direction, high * metric.direction])
     if worst > 0 or best < 0:
-        return _("That would count if it stood alone, but not among this many comparisons.")
+        return _("Alone that would count, but among this many comparisons it may be chance.")
     return _(
         "That may be chance: it could be up to {loss} worse or up to {gain} better.",
         loss=numbers.size(metric, worst),
@@ -248,16 +295,29 @@ def _other_verdicts(view: View, pair: PairRow) -> Iterator[str]:
         "metrics": some_of(metric_name(view.catalogue[row["metric"]]) for row in settled)
     }
     if settled[0]["verdict"] == "better":
-        yield _("{model} is better than {baseline} on {metrics}.", **slots)
+        yield _(
+            "{model} looks better on {metrics}. That was not the main question, so take it as a hint, not "
+            "a result.",
+            **slots,
+        )
     else:
-        yield _("{model} is worse than {baseline} on {metrics}.", **slots)
+        yield _(
+            "{model} looks worse on {metrics}. That was not the main question, so take it as a hint, not a "
+            "result.",
+            **slots,
+        )
 
 
 def commonest_answer(view: View) -> Iterator[str]:
     """Says what the commonest answer alone would score, if that comes close and no finding says so."""
     sizes, accuracy = view.class_sizes(view.focus), view.value(view.focus, "accuracy")
     is_said = bool(view.findings_of("no_better_than_trivial", "constant_prediction"))
-    if view.task.has_labels or view.primary.key not in ("accuracy", "error_rate") or is_said:
+    if (
+        view.task.has_labels
+        or view.primary.key not in ("accuracy", "error_rate")
+        or is_said
+        or view.conclusion["only_class"]
+    ):
         return
     ((label, size),) = sizes.most_common(1)
     share = size / sizes.total()

@@ -17,7 +17,7 @@ _SAID_BY_A_FINDING = {
 
 def caveats(view: View) -> list[str]:
     """Most urgent first, since page 1 may not have room for all."""
-    kept = [each for each in view.results.notices if not _is_said_by_a_finding(view, each)]
+    kept = [each for each in view.results.notices if _bears_on_page_one(view, each)]
     limitations = view.results.config.get("about", {}).get("limitations")
     return [
         *_skipped_groups(view),
@@ -30,8 +30,14 @@ def caveats(view: View) -> list[str]:
     ]
 
 
-def _is_said_by_a_finding(view: View, notice: Notice) -> bool:
-    return any(
+def _bears_on_page_one(view: View, notice: Notice) -> bool:
+    """Not if it is about a metric that is not there, or a finding says it already."""
+    if notice["code"] == "probabilities_clipped":
+        return "log_loss" in {
+            *(each.key for each in view.headline),
+            *(gate["metric"] for gate in view.results.gates),
+        }
+    return not any(
         each["code"] in _SAID_BY_A_FINDING.get(notice["code"], ())
         and notice["values"].get("model") in (None, each["values"]["model"])
         for each in view.findings
@@ -52,7 +58,8 @@ def _unsettled(view: View) -> Iterator[str]:
     if found := view.conclusion["unsettled"]:
         metric = view.catalogue[found["metric"]]
         yield _(
-            "These cases do not settle {metric}: {model} may be up to {drop} worse than {baseline}.",
+            "On {metric}, {model} could be up to {drop} worse than {baseline}. There are too few cases to "
+            "tell.",
             metric=metric_name(metric),
             drop=numbers.size(metric, found["drop"]),
             model=view.called(view.focus),
@@ -62,6 +69,6 @@ def _unsettled(view: View) -> Iterator[str]:
 
 def weights_note() -> str:
     return _(
-        "Values are weighted, and matrices hold sums of weights. Cases, and those fixed or broken, are "
-        "plain counts."
+        "Each case counts by its sampling weight, in the metrics and the matrices. Numbers of cases are "
+        "not weighted."
     )

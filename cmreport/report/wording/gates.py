@@ -43,34 +43,30 @@ def _slots(view: View, gate: GateRow, limit: float) -> dict[str, str]:
 
 def rule(view: View, gate: GateRow) -> str:
     if gate["limit"] is None:
-        return _("The notice {code} is absent", code=as_typed(gate["name"]))
+        return _("There must be no notice {code}", code=as_typed(gate["name"]))
     metric = view.catalogue[gate["metric"]]
     slots = _slots(view, gate, gate["limit"]) | {"baseline": view.name(gate["baseline"] or "")}
     match gate["rule"]:
         case "min":
-            text = _("{metric} is at least {limit}", **slots)
+            text = _("{metric} must be at least {limit}", **slots)
         case "max":
-            text = _("{metric} is at most {limit}", **slots)
+            text = _("{metric} must be at most {limit}", **slots)
         case "max_drop" if metric.style == "count":
-            text = _("{metric} falls by at most {margin} against {baseline}", **slots)
+            text = _("{metric} must not fall by more than {margin} against {baseline}", **slots)
         case "max_drop":
-            text = _("{metric} is at most {margin} worse than for {baseline}", **slots)
-        case "no_significant_drop" if metric.direction < 0 and gate["limit"]:
-            text = _("no significant rise of over {margin} in {metric} against {baseline}", **slots)
-        case "no_significant_drop" if metric.direction < 0:
-            text = _("no significant rise in {metric} against {baseline}", **slots)
-        case "non_inferior" if metric.direction < 0:
-            text = _("a rise of {margin} in {metric} against {baseline} is ruled out", **slots)
+            text = _("{metric} must not be more than {margin} worse than for {baseline}", **slots)
         case "no_significant_drop" if gate["limit"]:
-            text = _("no significant drop of over {margin} in {metric} against {baseline}", **slots)
+            text = _("{metric} must not be clearly more than {margin} worse than for {baseline}", **slots)
         case "no_significant_drop":
-            text = _("no significant drop in {metric} against {baseline}", **slots)
+            text = _("{metric} must not be clearly worse than for {baseline}", **slots)
         case "non_inferior":
-            text = _("a drop of {margin} in {metric} against {baseline} is ruled out", **slots)
+            text = _("{metric} must be shown to be at most {margin} worse than for {baseline}", **slots)
         case "max_gap":
-            text = _("{metric} differs by at most {margin} across {columns}", **slots)
+            text = _("{metric} must not differ by more than {margin} across {columns}", **slots)
         case _:
-            text = _("lowest over highest {metric} across {columns} is at least {ratio}", **slots)
+            text = _(
+                "across {columns}, the lowest {metric} must be at least {ratio} times the highest", **slots
+            )
     if gate["on_bound"]:
         text = _("{rule}, over its whole interval", rule=text)
     elif gate.get("use") == "significant":
@@ -137,23 +133,26 @@ def remark(view: View, gate: GateRow) -> str:
     """What else a reader of this row should know, as a sentence."""
     if _may_be_chance(gate):
         return _(
-            "The interval includes the limit, so with “{key}” this would not fail.",
+            "This may be chance: its interval, for whichever groups differ most, includes the limit. With "
+            "“{key}” it would not fail.",
             key=as_typed("use: significant"),
         )
     if gate["status"] == "failed" and gate["reason"] == "small_group":
-        return _("The group is small, but its whole exact interval misses the limit.")
+        return _("The group is small, but it misses the limit by more than chance.")
+    if gate["rule"] == "max_gap" and gate.get("use") != "value" and view.findings_of("disparity"):
+        return _("This interval is wider than a finding’s, since it covers whichever two groups differ most.")
     if "noise" not in gate:
         return ""
     nights, deviation = gate["noise"]["nights"], gate["noise"]["deviation"]
     if deviation is None:
         return _(
-            "Judged on the cases alone: allowing for retraining takes {needed} stored nights, and {count} "
-            "can be used.",
+            "The noise from retraining is not measured yet: that takes {needed} stored nights, and there "
+            "are {count}.",
             needed=numbers.count(FEWEST_NIGHTS),
             count=numbers.count(nights),
         )
     return _(
-        "Over {count} stored nights, its standard deviation is {size}.",
+        "From night to night it usually moves by about {size} (standard deviation of {count} nights).",
         count=numbers.count(nights),
         size=numbers.size(view.catalogue[gate["metric"]], deviation),
     )
@@ -170,14 +169,15 @@ def _observed_change(view: View, gate: GateRow, change: float, limit: float) -> 
     if gate["status"] == "failed":
         return bracketed(text, numbers.difference_interval(metric, low, high, extra))
     if worst >= 0:
-        return _("{change}; any worsening is ruled out", change=text)
+        return _("{change}. It is not worse.", change=text)
     if gate["rule"] == "non_inferior":
-        return _("{change}; it may be up to {drop} worse", change=text, drop=drop)
+        return _("{change}. It could be up to {drop} worse.", change=text, drop=drop)
     if max(low * metric.direction, high * metric.direction) < -limit:
-        return _("{change}; significant alone, but not among this many gates", change=text)
-    if metric.direction < 0:
-        return _("{change}; no significant rise, but up to {drop} is not ruled out", change=text, drop=drop)
-    return _("{change}; no significant drop, but up to {drop} is not ruled out", change=text, drop=drop)
+        return _(
+            "{change}. Alone that would count as worse, but among this many gates it may be chance.",
+            change=text,
+        )
+    return _("{change}. It is not shown to be worse, but could be by up to {drop}.", change=text, drop=drop)
 
 
 def why_it_blocks(view: View, gate: GateRow) -> str:
@@ -193,14 +193,27 @@ def why_it_blocks(view: View, gate: GateRow) -> str:
     if gate["baseline"] is not None:
         change = gate["observed"] or 0.0
         size = numbers.size(metric, change, numbers.decimals_to_part(metric, abs(change), gate["limit"]))
-        return _("{metric} is {size} worse than for {baseline}", size=size, **slots)
+        if not view.is_earlier_run(gate["baseline"]):
+            return _("{metric} is {size} worse than for {baseline}", size=size, **slots)
+        if change < 0:
+            return _("{metric} fell by {size} since {baseline}", size=size, **slots)
+        return _("{metric} rose by {size} since {baseline}", size=size, **slots)
     if gate["rule"] == "max_gap":
         return _("the gap in {metric} across {columns} is {observed}, against a limit of {margin}", **slots)
     if gate["rule"] == "min_ratio":
-        return _("lowest over highest {metric} across {columns} is only {observed}", **slots)
+        return _("across {columns}, the lowest {metric} is only {observed} times the highest", **slots)
     if gate["shortfall"] and metric.style != "count":
         return _("{metric} is {observed}", **slots)
     return _("{metric} is {observed}, against a limit of {limit}", **slots)
+
+
+def non_inferiority(view: View, passed: list[GateRow]) -> str:
+    """What a study has shown when all of its `non_inferior` gates hold."""
+    gate = passed[0]
+    slots = _slots(view, gate, gate["limit"] or 0) | view.slots(gate)
+    if len(passed) == 1:
+        return _("{model} is not worse than {baseline} on {metric} by more than {margin}", **slots)
+    return _("{model} is not worse than {baseline} by more than the margins", **slots)
 
 
 def table(view: View, gates: list[GateRow]) -> Table:

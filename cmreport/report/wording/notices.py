@@ -5,7 +5,7 @@ from typing import Any
 
 from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, in_quotes, ngettext, set_apart, some_of
-from cmreport.report.names import LONGEST_NAME, group_name
+from cmreport.report.names import LONGEST_NAME, group_name, metric_name
 from cmreport.report.view import TUNED_MARK, View
 from cmreport.report.wording import codes
 from cmreport.report.wording.statement import Statement
@@ -111,8 +111,8 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "joined_by_position":
             return _(
-                "For want of ids, {files} and {other} are matched by position. Their rows must be in the "
-                "same order.",
+                "{files} and {other} have no ids in common, so their rows are matched by position. Check "
+                "that they are in the same order.",
                 **slots,
             )
         case "labels_merged":
@@ -133,7 +133,8 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "never_predicted":
             return _(
-                "{model} never predicts {classes}. Inside averages, that undefined precision counts as 0.",
+                "{model} never answers {classes}. In averages over the classes, its precision there counts "
+                "as 0.",
                 **slots,
             )
         case "no_intervals":
@@ -170,13 +171,15 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "small_classes":
             return _(
-                "With {size} cases or fewer of {classes}, intervals can be too narrow, above all those of "
-                "averages.",
+                "There are only {size} cases or fewer of {classes}. Averages over the classes are "
+                "therefore less certain than their intervals say.",
                 **slots,
             )
         case "small_group":
             return _(
-                "Values that rest on fewer than {size} cases are left out of gaps: {groups}.",
+                "Fewer than {size} cases are behind the {metrics} of {groups}, so there it is left out of "
+                "the gaps between groups.",
+                metrics=_too_small_for(view),
                 **slots,
             )
         case "threshold_tuned_on_test":
@@ -214,6 +217,11 @@ def sentence(view: View, notice: Notice) -> str:
                 "samples.",
                 **slots,
             )
+
+
+def _too_small_for(view: View) -> str:
+    small = {row["metric"] for row in view.results.metrics if row["small"] and row["class"] is None}
+    return some_of(metric_name(metric) for metric in view.headline if metric.key in small)
 
 
 def cases_removed(view: View, notice: Notice) -> Statement:

@@ -1,5 +1,6 @@
 """A binary model's threshold in words: what it finds and flags, and which model suits which use."""
 
+from collections.abc import Iterator
 from math import ceil, log10
 from typing import Any
 
@@ -22,6 +23,8 @@ def in_words(view: View, model: str) -> str:
 
 def in_short(view: View) -> list[str]:
     """For page 1: the focus model's operating point, with any target prevalence and costs."""
+    if view.results.positions:
+        return list(_direction_of_errors(view))
     if not (view.task.has_positive and has_both_classes(view, view.focus)):
         return []
     context, sentences = view.context, [in_words(view, view.focus)]
@@ -34,6 +37,22 @@ def in_short(view: View) -> list[str]:
         miss, alarm = numbers.exact(context.cost(1, 0)), numbers.exact(context.cost(0, 1))
         sentences.append(_("A miss costs {miss}, and a false alarm {alarm}.", miss=miss, alarm=alarm))
     return sentences
+
+
+def _direction_of_errors(view: View) -> Iterator[str]:
+    places, low, high = view.results.positions or {}, 0.0, 0.0
+    for (truth, answer), count in view.cells(view.focus).items():
+        if answer is not None and places[answer] < places[truth]:
+            low += count
+        elif answer is not None and places[answer] > places[truth]:
+            high += count
+    if low + high:
+        shares = {"low": numbers.percent(low / (low + high)), "high": numbers.percent(high / (low + high))}
+        yield _(
+            "Of the errors of {model}, {low} are too low and {high} too high.",
+            model=view.called(view.focus),
+            **shares,
+        )
 
 
 def _in_counts(view: View, model: str) -> str:

@@ -2,9 +2,11 @@
 
 from cmreport.report import numbers
 from cmreport.report.language import _, joined, ngettext
-from cmreport.report.names import metric_name
 from cmreport.report.view import View
 from cmreport.results.rows import Comparison, ModelRow
+
+_WORTH_PURSUING = 0.3
+"""With a higher p-value, the size of a difference is too doubtful to plan a study on."""
 
 
 def repeats(model: ModelRow) -> str:
@@ -42,8 +44,9 @@ def uncovered(view: View) -> str:
     if not single or not {"retrained", "readers"} & {*kinds.values()}:
         return ""
     return ngettext(
-        "{models} has one fit, so the intervals do not cover its retraining.",
-        "{models} have one fit each, so the intervals do not cover their retraining.",
+        "{models} was trained once, so the intervals do not show how much another training would differ.",
+        "{models} were each trained once, so the intervals do not show how much another training would "
+        "differ.",
         len(single),
         models=joined(view.called(name) for name in single),
     )
@@ -63,23 +66,14 @@ def to_settle(view: View, row: Comparison) -> str:
     """A sentence for an inconclusive verdict, or nothing."""
     if "cases_to_settle" not in row:
         return ""
-    cases, metric = row["cases_to_settle"], metric_name(view.catalogue[row["metric"]])
-    has_readers = are_readers(view, row["model"], row["baseline"])
-    if cases is not None:
+    cases = row["cases_to_settle"]
+    if cases is not None and (row["p_value"] or 0) < _WORTH_PURSUING:
         return _(
-            "About {cases} cases in all would settle a difference of this size in {metric}.",
+            "If this difference is real, about {cases} cases in all would show it.",
             cases=numbers.count(cases),
-            metric=metric,
         )
-    if "retraining_share" not in row:
+    if cases is not None or "retraining_share" not in row:
         return ""
-    if has_readers:
-        return _(
-            "The readers differ too much for any number of cases to settle this difference in {metric}: add "
-            "readers.",
-            metric=metric,
-        )
-    return _(
-        "The seeds differ too much for any number of cases to settle this difference in {metric}: add seeds.",
-        metric=metric,
-    )
+    if are_readers(view, row["model"], row["baseline"]):
+        return _("More test cases will not help, since the readers differ so much. Add readers.")
+    return _("More test cases will not help. Train each model more times.")

@@ -25,6 +25,14 @@ def value_text(view: View, row: MetricRow | None, extra: int = 0) -> str:
     return bracketed(value, interval_text(view, row, extra))
 
 
+def counts_behind(view: View, row: MetricRow | None) -> tuple[float, float] | None:
+    """The cases whose ratio a value is. Weights, repeats and a mean over folds have none."""
+    if row is None or not (view.counts_cases(row["model"]) and row["denominator"]):
+        return None
+    part, whole = row["numerator"] or 0, row["denominator"]
+    return (part, whole) if abs(part / whole - (row["value"] or 0)) < 1e-9 else None
+
+
 def difference_range(view: View, row: Comparison) -> str:
     if row["low"] is None or row["high"] is None:
         return _("no interval")

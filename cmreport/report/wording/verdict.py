@@ -30,6 +30,7 @@ def verdict(view: View) -> Verdict:
     stated = None if place is None else view.findings[place]
     claim, details = (_of_gates if view.results.gates else _without_gates)(view, stated)
     rest = [statement(view, each) for each in view.findings if each is not stated]
+    rest += answers.without_a_finding(view)
     return Verdict(capitalised(claim), details, view.conclusion["tone"], rest)
 
 
@@ -79,6 +80,8 @@ def _of_gates(view: View, found: Finding | None) -> Statement:
         details.insert(0, ngettext("{count} gate was skipped.", "{count} gates were skipped.", skipped))
     if view.conclusion["lead"] == "unjudged":
         return Statement(_("Passed, but no gate could be judged"), details)
+    if view.conclusion["lead"] == "non_inferior":
+        return Statement(_("Passed: {gates}", gates=gates.non_inferiority(view, judged)), details)
     if view.conclusion["lead"] == "passed":
         return Statement(_("Passed: {gates}", gates=holds), details)
     said = statement(view, found) if found else Statement(answers.answer(view).claim, [])

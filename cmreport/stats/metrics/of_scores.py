@@ -132,7 +132,7 @@ OF_SCORES = [
         key="calibration_slope",
         name=N_("calibration slope"),
         hint=N_("1 is ideal"),
-        meaning=N_("Below 1 the probabilities are too extreme; above 1 they are too timid."),
+        meaning=N_("Below 1 the probabilities are overconfident; above 1 they are too cautious."),
         formula="b: logit P(y) = a + b × logit p",
         direction=NEITHER,
         bounds=(-inf, inf),

@@ -77,6 +77,9 @@ class Catalogue:
     def __getitem__(self, key: str | None) -> Metric:
         return self.own.get(key or "") or metric_of(key)
 
+    def __contains__(self, key: str) -> bool:
+        return key in self.own or is_built_in(key)
+
     def in_order(self, keys: Iterable[str]) -> list[Metric]:
         """The metrics of these keys in the order of the tables: the usual ones, then the others."""
         keys = dict.fromkeys(keys)

@@ -1,13 +1,12 @@
 """Findings about a model's answers as a whole: constant, unreadable, or no better than a constant."""
 
 from cmreport.report import numbers
-from cmreport.report.language import _, joined
+from cmreport.report.language import _, joined, ngettext
 from cmreport.report.names import metric_name
 from cmreport.report.view import View
 from cmreport.report.wording.findings.phrases import (
     FindingValues,
     cases_of,
-    class_size,
     quoted_class,
     two_values,
 )
@@ -31,13 +30,10 @@ def constant_prediction(view: View, values: FindingValues) -> Statement:
     answer, positive = quoted_class(view, values["answer"]), view.results.positive
     if view.task.has_classes or positive is None or values["answer"] == positive:
         return Statement(_("{model} answers {answer} for every case", answer=answer, **names), [advice])
-    count, cases = class_size(view, model, positive), cases_of(view, positive)
-    claim = (
-        _("{model} finds none of the {count} {cases}", count=count, cases=cases, **names)
-        if count
-        else _("{model} finds none of the {cases}", cases=cases, **names)
-    )
-    return Statement(claim, [_("It answers {answer} every time.", answer=answer), advice])
+    size = 0 if view.is_weighted else round(view.cases_by_class(model)[positive])
+    missed = [ngettext("So it misses the only one.", "So it misses all {count}.", size)] if size else []
+    claim = _("{model} finds none of the {cases}", cases=cases_of(view, positive), **names)
+    return Statement(claim, [_("It answers {answer} every time.", answer=answer), *missed, advice])
 
 
 def answers_outside_classes(view: View, values: FindingValues) -> Statement:
@@ -80,4 +76,4 @@ def no_better_than_trivial(view: View, values: FindingValues) -> Statement:
         "It does tell the classes apart, but accuracy rewards the common answer: judge it by another "
         "“primary_metric”, or set “costs”."
     )
-    return Statement(claim, [detail, advice * is_metric_at_fault])
+    return Statement(claim, [detail, advice if is_metric_at_fault else ""])

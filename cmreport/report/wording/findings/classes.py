@@ -11,6 +11,7 @@ from cmreport.report.wording.findings.phrases import (
     class_size,
     quoted_class,
     two_values,
+    with_counts,
 )
 from cmreport.report.wording.statement import Statement
 
@@ -20,27 +21,25 @@ def class_worse(view: View, values: FindingValues) -> Statement:
     if values["before"] is None:
         claim = _("{model} finds less of class “{label}” than {baseline} does", **slots)
     else:
-        slots["before"], slots["after"] = two_values(
-            view, values["metric"], values["before"], values["after"]
-        )
+        before, after = two_values(view, values["metric"], values["before"], values["after"])
+        slots["cases"] = cases_of(view, values["class"])
+        slots["after"] = after
+        if not view.is_partly_shared(view.against_baseline[values["model"]]):
+            slots["after"] = with_counts(
+                view, after, view.metric(values["model"], *view.recalls[values["class"]])
+            )
         if view.task.has_classes:
-            claim = _("{model} finds {after} of class “{label}”, down from {before}", **slots)
+            found = _("{model} finds {after} of class “{label}”", **slots)
         elif values["metric"] == "sensitivity":
-            claim = _(
-                "{model} finds {after} of the {cases}, down from {before}",
-                cases=cases_of(view, values["class"]),
-                **slots,
-            )
+            found = _("{model} finds {after} of the {cases}", **slots)
         else:
-            claim = _(
-                "{model} clears {after} of the {cases}, down from {before}",
-                cases=cases_of(view, values["class"]),
-                **slots,
-            )
+            found = _("{model} clears {after} of the {cases}", **slots)
+        if view.is_earlier_run(values["baseline"]):
+            claim = _("{finding}, down from {before}", finding=found, before=before)
+        else:
+            claim = _("{finding}, against {before} for {baseline}", finding=found, before=before, **slots)
     change = change_with_interval(view, values)
-    return Statement(
-        claim, [_mistaken(view, values), _("The change from {baseline} is {change}.", change=change, **slots)]
-    )
+    return Statement(claim, [_mistaken(view, values), _("The difference is {change}.", change=change)])
 
 
 def class_missed(view: View, values: FindingValues) -> Statement:
@@ -79,7 +78,7 @@ def weak_class(view: View, values: FindingValues) -> Statement:
     value, rest = two_values(view, "sensitivity", values["value"], values["rest"])
     claim = _(
         "{model} finds {value} of class “{label}”, against {rest} of the other classes",
-        value=value,
+        value=with_counts(view, value, view.metric(values["model"], "sensitivity", values["class"])),
         rest=rest,
         label=view.class_name(values["class"], LABEL_LENGTH),
         **view.slots(values),

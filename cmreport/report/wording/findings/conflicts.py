@@ -32,7 +32,7 @@ def verdicts_conflict(view: View, values: FindingValues) -> Statement:
             **sides,
             **view.slots(values),
         ),
-        [_changes(view, values), advice * ("primary_metric" not in view.results.config)],
+        [_changes(view, values), "" if "primary_metric" in view.results.config else advice],
     )
 
 
@@ -45,7 +45,7 @@ def parents_disagree(view: View, values: FindingValues) -> Statement:
         claim = _("{model} is worse than {baseline} by class, but better by parent", **names)
         meaning = _("It makes more errors, but fewer of them cross from one parent to another.")
     return Statement(
-        claim, [_changes(view, values), meaning * any("accuracy" in key for key in values["worse"])]
+        claim, [_changes(view, values), meaning if any("accuracy" in key for key in values["worse"]) else ""]
     )
 
 

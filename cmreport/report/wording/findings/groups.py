@@ -16,7 +16,7 @@ from cmreport.report.wording.findings.phrases import (
     two_values,
 )
 from cmreport.report.wording.statement import Statement
-from cmreport.report.wording.values import bracketed
+from cmreport.report.wording.values import bracketed, counts_behind
 from cmreport.results.rows import Group
 from cmreport.results.slice_rows import Condition
 
@@ -51,6 +51,9 @@ def disparity(view: View, values: FindingValues) -> Statement:
         "elsewhere": _where(view, other_group, is_second=True),
     }
     slots["value"], slots["other"] = two_values(view, key, first, second)
+    counts = [
+        counts_behind(view, view.metric(values["model"], key, None, each)) for each in (group, other_group)
+    ]
     if key == "fpr":
         cases = cases_of(view, list(view.recalls)[1])
         claim = _(
@@ -65,6 +68,11 @@ def disparity(view: View, values: FindingValues) -> Statement:
         )
     elif key == "selection_rate":
         claim = _("{model} flags {value} of all cases {where}, and {other} {elsewhere}", **slots)
+    elif key == "precision":
+        claim = _(
+            "of the cases that {model} flags, {value} are rightly flagged {where}, and {other} {elsewhere}",
+            **slots,
+        )
     else:
         claim = _(
             "the {metric} of {model} is {value} {where}, and {other} {elsewhere}",
@@ -79,13 +87,21 @@ def disparity(view: View, values: FindingValues) -> Statement:
         gap = bracketed(gap, numbers.interval(metric, ends[0], ends[1]))
     if values["protected"] and metric.fairness:
         detail = _(
-            "That gap of {gap} is more than chance, so {measure} does not hold.",
+            "The gap, {gap}, is too large to be chance, so the model lacks “{measure}”.",
             gap=gap,
             measure=_(metric.fairness),
         )
     else:
-        detail = _("That gap of {gap} is more than chance.", gap=gap)
-    return Statement(claim, [detail])
+        detail = _("The gap, {gap}, is too large to be chance.", gap=gap)
+    if not (counts[0] and counts[1]):
+        return Statement(claim, [detail])
+    first_counts, second_counts = (
+        _("{part} of {whole}", part=numbers.count(part), whole=numbers.count(whole))
+        for part, whole in filter(None, counts)
+    )
+    return Statement(
+        claim, [_("That is {first}, against {second}.", first=first_counts, second=second_counts), detail]
+    )
 
 
 def weak_slice(view: View, values: FindingValues) -> Statement:

@@ -5,7 +5,8 @@ from typing import Any
 from cmreport.report import numbers
 from cmreport.report.language import _, in_quotes
 from cmreport.report.view import View
-from cmreport.report.wording.values import bracketed
+from cmreport.report.wording.values import bracketed, counts_behind
+from cmreport.results.rows import MetricRow
 
 LABEL_LENGTH = 45
 _GENERIC_LABELS = {"0", "1", "-1", "true", "false", "yes", "no", "positive", "negative"}
@@ -33,6 +34,18 @@ def two_values(view: View, key: str, first: float, second: float) -> tuple[str, 
     metric = view.catalogue[key]
     extra = numbers.decimals_to_part(metric, first, second)
     return numbers.value(metric, first, extra), numbers.value(metric, second, extra)
+
+
+def with_counts(view: View, value: str, row: MetricRow | None) -> str:
+    """Such as: 33.3% (4 of 12)."""
+    counts = counts_behind(view, row)
+    return (
+        bracketed(
+            value, _("{part} of {whole}", part=numbers.count(counts[0]), whole=numbers.count(counts[1]))
+        )
+        if counts
+        else value
+    )
 
 
 def change_with_interval(view: View, values: FindingValues) -> str:
