@@ -9,7 +9,7 @@ import numpy as np
 from cmreport.errors import FaultCode, quoted, suggestion
 from cmreport.results.notices import Notice
 from cmreport.results.provenance import Flow, Input
-from cmreport.spelling import Vocabulary, canonical
+from cmreport.spelling import Vocabulary, canonical, natural_key
 from cmreport.stats.base import Array
 from cmreport.stats.design import Design
 from cmreport.stats.sample import Sample
@@ -17,6 +17,10 @@ from cmreport.stats.shapes import make_sample
 from cmreport.tasks.base import RunContext, Task
 
 GroupLabel = tuple[str | None, ...]
+SAMPLED_BY = ("\0strata",)
+"""The key, among `Cases.groups`, of the column that labels were sampled by. No user's has a NUL."""
+NEGLIGIBLE_STRATA = 0.01
+"""A stratum without labels may join another if it holds less than this share of the cases."""
 
 
 class Grouping(NamedTuple):
@@ -54,6 +58,7 @@ class Cases:
     - `truth`: class codes or, for labels, cases × labels of 0 and 1.
     - `prediction`: like the truth, with MISSING where there is none. A threshold may add it later.
     - `scores`: of the positive class, or cases × classes. NaN where missing.
+    - `unknown`: where no case of the row's kind has a label, so that its truth is only a placeholder.
     """
     design: Design
     score_type: str = "probability"
@@ -76,7 +81,8 @@ class Cases:
 
     @property
     def truth(self) -> Array:
-        return self.columns["truth"]
+        """Without one, every case counts as the first class, and no metric of the truth applies."""
+        return self.columns["truth"] if "truth" in self.columns else np.zeros(self.design.rows, np.int8)
 
     @property
     def prediction(self) -> Array | None:
@@ -113,6 +119,63 @@ class Cases:
         return make_sample(context.task.encode(self.columns, context), self.score_type, self.design, context)
 
 
+def number_rows(keys: list[Array]) -> Array:
+    """Number the distinct rows of these integer columns from 0. It sorts only when it must."""
+    rows = len(keys[0])
+    code, size = np.zeros(rows, np.int64), 1
+    for column in (column for key in keys for column in key.reshape(rows, -1).T):
+        lowest = int(column.min())
+        span = int(column.max()) - lowest + 1
+        if size * span > 2**62:
+            distinct, code = np.unique(code, return_inverse=True)
+            size = len(distinct)
+        code, size = code * span + column - lowest, size * span
+    if size > 4 * rows:
+        return np.unique(code, return_inverse=True)[1]
+    return (np.cumsum(np.bincount(code) > 0) - 1)[code]
+
+
+def stacked(first: Cases, second: Cases) -> Cases:
+    """The rows of both, without ids. In a column or a grouping that the second lacks, its rows are missing."""
+    sizes = first.design.rows, second.design.rows
+
+    def column(name: str, values: Array) -> Array:
+        lacking = np.full((sizes[1], *values.shape[1:]), np.nan) if name not in second.columns else None
+        return np.concatenate([values, second.columns[name] if lacking is None else lacking])
+
+    def grouping(by: tuple[str, ...], own: Grouping) -> Grouping:
+        other = second.groups.get(by) or Grouping([(None,) * len(by)], np.zeros(sizes[1], np.intp))
+        labels = sorted(
+            {*own.labels, *other.labels},
+            key=lambda each: [(part is None, natural_key(part or "")) for part in each],
+        )
+        labels = own.labels if len(labels) == len(own.labels) else labels
+        recoded = (
+            np.array([labels.index(label) for label in each.labels])[each.codes] for each in (own, other)
+        )
+        return Grouping(labels, np.concatenate(list(recoded)))
+
+    count = np.concatenate(
+        [each.design.weighted(np.ones(each.design.rows, np.int64), 0) for each in (first, second)]
+    )
+    cluster = first.design.cluster
+    if cluster is not None:
+        cluster = np.append(cluster, cluster.max() + 1 + np.arange(sizes[1]))
+    return Cases(
+        {name: column(name, values) for name, values in first.columns.items()},
+        Design(sum(sizes), count if (count != 1).any() else None, cluster=cluster),
+        first.score_type,
+        {by: grouping(by, own) for by, own in first.groups.items()},
+        frame=first.frame,
+        places=np.concatenate([first.places, second.places]),
+    )
+
+
+def reversed_scores(scores: Any, score_type: str) -> Any:
+    """Scores of one class as scores of the other. Rounded, so that 1 − 0.7 is the 0.3 of a threshold."""
+    return np.round(1 - scores, 15) if score_type == "probability" else 0.0 - scores
+
+
 @dataclass(frozen=True)
 class StoredCases:
     """A model's cases as the history keeps them, with codes that refer to their own run's classes."""
@@ -145,6 +208,14 @@ class Classes:
         found = self.vocabulary.find(canonical(label))
         return None if found is None else self.vocabulary.labels[found]
 
+    @property
+    def blank_truth(self) -> int:
+        """The truth of a case that has no column for one."""
+        return 0
+
+    def is_other_than_positive(self, label: str | None, where: str) -> bool:
+        return label is not None and self.names[self.named_in_config(label, where)] != self.positive
+
     def named_in_config(self, label: str, where: str) -> int:
         if (code := self.code(label)) is None:
             raise FaultCode.UNKNOWN_NAME.at(
@@ -162,6 +233,10 @@ class Dataset:
     """By model. A model with `repeats` has its first repeat here."""
     repeats: dict[str, dict[str, Cases]] = field(default_factory=dict)
     """Model → repeat → its Cases. A model's repeats hold the same cases in the same order."""
+    unlabelled: dict[str, Cases] = field(default_factory=dict)
+    """By model: its answers to the cases that have no truth. For `drop`, only with the groupings of time."""
+    has_single_cases: bool = True
+    """False where equal rows were counted as they were read."""
     tuning: dict[str, Cases] = field(default_factory=dict)
     """By model: the cases of `tune_on`, which its threshold is chosen on."""
     repeat_tuning: dict[str, dict[str, Cases]] = field(default_factory=dict)

@@ -101,7 +101,7 @@ def analyse(
         dataset = load_dataset(
             config,
             stored,
-            keep_rows or config.history is not None,
+            keep_rows or (config.history is not None and request.dask is None),
             lambda done, total: request.progress("reading", done, total),
             gather,
         )
@@ -150,7 +150,7 @@ def _to_store(analysis: Analysis) -> dict[str, StoredCases]:
             model.context.task,
             results.classes,
             results.positive,
-            model.is_whole,
+            model.is_whole and model.has_single_cases,
             model.hashed_ids,
             model.repeats,
         )

@@ -45,6 +45,8 @@ class Identified(Protocol):
     @property
     def is_stored(self) -> bool: ...
     @property
+    def has_single_cases(self) -> bool: ...
+    @property
     def hashed_ids(self) -> Array | None: ...
 
 
@@ -61,11 +63,13 @@ def shared_rows(first: Identified, second: Identified) -> SharedRows | None:
     before, after = first.cases, second.cases
     if not (first.is_stored or second.is_stored):
         rows = _by_place(before, after) if before.frame == after.frame else None
+    elif not (first.has_single_cases and second.has_single_cases):
+        rows = None
     elif first.hashed_ids is not None and second.hashed_ids is not None:
         rows = _by_id((first, first.hashed_ids), (second, second.hashed_ids))
     else:
         orders = (CaseOrder(each.truth, each.places) for each in (before, after))
-        rows = _all_rows(after) if can_match_by_position(*orders) else None
+        rows = _all_rows(after) if "truth" in after.columns and can_match_by_position(*orders) else None
     return rows if rows and len(rows.first) else None
 
 

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from cmreport.analysis import plots, rows
+from cmreport.analysis import audit, plots, rows
 from cmreport.analysis.comparing.best import best_models
+from cmreport.analysis.comparing.drift import attach_drift
 from cmreport.analysis.comparing.pairing import Pairings
 from cmreport.analysis.comparing.verdicts import comparison_rows
 from cmreport.analysis.conclusion import with_conclusion
@@ -47,12 +48,15 @@ def analyse(
     config: Config, dataset: Dataset, past: StoredRuns, run: Run, libraries: dict[str, str]
 ) -> Analysis:
     classes, least_size = dataset.classes, config.min_group_size
-    by_name, past_notices = prepare_models(config, dataset, past, make_context(config, classes))
+    context = replace(make_context(config, classes), is_first_run=config.baseline_name in past.absent)
+    by_name, past_notices = prepare_models(config, dataset, past, context)
     models = list(by_name.values())
+    baseline, pairings = by_name.get(config.baseline_name, models[0]), Pairings()
+    task = baseline.context.task
+    if not context.is_first_run:
+        attach_drift(models, baseline, pairings)
     primary, headline = choose_metrics(config, models)
-    baseline = by_name.get(config.baseline_name, models[0])
     references = reference_groups(config, models)
-    pairings = Pairings()
     sliced = search_slices(config, models, baseline, pairings)  # Early, since it may refuse its size.
     map_on_cores(_measure, models, len(models) > 1 and any(model.is_large for model in models))
     gates = gate_rows(
@@ -78,10 +82,10 @@ def analyse(
         headline=headline,
         level=config.intervals.level,
         models=[model.record for model in models],
-        cells=[row for model in models for row in rows.cell_rows(model)],
+        cells=[row for model in models if task.knows_errors for row in rows.cell_rows(model)],
         metrics=[row for model in models for row in rows.metric_rows(model, least_size)],
         comparisons=comparisons,
-        best=best_models(models, baseline.context.catalogue[primary], comparisons),
+        best=best_models(models, context.catalogue[primary], comparisons) if task.has_truth else [],
         pairs=[pairing.row() for pairing in compared],
         groups=[row for model in models for row in rows.group_sizes(model)],
         gaps=gaps,
@@ -90,7 +94,9 @@ def analyse(
         slice_searches=sliced.searches,
         slice_columns=sliced.columns,
         repeats=[row for model in models for row in repeat_rows(model)],
-        examples=example_rows(config.example_options, models, baseline, compared, sliced),
+        examples=example_rows(
+            config.example_options if task.knows_errors else None, models, baseline, compared, sliced
+        ),
         gates=gates,
         notices=[],
         inputs=dataset.inputs,
@@ -103,6 +109,10 @@ def analyse(
         libraries=libraries,
         metric_info=[described(each) for each in dict.fromkeys(m for model in models for m in model.metrics)],
         revisions=revisions_of(),
+        lacks=config.lacks or (None if task is context.task else "labels"),
+        impact_ratios=[row for model in models for row in audit.impact_ratios(config, model)],
+        calibration_by_group=[row for model in models for row in audit.calibration_by_group(model)],
+        label_coverage=[row for model in models for row in audit.label_coverage(config, model)],
         costs=rows.cost_rows(baseline.context),
         positions=_by_class(baseline.context, baseline.context.positions),
         parents=_by_class(baseline.context, baseline.context.parents),

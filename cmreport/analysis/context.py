@@ -13,6 +13,9 @@ from cmreport.tasks.base import RunContext
 from cmreport.tasks.multiclass import ORDERED_HEADLINE
 
 _NEEDS = {
+    "truth": "It needs the truth. Remove `truth: false`",
+    "prediction": "It needs answers. Give `threshold` a number",
+    "baseline": "It compares a model with the baseline. Add one",
     "probabilities": "Give `score` or `scores` that are probabilities",
     "scores": "Give `score` or `scores`",
     "costs": "Add `costs`",
@@ -30,7 +33,7 @@ def make_context(config: Config, classes: Classes) -> RunContext:
             config.at("target_prevalence"),
             f"this needs a binary task, and the task is {classes.task}. Set `positive`, or remove it.",
         )
-    catalogue = Catalogue(_named_metrics(config))
+    catalogue = Catalogue([*_named_metrics(config), *classes.task.asks_for])
     return RunContext(
         classes.task.shape,
         tuple(classes.names),
@@ -43,6 +46,10 @@ def make_context(config: Config, classes: Classes) -> RunContext:
         resamples=config.intervals.resamples if config.intervals.method == "bootstrap" else None,
         task=classes.task,
         catalogue=catalogue,
+        least_share=config.min_group_share,
+        sets_unknown_apart=frozenset(
+            by for by in config.groupings if any(config.unknown_in(name) is not None for name in by)
+        ),
         positions=class_positions(config, classes),
         parents=class_parents(config, classes),
         may_abstain=config.missing_prediction == "wrong",
@@ -85,7 +92,7 @@ def require_metric(
     metric: Metric, models: Sequence[MeasuredModel], where: str, of_class: bool = False, class_fix: str = ""
 ) -> None:
     """Refuse a metric that none of these models has, as an overall value or for one class."""
-    context = models[0].context
+    context, is_first_run = models[0].context, models[0].context.is_first_run
     if of_class and metric.by_class(context) is None:
         fix = f"Use {metric.averages.key}, or remove `class`." if metric.averages else "Remove `class`."
         raise FaultCode.NO_SUCH_METRIC.at(where, f"{metric.key} has no value for one class. {fix}")
@@ -103,9 +110,14 @@ def require_metric(
         raise FaultCode.NO_SUCH_METRIC.at(
             where, f"{metric.key} needs {metric.least_classes} classes or more. Choose another metric."
         )
-    if not any(metric in model.metrics for model in models):
+    awaits_a_baseline = "baseline" in metric.needs and is_first_run
+    if not (awaits_a_baseline or any(metric in model.metrics for model in models)):
         names = listed(model.name for model in models)
-        fix = next(fix for need, fix in _NEEDS.items() if need in metric.needs)
+        lacking = metric.needs - models[0].sample.offers
+        fix = next(
+            (fix for need, fix in _NEEDS.items() if need in lacking),
+            "It does not suit this task or these scores",
+        )
         raise FaultCode.NO_SUCH_METRIC.at(
             where, f"there is no {metric.key} for {names}. {fix}, or choose another metric."
         )
@@ -115,14 +127,16 @@ def require_metric(
         )
 
 
-def choose_metrics(config: Config, models: Sequence[MeasuredModel]) -> tuple[str, list[str]]:
+def choose_metrics(config: Config, models: Sequence[MeasuredModel]) -> tuple[str | None, list[str]]:
     """The primary metric, and the headline metrics."""
     context, faults = models[0].context, Faults()
     usual = list(context.task.headline if context.positions is None else ORDERED_HEADLINE)
-    primary = config.primary_metric or usual[0]
-    with faults.collect():
-        require_metric(context.catalogue[primary], models, config.at("primary_metric"))
-    if not context.catalogue[primary].direction:
+    usual = [key for key in usual if any(context.catalogue[key] in model.metrics for model in models)]
+    primary = config.primary_metric or next(iter(usual), None)
+    if config.primary_metric:
+        with faults.collect():
+            require_metric(context.catalogue[primary], models, config.at("primary_metric"))
+    if config.primary_metric and context.task.has_truth and not context.catalogue[primary].direction:
         faults.add(
             FaultCode.BAD_VALUE.at(
                 config.at("primary_metric"),
@@ -135,11 +149,10 @@ def choose_metrics(config: Config, models: Sequence[MeasuredModel]) -> tuple[str
             require_metric(context.catalogue[key], models, config.at("metrics", place))
     faults.raise_any()
     if config.metrics:
-        leading = [primary] if config.primary_metric and primary not in config.metrics else []
+        leading = [config.primary_metric] if config.primary_metric and primary not in config.metrics else []
         return primary, list(dict.fromkeys([*leading, *config.metrics]))
     if context.parents is not None:
         usual = [usual[0], "parent_accuracy", *usual[1:]]
     if context.target_prevalence is not None:
         usual = ["precision_at_prevalence" if key == "f1" else key for key in usual]
-    usual = [key for key in usual if any(context.catalogue[key] in model.metrics for model in models)]
-    return primary, list(dict.fromkeys([primary, *usual]))
+    return primary, list(dict.fromkeys(filter(None, [primary, *usual])))

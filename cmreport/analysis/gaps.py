@@ -33,7 +33,7 @@ def reference_groups(config: Config, models: Sequence[MeasuredModel]) -> Referen
             group: model.size(group)
             for model in reversed(models)
             if not model.is_stored
-            for group in model.groups_of(by)
+            for group in model.known_groups(by)
         }
         with faults.collect():
             fitting = list(sizes)
@@ -63,9 +63,9 @@ def gaps_and_disparities(
     disparities: list[Disparity] = []
     for model in models:
         for by in model.cases.groups:
-            groups = model.groups_of(by)
+            groups = model.known_groups(by)
             reference = groups.index(references[by]) if references.get(by) in groups else None
-            for key in model.estimates(groups[0]):
+            for key in model.estimates(groups[0]) if groups else ():
                 values = AcrossGroups(model, by, key, least_size)
                 gap_rows.append(values.gap())
                 if reference is not None:
@@ -88,14 +88,14 @@ class AcrossGroups:
 
     @cached_property
     def _groups(self) -> list[GroupKey]:
-        return self.model.groups_of(self.by)
+        return self.model.known_groups(self.by)
 
     @cached_property
     def _columns(self) -> Array:
         """Rows of the value, its low and high ends, the numerator, the denominator and the size."""
         estimates = [each.found[self.key] for each in self.model.measured_by(self.by)]
         fields = list(zip(*estimates, strict=True))
-        return np.array([*fields[:3], *fields[-3:]])
+        return np.array([*fields[:3], *fields[-3:]], float).reshape(6, -1)
 
     @cached_property
     def _spread(self) -> Spread:
@@ -106,6 +106,8 @@ class AcrossGroups:
         sizes = self._columns[5]
         if np.isnan(sizes).any():
             sizes = np.where(np.isnan(sizes), list(map(self.model.size, self._groups)), sizes)
+        if self.model.context.least_share:
+            sizes = np.where(list(map(self.model.is_minor, self._groups)), 0, sizes)
         return np.asarray(sizes < self.least_size)
 
     @cached_property

@@ -7,7 +7,7 @@ import numpy as np
 
 from cmreport.analysis.models.measured import MeasuredModel, as_group
 from cmreport.results.notices import Notice, NoticeCode, notice
-from cmreport.stats.base import MISSING, Array
+from cmreport.stats.base import Array
 from cmreport.stats.metrics.formulas import score_of_truth
 from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.scores.ranking import EPSILON
@@ -37,7 +37,8 @@ def model_notices(
             yield notice(
                 code, models=[model.name for model, flag in zip(models, applies, strict=True) if flag]
             )
-    yield from _of_classes(current)
+    if current[0].context.task.has_truth:
+        yield from _of_classes(current)
     yield from _small_groups(current, headline, least_size)
     designs = [model.cases.design for model in current if model.cases.design.cluster is not None]
     fewest = min(designs, key=lambda design: design.effective_clusters, default=None)
@@ -71,7 +72,7 @@ def _some_classes(
 
 def _of_one_model(model: MeasuredModel) -> Iterator[Notice]:
     sample, task = model.sample, model.context.task
-    if count := _cases_where(model, np.asarray(model.cases.prediction == MISSING)):
+    if count := _cases_where(model, ~sample.answered):
         yield notice("missing_as_wrong", model=model.name, count=count)
     constant = [name for name, cases in model.repeats.items() if _is_constant(cases.prediction)]
     if 0 < len(constant) < len(model.repeats):
@@ -79,7 +80,7 @@ def _of_one_model(model: MeasuredModel) -> Iterator[Notice]:
     auc = model.estimates(None).get(("auc" if task.has_positive else "macro_auc", None))
     if auc is not None and auc.value < 0.5:
         yield notice("auc_below_chance", model=model.name, auc=float(auc.value))
-    if task.has_classes:
+    if task.has_classes and task.has_matrix:
         _, false_positives, false_negatives, hits = sample.tally.cases.T
         abandoned = (hits + false_positives == 0) & (false_negatives > 0)
         yield from _some_classes("never_predicted", model, abandoned, model=model.name)
@@ -106,7 +107,7 @@ def _is_clipped(model: MeasuredModel) -> Array:
 
 def _has_few_errors(model: MeasuredModel) -> bool:
     """Until some errors have been seen, intervals near 100% and of ratios hold less often than stated."""
-    return _cases_where(model, ~model.sample.correct) < FEW_ERRORS
+    return model.context.task.knows_errors and _cases_where(model, ~model.sample.correct) < FEW_ERRORS
 
 
 def _of_classes(models: Sequence[MeasuredModel]) -> Iterator[Notice]:
@@ -131,6 +132,7 @@ def _small_groups(
         group: None
         for model in models
         for group in model.members
+        if not model.is_unknown(group)
         for key in headline
         if (estimate := model.estimates(group).get((key, None)))
         and model.is_small(group, estimate, least_size)

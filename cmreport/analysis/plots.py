@@ -23,7 +23,14 @@ _SHOWN_WITH_GAINS = ("gini", "ks", "gain", "lift", "precision_at_top")
 
 
 def _has_scores(model: MeasuredModel) -> bool:
-    return model.cases.scores is not None and not model.sample.has_missing_scores
+    has_truth = model.context.task.has_truth and "unknown" not in model.cases.columns
+    return has_truth and model.cases.scores is not None and not model.sample.has_missing_scores
+
+
+def _can_move_threshold(model: MeasuredModel) -> bool:
+    """Other thresholds are shown only on a scale where higher means positive."""
+    task = model.context.task
+    return task.has_positive and task.has_matrix and _has_scores(model) and "score_of" not in model.record
 
 
 def _curve(model: MeasuredModel, label: str | None, kind: Any, x: Array, y: Array) -> Curve:
@@ -41,7 +48,7 @@ def _curve(model: MeasuredModel, label: str | None, kind: Any, x: Array, y: Arra
 
 def curve_rows(model: MeasuredModel) -> Iterator[Curve]:
     sample, context = model.sample, model.context
-    if context.shows_confidence:
+    if context.shows_confidence and context.task.has_matrix:
         yield from _answered_accuracy(model)
     if not _has_scores(model):
         return
@@ -73,7 +80,8 @@ def _binary_curves(model: MeasuredModel, ranking: Ranking, has_bins: bool) -> It
     yield from _curves(model, None, curves.both(ranking, curves.OVERALL_POINTS))
     if has_bins:
         yield _reliability(model, None, ranking)
-    yield from _distributions(model, ranking)
+    if "score_of" not in model.record:
+        yield from _distributions(model, ranking)
     if ranking.absent_class:
         return
     if model.sample.score_type != "raw":
@@ -140,7 +148,7 @@ def _columns(counts: Counts) -> dict[str, Any]:
 
 
 def sweep_rows(model: MeasuredModel) -> Iterator[Sweep]:
-    if model.context.task.has_positive and _has_scores(model):
+    if _can_move_threshold(model):
         reported = model.record["threshold"]
         ranking = model.sample.ranking(0)
         steps = [*_grid(model), *spread_over_cases(ranking)]
@@ -151,7 +159,7 @@ def sweep_rows(model: MeasuredModel) -> Iterator[Sweep]:
 
 def operating_points(model: MeasuredModel) -> Iterator[OperatingPoint]:
     """Where the usual rules would put the threshold, if it were chosen on the test cases."""
-    if not model.context.task.has_positive or not _has_scores(model) or model.sample.ranking(0).absent_class:
+    if not _can_move_threshold(model) or model.sample.ranking(0).absent_class:
         return
     ranking = model.sample.ranking(0)
     chosen = [(*rule, cut) for *rule, cut in _choices(ranking, model.context) if cut is not None]

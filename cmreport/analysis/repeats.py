@@ -88,6 +88,6 @@ def repeat_rows(model: MeasuredModel) -> Iterator[RepeatRow]:
 
 def _hide_single_scores(values: Array, series: Series, metrics: Sequence[Metric]) -> None:
     """When one case is left out at a time, a fold's Brier score would give away that case's score."""
-    revealing = ["probabilities" in metric.needs for metric in metrics]
+    revealing = [metric.reveals_a_case for metric in metrics]
     sizes = [series.samples[0].design.sum_by(codes, series.fold_count, 0) for codes in series.folds or ()]
     values[np.array(revealing)[:, None, None] & (np.array(sizes) == 1)] = np.nan

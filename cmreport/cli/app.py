@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cmreport.cli import history, run, start, verify
+from cmreport.cli import history, run, sample, start, verify
 from cmreport.cli.terminal import Outlet, say, warn
 from cmreport.cli.tuning import tune_process
 from cmreport.errors import CmreportError
@@ -18,7 +18,16 @@ _ONLY_PRINTING = {"schema", "history"}
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (start.init, start.check, run.run, run.render, verify.verify, history.history, start.schema):
+for command in (
+    start.init,
+    start.check,
+    run.run,
+    run.render,
+    sample.sample,
+    verify.verify,
+    history.history,
+    start.schema,
+):
     app.command()(command)
 
 

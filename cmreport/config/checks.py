@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
+from cmreport.config.combinations import combination_faults
 from cmreport.config.gate import RELATIVE_RULES
 from cmreport.config.schema import KEYS_OF_OTHER_COLUMNS, Config
 from cmreport.config.sources import Model, SourceKeys
@@ -35,6 +36,7 @@ def find_faults(config: Config) -> Iterator[InputError]:
         )
     yield from _source_faults(config)
     yield from _task_faults(config)
+    yield from combination_faults(config)
     yield from _unused_keys(config)
     yield from _gate_faults(config, names)
 

@@ -1,11 +1,13 @@
 """A column to group by."""
 
 from itertools import pairwise
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from cmreport.config.values import Label, Real, Section
+from cmreport.config.values import Label, Real, Section, Spelling
+
+Period = Literal["day", "week", "month", "quarter", "year"]
 
 
 class GroupColumn(Section):
@@ -21,6 +23,13 @@ class GroupColumn(Section):
     """The group that the others are compared with. Default: the largest."""
     protected: bool = False
     """Whether to describe this grouping in the words of fairness."""
+    unknown: list[Spelling] | None = None
+    """Spellings that mean "not known"; `[]` for the empty cell alone. Such cases are counted and shown,
+    and are left out of gaps, ratios and gates."""
+    every: Period | None = None
+    """For a column of dates: `day`, `week`, `month`, `quarter` or `year`."""
+    format: Annotated[str, Field(min_length=2, max_length=100)] | None = None
+    """With `every`: how the dates are written, such as `"%d/%m/%Y"`. Default: their only reading."""
 
     @property
     def is_binned(self) -> bool:
@@ -30,6 +39,8 @@ class GroupColumn(Section):
     def _bins_rise(self) -> Self:
         if any(low >= high for low, high in pairwise(self.bins or [])):
             raise ValueError(f"the bins {self.bins} do not rise. List each cut point once, lowest first.")
-        if self.bins and self.quantiles:
-            raise ValueError("both `bins` and `quantiles` are set. Keep one.")
+        if len(ways := [key for key in ("bins", "quantiles", "every") if getattr(self, key)]) > 1:
+            raise ValueError(f"both `{ways[0]}` and `{ways[1]}` are set. Keep one.")
+        if self.format and not self.every:
+            raise ValueError("`format` says how dates are written. Add `every`, or remove it.")
         return self

@@ -12,7 +12,7 @@ from cmreport.config.examples import ExampleOptions
 from cmreport.config.gate import Gate
 from cmreport.config.groups import GroupColumn
 from cmreport.config.slice_search import SliceSearch
-from cmreport.config.sources import Attributes, Defaults, Model, TestSet
+from cmreport.config.sources import Attributes, Defaults, Model, TestSet, is_false
 from cmreport.config.study import Intervals, Strata, Weight
 from cmreport.config.values import (
     MOST_CLASSES,
@@ -28,6 +28,7 @@ from cmreport.config.values import (
     Mapped,
     MetricKey,
     OptionalPath,
+    Real,
     Scalar,
     Section,
     Spelling,
@@ -37,6 +38,7 @@ from cmreport.config.values import (
 )
 from cmreport.results.config import StoredConfig
 from cmreport.results.notices import NoticeCode
+from cmreport.tasks.base import Lack
 
 Format = Literal["html", "pdf", "json", "csv", "cases", "markdown", "junit"]
 SectionName = Literal[
@@ -146,8 +148,8 @@ class Config(Section):
     """A source with more columns, as for `groups` or `slices`."""
     missing_prediction: Literal["error", "drop", "wrong"] = "error"
     """For a case without one: `error` stops, `drop` removes it from every model, `wrong` counts an error."""
-    missing_truth: Literal["error", "drop"] = "error"
-    """`error` or `drop`."""
+    missing_truth: Literal["error", "drop", "estimate"] = "error"
+    """For a case without one: `error` stops, `drop` leaves it out, `estimate` weighs the others for it."""
     missing_values: list[Spelling] = Field(default_factory=list)
     """Spellings that mean missing, besides the empty cell.
     `NA`, `None` and `null` are labels unless listed."""
@@ -158,7 +160,7 @@ class Config(Section):
     """`baseline`, or `all` for every pair, the earlier model as its baseline."""
     primary_metric: MetricKey | None = None
     """Leads the verdict.
-    Default: `accuracy`; `macro_f1` for multilabel; `kappa_quadratic` with `ordered`."""
+    Default: by task, such as `accuracy`, or `macro_f1` for multilabel."""
     metrics: Annotated[list[MetricKey], Field(min_length=1)] | None = None
     """The headline table's rows. Default: by task. `results.json` always has every metric."""
     costs: dict[Label, _Cost] | None = None
@@ -172,6 +174,8 @@ class Config(Section):
     min_group_size: Annotated[int, Field(ge=1)] = 10
     """A group's metric with fewer cases than this in its denominator is shown, marked,
     and left out of gaps."""
+    min_group_share: Annotated[Real, Field(ge=0, lt=1)] = 0
+    """A group with less than this share of all cases is treated as one below `min_group_size`."""
     weight: Weight | None = None
     """A column of weights."""
     cluster: Label | None = None
@@ -239,9 +243,26 @@ class Config(Section):
         return [column for key in self.groupings for column in key]
 
     @property
+    def strata_column(self) -> str | None:
+        """Of the cases' own files."""
+        return self.strata.column if self.strata and not self.strata.file else None
+
+    @property
+    def lacks(self) -> Lack | None:
+        """What the config says that its cases do not have."""
+        if any(is_false(model.truth) for model in self.models):
+            return "truth"
+        return "answers" if any(model.threshold == "false" for model in self.models) else None
+
+    def unknown_in(self, column: str) -> list[str] | None:
+        """A column's `unknown`, which holds in every grouping that has the column."""
+        specs = (spec for specs in self.groupings.values() for spec in specs if spec.column == column)
+        return next((spec.unknown for spec in specs if spec.unknown is not None), None)
+
+    @property
     def design_columns(self) -> list[str]:
         """Those of `weight`, `cluster` and `strata`."""
-        named = (self.weight and self.weight.column, self.cluster, self.strata and self.strata.column)
+        named = (self.weight and self.weight.column, self.cluster, self.strata_column)
         return [name for name in named if name]
 
     @property

@@ -38,6 +38,7 @@ from cmreport.stats.thresholds import TARGETS
 
 CLASS_SLOT = "{class}"
 IN_ORDER = "in_order"
+_RULES = ("youden", "min_cost", "median")
 _SCORE_KEYS = {"score", "scores"}
 _ORIGIN_KEYS = {"file", "query"}
 
@@ -69,6 +70,11 @@ def _of_ids(rule: ColumnRule) -> ColumnRule:
     if rule.find:
         raise ValueError("`find` looks for classes, which ids are not. Use `pattern`.")
     return rule
+
+
+def is_false(value: object) -> bool:
+    """Whether a key that otherwise names something is switched off."""
+    return isinstance(value, str) and value.casefold() == "false"
 
 
 def column_of(spec: str | ColumnRule | None) -> str | None:
@@ -195,9 +201,11 @@ class Target(Section):
 
 def _number_or_rule(value: Any) -> float | str:
     try:
-        return value if value in ("youden", "min_cost") else TypeAdapter(Real).validate_python(value)
+        if is_false(value):
+            return "false"
+        return value if value in _RULES else TypeAdapter(Real).validate_python(value)
     except ValueError:
-        fix = "Give a number, youden, min_cost, or a target such as {sensitivity: 0.95}."
+        fix = "Give a number, youden, min_cost, median, false, or a target such as {sensitivity: 0.95}."
         raise ValueError(f"{quoted(value)} is not a threshold. {fix}") from None
 
 
@@ -214,7 +222,7 @@ def _pattern(text: str) -> str:
 _PlainThreshold = Annotated[
     Any,
     AfterValidator(_number_or_rule),
-    WithJsonSchema({"anyOf": [{"type": "number"}, {"enum": ["youden", "min_cost"]}]}),
+    WithJsonSchema({"anyOf": [{"type": "number"}, {"enum": [*_RULES, False]}]}),
 ]
 Threshold = Annotated[Scalar[_PlainThreshold] | Mapped[Target], ByShape]
 ClassColumns = Annotated[
@@ -226,7 +234,8 @@ class Columns(SourceKeys):
     """Source and column keys."""
 
     truth: LabelColumn | None = None
-    """The column of actual classes. Multilabel: also a pattern such as `"{class}"`. Default: `y_true`."""
+    """The column of actual classes, or `false` for none. Multilabel: also a pattern such as `"{class}"`.
+    Default: `y_true`."""
     prediction: LabelColumn | None = None
     """The column of predicted classes, or a multilabel pattern. Default: `y_pred`."""
     score: Label | None = None
@@ -251,8 +260,11 @@ class Defaults(Columns):
     or `confidence`, the probability of the predicted class."""
     threshold: Threshold | None = None
     """Positive means score ≥ threshold.
-    A number, `youden`, `min_cost` or a target. It replaces the prediction column. Default without that
-    column: 0.5, or 0 for logits."""
+    A number, `youden`, `min_cost`, a target, or `median` for above the median. It replaces the prediction
+    column. With `false`, only the scores are judged. Default without that column: 0.5, or 0 for logits."""
+    score_of: Label | None = None
+    """Binary: the class that a high `score` points to, and that a score ≥ `threshold` means.
+    Default: the positive class."""
     class_thresholds: dict[Label, Real] = Field(default_factory=dict)
     """Multilabel: label → threshold. Other labels use `threshold`."""
     repeats: Repeats | None = None
@@ -288,7 +300,7 @@ class Model(Defaults):
 
     @property
     def chooses_threshold(self) -> bool:
-        return isinstance(self.threshold, str | Target)
+        return isinstance(self.threshold, Target) or self.threshold in ("youden", "min_cost")
 
     def overlaid(self, other: Columns, keep_own: bool) -> "Model":
         """With the keys that `other` sets. Where both set a key, the model's own stands only if `keep_own`.

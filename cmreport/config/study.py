@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from cmreport.config.values import Label, Real, Section
+from cmreport.config.values import FilePath, Label, Real, Section
 
 
 class Intervals(Section):
@@ -47,3 +47,5 @@ class Strata(Section):
     """The column of strata. For a `matrix` or `counts`: `prediction` or `truth`."""
     sizes: dict[Label, Annotated[Real, Field(gt=0)]] | None = None
     """Stratum → its size in the population, which sets the weights. Default: from `weight`."""
+    file: FilePath | None = None
+    """The sampled ids and their strata, as `cmreport sample` writes them. `column` is then in this file."""

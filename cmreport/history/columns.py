@@ -8,7 +8,8 @@ from itertools import compress
 
 import numpy as np
 
-from cmreport.cases import Cases, Grouping, StoredCases
+from cmreport.cases import Cases, Grouping, StoredCases, number_rows
+from cmreport.config.values import as_list
 from cmreport.history.database import Damaged
 from cmreport.stats.base import MISSING, Array
 from cmreport.stats.design import Design
@@ -22,8 +23,21 @@ _COLUMNS_OF_0_2_0 = ("truth", "prediction", "scores")
 _PART_BYTES = 1 << 24  # SQLite refuses a value over 1 GB.
 
 
-def needs_version_2(stored: StoredCases) -> bool:
+def least_version(stored: StoredCases) -> int:
+    """Of the history's format, that can hold these cases."""
+    return 3 if _needs_version_3(stored) else 2 if _needs_version_2(stored) else 1
+
+
+def _needs_version_2(stored: StoredCases) -> bool:
     return bool(stored.repeats) or stored.cases.folds is not None or stored.cases.design.stratum is not None
+
+
+def _needs_version_3(stored: StoredCases) -> bool:
+    """Whether it has a shape that 0.2.0 does not know."""
+    is_usual = (
+        stored.task.name in ("binary", "multiclass", "multilabel") and "unknown" not in stored.cases.columns
+    )
+    return not (is_usual and {"truth", "prediction"} <= stored.cases.columns.keys())
 
 
 def _each_repeat(stored: StoredCases) -> list[Cases]:
@@ -132,10 +146,11 @@ def decode(parts: Iterable[Part], is_whole: bool) -> StoredCases:
 
 def without_unused_classes(stored: StoredCases) -> StoredCases:
     """Drops the classes that no case has. Runs inherit classes, so a stray label would never go away."""
-    if not stored.task.has_confusions:
+    if stored.task.shape != "multiclass":
         return stored
     is_used = np.zeros(len(stored.classes), bool)
-    is_used[stored.cases.truth] = True
+    if "truth" in stored.cases.columns:
+        is_used[stored.cases.truth] = True
     for cases in _each_repeat(stored):
         assert cases.prediction is not None
         is_used[cases.prediction[cases.prediction != MISSING]] = True
@@ -149,9 +164,8 @@ def without_unused_classes(stored: StoredCases) -> StoredCases:
         assert cases.prediction is not None
         recode = np.append(np.cumsum(is_used) - 1, MISSING).astype(cases.prediction.dtype)
         scores = None if cases.scores is None else cases.scores[:, is_used]
-        return cases.with_columns(
-            truth=recode[cases.truth], prediction=recode[cases.prediction], scores=scores
-        )
+        truth = recode[cases.truth] if "truth" in cases.columns else None
+        return cases.with_columns(truth=truth, prediction=recode[cases.prediction], scores=scores)
 
     return replace(_with_each_repeat(stored, recoded), classes=list(compress(stored.classes, is_used)))
 
@@ -159,14 +173,18 @@ def without_unused_classes(stored: StoredCases) -> StoredCases:
 def as_counts(stored: StoredCases) -> StoredCases:
     """One row for each combination of truth, answers, folds and groups. Matrix metrics keep their values."""
     cases, design = stored.cases, stored.cases.design
-    keys = [cases.truth, *(grouping.codes for grouping in cases.groups.values())]
+    keys = [
+        cases.truth,
+        *as_list(cases.columns.get("unknown")),
+        *(grouping.codes for grouping in cases.groups.values()),
+    ]
     keys[1:1] = [
         column
         for each in _each_repeat(stored)
         for column in (each.prediction, each.folds and each.folds.codes)
         if column is not None
     ]
-    cell = _number_rows(keys)
+    cell = number_rows(keys)
     cells = int(cell.max()) + 1
     example = np.empty(cells, np.intp)
     example[cell] = np.arange(design.rows)
@@ -177,24 +195,10 @@ def as_counts(stored: StoredCases) -> StoredCases:
     counts = Design(cells, count.round().astype(np.int64), mean_weight, known=known)
 
     def counted(cases: Cases) -> Cases:
-        codes = {name: each for name, each in cases.columns.items() if name in ("truth", "prediction")}
+        codes = {
+            name: each for name, each in cases.columns.items() if name in ("truth", "prediction", "unknown")
+        }
         bare = replace(cases, columns=codes, ids=None, others={})
         return replace(bare.take(example), design=counts, places=None)
 
     return replace(_with_each_repeat(stored, counted), is_whole=False, hashed_ids=None)
-
-
-def _number_rows(keys: list[Array]) -> Array:
-    """Number the distinct rows of these integer columns from 0, sorting only when they cannot be tallied."""
-    rows = len(keys[0])
-    code, size = np.zeros(rows, np.int64), 1
-    for column in (column for key in keys for column in key.reshape(rows, -1).T):
-        lowest = int(column.min())
-        span = int(column.max()) - lowest + 1
-        if size * span > 2**62:
-            distinct, code = np.unique(code, return_inverse=True)
-            size = len(distinct)
-        code, size = code * span + column - lowest, size * span
-    if size > 4 * rows:
-        return np.unique(code, return_inverse=True)[1]
-    return (np.cumsum(np.bincount(code) > 0) - 1)[code]

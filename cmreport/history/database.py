@@ -11,9 +11,10 @@ from cmreport.config import Config
 from cmreport.errors import CmreportError, FaultCode, RunError, printable
 
 APPLICATION_ID = int.from_bytes(b"CMRP")
-FORMAT_VERSION = 2
-"""Version 2 has the tables of version 1, and may hold repeats, folds and strata. A file is marked so only
-once it does, since an earlier release would misread them, and until then can still share it."""
+FORMAT_VERSION = 3
+"""All versions have the same tables. Version 2 may hold repeats, folds and strata, and version 3 other tasks
+and cases without a truth or answers. A file is marked so only once it does, since an earlier release would
+misread them, and until then can still share it."""
 
 Access = Literal["inspect", "read", "write"]
 """`read` may roll back what a killed run left half written. `inspect` does not even do that."""

@@ -9,8 +9,8 @@ from pydantic_core import to_json
 from cmreport.cases import StoredCases
 from cmreport.config import Config
 from cmreport.history.checksums import seal
-from cmreport.history.columns import as_counts, encode, needs_version_2, without_unused_classes
-from cmreport.history.database import FORMAT_VERSION, location, transaction
+from cmreport.history.columns import as_counts, encode, least_version, without_unused_classes
+from cmreport.history.database import location, transaction
 from cmreport.history.runs import IS_REPLACED, find
 from cmreport.results import ResultsRecord
 from cmreport.results.index import shown_metrics
@@ -46,8 +46,9 @@ def record(config: Config, results: ResultsRecord, cases: Mapping[str, StoredCas
         "gates": _json(results.gates),
     }
     with transaction(location(config), "write") as database:
-        if any(map(needs_version_2, cases.values())):
-            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        if (needed := max(map(least_version, cases.values()))) > version:
+            database.execute(f"PRAGMA user_version = {needed}")
         database.execute(f"DELETE FROM runs WHERE {IS_REPLACED}", run)
         number = database.execute(
             f"INSERT INTO runs ({', '.join(run)}) VALUES ({', '.join(f':{column}' for column in run)})", run

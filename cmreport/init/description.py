@@ -75,7 +75,11 @@ def _aligned(facts: Sequence[tuple[str, str]], indent: str = "  ") -> list[str]:
 
 
 def _task(config: Config, results: ResultsRecord) -> Facts:
-    yield "Task", results.task
+    yield (
+        "Task",
+        results.task
+        + {"truth": ", without a truth", "answers": ", scores alone"}.get(results.lacks or "", ""),
+    )
     yield "Classes", f"{len(results.classes):,}: {listed(results.classes, _MOST_SHOWN)}"
     if results.positive is not None:
         yield "Positive", quoted(results.positive) + ("" if config.positive else ", by default")
@@ -118,7 +122,7 @@ def _roles(
     if attributes and any(column.selection is attributes for column in entry.covariates.values()):
         has_ids = test_set if test_set and test_set.id_column is not None else entry.selection
         yield "joined", f"to the attributes {_join(has_ids, attributes)}"
-    if own := entry.own_truth or (None if test_set else entry.truth):
+    if entry.has_truth and (own := entry.own_truth or (None if test_set else entry.truth)):
         yield "truth", _columns(own.columns)
     if entry.prediction:
         yield "prediction", _columns(entry.prediction.columns)
@@ -197,7 +201,8 @@ def _outcome(model: ModelRow, results: ResultsRecord) -> Facts:
         yield "threshold", f"{threshold:g} for {quoted(label)}"
     excluded = [f"{rows:,} {_REASONS.get(reason, reason)}" for reason, rows in model["excluded"].items()]
     yield "cases", f"{model['cases']:,}" + (f", after leaving out {', '.join(excluded)}" if excluded else "")
-    yield "by truth", _class_sizes(model["name"], results)
+    if results.cells:
+        yield "by truth", _class_sizes(model["name"], results)
     for pair in results.pairs:
         if pair["model"] == model["name"]:
             how = f"paired on {pair['shared']:,} cases" if pair["paired"] else "unpaired"

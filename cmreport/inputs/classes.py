@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from cmreport.errors import FaultCode, Faults, InputError, listed, quoted, sugge
 from cmreport.inputs.cells import LIST_SEPARATOR, UNREAD, is_listed, is_missing, split_labels
 from cmreport.results.notices import Notice, notice
 from cmreport.spelling import Vocabulary, canonical, folded, natural_key, tidy
-from cmreport.tasks import TASKS
+from cmreport.tasks import task_of
 
 PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("negative", "positive"))
 """Pairs of labels whose second is the positive class."""
@@ -83,11 +83,15 @@ class Spellings:
 
 
 def resolve_classes(
-    config: Config, truths: Sequence[Spellings], answers: Sequence[Spellings], others: Iterable[str]
+    config: Config, truths: Sequence[Spellings], answers: Sequence[Spellings], others: Collection[str]
 ) -> Classes:
     """`others` are classes known without a case: from score columns, or from a stored run."""
     for column in [*truths, *answers]:
         _check_limits(column)
+    if config.lacks == "truth":  # The answers then name the classes, and scores alone are of 0 and 1.
+        truths, answers = answers, []
+        if not (truths or others or config.positive):
+            others = PAIRS[0]
     declared = Vocabulary(map(canonical, config.classes or ()))
     if len(declared.labels) < len(config.classes or ()):
         raise FaultCode.BAD_CLASSES.at(config.at("classes"), "a class is listed twice. List each once.")
@@ -117,7 +121,7 @@ def resolve_classes(
     if not (config.classes or is_pair):
         for column in answers:
             _check_overlap(column, known, actual, positive)
-    task = TASKS[config.task or ("multiclass" if positive is None else "binary")]
+    task = task_of(config.task or ("multiclass" if positive is None else "binary"), config.lacks)
     if task.has_positive and len(known.labels) > 2:
         raise _third_class(config, known, positive, truths, answers)
     if task.has_positive and positive is None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cmreport.cases import Grouping
+from cmreport.cases import NEGLIGIBLE_STRATA, SAMPLED_BY, Grouping
 from cmreport.config import Config
 from cmreport.errors import FaultCode, listed
 from cmreport.inputs.cells import CodedText, code_type, is_missing
@@ -14,6 +14,7 @@ from cmreport.inputs.columns.selection import ColumnRef
 from cmreport.inputs.faults import number_fault, text_fault
 from cmreport.inputs.plan.entries import PlanEntry
 from cmreport.inputs.raw_table import RawTable
+from cmreport.inputs.sheet import sheet_strata
 from cmreport.spelling import Vocabulary, canonical, natural_key
 from cmreport.stats.base import Array
 from cmreport.stats.design import Design
@@ -92,10 +93,26 @@ def _places_in(names: list[str], text: CodedText, kind: Any) -> Array:
 
 
 def strata(config: Config, table: RawTable, entry: PlanEntry, rows: Array) -> CodedText | None:
-    if config.strata is None:
+    if config.strata and config.strata.file:
+        return None if entry.is_tuning else sheet_strata(config, table.ids.filter(rows))
+    if config.strata is None or config.missing_truth == "estimate":
         return None
-    column = entry.covariates[config.strata.column]
+    return _stratum_column(config, table, entry, rows)
+
+
+def _stratum_column(config: Config, table: RawTable, entry: PlanEntry, rows: Array) -> CodedText:
+    column = entry.covariates[config.strata_column or ""]
     return _required_text(config, table, column, rows, "is a missing stratum. Give every case one.")
+
+
+def sampling_groups(
+    config: Config, table: RawTable, entry: PlanEntry, rows: Array
+) -> dict[tuple[str, ...], Grouping]:
+    """To estimate from some labels: the column of strata, as a grouping that the estimate will use up."""
+    if config.missing_truth != "estimate" or config.strata_column is None:
+        return {}
+    codes, spellings = _stratum_column(config, table, entry, rows)
+    return {SAMPLED_BY: Grouping([(each,) for each in spellings], codes)}
 
 
 def stratified(config: Config, design: Design, strata: CodedText | None, source: str) -> Design:
@@ -121,6 +138,8 @@ def stratified(config: Config, design: Design, strata: CodedText | None, source:
         raise FaultCode.BAD_DESIGN.at(
             where, f"`sizes` has no size for {listed(unsized)}, which {source} has. Add it."
         )
+    if config.strata.file:
+        size_of = _with_labels(size_of, sampled, where)
     if unsampled := [name for name in size_of if name not in sampled]:
         raise FaultCode.BAD_DESIGN.at(
             where,
@@ -129,3 +148,19 @@ def stratified(config: Config, design: Design, strata: CodedText | None, source:
         )
     per_case = np.array([size_of[name] for name in names]) / np.bincount(codes, design.count)
     return replace(design, stratum=codes, weight=per_case[codes])
+
+
+def _with_labels(size_of: dict[str, float], labelled: set[str], where: str) -> dict[str, float]:
+    """For a sheet that is partly filled in: small strata without a label join the largest that has one."""
+    lacking = [name for name in size_of if name not in labelled]
+    left = sum(size_of[name] for name in lacking)
+    if left >= NEGLIGIBLE_STRATA * sum(size_of.values()):
+        raise FaultCode.BAD_DESIGN.at(
+            where,
+            f"no label is filled in yet for a kind of case that makes up {left / sum(size_of.values()):.0%} "
+            "of all, "
+            "so nothing can be estimated. The sheet's rows are in random order: fill in more, from the top.",
+        )
+    kept = {name: size for name, size in size_of.items() if name in labelled}
+    kept[max(kept, key=kept.__getitem__)] += left
+    return kept

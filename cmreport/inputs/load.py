@@ -32,6 +32,7 @@ from cmreport.inputs.matrices.parsing import ParsedMatrix
 from cmreport.inputs.plan import make_plan
 from cmreport.inputs.plan.entries import Plan
 from cmreport.inputs.scan import Progress, Receipts, scan
+from cmreport.inputs.sheet import check_sheet
 from cmreport.results.notices import Notice, each_once
 from cmreport.spelling import Vocabulary
 
@@ -71,6 +72,8 @@ def load_dataset(
         joined, receipts, notices = gather(plan, progress) if plan.selections else ([], {}, [])
     faults.raise_any()
 
+    has_sheet = config.strata and config.strata.file
+    strata_file = [check_sheet(config, plan.test_set, joined[0].table)] if has_sheet and plan.test_set else []
     encodings = [
         EncodedRows(config, table, entry, frame)
         for frame, (table, entries) in enumerate(joined)
@@ -80,7 +83,8 @@ def load_dataset(
     classes = _encode(config, encodings, matrices, stored)
     group_names = GroupNames(config, joined)
     dataset = PlannedDataset(classes, plan=plan, notices=[*classes.notices, *group_names.notices, *notices])
-    dataset.inputs = accounting.inputs(receipts)
+    dataset.inputs = accounting.inputs(receipts) + strata_file
+    dataset.has_single_cases = plan.keep_rows
     check_tuning_is_no_copy(plan, receipts)
     dataset.notices += match_truths(encodings) + tie_repeated_ids(config, encodings)
     dispositions = {encoded: accounting.dispositions(config, encoded, encodings) for encoded in encodings}
@@ -171,4 +175,8 @@ def _find_classes(
     known.include(scored)
     stored_only = {label for each in stored.values() for label in each.classes if known.find(label) is None}
     classes = resolve_classes(config, truths, answers, scored | stored_only)
-    return replace(classes, stored_only=frozenset(stored_only)) if classes.task.has_confusions else classes
+    return (
+        replace(classes, stored_only=frozenset(stored_only))
+        if classes.task.shape == "multiclass"
+        else classes
+    )

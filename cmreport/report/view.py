@@ -5,7 +5,6 @@ from collections.abc import Collection, Container, Iterable, Mapping
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-from cmreport.config.values import as_list
 from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, prose, set_apart, shortened
 from cmreport.report.names import LONGEST_NAME
@@ -52,6 +51,8 @@ class View(ResultsIndex):
         self.sections: Collection[str] = ()
         """The sections that follow page 1, to which it may point."""
         self.page_one = PageOne()
+        self.has_whole_audit = False
+        """Whether page 1 has the impact ratio of every group."""
         displayed = [results.class_names.get(label, label) for label in results.classes]
         self._short_classes = cache(lambda limit: _short_forms(displayed, limit))
         self._weakest_classes = cache(self._sort_classes)
@@ -69,7 +70,7 @@ class View(ResultsIndex):
             return self._all_metrics
         keys = {*self.results.headline, *(gate["metric"] for gate in self.results.gates)}
         keys |= {each["values"].get("metric") for each in self.findings}
-        keys |= {self.primary.key, *(("fpr", "fnr") if self.groupings else ())}
+        keys |= {self.primary.key, *(self.task.error_rates if self.groupings else ())}
         return [metric for metric in self._all_metrics if metric.key in keys]
 
     @property
@@ -98,16 +99,6 @@ class View(ResultsIndex):
     @property
     def min_group_size(self) -> int:
         return self.results.config.get("min_group_size", 10)
-
-    @cached_property
-    def binned_columns(self) -> set[str]:
-        """The columns of numbers that `groups` cuts into ranges."""
-        columns = (each for entry in self.results.config.get("groups", []) for each in as_list(entry))
-        return {
-            each["column"]
-            for each in columns
-            if isinstance(each, dict) and (each.get("bins") or each.get("quantiles"))
-        }
 
     @property
     def title(self) -> str:

@@ -10,6 +10,7 @@ from io import BytesIO
 from typing import Any, Self
 
 from cmreport.errors import FaultCode, printable
+from cmreport.results.audit_rows import GroupCalibration, ImpactRatio, LabelCoverage
 from cmreport.results.conclusion import Conclusion
 from cmreport.results.config import StoredConfig
 from cmreport.results.examples import Example
@@ -36,6 +37,7 @@ from cmreport.results.rows import (
 from cmreport.results.slice_rows import SliceColumn, SliceRow, SliceSearchRow
 from cmreport.stats.base import N_
 from cmreport.tasks import TaskName
+from cmreport.tasks.base import Lack
 
 SCHEMA_VERSION = 1
 DEFAULT_TITLE = N_("Model evaluation")
@@ -53,7 +55,7 @@ class ResultsRecord:
     class_names: dict[str, str]
     positive: str | None
     baseline: str
-    primary_metric: str
+    primary_metric: str | None
     headline: list[str]
     level: float
     models: list[ModelRow]
@@ -96,6 +98,10 @@ class ResultsRecord:
     metric_info: list[MetricInfo] = field(default_factory=list)
     revisions: dict[str, int] = field(default_factory=dict)
     """Of each method. Without them, they follow from the version."""
+    lacks: Lack | None = None
+    impact_ratios: list[ImpactRatio] = field(default_factory=list)
+    calibration_by_group: list[GroupCalibration] = field(default_factory=list)
+    label_coverage: list[LabelCoverage] = field(default_factory=list)
     conclusion: Conclusion | None = None
     """None in results that were stored before it was."""
 

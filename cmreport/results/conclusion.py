@@ -7,6 +7,8 @@ from typing_extensions import TypedDict
 Tone = Literal["blocked", "worse", "caution", "neutral", "better"]
 """`better` is green, and only when nothing on the page argues against the headline."""
 AnswerCode = Literal[
+    "unlabelled",
+    "shifted",
     "one_model",
     "better",
     "worse",

@@ -30,6 +30,8 @@ class StoredConfig(TypedDict, total=False):
     intervals: dict[str, Any]
     groups: list[Any]
     min_group_size: int
+    min_group_share: float
+    missing_truth: str
     weight: dict[str, str]
     cluster: str
     strata: dict[str, Any]

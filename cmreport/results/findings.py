@@ -5,12 +5,15 @@ from typing import Any, Literal
 from typing_extensions import TypedDict
 
 FindingCode = Literal[
+    "adverse_impact",
     "answers_outside_classes",
+    "changed_over_time",
     "class_missed",
     "class_worse",
     "constant_prediction",
     "disparity",
     "group_worse",
+    "labels_not_representative",
     "no_better_than_trivial",
     "parents_disagree",
     "slice_worse",
@@ -19,7 +22,8 @@ FindingCode = Literal[
     "weak_slice",
 ]
 
-VOIDING = ("constant_prediction", "answers_outside_classes")
+UNUSABLE_ANSWERS = ("constant_prediction", "answers_outside_classes")
+VOIDING = ("labels_not_representative", *UNUSABLE_ANSWERS)
 """These make a comparison meaningless."""
 
 

@@ -14,7 +14,7 @@ from cmreport.results.metric_info import catalogue_of
 from cmreport.results.plots import Curve, OperatingPoint
 from cmreport.results.rows import BLOCKING, Comparison, GateRow, Group, MetricRow, PairRow
 from cmreport.stats.base import Counts, MetricContext
-from cmreport.tasks import TASKS
+from cmreport.tasks import task_of
 
 CellCounts = Mapping[tuple[str, str | None], float]
 
@@ -25,7 +25,9 @@ Row = TypeVar("Row", MetricRow, Comparison)
 def shown_metrics(results: ResultsRecord) -> list[str]:
     """The headline metrics. The verdict rests on the primary one, so it is added if `metrics` omits it."""
     primary = results.primary_metric
-    return results.headline if primary in results.headline else [primary, *results.headline]
+    return (
+        results.headline if primary is None or primary in results.headline else [primary, *results.headline]
+    )
 
 
 def _hashable(group: Group | None) -> Any:
@@ -54,14 +56,17 @@ class ResultsIndex:
     def __init__(self, results: ResultsRecord) -> None:
         self.results = results
         self.models = {model["name"]: model for model in results.models}
-        self.task = TASKS[results.task]
+        self.task = task_of(results.task, results.lacks)
         self.catalogue = catalogue_of(results.metric_info)
-        self.primary = self.catalogue[results.primary_metric]
+        self.primary = self.catalogue[results.primary_metric or "selection_rate"]
         self.headline = [self.catalogue[key] for key in shown_metrics(results)]
         self.recalls = self.task.recalls(results.classes, results.positive)
         self.findings = results.findings or []
         has_sampling_weights = results.config.get("weight", {}).get("kind") == "sampling"
-        self.is_weighted = has_sampling_weights or "sizes" in results.config.get("strata", {})
+        self.is_estimated = any(each["code"] == "estimated_from_labels" for each in results.notices)
+        self.is_weighted = (
+            has_sampling_weights or self.is_estimated or "sizes" in results.config.get("strata", {})
+        )
 
     @cached_property
     def _metrics(self) -> _Lookup[MetricRow]:
@@ -142,9 +147,21 @@ class ResultsIndex:
         """Whether the model's counts are of single cases, and not sums of weights or pooled repeats."""
         return not self.is_weighted and self.repeats(model) == 1
 
+    def has_independent_cases(self, model: str) -> bool:
+        is_clustered = "cluster" in self.results.config or any(
+            each["code"] == "repeated_ids" for each in self.results.notices
+        )
+        return self.counts_cases(model) and not is_clustered
+
     def class_sizes(self, model: str) -> Counter[str]:
         rows = {label: self.metric(model, *place) for label, place in self.recalls.items()}
-        return Counter({label: row["denominator"] for label, row in rows.items() if row})
+        return Counter(
+            {
+                label: row["denominator"]
+                for label, row in rows.items()
+                if row and row["denominator"] is not None
+            }
+        )
 
     def cases_by_class(self, model: str) -> dict[str, float]:
         """As `class_sizes`, but a case that was answered several times counts once."""
@@ -224,7 +241,7 @@ class ResultsIndex:
         """Best first by the primary metric. Models without a value come last."""
 
         def badness(name: str) -> float:
-            value = self.value(name, self.primary.key)
+            value = self.value(name, self.primary.key) if self.task.has_truth else 0
             return inf if value is None else -self.primary.direction * value
 
         return sorted(self.models, key=badness)
@@ -236,12 +253,14 @@ class ResultsIndex:
         The baseline counts as old, unless it is one of three or more and is the baseline only by being first.
         """
         config = self.results.config
-        is_old = len(self.models) == 2 or "baseline" in config or bool(self.results.gates)
+        is_old = (
+            len(self.models) == 2 or "baseline" in config or self.results.gates or not self.task.has_truth
+        )
         return min(
             self.ranked,
             key=lambda name: (
                 self.models[name]["source"] == "history",
-                is_old and name == self.results.baseline,
+                bool(is_old) and name == self.results.baseline,
                 name in self.blocked,
             ),
         )
@@ -271,13 +290,29 @@ class ResultsIndex:
             return after - row["difference"], after
         return None
 
-    def is_protected(self, by: tuple[str, ...]) -> bool:
-        """Whether the config marks any of a grouping's columns as protected."""
+    def _group_columns(self, key: str) -> set[str]:
+        """The columns for which some entry of the config's `groups` sets this key."""
         entries = self.results.config.get("groups", [])
         columns = [each for entry in entries for each in (entry if isinstance(entry, list) else [entry])]
-        return any(
-            isinstance(each, dict) and each.get("protected") and each["column"] in by for each in columns
-        )
+        return {each["column"] for each in columns if isinstance(each, dict) and each.get(key)}
+
+    def is_protected(self, by: tuple[str, ...]) -> bool:
+        return not self._group_columns("protected").isdisjoint(by)
+
+    @cached_property
+    def binned_columns(self) -> set[str]:
+        """The columns of numbers that `groups` cuts into ranges."""
+        return self._group_columns("bins") | self._group_columns("quantiles")
+
+    @cached_property
+    def periods(self) -> dict[tuple[str, ...], list[Group]]:
+        """The groupings by time alone, each with its periods in order."""
+        dated = self._group_columns("every")
+        return {
+            by: sorted((each for each in groups if each[by[0]]), key=lambda each: each[by[0]] or "")
+            for by, groups in self.groupings.items()
+            if len(by) == 1 and by[0] in dated
+        }
 
     @cached_property
     def group_sizes(self) -> dict[Any, int]:

@@ -10,7 +10,9 @@ NoticeCode = Literal[
     "cases_added",
     "cases_dropped",
     "cases_removed",
+    "counted_on_dask",
     "empty_files",
+    "estimated_from_labels",
     "constant_repeat",
     "few_clusters",
     "few_errors",
@@ -33,6 +35,7 @@ NoticeCode = Literal[
     "small_group",
     "threshold_tuned_on_test",
     "truth_changed",
+    "unlabelled_stratum",
     "unpaired",
     "weights_changed",
 ]

@@ -55,6 +55,8 @@ class ModelRow(TypedDict):
     source: Literal["file", "counts", "matrix", "history"]
     run: RunReference | None
     excluded: dict[str, int]
+    score_of: NotRequired[str]
+    """The negative class, if high scores point to it. `threshold` is then on that scale."""
     repeats: NotRequired[int]
     repeat_kind: NotRequired[Literal["retrained", "readers", "resampled"]]
     folds: NotRequired[int]

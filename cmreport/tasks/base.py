@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from cmreport.stats.base import Array, MetricContext, Shape
 from cmreport.stats.metrics.declaration import Metric
 from cmreport.stats.metrics.registry import Catalogue
+
+Lack = Literal["truth", "answers", "labels"]
+"""What a run may be without: any truth, any threshold, or labels for some kinds of case."""
 
 
 class CodedMatrix(NamedTuple):
@@ -35,6 +38,14 @@ class Task(ABC):
     slice_metrics: ClassVar[tuple[str, ...]] = ("error_rate", "accuracy")
     """Those that count errors, and so can be searched. By default `error_rates` are, or else the first."""
 
+    asks_for: ClassVar[tuple[str, ...]] = ()
+    """The metrics that it has although other tasks compute them only on request."""
+    without: ClassVar[tuple[str, ...]] = ()
+    """The columns that its cases do not have."""
+
+    has_truth: ClassVar[bool] = True
+    has_matrix: ClassVar[bool] = True
+    """Whether each model has a confusion matrix."""
     has_positive: ClassVar[bool] = False
     """One class is to be detected, and the overall values are about it."""
     has_classes: ClassVar[bool] = False
@@ -47,6 +58,11 @@ class Task(ABC):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def knows_errors(self) -> bool:
+        """Whether every case is known to be answered rightly or wrongly."""
+        return self.has_matrix
+
     def has(self, metric: Metric) -> bool:
         """Whether the metric means anything here, given that the cases have what it needs."""
         return True
@@ -58,6 +74,10 @@ class Task(ABC):
     @abstractmethod
     def of_answer(self, scores: Array, against: Array, answers: Array, context: MetricContext) -> Array:
         """The score of each answer that was given. `against` is the score of the other side of each."""
+
+    def rates_over_time(self, classes: Sequence[str]) -> list[tuple[str, str | None]]:
+        """The metrics, and their classes, that are tested for a change. None moves with prevalence."""
+        return [(key, None) for key in self.error_rates] or [("sensitivity", label) for label in classes]
 
     def matrices(self, truth: Array, prediction: Array, classes: Sequence[str]) -> list[CodedMatrix]:
         return [CodedMatrix(None, truth, prediction, classes)]
@@ -75,3 +95,9 @@ class RunContext(MetricContext):
     catalogue: Catalogue = field(default_factory=Catalogue)
     shows_confidence: bool = False
     """Whether to draw the curve of accuracy against the share of cases that are answered."""
+    is_first_run: bool = False
+    """Whether the baseline is to come from a history that is still empty."""
+    least_share: float = 0
+    """Of all cases, for a group to be judged."""
+    sets_unknown_apart: frozenset[tuple[str, ...]] = frozenset()
+    """The groupings whose group of missing values is compared with no other."""

@@ -1,6 +1,7 @@
 """Two classes, of which one is to be detected."""
 
 from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,10 +22,26 @@ def as_flags(columns: Mapping[str, Array], positive: int) -> dict[str, Array]:
 class Binary(Task):
     name = "binary"
     shape = "binary"
-    headline = ("accuracy", "sensitivity", "specificity", "precision", "f1", "auc", "expected_cost")
+    headline: ClassVar[tuple[str, ...]] = (
+        "accuracy",
+        "sensitivity",
+        "specificity",
+        "precision",
+        "f1",
+        "auc",
+        "expected_cost",
+    )
     findings = frozenset({"constant_prediction", "class_worse", "class_missed", "no_better_than_trivial"})
-    error_rates = ("fnr", "fpr")
-    slice_metrics = (*error_rates, "error_rate", "sensitivity", "specificity", "accuracy", "precision", "npv")
+    error_rates: ClassVar[tuple[str, ...]] = ("fnr", "fpr")
+    slice_metrics: ClassVar[tuple[str, ...]] = (
+        *error_rates,
+        "error_rate",
+        "sensitivity",
+        "specificity",
+        "accuracy",
+        "precision",
+        "npv",
+    )
     has_positive = True
 
     def encode(self, columns: Mapping[str, Array], context: MetricContext) -> Mapping[str, Array]:

@@ -1,6 +1,7 @@
 """Any number of classes, of which each case has one."""
 
 from collections.abc import Mapping
+from typing import ClassVar
 
 import numpy as np
 
@@ -22,7 +23,7 @@ ORDERED_HEADLINE = (
 class Multiclass(Task):
     name = "multiclass"
     shape = "multiclass"
-    headline = (
+    headline: ClassVar[tuple[str, ...]] = (
         "accuracy",
         "balanced_accuracy",
         "macro_f1",

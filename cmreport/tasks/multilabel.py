@@ -1,6 +1,7 @@
 """Any number of labels for each case."""
 
 from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,9 +13,16 @@ from cmreport.tasks.binary import Binary, as_flags
 class Multilabel(Task):
     name = "multilabel"
     shape = "multilabel"
-    headline = ("macro_f1", "micro_f1", "subset_accuracy", "hamming_loss", "macro_auc", "expected_cost")
+    headline: ClassVar[tuple[str, ...]] = (
+        "macro_f1",
+        "micro_f1",
+        "subset_accuracy",
+        "hamming_loss",
+        "macro_auc",
+        "expected_cost",
+    )
     findings = Binary.findings | {"weak_class"}
-    slice_metrics = ("error_rate", "subset_accuracy")
+    slice_metrics: ClassVar[tuple[str, ...]] = ("error_rate", "subset_accuracy")
     has_classes = has_labels = True
 
     def encode(self, columns: Mapping[str, Array], context: MetricContext) -> Mapping[str, Array]:

@@ -18,7 +18,7 @@ NOISE, NOISE_BETWEEN_RELEASES = (1e-7, 1e-9), (2e-5, 2e-6)
 _NOT_COMPARED = ("run", "inputs", "config", "libraries", "history", "logo", "thumbnails")
 _ROW_IDENTITY = (
     *("key", "name", "code", "role", "kind", "metric", "rule", "model", "baseline"),
-    *("class", "by", "group", "truth", "prediction"),
+    *("class", "by", "group", "truth", "prediction", "answer"),
 )
 
 

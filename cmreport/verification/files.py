@@ -65,6 +65,8 @@ def _refuse_addresses(config: Config) -> None:
 def _sources(config: Config) -> list[SourceKeys]:
     sources: list[SourceKeys | None] = [config.test_set, config.attributes]
     sources += [source for model in config.models for source in (model, model.matrix, model.tune_on)]
+    if config.strata and config.strata.file:
+        sources.append(SourceKeys.model_construct(file=config.strata.file))
     return [source for source in sources if source is not None]
 
 

@@ -27,7 +27,15 @@ _ADDED_IN = {
         *("positions", "parents", "examples", "thumbnails", "disparities", "repeats", "best"),
         *("slices", "slice_searches", "slice_columns", "findings"),
     ),
-    "0.3.0": ("metric_info", "revisions", "conclusion"),
+    "0.3.0": (
+        "metric_info",
+        "revisions",
+        "conclusion",
+        "lacks",
+        "impact_ratios",
+        "calibration_by_group",
+        "label_coverage",
+    ),
 }
 _MOST_SHOWN = 5
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cmreport.analysis.models.measured import GroupKey, MeasuredModel, members
+from cmreport.analysis.models.measured import GroupKey, MeasuredModel, members, unknowable
 from cmreport.cases import Cases
 from cmreport.errors import FaultCode, quoted
 from cmreport.results.notices import Notice, notice
@@ -51,9 +51,10 @@ class Pairing:
             self._require_equal_weights()
         # Both models must be judged by the same truth, weights and groups. Today's replace a stored run's.
         today = before[0] if model.is_stored and not baseline.is_stored else after[0]
+        of_today = {name: today.columns.get(name) for name in ("truth", "unknown")}
         first, second = (
             each.series_of(
-                [replace(cases.with_columns(truth=today.truth), design=today.design) for cases in repeats]
+                [replace(cases.with_columns(**of_today), design=today.design) for cases in repeats]
             )
             for each, repeats in ((baseline, before), (model, after))
         )
@@ -125,6 +126,8 @@ class Pairing:
         asked = group, by_class, null, *(metric.key for metric in metrics)
         if asked not in self._compared:
             found = compare_series(self.pair(group, null), metrics, by_class).found
+            for key in unknowable(found, self.model.context.catalogue, *self.samples[group]):
+                del found[key]
             self._compared[asked] = self.cut_to_range(group, found)
         return self._compared[asked]
 
@@ -155,6 +158,7 @@ class Pairing:
         return round(self.samples[None][1].design.total(0)) if self.paired else 0
 
     def is_identical(self, group: GroupKey | None = None, in_scores: bool = False) -> bool:
+        in_scores = in_scores or self.model.cases.prediction is None
         before, after = (
             [sample.scores if in_scores else sample.prediction for sample in each.samples]
             for each in self.series[group]
@@ -164,7 +168,11 @@ class Pairing:
     def row(self) -> PairRow:
         cells: list[int | None] = [None] * 4
         # A case that some repeats get right and others wrong is neither fixed nor broken.
-        if self.paired and not (self.baseline.repeats or self.model.repeats):
+        if (
+            self.paired
+            and self.model.context.task.knows_errors
+            and not (self.baseline.repeats or self.model.repeats)
+        ):
             before, after = self.samples[None]
             cells = [round(each) for each in after.design.sum_by(2 * before.correct + after.correct, 4, 0)]
         both_wrong, fixed, broken, both_right = cells
@@ -185,6 +193,10 @@ class Pairing:
         baseline, model = self.baseline, self.model
         names = {"model": model.name, "baseline": baseline.name}
         found = [] if self.paired else [notice("unpaired", **names)]
+        if baseline.is_stored != model.is_stored and not (
+            baseline.has_single_cases and model.has_single_cases
+        ):
+            found = [notice("counted_on_dask", **names)]
         if self.paired and is_by_position(baseline, model):
             found.append(notice("joined_by_position", files=[model.name], other=baseline.name))
         if self.weights_differ and baseline.is_stored != model.is_stored:
@@ -200,7 +212,8 @@ class Pairing:
     def _changed_cases(self, reference: MeasuredModel) -> Iterator[Notice]:
         """Notices of cases added or removed since the earlier model: the stored one, or else the baseline."""
         both = [self.baseline, self.model]
-        if all(each.is_stored for each in both):
+        # Cases in use come and go. Only a test set is meant to stay the same.
+        if all(each.is_stored for each in both) or not self.model.context.task.has_truth:
             return
         if self.rows is not None:
             unshared = [_left_over(each.cases, rows) for each, rows in zip(both, self.rows, strict=True)]

@@ -5,7 +5,7 @@ from math import ceil, floor, isnan, log10
 from typing import Literal, NamedTuple
 
 from cmreport.analysis.comparing.pairing import Pairing
-from cmreport.analysis.models.measured import GroupKey, as_group, hidden_scores
+from cmreport.analysis.models.measured import GroupKey, as_group, hidden_scores, unknowable
 from cmreport.analysis.rows import class_name, finite
 from cmreport.cores import map_on_cores
 from cmreport.results.rows import Comparison
@@ -68,6 +68,7 @@ def _differences(batch: Sequence[_Place]) -> dict[_Place, dict[Key, _Contrast]]:
     pairs, found = [pairing.pair(group) for pairing, group in batch], {}
     for (pairing, group), measured in zip(batch, compare_many(pairs, metrics, by_class), strict=True):
         hidden = hidden_scores(measured.found, catalogue, *pairing.samples[group])
+        hidden += unknowable(measured.found, catalogue, *pairing.samples[group])
         values = _model_values(pairing, group, measured, metrics)
         found[pairing, group] = {
             key: _Contrast(

@@ -12,13 +12,14 @@ from cmreport.analysis.conclusion import advice, doubts
 from cmreport.analysis.conclusion.winner import plain_answer, winners_of
 from cmreport.results import ResultsRecord
 from cmreport.results.conclusion import Answer, Conclusion, Lead, Tone
-from cmreport.results.findings import VOIDING, Finding, FindingCode, is_main_loss
+from cmreport.results.findings import UNUSABLE_ANSWERS, VOIDING, Finding, FindingCode, is_main_loss
 from cmreport.results.index import ResultsIndex
 from cmreport.results.rows import BLOCKING, GateRow
 from cmreport.stats.metrics.registry import CASES
 
 _CONFLICTS = ("verdicts_conflict", "parents_disagree")
 _LOSSES = ("class_worse", "group_worse", "slice_worse")
+_OF_GROUPS = ("adverse_impact", "changed_over_time", "disparity")
 _FAILURES = ("class_missed", "no_better_than_trivial")
 
 
@@ -65,16 +66,20 @@ def _answer_stands(index: ResultsIndex) -> bool:
     if found is None or (index.primary.uses_scores and found["code"] == "constant_prediction"):
         return True
     matter = (index.results.baseline, index.focus, *index.results.best)
-    return len(index.models) > 2 and found["values"]["model"] not in matter
+    is_of_one_model = found["code"] in UNUSABLE_ANSWERS
+    return is_of_one_model and len(index.models) > 2 and found["values"]["model"] not in matter
 
 
 def _without_gates(index: ResultsIndex, answer: Answer) -> _Headline:
     if found := _first(index, VOIDING):
         return _Headline("finding", "worse", found)
-    if len(index.models) == 1:
-        if found := _first(index, ["disparity"]) or _first(index, _FAILURES):
+    if len(index.models) == 1 or not index.task.has_truth:
+        if found := _first(index, _OF_GROUPS) or _first(index, _FAILURES):
             return _Headline("finding", "caution", found)
-        return _Headline("no_group_differs" if index.groupings else "answer", "neutral")
+        asks_about_groups = (
+            len(index.models) == 1 and index.groupings and index.results.lacks in (None, "truth")
+        )
+        return _Headline("no_group_differs" if asks_about_groups else "answer", "neutral")
     winners, is_worse = winners_of(index, answer), answer["code"] == "worse"
     subjects = winners or [index.focus]
     if found := _new_class_missed(index, subjects):
@@ -112,7 +117,11 @@ def _of_gates(index: ResultsIndex, answer: Answer) -> _Headline:
     if judged[0]["status"] in BLOCKING:
         return _Headline("blocked", "blocked", _cause(index, index.gates_of_first_blocked))
     models = [gate["model"] for gate in index.results.gates if gate["model"]]
-    if found := _first(index, VOIDING) or _new_class_missed(index, models) or _first(index, _LOSSES, models):
+    if (
+        found := _first(index, VOIDING)
+        or _new_class_missed(index, models)
+        or _first(index, (*_LOSSES, "adverse_impact"), models)
+    ):
         return _Headline("passed_but_finding", "caution", found)
     if answer["code"] == "worse":
         return _Headline("passed_but_worse", "caution")

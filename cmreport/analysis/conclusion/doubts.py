@@ -57,11 +57,15 @@ def only_class(index: ResultsIndex) -> str | None:
 
 
 def open_gaps(index: ResultsIndex) -> list[OpenGap]:
-    found = {tuple(each["values"]["group"]) for each in index.findings if each["code"] == "disparity"}
+    found = {
+        tuple(each["values"]["group"])
+        for each in index.findings
+        if each["code"] in ("disparity", "adverse_impact")
+    }
     open_ones: list[OpenGap] = []
-    for by in (each for each in index.groupings if each not in found):
+    for by in (each for each in index.groupings if each not in found and each not in index.periods):
         keys = index.task.error_rates or (index.primary.key,)
-        if index.task.error_rates and index.is_protected(by):
+        if index.task.has_matrix and index.task.error_rates and index.is_protected(by):
             keys = (*keys, "precision")
         gaps = [
             (gap["high"], gap["metric"])

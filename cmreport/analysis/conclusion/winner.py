@@ -6,6 +6,10 @@ from cmreport.results.index import ResultsIndex
 
 def plain_answer(index: ResultsIndex) -> Answer:
     others = [name for name in index.ranked if name in index.against_baseline]
+    if not index.task.has_truth:
+        drift = index.metric(index.focus, "psi")
+        code: AnswerCode = "shifted" if drift and drift["low"] else "unlabelled"
+        return {"code": code, "models": [index.focus], "leader": None}
     if not others:
         return {"code": "one_model", "models": [index.focus], "leader": None}
     if len(index.models) == 2:

@@ -22,6 +22,10 @@ def list_mistakes(models: Sequence[MeasuredModel], show: Sequence[str] = ()) -> 
         raise FaultCode.CONFLICTING_KEYS.error(
             "the format `cases` lists single cases, and no model reads any from a file. Remove that format."
         )
+    if not today[0].context.task.knows_errors:
+        raise FaultCode.CONFLICTING_KEYS.error(
+            "the format `cases` lists the wrong answers, which this run cannot know. Remove that format."
+        )
     stored = [model for model in models if model.is_whole and model.is_stored]
     columns: list[tuple[str, str]] = []
     for model in today:

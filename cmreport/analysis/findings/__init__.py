@@ -5,16 +5,19 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from math import inf
 
-from cmreport.analysis.findings import answers, changes, weaknesses
+from cmreport.analysis.findings import answers, changes, in_use, weaknesses
 from cmreport.analysis.findings.cost import cost_of
 from cmreport.analysis.findings.search import Search
 from cmreport.results import ResultsRecord
-from cmreport.results.findings import VOIDING, Finding, is_main_loss
+from cmreport.results.findings import UNUSABLE_ANSWERS, VOIDING, Finding, is_main_loss
 from cmreport.results.index import ResultsIndex
 
 KINDS: tuple[Callable[[ResultsIndex], Search], ...] = (
+    in_use.labels_not_representative,
     answers.constant_prediction,
     answers.answers_outside_classes,
+    in_use.adverse_impact,
+    in_use.changed_over_time,
     changes.class_worse,
     changes.parents_disagree,
     changes.verdicts_conflict,
@@ -27,7 +30,15 @@ KINDS: tuple[Callable[[ResultsIndex], Search], ...] = (
     weaknesses.weak_class,
 )
 """Each is named for the code of its findings. Of two with one subject, the earlier is kept."""
-_IN_ANY_TASK = {"verdicts_conflict", "group_worse", "slice_worse", "disparity", "weak_slice"}
+_IN_ANY_TASK = {
+    "labels_not_representative",
+    "changed_over_time",
+    "verdicts_conflict",
+    "group_worse",
+    "slice_worse",
+    "disparity",
+    "weak_slice",
+}
 
 
 def with_findings(results: ResultsRecord) -> ResultsRecord:
@@ -62,7 +73,7 @@ def _ranked(index: ResultsIndex, findings: list[Finding]) -> list[Finding]:
 
 def _without_echoes(findings: list[Finding]) -> list[Finding]:
     """Leave out what only repeats an earlier finding, or follows from a model's unusable answers."""
-    void = {each["values"]["model"] for each in findings if each["code"] in VOIDING}
+    void = {each["values"]["model"] for each in findings if each["code"] in UNUSABLE_ANSWERS}
     distinct: dict[Hashable, Finding] = {}
     for each in findings:
         values = each["values"]
@@ -76,6 +87,11 @@ def _subject(found: Finding) -> Hashable:
     that hold the same cases.
     """
     values = found["values"]
+    if found["code"] == "adverse_impact" or (found["code"], values.get("metric")) == (
+        "disparity",
+        "selection_rate",
+    ):
+        return values["model"], "selection", tuple(values["group"])
     if "class" in values:
         return values["model"], values["class"]
     if found["code"] == "disparity":

@@ -27,6 +27,8 @@ def cost_of(index: ResultsIndex, found: Finding) -> float:
         case "disparity":
             sizes_of_both = (_cases_behind(index, values, values[side]) for side in ("group", "reference"))
             lost = abs(values["value"] - values["reference_value"]) * min(sizes_of_both)
+        case "changed_over_time":
+            lost = abs(values["after"] - values["before"]) * values["counts"][1][1]
         case "weak_slice" | "slice_worse":
             usual = values["rest"] if values["baseline"] is None else values["baseline_value"]
             lost = abs(values["value"] - usual) * values["denominator"]

@@ -99,7 +99,11 @@ def no_better_than_trivial(index: ResultsIndex) -> Search:
             metric = metric_of("balanced_accuracy")
             constant = best_constant(index, model, metric)
         own = _ranged(index.metric(model, metric.key))
-        if own is None or constant is None or len(_sensitivities(index, model)) < 2:
+        if (
+            own is None
+            or constant is None
+            or (index.task.has_matrix and len(_sensitivities(index, model)) < 2)
+        ):
             continue
         if min(metric.direction * (end - constant.value) for end in (own.low, own.high)) <= 0:
             values = {
@@ -127,6 +131,7 @@ def disparity(index: ResultsIndex) -> Search:
         for row in rows
         if row["protected"] or row["metric"] not in _ONLY_IF_PROTECTED - {index.primary.key}
     ]
+    rows = [row for row in rows if tuple(row["group"]) not in index.periods]
     clearest: dict[Any, float] = {}
     for row in sorted(rows, key=lambda row: row["p_value"]):
         clearest.setdefault((row["metric"], *row["group"]), row["p_value"])

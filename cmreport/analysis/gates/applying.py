@@ -101,7 +101,8 @@ def _rows_of_gate(
         code: _blank_row(gate, name, baseline, None if code is None else classes.names[code], by)
         for code in codes
     }
-    if name not in models or (baseline is not None and baseline not in models):
+    against = baseline or (config.baseline_name if "baseline" in gate.subject.needs else name)
+    if name not in models or against not in models:
         return [{**blank, "status": "skipped", "reason": "first_run"} for blank in blanks.values()]
     pairing = None if baseline is None else pairings.of(models[baseline], models[name])
     stored = nights.get(whose_nights(config, gate, name)) if gate.noise == "nights" else None

@@ -47,12 +47,10 @@ class Judge:
         return self._level_row(group) if self.pairing is None else self._relative_row(group, self.pairing)
 
     def rows_by(self, by: tuple[str, ...]) -> Iterator[GateRow]:
-        groups = [group for group in self.model.members if group.by == by]
+        groups = self.model.known_groups(by)
         if self.gate.subject is CASES and self.pairing is not None:  # A group that has vanished has dropped.
             known = self.model.members
-            groups += [
-                group for group in self.pairing.baseline.members if group.by == by and group not in known
-            ]
+            groups += [group for group in self.pairing.baseline.known_groups(by) if group not in known]
         skipped = {group: reason for group in groups if (reason := self._why_skipped(group))}
         judged = [group for group in groups if group not in skipped]
         failed = {group: row for group in skipped if (row := self._plain_failure(group))}
@@ -71,7 +69,7 @@ class Judge:
 
     def _plain_failure(self, group: GroupKey) -> GateRow | None:
         """A group too small to judge still fails a limit that its whole exact interval misses."""
-        if self.gate.rule not in LEVEL_RULES or not (estimate := self._estimate(group)).size > 0:
+        if self.gate.rule not in LEVEL_RULES or not (estimate := self._estimate(group)).denominator > 0:
             return None
         exact = clopper_pearson(np.array(estimate.value), np.array(estimate.size), self.model.context.level)
         # Weights, clusters and repeats can leave more doubt than the count of cases does.

@@ -24,7 +24,8 @@ def sureness(model: MeasuredModel) -> Array:
     """What answers are ranked by: their confidence or, of raw scores, the distance from the threshold."""
     found, scores = confidences(model), model.cases.scores
     if found is None and scores is not None:
-        beyond = scores - (model.record["threshold"] or 0)
+        threshold = model.record["threshold"] or 0
+        beyond = scores + threshold if "score_of" in model.record else scores - threshold
         found = _of_answer(model, beyond, -beyond)
     return np.zeros(model.cases.truth.shape) if found is None else np.where(np.isnan(found), -np.inf, found)
 

@@ -1,6 +1,6 @@
 """A model with its cases, measured overall and in each group."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isnan
@@ -12,7 +12,7 @@ from cmreport.cases import Cases, GroupLabel
 from cmreport.cores import MANY_ROWS
 from cmreport.results.rows import Group, ModelRow
 from cmreport.same_cases import hash_ids
-from cmreport.stats.base import MISSING, Array, Estimate
+from cmreport.stats.base import MISSING, TOLERANCE, Array, Estimate
 from cmreport.stats.metrics.declaration import Key, Metric
 from cmreport.stats.metrics.registry import CONSISTENCY, Catalogue
 from cmreport.stats.repeats.means import Measurements, Series
@@ -54,7 +54,20 @@ def hidden_scores(keys: Iterable[Key], catalogue: Catalogue, *samples: Sample) -
     """The values that would give away one case's score, as the Brier score of a group of one does."""
     if all(sample.design.total(0) != 1 for sample in samples):
         return []
-    return [key for key in keys if "probabilities" in catalogue[key[0]].needs]
+    return [key for key in keys if catalogue[key[0]].reveals_a_case]
+
+
+def unknowable(keys: Iterable[Key], catalogue: Catalogue, *samples: Sample) -> list[Key]:
+    """The values that depend on the truth of a kind of case that was never labelled."""
+    lacking = [each for each in samples if "unknown" in each.columns and each.columns["unknown"].any()]
+
+    def depends(key: Key, sample: Sample) -> bool:
+        if key[0] not in ("precision", "npv"):
+            return "truth" in catalogue[key[0]].needs
+        is_called = sample.flags(sample.prediction, key[1] or 0)[sample.columns["unknown"]]
+        return bool((is_called == (key[0] == "precision")).any())
+
+    return [key for key in keys if any(depends(key, each) for each in lacking)] if lacking else []
 
 
 @dataclass(eq=False)
@@ -74,6 +87,12 @@ class MeasuredModel:
     """Given as `counts` or a `matrix`, today or in a stored run."""
     repeats: dict[str, Cases] = field(default_factory=dict)
     """Each repeat's answers to the same cases, by its name. Empty for a model without repeats."""
+    has_single_cases: bool = True
+    """False where equal rows were counted as they were read, so that no other run can be paired with it."""
+    unlabelled: Cases | None = None
+    """Its answers to the cases without a truth."""
+    against_baseline: Callable[[GroupKey | None], dict[Key, Estimate]] | None = None
+    """Gives the values that set it against the baseline, if it is not that itself."""
     _measured: dict[GroupKey | None, Measurements[Estimate]] = field(default_factory=dict, init=False)
 
     @property
@@ -165,7 +184,7 @@ class MeasuredModel:
         )
         record = self.record.copy()
         del record["repeat_kind"]
-        return replace(self, record=record, cases=stacked, repeats={})
+        return replace(self, record=record, cases=stacked, repeats={}, against_baseline=None)
 
     @cached_property
     def metrics_of_one_repeat(self) -> list[Metric]:
@@ -175,6 +194,13 @@ class MeasuredModel:
     @cached_property
     def metrics(self) -> list[Metric]:
         own = [] if self._whole.consistent is None else [CONSISTENCY]
+        if self.against_baseline is not None:
+            offers = self.sample.offers | {"baseline"}
+            own += [
+                each
+                for each in self.context.catalogue.computed
+                if "baseline" in each.needs and each.needs <= offers
+            ]
         return self.metrics_of_one_repeat + own
 
     @cached_property
@@ -202,7 +228,7 @@ class MeasuredModel:
             measured.variances[key].freedom
             if key in measured.variances
             else self.samples[group].design.freedom
-            for group, measured in zip(self.groups_of(by), self.measured_by(by), strict=True)
+            for group, measured in zip(self.known_groups(by), self.measured_by(by), strict=True)
         ]
 
     def by_class(self, group: GroupKey, metric: Metric, reading: Reading) -> list[Estimate]:
@@ -231,8 +257,8 @@ class MeasuredModel:
         return self._measure(group).variances
 
     def measured_by(self, by: tuple[str, ...]) -> list[Measurements[Estimate]]:
-        """In the order of `groups_of`."""
-        return list(map(self._measure, self.groups_of(by)))
+        """In the order of `known_groups`."""
+        return list(map(self._measure, self.known_groups(by)))
 
     def _measure(self, group: GroupKey | None) -> Measurements[Estimate]:
         if group not in self._measured:
@@ -243,9 +269,26 @@ class MeasuredModel:
             ):
                 hidden = hidden_scores(measured.found, self.context.catalogue, self.samples[key])
                 measured.found.update(dict.fromkeys(hidden, Estimate(undefined="single_case")))
+                measured.found.update(self.against_baseline(key) if self.against_baseline else {})
+                unknown = unknowable(measured.found, self.context.catalogue, self.samples[key])
+                measured.found.update(dict.fromkeys(unknown, Estimate(undefined="unlabelled_stratum")))
                 self._measured[key] = measured
         return self._measured[group]
 
     def is_small(self, group: GroupKey | None, estimate: Estimate, least: int) -> bool:
         """Whether a group's value rests on too few cases: those of its denominator, if it has one."""
-        return group is not None and (self.size(group) if isnan(estimate.size) else estimate.size) < least
+        if group is None:
+            return False
+        return self.is_minor(group) or (self.size(group) if isnan(estimate.size) else estimate.size) < least
+
+    def is_minor(self, group: GroupKey) -> bool:
+        """Whether it holds less than `min_group_share`."""
+        least = self.context.least_share - TOLERANCE
+        return least > 0 and self.samples[group].design.total() < least * self.sample.design.total()
+
+    def is_unknown(self, group: GroupKey) -> bool:
+        return group.by in self.context.sets_unknown_apart and None in group.label
+
+    def known_groups(self, by: tuple[str, ...]) -> list[GroupKey]:
+        """Those that are compared with one another."""
+        return [group for group in self.groups_of(by) if not self.is_unknown(group)]

@@ -3,10 +3,13 @@
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from cmreport.analysis.gates.nights import Night, Nights
+from cmreport.analysis.models.estimating import with_estimates
 from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.analysis.models.stored import StoredModel, StoredRuns, lost_labels, restated, with_todays_truth
-from cmreport.analysis.models.thresholds import Cut, apply_threshold
+from cmreport.analysis.models.thresholds import Cut, answered_at, apply_threshold
 from cmreport.analysis.repeats import require_like_designs
 from cmreport.cases import Dataset
 from cmreport.config import Config
@@ -34,9 +37,12 @@ def prepare_models(
                 models[model.name] = _from_inputs(config, model, dataset, context, by_class)
     faults.raise_any()
     notices = [notice("first_run", models=list(past.absent))] if past.absent else []
+    if config.missing_truth == "estimate":
+        models, estimated = with_estimates(config, models)
+        notices += estimated
     today = [each for each in models.values() if not each.is_stored]
     require_like_designs(config, today)
-    for name in past.models:
+    for name in past.models if context.task.has_truth else ():
         models[name], changed = with_todays_truth(models[name], today)
         if changed:
             notices.append(notice("truth_changed", model=name, count=changed))
@@ -99,8 +105,13 @@ def _from_inputs(
         "description": model.description,
         "source": "counts" if model.counts else "matrix" if model.matrix else "file",
         "run": None,
-        "excluded": dataset.excluded[model.name],
+        "excluded": dict(dataset.excluded[model.name]),
     }
+    if is_reversed := dataset.classes.is_other_than_positive(model.score_of, config.at_model(model.name)):
+        record["score_of"] = next(name for name in dataset.classes.names if name != dataset.classes.positive)
+    unlabelled = dataset.unlabelled.get(model.name)
+    if unlabelled and unlabelled.prediction is None and first.threshold is not None and context.has_one_table:
+        unlabelled = answered_at(unlabelled, np.array(first.threshold), context, is_reversed)
     if cuts and model.repeats:
         record["repeats"], record["repeat_kind"] = len(cuts), model.repeats.kind
     if cases.folds is not None:
@@ -118,6 +129,8 @@ def _from_inputs(
         is_whole=model.reads_cases,
         is_ready_made=not model.reads_cases,
         repeats={name: cut.cases for name, cut in cuts.items()},
+        has_single_cases=dataset.has_single_cases,
+        unlabelled=unlabelled,
     )
 
 

@@ -60,7 +60,7 @@ def restated(config: Config, name: str, earlier: StoredModel, cases: Cases, clas
     stored = earlier.stored
     where = f"{config.at_model(name, 'from_history')}: run {earlier.run['number']}"
     positive = None if stored.positive is None else classes.code(stored.positive)
-    if stored.task != classes.task:
+    if stored.task.name != classes.task.name:
         raise FaultCode.STORED_RUN_DIFFERS.error(
             f"{where} was a {stored.task} task, and this one is {classes.task}. Set `task`. {_START_AGAIN}"
         )
@@ -69,27 +69,33 @@ def restated(config: Config, name: str, earlier: StoredModel, cases: Cases, clas
             f"{where} had the positive class {quoted(stored.positive)}, and this one has "
             f"{quoted(classes.positive)}. Set `positive`. {_START_AGAIN}"
         )
+    cases = cases.with_columns(**dict.fromkeys(classes.task.without))
+    for name, key in (("truth", "truth"), ("prediction", "threshold")):
+        if name not in cases.columns and name not in classes.task.without:
+            raise FaultCode.STORED_RUN_DIFFERS.error(
+                f"{where} had `{key}: false`, and this one has not. {_START_AGAIN}"
+            )
     codes = [classes.code(label) for label in stored.classes]
     groups = {by: grouping for by, grouping in cases.groups.items() if by in config.groupings}
     cases = replace(cases, groups=groups, design=_under_todays_design(config, cases.design))
-    assert cases.prediction is not None
     size = len(classes.names)
     scores = cases.scores
     if scores is not None and scores.ndim == 2:
         # A class that the stored model never knew had no probability. Other scores have no such zero.
         is_complete = cases.score_type == "probability" or len(set(codes) - {None}) == size
         scores = _moved_columns(scores, codes, size) if is_complete else None
+    coded = {name: cases.columns[name] for name in ("truth", "prediction") if name in cases.columns}
     if classes.task.has_labels:
-        truth, prediction = (_moved_columns(each, codes, size) for each in (cases.truth, cases.prediction))
-        return cases.with_columns(truth=truth, prediction=prediction, scores=scores)
-    used = set(np.union1d(cases.truth, cases.prediction).tolist())
+        moved = {name: _moved_columns(each, codes, size) for name, each in coded.items()}
+        return cases.with_columns(**moved, scores=scores)
+    used = {code for each in coded.values() for code in np.unique(each).tolist()}
     if lost := [label for old, label in enumerate(stored.classes) if codes[old] is None and old in used]:
         raise FaultCode.STORED_RUN_DIFFERS.error(
             f"{where} has the classes {listed(lost)}, which this run lacks. "
             f"Add them to `classes`. {_START_AGAIN}"
         )
     recode = np.array([*(MISSING if code is None else code for code in codes), MISSING], np.int16)
-    return cases.with_columns(truth=recode[cases.truth], prediction=recode[cases.prediction], scores=scores)
+    return cases.with_columns(**{name: recode[each] for name, each in coded.items()}, scores=scores)
 
 
 def _under_todays_design(config: Config, design: Design) -> Design:

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmreport.cases import Cases, Dataset
+from cmreport.cases import Cases, Dataset, reversed_scores
 from cmreport.config import Config
 from cmreport.config.sources import Model, Target
 from cmreport.errors import FaultCode, quoted
-from cmreport.stats.base import MISSING
+from cmreport.stats.base import MISSING, Array
 from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.scores.ranking import Ranking
-from cmreport.stats.thresholds import meet_target, optimum
+from cmreport.stats.thresholds import just_above, meet_target, optimum, rounded_down
 from cmreport.tasks.base import RunContext
 
 
@@ -24,7 +24,7 @@ class Cut(NamedTuple):
 
 def apply_threshold(config: Config, model: Model, dataset: Dataset, context: RunContext) -> Cut:
     cases = dataset.cases[model.name]
-    if cases.prediction is not None:
+    if cases.prediction is not None or model.threshold == "false":
         return Cut(cases)
     assert cases.scores is not None
     where = config.at_model(model.name, "class_thresholds")
@@ -36,15 +36,45 @@ def apply_threshold(config: Config, model: Model, dataset: Dataset, context: Run
         given[table] if table in given else _threshold(config, model, tuning, context, table)
         for table in range(context.tables)
     ]
-    is_positive = cases.scores >= np.array(cuts)
+    is_reversed = dataset.classes.is_other_than_positive(model.score_of, where)
+    if is_reversed and model.chooses_threshold:
+        cuts = [_on_own_scale(tuning, cuts[0])]
+    cases = answered_at(cases, np.array(cuts), context, is_reversed)
+    if context.task.has_positive or not (given or model.chooses_threshold):
+        return Cut(cases, cuts[0])
+    return Cut(cases, None, dict(zip(context.classes, cuts, strict=True)))
+
+
+def answered_at(cases: Cases, cuts: Array, context: RunContext, is_reversed: bool) -> Cases:
+    """`cuts` are on the scale of the model's file. With `is_reversed`, its scores were of the other class."""
+    assert cases.scores is not None
+    is_positive = (
+        cases.scores > reversed_scores(cuts, cases.score_type) if is_reversed else cases.scores >= cuts
+    )
     if context.task.has_positive and context.positive == 0:
         is_positive = ~is_positive
     prediction = is_positive.astype(np.int8)
     prediction[np.isnan(cases.scores)] = MISSING
-    cases = cases.with_columns(prediction=prediction)
-    if context.task.has_positive or not (given or model.chooses_threshold):
-        return Cut(cases, cuts[0])
-    return Cut(cases, None, dict(zip(context.classes, cuts, strict=True)))
+    return cases.with_columns(prediction=prediction)
+
+
+def _on_own_scale(tuning: Cases, cut: float) -> float:
+    """For scores of the other class: the lowest of the file's own scores that this cut does not flag."""
+    assert tuning.scores is not None
+    cleared = reversed_scores(tuning.scores[tuning.scores < cut], tuning.score_type)
+    return (
+        float(cleared.min()) if len(cleared) else just_above(float(reversed_scores(cut, tuning.score_type)))
+    )
+
+
+def _above_the_median(cases: Cases) -> float:
+    """A threshold that exactly the scores above the median reach."""
+    assert cases.scores is not None
+    known = cases.take(np.flatnonzero(~np.isnan(cases.scores)))
+    ranking = Ranking(np.zeros(known.design.rows, bool), known.columns["scores"], known.design)
+    median = ranking.score_at(np.array([0.5 - 1e-12, 0.5])).mean()
+    above = ranking.ascending[ranking.ascending > median]
+    return rounded_down(ranking, float(above[0])) if len(above) else just_above(float(median))
 
 
 def _threshold(config: Config, model: Model, tuning: Cases, context: RunContext, table: int) -> float:
@@ -53,6 +83,8 @@ def _threshold(config: Config, model: Model, tuning: Cases, context: RunContext,
         return 0.0 if tuning.score_type == "logit" else 0.5
     if isinstance(rule, float):
         return rule
+    if rule == "median":
+        return _above_the_median(tuning)
     ranking = _ranking(tuning, context, table, rule.goal[0] if isinstance(rule, Target) else "youden")
     subject = quoted(model.name) + (
         f" for {quoted(context.classes[table])}" if context.task.has_labels else ""

@@ -63,6 +63,27 @@ def add_model(
         dataset.repeat_tuning[model.name] = tuning
     dataset.excluded[model.name] = accounting.tally(dispositions[first], first.table.count, first.is_case)
     del dataset.excluded[model.name]["used"]
+    if (is_unlabelled := (dispositions[first] == accounting.NO_TRUTH) & first.has_row).any():
+        dataset.unlabelled[model.name] = _unlabelled(config, first, is_unlabelled, group_names)
+
+
+def _unlabelled(config: Config, encoded: EncodedRows, rows: Array, group_names: GroupNames) -> Cases:
+    """The answers to cases without a truth, with what they may have been sampled by."""
+    entry, table = encoded.entry, encoded.table
+    cases = Cases({}, Design(table.rows, table.count), encoded.score_type, frame=encoded.frame)
+    cases = cases.with_columns(prediction=encoded.prediction, scores=encoded.scores).take(
+        np.flatnonzero(rows)
+    )
+    wanted = [
+        key for key, specs in config.groupings.items() if config.missing_truth == "estimate" or specs[0].every
+    ]
+    wanted = [
+        key
+        for key in wanted
+        if all(entry.covariates[name].selection.presence(table)[rows].any() for name in key)
+    ]
+    groups = groupings(config, table, entry, rows, group_names, cases.design.count, wanted)
+    return replace(cases, groups=groups | covariates.sampling_groups(config, table, entry, rows))
 
 
 def _used_rows(encoded: EncodedRows, dispositions: Array) -> Array:
@@ -88,7 +109,7 @@ def _cases(
         count, weight = np.where(used, weight, 0).astype(np.int64) * (1 if count is None else count), None
     design = Design(table.rows, count, weight, encoded.id_clusters)
     cases = Cases({}, design, encoded.score_type, frame=encoded.frame).with_columns(
-        truth=encoded.truth, prediction=encoded.prediction, scores=encoded.scores
+        truth=encoded.truth if entry.has_truth else None, prediction=encoded.prediction, scores=encoded.scores
     )
     cases = cases if entry.is_tuning else replace(cases, ids=table.ids)
     cases = cases if used.all() else cases.take(np.flatnonzero(used))
@@ -97,7 +118,8 @@ def _cases(
     cases = replace(cases, design=covariates.stratified(config, design, strata, entry.selection.name))
     if entry.is_tuning:
         return cases
-    groups = groupings(config, table, entry, used, group_names, design.count)
+    groups = groupings(config, table, entry, used, group_names, design.count, config.groupings)
+    groups |= covariates.sampling_groups(config, table, entry, used)
     return _with_other_columns(
         replace(cases, groups=groups, folds=covariates.folds(config, table, entry, used)), entry, table
     )

@@ -19,7 +19,7 @@ from cmreport.stats.base import Array
 
 # A row's disposition is a place in this list. Of two reasons to leave it out, the later one is given.
 _DISPOSITIONS = ("used", "zero_weight", "missing_prediction", "missing_truth", "not_in_test_set", "where")
-USED = _DISPOSITIONS.index("used")
+USED, NO_TRUTH = map(_DISPOSITIONS.index, ("used", "missing_truth"))
 _Uses = dict[Selection, list[EncodedRows]]
 """One selection, or one for each repeat, with the entries that use it."""
 
@@ -34,7 +34,7 @@ def dispositions(config: Config, encoded: EncodedRows, encodings: Sequence[Encod
         for other in encodings:
             if other.frame == encoded.frame:
                 found[other.lacks_answer] = _DISPOSITIONS.index("missing_prediction")
-    found[any_missing(encoded.truth)] = _DISPOSITIONS.index("missing_truth")
+    found[any_missing(encoded.truth)] = NO_TRUTH
     found[~encoded.is_case] = _DISPOSITIONS.index("where")
     found[~encoded.is_case & encoded.has_row] = _DISPOSITIONS.index("not_in_test_set")
     return found

@@ -1,5 +1,6 @@
 """Each case's groups, from columns of labels or of numbers in bins."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
@@ -7,11 +8,12 @@ import numpy as np
 from cmreport.cases import Grouping, GroupLabel
 from cmreport.config import Config
 from cmreport.config.groups import GroupColumn
-from cmreport.errors import FaultCode, listed
-from cmreport.inputs.cells import code_type, is_missing
+from cmreport.errors import FaultCode, listed, quoted
+from cmreport.inputs.cells import UNREAD, code_type, is_missing
 from cmreport.inputs.classes import merge_notice
 from cmreport.inputs.columns.selection import ColumnRef
 from cmreport.inputs.covariates import NOT_A_NUMBER
+from cmreport.inputs.dates import periods
 from cmreport.inputs.faults import number_fault
 from cmreport.inputs.join import JoinedTable
 from cmreport.inputs.plan.entries import PlanEntry
@@ -21,6 +23,7 @@ from cmreport.spelling import canonical, folded, natural_key
 from cmreport.stats.base import Array
 
 MOST_GROUPS = 1000
+_Column = tuple[Array, list[str | None]]
 
 
 class GroupNames:
@@ -32,7 +35,12 @@ class GroupNames:
     def __init__(self, config: Config, joined: list[JoinedTable]) -> None:
         self._missing = config.missing_values
         self._cuts: dict[tuple[str, int], list[float]] = {}
-        plain = {spec.column for specs in config.groupings.values() for spec in specs if not spec.is_binned}
+        plain = {
+            spec.column
+            for specs in config.groupings.values()
+            for spec in specs
+            if not (spec.is_binned or spec.every)
+        }
         tallies: dict[tuple[str, str], dict[str, float]] = {}
         for table, entries in joined:
             columns = [each for entry in entries if not entry.is_tuning for each in entry.covariates.items()]
@@ -61,9 +69,11 @@ class GroupNames:
             self._cuts[key] = quantile_cuts(numbers, count, spec.quantiles)
         return self._cuts[key]
 
+    def is_given(self, spelling: str) -> bool:
+        return not is_missing(spelling, self._missing)
+
     def label(self, column: ColumnRef, spelling: str) -> str | None:
-        is_absent = is_missing(spelling, self._missing)
-        return None if is_absent else self._chosen.get((column.name, folded(spelling)))
+        return self._chosen.get((column.name, folded(spelling))) if self.is_given(spelling) else None
 
 
 def quantile_cuts(numbers: Array, count: Array | None, groups: int) -> list[float]:
@@ -87,14 +97,22 @@ def quantile_cuts(numbers: Array, count: Array | None, groups: int) -> list[floa
 
 
 def groupings(
-    config: Config, table: RawTable, entry: PlanEntry, rows: Array, names: GroupNames, count: Array | None
+    config: Config,
+    table: RawTable,
+    entry: PlanEntry,
+    rows: Array,
+    names: GroupNames,
+    count: Array | None,
+    wanted: Iterable[tuple[str, ...]],
 ) -> dict[tuple[str, ...], Grouping]:
     """Each grouping's codes for the rows that are used. `count` is the cases in each of those."""
     found = {}
-    for key, specs in config.groupings.items():
+    for key in wanted:
         columns = [
-            _group_column(table, entry.covariates[spec.column], spec, rows, names, count) for spec in specs
+            _group_column(table, entry.covariates[spec.column], spec, rows, names, count)
+            for spec in config.groupings[key]
         ]
+        columns = _with_unknown_as_missing(columns, [config.unknown_in(name) for name in key])
         codes: Array = np.zeros(len(columns[0][0]), np.intp)
         labels: list[GroupLabel] = [()]
         for column_codes, values in columns:
@@ -106,7 +124,8 @@ def groupings(
                     config.at("groups"),
                     f"{listed(key)} makes {len(used):,} groups, "
                     f"over the limit of {MOST_GROUPS:,}. "
-                    "Give a column of numbers `bins`, or group by a column with fewer values.",
+                    "Give a column of numbers `bins`, give dates a longer `every`, or group by a column "
+                    "with fewer values.",
                 )
             codes = used.searchsorted(combined)
             labels = [(*labels[each // len(values)], values[each % len(values)]) for each in used]
@@ -114,9 +133,20 @@ def groupings(
     return found
 
 
+def _with_unknown_as_missing(columns: list[_Column], unknown: list[list[str] | None]) -> list[_Column]:
+    """A case that is unknown in any of the columns is missing in all of them."""
+    if all(each is None for each in unknown):
+        return columns
+    is_unknown = np.zeros(len(columns[0][0]), bool)
+    for (codes, values), spellings in zip(columns, unknown, strict=True):
+        meant = set(map(folded, spellings or ()))
+        is_unknown |= np.array([value is None or folded(value) in meant for value in values])[codes]
+    return [(np.where(is_unknown, len(values) - 1, codes), values) for codes, values in columns]
+
+
 def _group_column(
     table: RawTable, column: ColumnRef, spec: GroupColumn, rows: Array, names: GroupNames, count: Array | None
-) -> tuple[Array, list[str | None]]:
+) -> _Column:
     """Codes into the column's groups, which are in display order with the missing value last."""
     if not column.selection.presence(table)[rows].any():
         examples = listed(table.ids.take(np.flatnonzero(rows)[:3]).to_pylist())
@@ -135,8 +165,17 @@ def _group_column(
         bins = [f"<{cuts[0]}", *(f"{low}-{high}" for low, high in pairwise(cuts)), f">={cuts[-1]}"]
         places = np.searchsorted(points, numbers, "right")
         return np.where(np.isnan(numbers), len(bins), places), [*bins, None]
-    codes, spellings = table.texts[column.key]
-    labels = [names.label(column, spelling) for spelling in spellings]
+    codes, spellings = table.texts[column.day_key if spec.every else column.key]
+    if spec.every:
+        given = [
+            each
+            for each in table.texts[column.day_key].seen(rows)
+            if names.is_given(each.removeprefix(UNREAD))
+        ]
+        source = f"{column.selection.name}, column {quoted(column.heading)}"
+        labels = list(map(periods(given, spec, source).get, spellings))
+    else:
+        labels = [names.label(column, spelling) for spelling in spellings]
     values = [*sorted(set(filter(None, labels)), key=natural_key), None]
     code_of = {value: code for code, value in enumerate(values)}
     return np.array([code_of[label] for label in labels])[codes[rows]], values

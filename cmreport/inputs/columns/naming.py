@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from cmreport.config import Config
-from cmreport.config.sources import CLASS_SLOT, IN_ORDER, ColumnRule, SourceKeys
+from cmreport.config.sources import CLASS_SLOT, IN_ORDER, ColumnRule, SourceKeys, is_false
 from cmreport.config.values import as_list
 from cmreport.errors import FaultCode, InputError, listed, printable, quoted
 from cmreport.inputs.columns.selection import ColumnRef, Selection
@@ -207,14 +207,10 @@ def shared_column(holders: Sequence[Selection], name: str) -> ColumnRef:
     )
 
 
-def has_no_id(source: SourceKeys) -> bool:
-    return isinstance(source.id, str) and source.id.casefold() == "false"
-
-
 def id_column_of(sources: SourceSet, source: SourceKeys) -> str | None:
     if source.id is None:
         return ID if ID in sources.columns and ID not in sources.path_columns else None
-    if has_no_id(source):
+    if is_false(source.id):
         return None
     rule = _as_rule(source.id)
     return sources.ids_by_rule(find_column(sources, rule.column, "id", keeps_unread=True), rule)
@@ -248,6 +244,8 @@ def absent_column(sources: SourceSet, name: str, key: str) -> InputError:
     fix = f"Set `{key}` to one of them" if key != "where" else "Correct `where`"
     if sources.has_header and name in (TRUTH, PREDICTION, SCORE):
         fix += ", or let `cmreport init` write the config"
+    if name == TRUTH and key == "truth":
+        fix += ". If the cases have no truth, set `truth: false`"
     return FaultCode.MISSING_COLUMN.error(
         f"{sources.name} has no column {quoted(name)}. "
         f"Its columns are {listed(sources.columns.values(), 40)}. {fix}.{sources.readers[0].note}"

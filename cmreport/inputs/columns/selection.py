@@ -1,4 +1,4 @@
-"""What is wanted of some sources: certain columns of the rows that pass one `where`."""
+"""A selection: the columns to read from some sources, of the rows that pass one `where`."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ import numpy as np
 from cmreport.errors import FaultCode, listed, printable, quoted
 from cmreport.inputs.cells import CodedText, NumberRole, as_ids, as_numbers, as_other_column, as_text
 from cmreport.inputs.columns.source_set import NamedBatch, SourceSet
+from cmreport.inputs.dates import as_days
 from cmreport.inputs.raw_table import ColumnKey, RawTable
 from cmreport.spelling import canonical, folded
 from cmreport.stats.base import Array
@@ -55,6 +56,8 @@ class Selection:
     numbers: dict[str, NumberRole] = field(default_factory=dict)
     keeps_precision: set[str] = field(default_factory=set)
     """The numbers that stay in single precision, if they come so."""
+    dates: dict[str, str | None] = field(default_factory=dict)
+    """The columns of dates, each with its `format`. They are read as days, under `ColumnRef.day_key`."""
     others: set[str] = field(default_factory=set)
     """The columns that are passed on as they are, for slices and examples."""
     wants_row_numbers: bool = False
@@ -81,7 +84,12 @@ class Selection:
 
     def wanted(self) -> dict[str, bool]:
         """The columns to read, and whether each has few distinct values."""
-        plain = [*self.numbers, *self.others, *([] if self.id_column is None else [self.id_column])]
+        plain = [
+            *self.numbers,
+            *self.dates,
+            *self.others,
+            *([] if self.id_column is None else [self.id_column]),
+        ]
         return dict.fromkeys(self.texts, True) | self.conditions | dict.fromkeys(plain, False)
 
     def selected(self, rows: NamedBatch) -> Array | None:
@@ -115,6 +123,8 @@ class Selection:
         texts = {
             (self.number, name): as_text(arrays[name]) for name in dict.fromkeys([*self.texts, *self.where])
         }
+        for name, layout in self.dates.items():
+            texts[ColumnRef(self, name).day_key] = as_days(arrays[name], layout)
         texts[self.number, PRESENCE] = CodedText(
             np.zeros(size, np.int8) if passes is None else (~passes).astype(np.int8),
             [IN, OUT][: 1 + bool(self.where)],
@@ -179,5 +189,9 @@ class ColumnRef(NamedTuple):
         return self.selection.number, self.name
 
     @property
+    def day_key(self) -> ColumnKey:
+        return self.selection.number, f"{self.name}\0day"
+
+    @property
     def heading(self) -> str:
-        return self.selection.sources.heading(self.name)
+        return "" if self.name == PRESENCE else self.selection.sources.heading(self.name)

@@ -71,8 +71,8 @@ def _refuse_what_needs_one_process(plan: Plan) -> None:
     if plan.keep_rows:
         faults.add(
             FaultCode.NOT_ON_DASK.error(
-                "--dask keeps counts and no single case, which `history`, `from_history`, `slices`, "
-                f"`examples` and the format `cases` need. Remove them, {fix}"
+                "--dask keeps counts and no single case, which `slices`, `examples`, `strata.file` "
+                f"and the format `cases` need. Remove them, {fix}"
             )
         )
     for key in ("repeats", "folds"):

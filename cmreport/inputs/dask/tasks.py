@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from cmreport.errors import RunError
 from cmreport.inputs.cells import as_text
-from cmreport.inputs.columns.selection import PRESENCE, Selection
+from cmreport.inputs.columns.selection import PRESENCE, ColumnRef, Selection
 from cmreport.inputs.columns.source_set import NamedBatch
 from cmreport.inputs.ids import first_rows, may_repeat
 from cmreport.inputs.join import Joiner, join_by_id
@@ -112,7 +112,8 @@ def counted_alone(plan: Plan, read: FileRead) -> Counted:
 def _column_keys(selection: Selection) -> tuple[list[ColumnKey], list[ColumnKey]]:
     """Of the selection's text columns, and of its numbers."""
     texts = [*dict.fromkeys([*selection.texts, *selection.where]), PRESENCE]
-    return [(selection.number, name) for name in texts], [
+    days = [ColumnRef(selection, name).day_key for name in selection.dates]
+    return [*((selection.number, name) for name in texts), *days], [
         (selection.number, name) for name in selection.numbers
     ]
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cmreport.cases import Classes
+from cmreport.cases import Classes, reversed_scores
 from cmreport.config import Config
 from cmreport.errors import FaultCode, Faults, listed, quoted
 from cmreport.inputs import covariates
@@ -33,7 +33,7 @@ _MISSING_PREDICTION = (
     "Set `missing_prediction` to `drop` to leave such cases out, or to `wrong` to count them as errors."
 )
 _NO_PREDICTION = f"is a missing prediction. {_MISSING_PREDICTION}"
-_NO_TRUTH = "is a missing truth. Fill it in, or set `missing_truth: drop`."
+_NO_TRUTH = "is a missing truth. Fill it in, or set `missing_truth` to `drop` or `estimate`."
 
 
 class EncodedRows:
@@ -59,13 +59,17 @@ class EncodedRows:
         """The rows that the model's own source has, and that pass its `where`."""
         self.is_case = entry.truth.selection.presence(table) & ~entry.selection.presence(table, OUT)
         """The rows that the truth's source has, and that no `where` leaves out."""
+        if (
+            config.missing_truth != "error"
+        ):  # An answer whose id the test set lacks is a case without a truth.
+            self.is_case |= self.has_row & entry.truth.selection.presence(table, ABSENT)
         self.is_answered = self.is_case & self.has_row
 
     @property
     def label_columns(self) -> list[tuple[LabelColumns, Array]]:
         """The truth, the model's own truth and the prediction, each with the rows where it matters."""
         answers = [(each, self.is_answered) for each in (self.entry.own_truth, self.entry.prediction) if each]
-        return [(self.entry.truth, self.is_case), *answers]
+        return [(self.entry.truth, self.is_case), *answers] if self.entry.has_truth else answers
 
     def spellings(self) -> tuple[list[Spellings], list[Spellings]]:
         """Of the truth, and of the predictions."""
@@ -76,7 +80,12 @@ class EncodedRows:
 
     def encode(self, classes: Classes) -> None:
         entry, faults = self.entry, Faults()
-        self.truth = self._codes(entry.truth, self.is_case, classes)
+        if entry.has_truth:
+            self.truth = self._codes(entry.truth, self.is_case, classes)
+        else:
+            self.truth = np.where(self.is_case, classes.blank_truth, MISSING).astype(
+                code_type(len(classes.names))
+            )
         with faults.collect():
             self._check_known_cases()
         with faults.collect():
@@ -119,10 +128,11 @@ class EncodedRows:
     def _check_known_cases(self) -> None:
         test_set = self.entry.truth.selection
         unknown = self.has_row & test_set.presence(self.table, ABSENT)
-        if unknown.any():
+        if unknown.any() and self.config.missing_truth == "error":
             problem = (
                 f"is a prediction for a case that {test_set.name} does not have. "
-                "Check that both use the same ids, or leave it out with `where`."
+                "Check that both use the same ids, or leave it out with `where`. If its label is still to "
+                "come, set `missing_truth`."
             )
             raise id_fault(self.entry.selection, self.ids_at(unknown), problem)
 
@@ -170,7 +180,7 @@ class EncodedRows:
         where = self.config.at_model(model.name)
         is_confidence = model.score_type == "confidence" and entry.score is not None
         needs_positive = (model.score or model.score_type == "confidence") and not is_confidence
-        if classes.task.has_confusions and (
+        if classes.task.shape == "multiclass" and (
             model.has_threshold or needs_positive or not (entry.prediction or entry.scores)
         ):
             raise FaultCode.WRONG_TASK.at(
@@ -187,10 +197,14 @@ class EncodedRows:
             self.scores = checked_numbers(self.table, entry.score, self.is_answered, is_probability)
             if is_confidence:
                 self._take_as_confidence(self.scores, classes)
+            elif classes.is_other_than_positive(model.score_of, self.config.at_model(model.name, "score_of")):
+                self.scores = reversed_scores(self.scores, self.score_type)
         has_every_threshold = model.threshold is not None or len(model.class_thresholds) == len(classes.names)
         if self.prediction is None and self.score_type == "raw" and not has_every_threshold:
             raise FaultCode.NO_THRESHOLD.at(
-                where, "raw scores have no natural cut-off. Set `threshold`, or name a `prediction` column."
+                where,
+                "raw scores have no natural cut-off. Set `threshold` to a number or to `false`, or name a "
+                "`prediction` column.",
             )
 
     def _read_class_scores(self, classes: Classes) -> None:

@@ -169,7 +169,7 @@ def for_task(scores: Array, score_type: str, classes: Classes) -> tuple[Array, s
             positive = classes.names.index(classes.positive)
             rival = 0 if score_type == "probability" else scores[:, 1 - positive]
             return scores[:, positive] - rival, score_type
-        if classes.task.has_confusions and score_type == "logit":
+        if classes.task.shape == "multiclass" and score_type == "logit":
             odds = np.subtract(scores, scores.max(axis=1, keepdims=True), dtype=float)
             np.exp(odds, out=odds)
             odds /= odds.sum(axis=1, keepdims=True)

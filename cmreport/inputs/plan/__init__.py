@@ -32,7 +32,8 @@ def make_plan(config: Config, keep_rows: bool) -> Plan:
 class _Planner:
     def __init__(self, config: Config, keep_rows: bool) -> None:
         self._config, self._opener = config, SourceOpener(config)
-        self._plan = Plan(keep_rows=keep_rows or bool(config.slices or config.examples))
+        has_sheet = config.strata and config.strata.file
+        self._plan = Plan(keep_rows=keep_rows or bool(config.slices or config.examples or has_sheet))
         self._selections: dict[Hashable, Selection] = {}
 
     def plan(self) -> Plan:

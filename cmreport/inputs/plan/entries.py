@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from cmreport.config import Config
-from cmreport.config.sources import Model
+from cmreport.config.sources import Model, is_false
 from cmreport.config.values import as_list
 from cmreport.inputs.columns.naming import LabelColumns, PerClassColumns
-from cmreport.inputs.columns.selection import ColumnRef, Selection
+from cmreport.inputs.columns.selection import PRESENCE, ColumnRef, Selection
 
 
 @dataclass(eq=False)
@@ -33,6 +33,10 @@ class PlanEntry:
     @property
     def repeat(self) -> str | None:
         return self.selection.repeat.name if self.selection.repeat else None
+
+    @property
+    def has_truth(self) -> bool:
+        return self.truth.each[0].name != PRESENCE
 
     @property
     def role_columns(self) -> list[ColumnRef]:
@@ -69,4 +73,6 @@ class Plan:
 
 def has_own_truth(config: Config, model: Model, is_tuning: bool) -> bool:
     """Whether a truth column is read from the model's own source. Beside `tune_on`, it is the tuning's."""
+    if is_false(model.truth):
+        return False
     return is_tuning or config.test_set is None or (model.truth is not None and not model.tune_on)

@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Sequence
 
 from cmreport.config import Config
-from cmreport.config.sources import Model, SourceKeys, TestSet, column_of
-from cmreport.inputs.columns.naming import PREDICTION, SCORE, TRUTH, has_no_id, is_per_class
+from cmreport.config.sources import Model, SourceKeys, TestSet, column_of, is_false
+from cmreport.inputs.columns.naming import PREDICTION, SCORE, TRUTH, is_per_class
 from cmreport.inputs.columns.source_set import SourceSet, prefixes
 from cmreport.inputs.formats import READING_KEYS, open_readers
 from cmreport.inputs.formats.headers import HeaderTest
@@ -42,7 +42,7 @@ class SourceOpener:
 
 def _header_names(config: Config, keys: SourceKeys, is_tuning: bool) -> list[set[str]]:
     """The header has a name from each of these sets. By default they are {y_true} and {y_pred, y_score}."""
-    required: list[str | None] = [*keys.where, None if has_no_id(keys) else column_of(keys.id)]
+    required: list[str | None] = [*keys.where, None if is_false(keys.id) else column_of(keys.id)]
     choices = []
     if isinstance(keys, TestSet):
         required.append(column_of(keys.truth or TRUTH))

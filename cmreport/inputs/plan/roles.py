@@ -22,7 +22,7 @@ from cmreport.inputs.columns.naming import (
     per_class_columns,
     shared_column,
 )
-from cmreport.inputs.columns.selection import ColumnRef, Selection
+from cmreport.inputs.columns.selection import PRESENCE, ColumnRef, Selection
 from cmreport.inputs.columns.source_set import SourceSet
 from cmreport.inputs.formats.json_records import JsonReader
 from cmreport.inputs.plan.entries import Plan, PlanEntry, has_own_truth
@@ -59,6 +59,8 @@ def plan_entry(
     with faults.collect():
         if has_own_truth(config, model, is_tuning):
             own_truth = labels(model.truth or TRUTH, "truth")
+        elif test_truth is None:  # Every row is then a case, and all have the same blank truth.
+            own_truth = LabelColumns(ColumnRef(selection, PRESENCE), {}, None)
     with faults.collect():
         if prediction_name:
             prediction = labels(prediction_name, "prediction")
@@ -154,7 +156,9 @@ def _covariate_columns(
     found = {name: shared_column(holders, name) for name in names}
     for group in groups:
         holder, column = found[group.column]
-        if group.is_binned:
+        if group.every:
+            holder.dates[column] = group.format
+        elif group.is_binned:
             holder.numbers.setdefault(column, "quantity")
         else:
             holder.texts.append(column)
@@ -162,7 +166,7 @@ def _covariate_columns(
     if config.weight:
         holder, column = found[config.weight.column]
         holder.numbers.setdefault(column, "quantity")
-    for name in [*as_list(config.cluster), *as_list(config.strata and config.strata.column)]:
+    for name in [*as_list(config.cluster), *as_list(config.strata_column)]:
         holder, column = found[name]
         holder.texts.append(column)
     return found

@@ -1,6 +1,6 @@
 """One picture of all the groups: each one's values and intervals, against its grouping's reference."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -24,10 +24,10 @@ class GroupForest(NamedTuple):
     left_out: int
 
 
-def group_forest(view: View, most: int) -> GroupForest | None:
+def group_forest(view: View, most: int, without: Collection[tuple[str, ...]] = ()) -> GroupForest | None:
     """At most `most` groups of the focus model. Those that the findings name are the last to be left out."""
-    chosen, metrics = _chosen(view, most), _metrics(view)
-    if not chosen:
+    chosen, metrics = _chosen(view, most, without), _metrics(view)
+    if not (chosen and metrics):
         return None
     shown = [group for groups in chosen.values() for group in groups]
     scales = [_scale(view, metric, shown) for metric in metrics]
@@ -44,7 +44,11 @@ def group_forest(view: View, most: int) -> GroupForest | None:
         table.rows.append([words(joined(map(as_typed, by)))])
         table.rows += [_row(view, group, reference, metrics, scales) for group in groups]
     table.notes = _notes(view, table)
-    return GroupForest(table, len(shown), sum(map(len, view.groupings.values())) - len(shown))
+    return GroupForest(
+        table,
+        len(shown),
+        sum(len(groups) for by, groups in view.groupings.items() if by not in without) - len(shown),
+    )
 
 
 def _disparities(view: View) -> list[tuple[str, Group]]:
@@ -56,8 +60,8 @@ def _disparities(view: View) -> list[tuple[str, Group]]:
 def _metrics(view: View) -> list[Metric]:
     """The two error rates of a binary task and one more metric, or else the first headline metrics."""
     found = [key for key, _group in _disparities(view)]
-    if view.task.has_classes:
-        return [view.catalogue[key] for key in dict.fromkeys([view.primary.key, *view.results.headline])][:2]
+    if not (view.task.has_positive and view.task.has_matrix):
+        return [each for each in view.main_metrics if view.value(view.focus, each.key) is not None][:2]
     is_asked = "primary_metric" in view.results.config or not any(map(view.is_protected, view.groupings))
     keys = ["fpr", "fnr", *found, view.primary.key if is_asked else "selection_rate"]
     if view.primary.uses_scores:
@@ -67,10 +71,12 @@ def _metrics(view: View) -> list[Metric]:
     ]
 
 
-def _chosen(view: View, most: int) -> dict[tuple[str, ...], list[Group]]:
+def _chosen(
+    view: View, most: int, without: Collection[tuple[str, ...]]
+) -> dict[tuple[str, ...], list[Group]]:
     """The groups to draw. Of too long a grouping: its reference, those of findings, then the largest."""
     found = [each["values"]["group"] for each in view.findings if "group" in each["values"]]
-    order = dict.fromkeys([*map(tuple, found), *view.groupings])
+    order = [by for by in dict.fromkeys([*map(tuple, found), *view.groupings]) if by not in without]
     chosen = {}
     for place, by in enumerate(order):
         groups = [each for each in view.groupings[by] if (view.focus, *each.items()) in view.group_sizes]

@@ -18,7 +18,7 @@ from cmreport.report.names import metric_name, metric_title
 from cmreport.report.parts import Cell, Scale, Table, words
 from cmreport.report.view import View
 from cmreport.report.wording.values import decimals_for_difference, decimals_for_values
-from cmreport.results.findings import VOIDING
+from cmreport.results.findings import UNUSABLE_ANSWERS
 from cmreport.results.rows import Comparison, PairRow
 from cmreport.stats.metrics.declaration import Metric
 
@@ -62,7 +62,7 @@ def _margin_note(view: View) -> Iterator[str]:
 
 def _judged(view: View, pair: PairRow, key: str) -> Comparison | None:
     """The comparison, with no verdict if a model's answers are unusable. Its scores can still be judged."""
-    row, codes = view.comparison(pair, key), () if view.catalogue[key].uses_scores else VOIDING
+    row, codes = view.comparison(pair, key), () if view.catalogue[key].uses_scores else UNUSABLE_ANSWERS
     is_void = any(
         each["code"] in codes and each["values"]["model"] in (pair["model"], pair["baseline"])
         for each in view.findings
@@ -145,21 +145,23 @@ def _most_beside(view: View) -> int:
 def _tables(view: View, most_rows: int, with_hints: bool) -> list[Table]:
     if len(view.models) <= 2:
         return [_by_metric(view, most_rows, with_hints)]
+    if not view.task.has_truth:  # No model is then better than another, so none is ranked.
+        return [_by_model(view, view.headline, with_hints, view.leading(_MOST_COLUMNS + 1))]
     others = [metric for metric in view.headline if metric != view.primary]
     if _is_one_table(view, most_rows):
         return [_ranked(view, most_rows, others[: _most_beside(view)])]
-    ranked, rest = _ranked(view, most_rows, []), _by_model(view, others, with_hints)
+    ranked, rest = _ranked(view, most_rows, []), _by_model(view, others, with_hints, view.ranked)
     ranked.notes, rest.notes = [], ranked.notes
     return [ranked, rest]
 
 
-def _by_model(view: View, metrics: list[Metric], with_hints: bool) -> Table:
-    header = [words(_("Metric")), *(view.model_cell(name, kind="", limit=45) for name in view.ranked)]
-    table = Table(header, [28, *[22] * len(view.ranked)])
+def _by_model(view: View, metrics: list[Metric], with_hints: bool, models: list[str]) -> Table:
+    header = [words(_("Metric")), *(view.model_cell(name, kind="", limit=45) for name in models)]
+    table = Table(header, [28, *[22] * len(models)])
     for metric in metrics:
         extra = decimals_for_values(view, metric)
         title = words(metric_title(metric), _(metric.hint) if with_hints else "")
-        table.rows.append([title, *(_marked(view, name, metric, extra) for name in view.ranked)])
+        table.rows.append([title, *(_marked(view, name, metric, extra) for name in models)])
     return table
 
 
@@ -304,6 +306,10 @@ def _marked(view: View, name: str, metric: Metric, extra: int) -> Cell:
     row = _judged(view, view.against_baseline[name], metric.key) if name in view.against_baseline else None
     if row and row["verdict"] in ("better", "worse"):
         cell.text, cell.kind = f"{VERDICT_MARKS[row['verdict']]}\u00a0{cell.text}", row["verdict"]
-    elif name in view.against_baseline and cell.order is not None and (row is None or row["p_value"] is None):
+    elif (
+        name in view.against_baseline
+        and cell.order is not None
+        and not (metric.is_of_several_samples or (row and row["p_value"] is not None))
+    ):
         cell.text += _UNTESTED_MARK
     return cell

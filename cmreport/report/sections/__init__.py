@@ -24,18 +24,22 @@ from cmreport.stats.base import N_
 
 class ReportSection(NamedTuple):
     title: str
-    build: Callable[[View], dict[str, Any] | None]
+    make: Callable[[View], dict[str, Any] | None]
+    needs_matrix: bool = False
+
+    def build(self, view: View) -> dict[str, Any] | None:
+        return None if self.needs_matrix and not view.task.has_matrix else self.make(view)
 
 
 SECTIONS = {
-    "matrices": ReportSection(N_("Confusion matrices"), matrices.build),
+    "matrices": ReportSection(N_("Confusion matrices"), matrices.build, needs_matrix=True),
     "groups": ReportSection(N_("Groups"), groups.build),
     "slices": ReportSection(N_("Slices"), slices.build),
     "examples": ReportSection(N_("Examples"), examples.build),
     "history": ReportSection(N_("History"), history.build),
     "comparison": ReportSection(N_("Comparison"), comparison.build),
     "study": ReportSection(N_("Study design"), study.build),
-    "decision": ReportSection(N_("Operating point"), decision.build),
+    "decision": ReportSection(N_("Operating point"), decision.build, needs_matrix=True),
     "curves": ReportSection(N_("Curves"), curves.build),
     "calibration": ReportSection(N_("Calibration"), calibration.build),
     "metrics": ReportSection(N_("Metrics"), metrics.build),

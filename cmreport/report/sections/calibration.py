@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cmreport.report import figures
-from cmreport.report.exhibits import cells
+from cmreport.report.exhibits import audit, cells
 from cmreport.report.exhibits.limits import MOST_MODELS
 from cmreport.report.figures import GUIDE, Line, Plot, Points
 from cmreport.report.language import _, joined
@@ -14,7 +14,7 @@ from cmreport.report.view import View
 from cmreport.stats.base import N_
 
 _METRICS = ("brier", "ece", "calibration_slope", "calibration_intercept")
-_MOST_PLOTS = 6
+_MOST_PLOTS, _MOST_GROUPS = 6, 40
 _FAULTS = {
     "not_rising": N_("The probabilities of {model} do not rise with the observed share."),
     "too_extreme": N_(
@@ -57,6 +57,7 @@ def build(view: View) -> dict[str, Any] | None:
         "plots": plots,
         "table": _table(view, plotted if is_multilabel else models, labels),
         "findings": _findings(view, models),
+        "by_group": None if view.is_brief else audit.calibration_table(view, _MOST_GROUPS),
     }
 
 

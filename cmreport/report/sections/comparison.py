@@ -38,7 +38,11 @@ def build(view: View) -> dict[str, Any] | None:
         if name in view.against_baseline
     ]
     is_multiclass = view.task.has_confusions
-    has_tables = not view.task.has_labels and len(view.results.classes) <= matrix.MOST_TABLE_CLASSES
+    has_tables = (
+        view.task.has_matrix
+        and not view.task.has_labels
+        and len(view.results.classes) <= matrix.MOST_TABLE_CLASSES
+    )
     changes = [
         matrix.difference_matrix(view, pair)
         for pair in leading
@@ -55,7 +59,7 @@ def build(view: View) -> dict[str, Any] | None:
         "confusions": matrix.commonest_confusions(view, view.leading(4), 8)
         if is_multiclass and has_tables
         else None,
-        "by_class": None if view.task.has_positive else _by_class(view, pairs),
+        "by_class": _by_class(view, pairs) if view.task.has_classes else None,
     }
 
 

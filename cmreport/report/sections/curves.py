@@ -12,6 +12,8 @@ _MOST_CLASSES = {"multiclass": 4, "multilabel": 8}
 
 
 def build(view: View) -> dict[str, Any] | None:
+    if not view.task.has_matrix and (view.is_brief or view.results.lacks != "answers"):
+        return None
     models = view.leading(MOST_MODELS)
     scored = [name for name in models if view.curve(name, "roc")]
     answering = abstention.answering(view, models)

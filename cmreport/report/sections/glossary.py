@@ -30,8 +30,11 @@ _OVER_CLASSES = {
 
 
 def build(view: View) -> dict[str, Any]:
-    label = None if view.task.has_positive else view.class_sizes(view.focus).most_common(1)[0][0]
-    counts = view.counts(view.focus, label)
+    has_counts = view.task.has_matrix
+    label = (
+        view.class_sizes(view.focus).most_common(1)[0][0] if has_counts and view.task.has_classes else None
+    )
+    counts = view.counts(view.focus, label) if has_counts else None
     metrics = view.overall_metrics
     table = Table([words(_("Metric")), words(_("Meaning")), Cell(_("Formula"), kind="formula")], [22, 38, 40])
     for metric in dict.fromkeys(each.averages or each for each in metrics):
@@ -49,9 +52,8 @@ def build(view: View) -> dict[str, Any]:
         "model": view.name(view.focus),
         "label": view.class_name(label or view.results.positive),
         "is_binary": view.task.has_positive,
-        "counts": {
-            name: numbers.count(float(getattr(counts, name))) for name in ("tp", "fn", "fp", "tn", "n")
-        },
+        "counts": counts
+        and {name: numbers.count(float(getattr(counts, name))) for name in ("tp", "fn", "fp", "tn", "n")},
         "is_pooled": _is_pooled(view),
         "has_missing": not view.task.has_confusions and (view.value(view.focus, "coverage") or 1) < 1,
         "has_sums": any(_is_over_classes(view, metric) for metric in metrics),
@@ -70,10 +72,17 @@ def build(view: View) -> dict[str, Any]:
 def _is_over_classes(view: View, metric: Metric) -> bool:
     """Whether its value is of the whole matrix, so that the metric's 2×2 formula does not give it."""
     is_of_counts = metric.per_class is not None and bool(_SYMBOL.search(metric.formula))
-    return is_of_counts and view.task.has_classes and view.metric(view.focus, metric.key) is not None
+    return (
+        is_of_counts
+        and view.task.has_classes
+        and view.task.has_matrix
+        and view.metric(view.focus, metric.key) is not None
+    )
 
 
 def _formula(view: View, metric: Metric) -> str:
+    if not view.task.has_matrix and _SYMBOL.search(metric.formula):
+        return ""
     return _OVER_CLASSES.get(metric.key, "") if _is_over_classes(view, metric) else metric.formula
 
 
@@ -96,7 +105,9 @@ def _counts_as_read(view: View, metric: Metric, label: str | None) -> Counts:
 
 def _worked(view: View, metric: Metric, label: str | None) -> str:
     """A formula of the four counts is worked for one class. Any other shows only its result."""
-    is_of_one_class = _SYMBOL.search(metric.formula) and not _is_over_classes(view, metric)
+    is_of_one_class = (
+        view.task.has_matrix and _SYMBOL.search(metric.formula) and not _is_over_classes(view, metric)
+    )
     estimator = metric.per_class if is_of_one_class else None
     row = (None if estimator else view.metric(view.focus, metric.key)) or view.metric(
         view.focus, metric.key, label

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cmreport.report import numbers
-from cmreport.report.exhibits import cells
+from cmreport.report.exhibits import audit, cells
 from cmreport.report.exhibits.differences import difference_table
 from cmreport.report.exhibits.group_forest import group_forest
 from cmreport.report.exhibits.limits import more_rows_note
@@ -29,21 +29,30 @@ def build(view: View) -> dict[str, Any] | None:
     models = [name for name in view.leading(3) if any(size["model"] == name for size in view.results.groups)]
     most = _FOREST_ON_SCREEN if view.on_screen else _FOREST_ON_PAPER
     is_on_page_one = view.page_one.groups == sum(map(len, groupings.values()))
-    forest = None if is_on_page_one else group_forest(view, most)
+    # On paper, page 1 shows the periods and an audit's groups in a better form.
+    shown = [
+        by for by in groupings if by in view.periods or (not view.task.has_truth and view.is_protected(by))
+    ]
+    forest = None if is_on_page_one else group_forest(view, most, shown if view.is_brief else ())
+    is_audit_due = not view.has_whole_audit and not (view.is_brief and view.task.has_truth)
+    impact = audit.impact_table(view, most) if is_audit_due else None
     if forest:
         forest.table.notes += more_rows_note(forest.left_out)
     essentials = {
         "model": view.name(view.focus, 45),
         "forest": forest and forest.table,
         "worse": _regressions(view),
+        "impact": impact and impact[0],
     }
     if view.is_brief:
-        return essentials if essentials["forest"] or essentials["worse"] else None
+        return essentials if essentials["forest"] or essentials["worse"] or impact else None
     room = (_ROWS_ON_SCREEN if view.on_screen else _ROWS_ON_PAPER) // len(groupings)
-    rates = [view.catalogue[key] for key in _RATES] if view.task.has_positive else []
+    rates = [view.catalogue[key] for key in _RATES if view.metric(view.focus, key)]
     gapped = list(dict.fromkeys([view.primary, *(rates or view.headline)]))
     return essentials | {
-        "has_fairness": view.task.has_positive and any(map(view.is_protected, groupings)),
+        "has_fairness": view.task.has_positive
+        and view.task.has_matrix
+        and any(map(view.is_protected, groupings)),
         "has_small": any(row["small"] for row in view.results.metrics if row["class"] is None),
         "least_size": numbers.count(view.min_group_size),
         "groupings": [
@@ -164,7 +173,15 @@ def _by_group(
     view: View, groups: list[Group], models: Sequence[str], rates: Sequence[Metric], room: int
 ) -> list[Table]:
     """The headline metrics and, if there is room, the other rates."""
-    metrics = list(dict.fromkeys([*view.main_metrics, *rates, *([metric_of("prevalence")] if rates else [])]))
+    metrics = list(
+        dict.fromkeys(
+            [
+                *view.main_metrics,
+                *rates,
+                *([metric_of("prevalence")] if view.metric(view.focus, "prevalence") else []),
+            ]
+        )
+    )
     runs = list(chunks(metrics, _MOST_COLUMNS))
     if len(groups) * len(models) * len(runs) > room:
         runs = list(chunks(view.main_metrics, _MOST_COLUMNS + 1))

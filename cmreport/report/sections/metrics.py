@@ -21,9 +21,9 @@ def build(view: View) -> dict[str, Any] | None:
     if view.is_brief:
         return _essentials(view)
     models = view.leading(MOST_MODELS)
-    by_class = [] if view.task.has_positive else view.leading(6)
+    by_class = view.leading(6) if _has_classes(view) else []
     return {
-        "is_extra": view.task.has_positive and view.page_one.has_whole_headline,
+        "is_extra": not _has_classes(view) and view.page_one.has_whole_headline,
         "everyone": _by_model(view) if len(models) < len(view.models) else None,
         "overall": [_overall(view, run) for run in chunks(models, _MODELS_PER_TABLE)],
         "by_class": [_by_class(view, name, len(by_class)) for name in by_class],
@@ -37,10 +37,14 @@ def _essentials(view: View) -> dict[str, Any] | None:
     parts = {
         "everyone": _by_model(view) if is_cut and is_many else None,
         "overall": [_overall(view, view.leading(_MODELS_PER_TABLE))] if is_cut and not is_many else [],
-        "by_class": [] if view.task.has_positive else [_by_class(view, view.focus, 1)],
+        "by_class": [_by_class(view, view.focus, 1)] if _has_classes(view) else [],
         "notes": [],
     }
     return parts if any(parts.values()) else None
+
+
+def _has_classes(view: View) -> bool:
+    return view.task.has_classes and view.task.has_matrix
 
 
 def _heading(metric: Metric) -> str:
@@ -50,7 +54,9 @@ def _heading(metric: Metric) -> str:
             "weighted": _("Mean by class size"),
             "micro": _("All classes pooled"),
         }[metric.average]
-    return _("From the scores") if metric.uses_scores else _("From the matrix")
+    if metric.uses_scores:
+        return _("From the scores")
+    return _("From the answers") if "prediction" in metric.needs or not metric.is_of_values else _("Measures")
 
 
 def _overall(view: View, models: Sequence[str]) -> Table:

@@ -22,7 +22,10 @@ _MOST_DOTS = 200
 
 
 def build(view: View) -> dict[str, Any] | None:
-    is_repeated, is_stratified = bool(view.results.repeats), "strata" in view.results.config
+    is_repeated, is_stratified = (
+        bool(view.results.repeats),
+        view.task.has_matrix and ("strata" in view.results.config or view.is_estimated),
+    )
     if not (is_repeated or is_stratified):
         return None
     models = view.leading(_MOST_MODELS)

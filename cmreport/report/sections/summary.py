@@ -10,6 +10,7 @@ from cmreport.report.exhibits.limits import left_to_section, more_rows_note
 from cmreport.report.language import _, joined, ngettext
 from cmreport.report.names import metric_title
 from cmreport.report.parts import Cell, Table, words
+from cmreport.report.sections import questions
 from cmreport.report.view import PageOne, View
 from cmreport.report.wording import facts, gates, study
 from cmreport.report.wording.caveats import caveats
@@ -56,7 +57,14 @@ def build(view: View, layout: Layout) -> dict[str, Any]:
     if shown_gates:
         shown_gates.notes += _continued(view, len(all_gates) - layout.gates)
     further = found.findings[layout.findings :]
-    forest = group_forest(view, layout.groups) if layout.groups else None
+    panels = list(questions.panels(view, layout.groups))
+    # The panels of an audit, of time and of a scorecard have shown those groups already.
+    shown = [
+        *view.periods,
+        *(by for by in view.groupings if not view.task.has_truth and view.is_protected(by)),
+    ]
+    has_grades = view.results.lacks == "answers" and view.results.calibration_by_group
+    forest = group_forest(view, layout.groups, shown) if layout.groups and not has_grades else None
     errors = _errors(view, layout.classes)
     matrices = view.leading(2) if errors["matrices"] else ()
     view.page_one = PageOne(not is_cut(view, layout.rows), forest.shown if forest else 0, matrices)
@@ -67,6 +75,7 @@ def build(view: View, layout: Layout) -> dict[str, Any]:
         "findings": found.findings[: layout.findings],
         "findings_notes": _continued(view, len(further)),
         "gates": shown_gates,
+        "panels": panels,
         "trend": trend.overview(view) if layout.size != "smallest" else None,
         "headline": headline_tables(view, layout.rows),
         "shading": " ".join([matrix.shading_note(view), *_pooling(view)]),
@@ -125,7 +134,7 @@ def _further_gates(view: View, rest: list[GateRow]) -> Table | None:
 def _errors(view: View, most_classes: int) -> dict[str, Any]:
     """Where the cases went: matrices while they are small enough to read, and else the weakest classes."""
     nothing: dict[str, Any] = {"matrices": [], "roc": None, "weakest": None, "confusions": None}
-    if not most_classes:
+    if not (most_classes and view.task.has_matrix):
         return nothing
     if not view.task.has_labels and len(view.results.classes) <= _MOST_MATRIX_CLASSES:
         models = view.leading(2)

@@ -6,12 +6,13 @@ from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, joined, ngettext, some_of
 from cmreport.report.names import metric_name
 from cmreport.report.view import View
-from cmreport.report.wording import codes, study
+from cmreport.report.wording import codes, study, without_truth
 from cmreport.report.wording.statement import Statement
 from cmreport.report.wording.values import (
     decimals_for_difference,
     decimals_for_values,
     difference_range,
+    impact_ratio,
     value_text,
 )
 from cmreport.results.conclusion import Answer
@@ -30,6 +31,8 @@ _OF_A_PAIR = {
 
 def answer(view: View) -> Statement:
     found = view.conclusion["answer"]
+    if not view.task.has_truth:
+        return without_truth.answer(view)
     if found["leader"] is None:
         return _of_one_model(view)
     pair = view.against_baseline[found["leader"]]
@@ -90,6 +93,7 @@ def _where_it_errs(view: View, model: str) -> Iterator[str]:
     # A missing answer is not a flag.
     if (
         view.task.has_positive
+        and view.task.has_matrix
         and view.counts_cases(model)
         and not (view.has_missing_answers(model) or view.conclusion["only_class"])
     ):
@@ -104,6 +108,8 @@ def _where_it_errs(view: View, model: str) -> Iterator[str]:
 def of_groups(view: View) -> Statement:
     """Says that no group stands out, and how wide a gap is still possible."""
     gaps = [(each["gap"], each["metric"]) for each in view.conclusion["open_gaps"] if each["gap"] is not None]
+    if view.periods and not view.conclusion["open_gaps"]:
+        return Statement(_("no change over time is shown for {model}", model=view.called(view.focus)), [])
     if not gaps:
         return Statement(_("the groups cannot be compared on these cases"), [])
     widest, key = max(gaps)
@@ -112,9 +118,14 @@ def of_groups(view: View) -> Statement:
         gap=numbers.size(view.catalogue[key], widest),
         metric=metric_name(view.catalogue[key]),
     )
-    return Statement(
-        _("for {model}, no group is shown to differ from the others", model=view.called(view.focus)), [doubt]
+    ratios = [row["ratio"] for row in view.results.impact_ratios if row["ratio"] is not None]
+    lowest = (
+        [_("The lowest impact ratio is {ratio}.", ratio=impact_ratio(min(ratios)))]
+        if ratios and not view.task.has_truth
+        else []
     )
+    claim = _("for {model}, no group is shown to differ from the others", model=view.called(view.focus))
+    return Statement(claim, [*lowest, doubt])
 
 
 def without_a_finding(view: View) -> Iterator[Statement]:
@@ -310,6 +321,8 @@ def _other_verdicts(view: View, pair: PairRow) -> Iterator[str]:
 
 def commonest_answer(view: View) -> Iterator[str]:
     """Says what the commonest answer alone would score, if that comes close and no finding says so."""
+    if not view.task.has_matrix:
+        return
     sizes, accuracy = view.class_sizes(view.focus), view.value(view.focus, "accuracy")
     is_said = bool(view.findings_of("no_better_than_trivial", "constant_prediction"))
     if (

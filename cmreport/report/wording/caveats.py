@@ -22,7 +22,7 @@ def caveats(view: View) -> list[str]:
     return [
         *_skipped_groups(view),
         *notices.sentences(view, [each for each in kept if each["code"] not in MINOR_NOTICES]),
-        *[weights_note()] * view.is_weighted,
+        *([weights_note()] if view.is_weighted and not view.is_estimated else []),
         *filter(None, [study.uncovered(view)]),
         *_unsettled(view),
         *([prose(limitations, 400)] if limitations else []),
@@ -37,6 +37,8 @@ def _bears_on_page_one(view: View, notice: Notice) -> bool:
             *(each.key for each in view.headline),
             *(gate["metric"] for gate in view.results.gates),
         }
+    if notice["code"] == "unpaired" and not view.task.has_truth:
+        return False
     return not any(
         each["code"] in _SAID_BY_A_FINDING.get(notice["code"], ())
         and notice["values"].get("model") in (None, each["values"]["model"])

@@ -33,18 +33,21 @@ def facts(view: View) -> list[str]:
     elif designs:
         second += [joined(dict.fromkeys(filter(None, map(study.repeats, results.models))))]
     second += [_excluded(view)]
-    if view.task.has_positive:
-        share = numbers.percent(view.value(focus["name"], "prevalence") or 0)
+    if not view.task.has_truth:
+        second += [_("no labels")]
+    elif view.task.has_positive and (prevalence := view.value(focus["name"], "prevalence")) is not None:
+        share = numbers.percent(prevalence)
         second += [
             _("{share} positive (“{label}”)", share=share, label=view.class_name(results.positive, 40))
         ]
-    elif view.task.has_confusions:
+    elif not view.task.has_labels:
         second += [ngettext("{count} class", "{count} classes", len(results.classes))]
     else:
         second += [ngettext("{count} label", "{count} labels", len(results.classes))]
     if results.pairs and all(pair["paired"] for pair in results.pairs):
         second += [_("paired")]
-    second += [_("sampling weights")] * view.is_weighted
+    if view.is_weighted:
+        second += [_("estimated from the labelled cases") if view.is_estimated else _("sampling weights")]
     second += (
         [_("clustered by {column}", column=as_typed(results.config["cluster"], 40))]
         if "cluster" in results.config
@@ -78,6 +81,8 @@ def _excluded(view: View) -> str:
     for flow in view.results.flow:
         if flow["role"] == "model" and flow["model"] in by_model:
             excluded = flow["excluded"] | by_model[flow["model"]] | {"where": _unused(view, flow)}
+            if view.is_estimated:
+                excluded.pop("missing_truth", None)
             by_model[flow["model"]] = {reason: rows for reason, rows in excluded.items() if rows}
     name, most = max(by_model.items(), key=lambda each: sum(each[1].values()))
     if not most:

@@ -2,11 +2,11 @@
 
 from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, capitalised, joined, ngettext, separated
-from cmreport.report.names import group_name, metric_name
+from cmreport.report.names import group_name
 from cmreport.report.parts import Table, words
 from cmreport.report.view import View
 from cmreport.report.wording import codes
-from cmreport.report.wording.values import bracketed
+from cmreport.report.wording.values import bracketed, rate_name
 from cmreport.results.rows import GateRow
 from cmreport.stats.repeats.nights import FEWEST_NIGHTS
 
@@ -18,9 +18,7 @@ def status(gate: GateRow) -> str:
 
 
 def _subject(view: View, gate: GateRow) -> str:
-    subject = metric_name(view.catalogue[gate["metric"]])
-    if gate["class"] is not None:
-        subject = _("{metric} for “{label}”", metric=subject, label=view.class_name(gate["class"]))
+    subject = rate_name(view, gate["metric"] or "", gate["class"])
     if gate["rule"] in ("max_gap", "min_ratio"):
         return subject
     if gate["group"] is not None:

@@ -21,6 +21,7 @@ class Method(NamedTuple):
 _WILSON = "Wilson 1927, JASA 22:209"
 _CLOPPER_PEARSON = "Clopper & Pearson 1934, Biometrika 26:404"
 _DELONG = "DeLong et al. 1988, Biometrics 44:837"
+_WILLINK = "Willink 2005, Commun Stat Theory Methods 34:753"
 _RUBIN = "Rubin 1981, Ann Stat 9:130"
 _EFRON = "Efron & Tibshirani 1993, An Introduction to the Bootstrap"
 
@@ -42,6 +43,10 @@ METHODS = {
     "logit": Method(N_("Logit interval"), "Boyd et al. 2013, ECML PKDD, 451"),
     "t": Method(N_("t interval")),
     "t_widened": Method(N_("t interval, widened because errors are few")),
+    "skewed_t": Method(N_("t interval, widened for skew"), _WILLINK),
+    "paired_skewed_t": Method(N_("Paired t test, widened for skew"), _WILLINK),
+    "independent_skewed_t": Method(N_("Unpaired t test, widened for skew"), _WILLINK),
+    "noncentral_chi2": Method(N_("Inverted noncentral χ² test")),
     "wald": Method(N_("Wald interval")),
     "combined": Method(N_("The classes’ intervals, combined")),
     "bootstrap": Method(N_("Percentile bootstrap"), _EFRON),

@@ -70,6 +70,26 @@ def sentence(view: View, notice: Notice) -> str:
                 count,
                 **slots,
             )
+        case "counted_on_dask":
+            return _(
+                "Dask keeps counts and no single case, so {model} and {baseline} are compared as "
+                "independent samples.",
+                **slots,
+            )
+        case "estimated_from_labels":
+            return _(
+                "Only {count} of the {size} cases of {model} have a label. The results are estimates for "
+                "all of them. "
+                "They assume that, among cases with the same answers, the labelled ones were picked at "
+                "random.",
+                count=numbers.count(count),
+                **slots,
+            )
+        case "unlabelled_stratum":
+            return _(
+                "Some kinds of case were never labelled, so every metric that depends on them is undefined. "
+                "Label some cases of every answer, and of every period."
+            )
         case "empty_files":
             return _("There are no rows in {files}. Check that no part of the results is lost.", **slots)
         case "looks_continuous":

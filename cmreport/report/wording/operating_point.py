@@ -23,6 +23,8 @@ def in_words(view: View, model: str) -> str:
 
 def in_short(view: View) -> list[str]:
     """For page 1: the focus model's operating point, with any target prevalence and costs."""
+    if not view.task.has_matrix:
+        return list(_what_is_selected(view))
     if view.results.positions:
         return list(_direction_of_errors(view))
     if not (view.task.has_positive and has_both_classes(view, view.focus)):
@@ -37,6 +39,14 @@ def in_short(view: View) -> list[str]:
         miss, alarm = numbers.exact(context.cost(1, 0)), numbers.exact(context.cost(0, 1))
         sentences.append(_("A miss costs {miss}, and a false alarm {alarm}.", miss=miss, alarm=alarm))
     return sentences
+
+
+def _what_is_selected(view: View) -> Iterator[str]:
+    configs = (each for each in view.results.config.get("models", []) if each.get("name") == view.focus)
+    if any(each.get("threshold") == "median" for each in configs):
+        yield _("A case counts as selected if its score is above the median of all cases.")
+    elif origin := threshold_origin(view, view.focus):
+        yield origin
 
 
 def _direction_of_errors(view: View) -> Iterator[str]:
@@ -86,6 +96,12 @@ def threshold_origin(view: View, name: str) -> str:
     if model["threshold"] is None:
         return ""
     threshold = numbers.threshold(model["threshold"])
+    if "score_of" in model:
+        threshold = _(
+            "{threshold} or more for “{label}”",
+            threshold=threshold,
+            label=view.class_name(model["score_of"], 40),
+        )
     if model["tuned_on"] == "other":
         return _(
             "Its threshold, {threshold}, was chosen on {cases} other cases.",

@@ -2,9 +2,12 @@
 
 from cmreport.report import numbers
 from cmreport.report.language import _
+from cmreport.report.names import metric_name
 from cmreport.report.view import View
+from cmreport.results.audit_rows import FOUR_FIFTHS
 from cmreport.results.rows import Comparison, MetricRow
 from cmreport.stats.metrics.declaration import Metric
+from cmreport.stats.metrics.registry import metric_of
 
 
 def bracketed(value: str, interval: str) -> str:
@@ -31,6 +34,17 @@ def counts_behind(view: View, row: MetricRow | None) -> tuple[float, float] | No
         return None
     part, whole = row["numerator"] or 0, row["denominator"]
     return (part, whole) if abs(part / whole - (row["value"] or 0)) < 1e-9 else None
+
+
+def impact_ratio(ratio: float) -> str:
+    """With enough decimals to show on which side of four fifths it lies."""
+    style = metric_of("dor")
+    return numbers.value(style, ratio, numbers.decimals_to_part(style, ratio, FOUR_FIFTHS))
+
+
+def rate_name(view: View, key: str, label: str | None) -> str:
+    name = metric_name(view.catalogue[key])
+    return name if label is None else _("{metric} for “{label}”", metric=name, label=view.class_name(label))
 
 
 def difference_range(view: View, row: Comparison) -> str:

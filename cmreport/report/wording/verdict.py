@@ -51,6 +51,8 @@ def _without_gates(view: View, found: Finding | None) -> Statement:
 def _after(view: View, found: Finding, plain: Statement, support: list[str]) -> list[str]:
     """What is left to say of the plain answer, once a finding has taken the headline."""
     models = len(view.models)
+    if found["code"] == "labels_not_representative":
+        return []
     if not view.conclusion["answer_stands"]:
         model = view.called(found["values"]["model"])
         return (
@@ -62,7 +64,7 @@ def _after(view: View, found: Finding, plain: Statement, support: list[str]) -> 
         return plain.details
     if models == 1 or (found["code"] in VOIDING and view.primary.uses_scores):
         return [plain.opening, *support]
-    return [plain.opening] if models > 2 else []
+    return [plain.opening] if models > 2 or not view.task.has_truth else []
 
 
 def _of_gates(view: View, found: Finding | None) -> Statement:
@@ -94,7 +96,7 @@ def _context(view: View) -> list[str]:
     """The answer that the report would have led with, had there been no gates."""
     if view.findings_of(*VOIDING):
         return []
-    if len(view.models) != 2:
+    if len(view.models) != 2 or not view.task.has_truth:
         return [answers.answer(view).opening]
     return list(answers.evidence(view, next(iter(view.against_baseline.values()))))
 

@@ -52,6 +52,8 @@ class Design:
     """The stratum that each row was drawn within."""
     whole_strata: Array | None = None
     """For a subgroup, the cases that each stratum has in the whole sample."""
+    sizes_were_counted: bool = False
+    """Whether the strata's sizes come from the cases at hand, and so are a sample themselves."""
 
     def take(self, rows: Array) -> "Design":
         """A subgroup. A stratum's size was fixed, but how much of it falls in the subgroup is chance."""
@@ -198,6 +200,12 @@ class Design:
         if self.cluster is None or not by_cluster:
             return float(self.weighted(values, 0) @ values)
         return float(np.square(np.bincount(self.cluster, self.weighted(values, 0))).sum())
+
+    def third_moment(self, influence: Array) -> float:
+        """Of a statistic with these influences, which shows how skewed it is. Strata are ignored."""
+        if self.cluster is not None:
+            return float((np.bincount(self.cluster_codes, self.weighted(influence)) ** 3).sum())
+        return float(self.weighted(influence, 3) @ influence**2)
 
     def is_like(self, other: "Design") -> bool:
         return all(is_same(getattr(self, name), getattr(other, name)) for name in COLUMNS)

@@ -77,12 +77,24 @@ class Metric:
     """The averages that equal accuracy in a multiclass task."""
     fairness: str = ""
     """What equality of this metric across groups is called."""
+    is_of_values: bool = False
+    """It is a mean or a quantile of a number that each case has."""
     average: str = ""
     averages: "Metric | None" = None
 
     @property
     def uses_scores(self) -> bool:
         return "scores" in self.needs
+
+    @property
+    def is_of_several_samples(self) -> bool:
+        """Whether it sets one sample against others, so that no estimator of one gives it."""
+        return not self.needs.isdisjoint({"repeats", "baseline"})
+
+    @property
+    def reveals_a_case(self) -> bool:
+        """Whether its value for one case would give away that case's score or measure."""
+        return "probabilities" in self.needs or self.is_of_values
 
     @property
     def count_formula(self) -> Formula | None:
@@ -106,7 +118,7 @@ class Metric:
 
     def has_overall_value(self, context: MetricContext) -> bool:
         is_of_the_table = context.has_one_table and self.per_class is not None
-        return is_of_the_table or self.overall(context) is not None or "repeats" in self.needs
+        return is_of_the_table or self.overall(context) is not None or self.is_of_several_samples
 
     def applies(self, sample: Sample) -> bool:
         context, overall = sample.context, self.overall(sample.context)

@@ -406,6 +406,32 @@ OF_LABELS = [
         fairness=N_("demographic parity"),
     ),
     Metric(
+        key="disagreement",
+        name=N_("disagreement"),
+        hint=N_("cases answered differently"),
+        meaning=N_("The share of shared cases that the model answers differently from the baseline."),
+        formula="",
+        direction=LOWER,
+        needs=frozenset({"prediction", "baseline"}),
+        on_request=True,
+    ),
+    Metric(
+        key="psi",
+        name=N_("population stability index"),
+        hint=N_("0 is no shift"),
+        meaning=N_(
+            "How far the mix of scores, or of answers, has shifted from the baseline’s. Chance alone keeps "
+            "it above 0."
+        ),
+        formula="Σ (q − p) × ln(q / p)",
+        also_called=N_("PSI"),
+        direction=LOWER,
+        bounds=(0, inf),
+        style="decimal",
+        needs=frozenset({"baseline"}),
+        on_request=True,
+    ),
+    Metric(
         key="subset_accuracy",
         name=N_("subset accuracy"),
         hint=N_("cases with every label right"),

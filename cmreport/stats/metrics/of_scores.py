@@ -17,6 +17,7 @@ from cmreport.stats.estimators.of_scores import (
     wald_interval,
 )
 from cmreport.stats.estimators.of_steps import OfSteps
+from cmreport.stats.estimators.of_values import Mean
 from cmreport.stats.metrics import formulas
 from cmreport.stats.metrics.declaration import LOWER, NEITHER, PROBABILITIES, SCORES, Metric
 from cmreport.stats.metrics.with_parameter import top_k_accuracy
@@ -83,6 +84,20 @@ OF_SCORES = [
         name=N_("top-5 accuracy"),
         hint=N_("truth among the five best"),
         meaning=N_("The share of cases whose actual class is among the five with the highest scores."),
+    ),
+    Metric(
+        key="mean_score",
+        name=N_("mean score"),
+        hint=N_("of all cases"),
+        meaning=N_("The mean of the model’s scores."),
+        formula="",
+        direction=NEITHER,
+        bounds=(-inf, inf),
+        style="decimal",
+        needs=frozenset({"scores"}),
+        on_request=True,
+        is_of_values=True,
+        binary=Mean(lambda sample: sample.columns["scores"]),
     ),
     Metric(
         key="brier",

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from cmreport.report.view import View
-from cmreport.report.wording.findings import answers, classes, conflicts, groups
+from cmreport.report.wording.findings import answers, classes, conflicts, groups, in_use
 from cmreport.report.wording.findings.phrases import FindingValues
 from cmreport.report.wording.statement import Statement
 from cmreport.results.findings import Finding, FindingCode
@@ -15,6 +15,9 @@ def statement(view: View, finding: Finding) -> Statement:
 
 
 _WORDINGS: dict[FindingCode, Callable[[View, FindingValues], Statement]] = {
+    "adverse_impact": in_use.adverse_impact,
+    "changed_over_time": in_use.changed_over_time,
+    "labels_not_representative": in_use.labels_not_representative,
     "answers_outside_classes": answers.answers_outside_classes,
     "class_missed": classes.class_missed,
     "class_worse": classes.class_worse,

@@ -38,7 +38,7 @@ def group_worse(view: View, values: FindingValues) -> Statement:
             **slots,
         )
     return Statement(
-        _("{model} is worse than {baseline} {where}", where=_where(view, values["group"]), **slots),
+        _("{model} is worse than {baseline} {where}", where=where(view, values["group"]), **slots),
         [detail, _("The overall result does not show this.")],
     )
 
@@ -47,8 +47,8 @@ def disparity(view: View, values: FindingValues) -> Statement:
     key, metric = values["metric"], view.catalogue[values["metric"]]
     (first, group), (second, other_group) = worse_first(view, values)
     slots = view.slots(values) | {
-        "where": _where(view, group),
-        "elsewhere": _where(view, other_group, is_second=True),
+        "where": where(view, group),
+        "elsewhere": where(view, other_group, is_second=True),
     }
     slots["value"], slots["other"] = two_values(view, key, first, second)
     counts = [
@@ -163,7 +163,7 @@ def _as_condition(view: View, column: str, value: str | None) -> Condition:
     return {"column": column, "low": float(low) if low else None, "high": float(high) if high else None}
 
 
-def _where(view: View, group: Group, is_second: bool = False) -> str:
+def where(view: View, group: Group, is_second: bool = False) -> str:
     """A group as a clause. The second of two groups of one column does not name that column again."""
     terms = [_as_condition(view, column, value) for column, value in group.items()]
     if is_second and len(terms) == 1 and (value := terms[0].get("value")) is not None:

@@ -1,0 +1,129 @@
+"""Findings about a model in use: whom it selects, which cases got a label, and when it changed."""
+
+from itertools import product
+
+import numpy as np
+
+from cmreport.analysis.findings.search import Candidate, Ranged, Search, implied_cases
+from cmreport.results.audit_rows import FOUR_FIFTHS
+from cmreport.results.findings import finding
+from cmreport.results.index import ResultsIndex
+from cmreport.results.rows import MetricRow
+from cmreport.stats.base import TOLERANCE
+from cmreport.stats.uncertainty.fisher import fisher_p
+from cmreport.stats.uncertainty.intervals import critical
+
+_LEAST_SKEW_OF_LABELS = 1.05
+"""Among millions of cases a trifling difference is more than chance, and biases nothing."""
+
+
+def adverse_impact(index: ResultsIndex) -> Search:
+    """In each protected grouping, the lowest impact ratio if it is under four fifths. It is no test."""
+    found = []
+    for model, by in product(index.current, index.groupings):
+        rows = [
+            row for row in index.results.impact_ratios if row["model"] == model and tuple(row["group"]) == by
+        ]
+        ranked = sorted((row for row in rows if row["ratio"] is not None), key=lambda row: row["rate"])
+        if below := [row for row in ranked if (row["ratio"] or 0) < FOUR_FIFTHS - TOLERANCE]:
+            lowest, highest = below[0], ranked[-1]
+            values = {"reference": highest["group"], "reference_rate": highest["rate"], "count": len(below)}
+            is_significant = lowest["high"] is not None and lowest["high"] < 1
+            found.append(
+                Candidate(finding("adverse_impact", **lowest, **values, is_significant=is_significant))
+            )
+    return Search(
+        sorted(
+            found, key=lambda each: (len(each.finding["values"]["group"]), each.finding["values"]["ratio"])
+        )
+    )
+
+
+def labels_not_representative(index: ResultsIndex) -> Search:
+    """Cases without a truth were dropped, and whether a case has one depends on the model's answer."""
+    config, found, tests = index.results.config, [], 0
+    if config.get("missing_truth") != "drop" or index.is_weighted or "strata" in config:
+        return Search([])
+    for model in index.current:
+        rows = [row for row in index.results.label_coverage if row["model"] == model and row["group"] is None]
+        if len(rows) < 2:
+            continue
+        labelled, cases = (np.array([row[key] for row in rows], float) for key in ("labelled", "cases"))
+        rest = (labelled.sum() - labelled) / (cases.sum() - cases)
+        p_values = fisher_p(labelled, cases, labelled.sum() - labelled, cases.sum() - cases)
+        tests += len(rows)
+        shares = labelled / cases
+        is_skewed = np.maximum(shares, rest) > _LEAST_SKEW_OF_LABELS * np.minimum(shares, rest)
+        for place in sorted(
+            np.flatnonzero(is_skewed), key=lambda place: (p_values[place] > 1e-6, -shares[place])
+        ):
+            values = {
+                "model": model,
+                "answer": rows[place]["answer"],
+                "share": shares[place],
+                "rest": rest[place],
+            }
+            values = {
+                key: value.item() if isinstance(value, np.generic) else value for key, value in values.items()
+            }
+            found.append(
+                Candidate(finding("labels_not_representative", **values), float(p_values[place]), "labels")
+            )
+    return Search(found, tests)
+
+
+def changed_over_time(index: ResultsIndex) -> Search:
+    """For each rate, the cut between periods at which before and after differ most. Every cut is a test."""
+    found, tests = [], 0
+    for (by, periods), (key, label) in product(
+        index.periods.items(), index.task.rates_over_time(index.results.classes)
+    ):
+        rows = [
+            row
+            for each in periods
+            if (row := index.metric(index.focus, key, label, each)) and row["denominator"]
+        ]
+        if len(rows) < 2:
+            continue
+        tests += len(rows) - 1
+        cut, p_value = _clearest_cut(index, rows)
+        before, after = (
+            sum(row["numerator"] or 0 for row in side) / sum(row["denominator"] or 0 for row in side)
+            for side in (rows[:cut], rows[cut:])
+        )
+        values = {
+            "model": index.focus,
+            "metric": key,
+            "of_class": label,
+            "column": by[0],
+            "before": before,
+            "after": after,
+        }
+        counts = [
+            [sum(row[part] or 0 for row in side) for part in ("numerator", "denominator")]
+            for side in (rows[:cut], rows[cut:])
+        ]
+        period = (rows[cut]["group"] or {})[by[0]]
+        found.append(
+            Candidate(finding("changed_over_time", **values, period=period, counts=counts), p_value, by)
+        )
+    return Search(sorted(found, key=lambda each: each.p_value), tests)
+
+
+def _clearest_cut(index: ResultsIndex, rows: list[MetricRow]) -> tuple[int, float]:
+    """The number of periods before it, and its two-sided p-value."""
+    shares = np.array([(row["numerator"] or 0) / (row["denominator"] or 1) for row in rows])
+    sizes = np.array([row["denominator"] for row in rows], float)
+    if not index.has_independent_cases(index.focus):  # Each period then counts as its interval says.
+        z = float(critical(index.results.level))
+        ranges = [
+            Ranged(row["value"] or 0, row["low"] or 0, 1 if row["high"] is None else row["high"])
+            for row in rows
+        ]
+        sizes = np.minimum(sizes, [implied_cases(each, z) for each in ranges])
+    cases, hits = np.cumsum(sizes)[:-1], np.cumsum(shares * sizes)[:-1]
+    later_cases, later_hits = sizes.sum() - cases, shares @ sizes - hits
+    clarity = np.abs(hits / cases - later_hits / later_cases) / np.sqrt(1 / cases + 1 / later_cases)
+    best = int(clarity.argmax())
+    counts = (np.round(each[[best]]) for each in (hits, cases, later_hits, later_cases))
+    return best + 1, float(fisher_p(*counts)[0])

@@ -1,0 +1,42 @@
+"""What page 1 shows for a particular question: an audit, a change over time, a scorecard."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from cmreport.report.exhibits import audit, curve_plots, periods
+from cmreport.report.exhibits.limits import left_to_section
+from cmreport.report.language import _, as_typed, ngettext
+from cmreport.report.parts import Figure, Matrix, Table
+from cmreport.report.view import View
+
+
+class Panel(NamedTuple):
+    title: str
+    table: Table | None = None
+    figures: Sequence[Figure] = ()
+    matrix: Matrix | None = None
+
+
+def panels(view: View, most_rows: int) -> Iterator[Panel]:
+    """`most_rows` is 0 where there is room for none."""
+    task = view.task
+    if not task.has_truth and (found := audit.impact_table(view, max(2 * most_rows, 8))):
+        table, left_out = found
+        pointer = ngettext(
+            "{count} more group is under Groups.", "{count} more groups are under Groups.", left_out
+        )
+        table.notes += left_to_section(view, "groups", pointer, left_out)
+        view.has_whole_audit = not left_out
+        yield Panel(_("Selection rates and impact ratios of {model}", model=view.name(view.focus, 45)), table)
+    if not most_rows:
+        return
+    if plots := periods.over_time(view):
+        yield Panel(_("Over time, by {column}", column=as_typed(next(iter(view.periods))[0])), figures=plots)
+    if not task.has_truth and task.has_classes:
+        yield Panel(_("How often each class is answered"), audit.answer_mix(view, most_rows))
+    if view.results.lacks == "answers":
+        models = view.leading(4)
+        curves = [curve_plots.roc(view, models, None), curve_plots.precision_recall(view, models, None)]
+        yield Panel(_("Curves"), figures=[each for each in curves if each])
+        if grades := audit.calibration_table(view, most_rows):
+            yield Panel(_("Expected and observed rates"), grades)

@@ -1,0 +1,78 @@
+"""Findings about a model in use: whom it selects, which cases got a label, and when it changed."""
+
+from cmreport.report import numbers
+from cmreport.report.language import _, as_typed, in_quotes, ngettext
+from cmreport.report.view import View
+from cmreport.report.wording.findings.groups import where
+from cmreport.report.wording.findings.phrases import FindingValues, quoted_class, two_values
+from cmreport.report.wording.statement import Statement
+from cmreport.report.wording.values import impact_ratio, rate_name
+
+
+def adverse_impact(view: View, values: FindingValues) -> Statement:
+    rate, highest = two_values(view, "selection_rate", values["rate"], values["reference_rate"])
+    claim = _(
+        "{model} selects {value} of the cases {where}, and {other} {elsewhere}",
+        value=rate,
+        other=highest,
+        where=where(view, values["group"]),
+        elsewhere=where(view, values["reference"], is_second=True),
+        **view.slots(values),
+    )
+    ratio = _(
+        "That is an impact ratio of {ratio}, below the usual benchmark of 0.8.",
+        ratio=impact_ratio(values["ratio"]),
+    )
+    chance = (
+        _("The gap is too large to be chance.")
+        if values["is_significant"]
+        else _("With this few cases, the gap may be chance.")
+    )
+    others = values["count"] - 1
+    more = (
+        [ngettext("{count} more group is below 0.8.", "{count} more groups are below 0.8.", others)]
+        if others
+        else []
+    )
+    return Statement(claim, [ratio, chance, *more])
+
+
+def labels_not_representative(view: View, values: FindingValues) -> Statement:
+    share, rest = two_values(view, "selection_rate", values["share"], values["rest"])
+    return Statement(
+        _("the labelled cases are not typical, so these results do not hold for all cases"),
+        [
+            _(
+                "Of the cases that {model} answers {answer}, {share} have a label, against {rest} of the "
+                "others.",
+                answer=quoted_class(view, values["answer"]),
+                share=share,
+                rest=rest,
+                **view.slots(values),
+            ),
+            _("To correct for that, set {key}.", key=in_quotes(as_typed("missing_truth: estimate"))),
+        ],
+    )
+
+
+def changed_over_time(view: View, values: FindingValues) -> Statement:
+    before, after = two_values(view, values["metric"], values["before"], values["after"])
+    metric = rate_name(view, values["metric"], values["of_class"])
+    slots = view.slots(values) | {
+        "metric": metric,
+        "before": before,
+        "after": after,
+        "period": as_typed(values["period"]),
+    }
+    if values["after"] > values["before"]:
+        claim = _("from {period} on, the {metric} of {model} rose from {before} to {after}", **slots)
+    else:
+        claim = _("from {period} on, the {metric} of {model} fell from {before} to {after}", **slots)
+    details = [_("The change is too large to be chance, though it may have begun a little earlier or later.")]
+    if view.counts_cases(values["model"]):
+        earlier, later = (
+            _("{part} of {whole}", part=numbers.count(part), whole=numbers.count(whole))
+            for part, whole in values["counts"]
+        )
+        details.insert(0, _("That is {before} until then, and {after} since.", before=earlier, after=later))
+    return Statement(claim, details)
