@@ -58,6 +58,8 @@ class Cases:
     - `truth`: class codes or, for labels, cases × labels of 0 and 1.
     - `prediction`: like the truth, with MISSING where there is none. A threshold may add it later.
     - `scores`: of the positive class, or cases × classes. NaN where missing.
+    - `measure(NAME)`: a number such as the latency. NaN where missing.
+    - `sentence`, `start`, `end`: where an entity stands.
     - `unknown`: where no case of the row's kind has a label, so that its truth is only a placeholder.
     """
     design: Design
@@ -81,7 +83,7 @@ class Cases:
 
     @property
     def truth(self) -> Array:
-        """Without one, every case counts as the first class, and no metric of the truth applies."""
+        """Without one, every case counts as the first class, and no metric of it applies."""
         return self.columns["truth"] if "truth" in self.columns else np.zeros(self.design.rows, np.int8)
 
     @property
@@ -136,7 +138,7 @@ def number_rows(keys: list[Array]) -> Array:
 
 
 def stacked(first: Cases, second: Cases) -> Cases:
-    """The rows of both, without ids. In a column or a grouping that the second lacks, its rows are missing."""
+    """The rows of both, without ids. Where the second lacks a column or grouping, its rows are missing."""
     sizes = first.design.rows, second.design.rows
 
     def column(name: str, values: Array) -> Array:
@@ -208,11 +210,6 @@ class Classes:
         found = self.vocabulary.find(canonical(label))
         return None if found is None else self.vocabulary.labels[found]
 
-    @property
-    def blank_truth(self) -> int:
-        """The truth of a case that has no column for one."""
-        return 0
-
     def is_other_than_positive(self, label: str | None, where: str) -> bool:
         return label is not None and self.names[self.named_in_config(label, where)] != self.positive
 
@@ -235,6 +232,8 @@ class Dataset:
     """Model → repeat → its Cases. A model's repeats hold the same cases in the same order."""
     unlabelled: dict[str, Cases] = field(default_factory=dict)
     """By model: its answers to the cases that have no truth. For `drop`, only with the groupings of time."""
+    sentences: dict[str, int] = field(default_factory=dict)
+    """By model, for entities."""
     has_single_cases: bool = True
     """False where equal rows were counted as they were read."""
     tuning: dict[str, Cases] = field(default_factory=dict)

@@ -31,12 +31,13 @@ from cmreport.config import Config
 from cmreport.cores import map_on_cores
 from cmreport.results import DEFAULT_TITLE, SCHEMA_VERSION, ResultsRecord
 from cmreport.results.index import shown_metrics
-from cmreport.results.metric_info import described
+from cmreport.results.metric_info import MetricInfo, described
 from cmreport.results.notices import Notice, each_once
 from cmreport.results.revisions import revisions_of
 from cmreport.results.rows import BLOCKING, Run, TrendRun, blocking_names, first_failure
 from cmreport.stats.base import MetricContext
 from cmreport.tasks import TaskName
+from cmreport.tasks.base import Task
 
 
 class Analysis(NamedTuple):
@@ -73,7 +74,7 @@ def analyse(
         schema_version=SCHEMA_VERSION,
         run=run,
         title=config.title or DEFAULT_TITLE,
-        task=cast(TaskName, classes.task.name),
+        task=cast(TaskName, task.name),
         classes=classes.names,
         class_names=_display_names(config, classes),
         positive=classes.positive,
@@ -107,7 +108,7 @@ def analyse(
         test_set=_fingerprint(first_today, with_ids=config.history is not None),
         config=config.resolved(),
         libraries=libraries,
-        metric_info=[described(each) for each in dict.fromkeys(m for model in models for m in model.metrics)],
+        metric_info=_metric_info(task, models),
         revisions=revisions_of(),
         lacks=config.lacks or (None if task is context.task else "labels"),
         impact_ratios=[row for model in models for row in audit.impact_ratios(config, model)],
@@ -127,6 +128,14 @@ def analyse(
         *dataset.notices,
     ]
     return Analysis(with_conclusion(with_findings(with_notices(config, results, notices))), by_name)
+
+
+def _metric_info(task: Task, models: Sequence[MeasuredModel]) -> list[MetricInfo]:
+    worded = {metric.key: metric for metric in task.renamed}
+    return [
+        described(worded.get(each.key, each))
+        for each in dict.fromkeys(each for model in models for each in model.metrics)
+    ]
 
 
 def _by_class(context: MetricContext, values: Sequence[Any] | None) -> dict[str, Any] | None:

@@ -33,7 +33,7 @@ def make_context(config: Config, classes: Classes) -> RunContext:
             config.at("target_prevalence"),
             f"this needs a binary task, and the task is {classes.task}. Set `positive`, or remove it.",
         )
-    catalogue = Catalogue([*_named_metrics(config), *classes.task.asks_for])
+    catalogue = Catalogue([*_named_metrics(config), *classes.task.asks_for], config.own_metrics)
     return RunContext(
         classes.task.shape,
         tuple(classes.names),
@@ -151,6 +151,8 @@ def choose_metrics(config: Config, models: Sequence[MeasuredModel]) -> tuple[str
     if config.metrics:
         leading = [config.primary_metric] if config.primary_metric and primary not in config.metrics else []
         return primary, list(dict.fromkeys([*leading, *config.metrics]))
+    own = [f"mean({name})" for name in config.measures]
+    usual += [key for key in (*config.formulas, *own) if context.catalogue[key].has_overall_value(context)]
     if context.parents is not None:
         usual = [usual[0], "parent_accuracy", *usual[1:]]
     if context.target_prevalence is not None:

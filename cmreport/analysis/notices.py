@@ -8,7 +8,9 @@ import numpy as np
 from cmreport.analysis.models.measured import MeasuredModel, as_group
 from cmreport.results.notices import Notice, NoticeCode, notice
 from cmreport.stats.base import Array
+from cmreport.stats.estimators.of_values import is_too_skewed
 from cmreport.stats.metrics.formulas import score_of_truth
+from cmreport.stats.metrics.own import measure_column
 from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.scores.ranking import EPSILON
 
@@ -37,8 +39,10 @@ def model_notices(
             yield notice(
                 code, models=[model.name for model, flag in zip(models, applies, strict=True) if flag]
             )
-    if current[0].context.task.has_truth:
+    task = current[0].context.task
+    if task.has_truth and (task.has_classes or task.has_positive):
         yield from _of_classes(current)
+    yield from _skewed_measures(current, headline)
     yield from _small_groups(current, headline, least_size)
     designs = [model.cases.design for model in current if model.cases.design.cluster is not None]
     fewest = min(designs, key=lambda design: design.effective_clusters, default=None)
@@ -87,6 +91,14 @@ def _of_one_model(model: MeasuredModel) -> Iterator[Notice]:
     has_log_loss = metric_of("log_loss") in model.metrics and not sample.has_missing_scores
     if has_log_loss and (count := _cases_where(model, _is_clipped(model))):
         yield notice("probabilities_clipped", model=model.name, count=count)
+
+
+def _skewed_measures(models: Sequence[MeasuredModel], headline: Sequence[str]) -> Iterator[Notice]:
+    for key in (each for each in headline if each.startswith("mean(")):
+        column = measure_column(models[0].context.catalogue[key].users_text)
+        having = [model for model in models if column in model.sample.columns]
+        if names := [model.name for model in having if is_too_skewed(model.sample, column)]:
+            yield notice("skewed_measure", models=names, metric=key)
 
 
 def _is_constant(answers: Array | None) -> bool:

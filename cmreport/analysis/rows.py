@@ -86,6 +86,8 @@ def cell_rows(model: MeasuredModel) -> Iterator[CellRow]:
             if label is not None and not model.has_classes(key):
                 continue
             for row, column, count in _cells(actual, answers, sample.design, len(names)):
+                if row == column and names[row] == context.task.no_class:
+                    continue  # Only another model marks these spans.
                 yield {
                     "model": model.name,
                     "class": label,

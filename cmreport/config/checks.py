@@ -104,7 +104,8 @@ def _score_faults(config: Config, model: Model) -> Iterator[InputError]:
             "probability. Give a threshold from 0 to 1, or set `score_type` to logit or raw.",
         )
     if config.task != "multilabel":
-        for key in filter(model.given, ("label_separator", "class_thresholds")):
+        keys = ["class_thresholds"] if config.task == "entities" else ["label_separator", "class_thresholds"]
+        for key in filter(model.given, keys):
             yield FaultCode.CONFLICTING_KEYS.at(
                 at(key), f"`{key}` is for cases with several labels. Add `task: multilabel`."
             )
@@ -134,7 +135,7 @@ def _source_faults(config: Config) -> Iterator[InputError]:
 
 
 def _task_faults(config: Config) -> Iterator[InputError]:
-    if config.positive is not None and config.task in ("multiclass", "multilabel"):
+    if config.positive is not None and config.task not in (None, "binary"):
         yield FaultCode.CONFLICTING_KEYS.at(
             config.at("positive"), f"a {config.task} task has no positive class. Remove `positive` or `task`."
         )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from cmreport.config.schema import Config
 from cmreport.config.sources import Model, is_false
+from cmreport.config.values import as_list
 from cmreport.errors import FaultCode, InputError, quoted
 
 
@@ -23,6 +24,13 @@ def combination_faults(config: Config) -> Iterator[InputError]:
             yield FaultCode.CONFLICTING_KEYS.at(
                 config.at(), f"{feature} cannot be combined with {other}. Remove one of them."
             )
+    if config.task and (config.task == "graded") != config.is_graded:
+        yield FaultCode.CONFLICTING_KEYS.at(
+            config.at("task"),
+            "a graded task, and no other, names each model's column of grades as `correct`.",
+        )
+    if config.task != "entities" and any(each.sentence for each in [*read, *as_list(config.test_set)]):
+        yield FaultCode.CONFLICTING_KEYS.at(config.at(), "`sentence` is for tags. Add `task: entities`.")
     if config.strata and config.strata.file and not (config.strata.sizes and config.test_set):
         yield FaultCode.CONFLICTING_KEYS.at(
             config.at("strata"),
@@ -32,8 +40,11 @@ def combination_faults(config: Config) -> Iterator[InputError]:
 
 _NO_TRUTH, _NO_THRESHOLD, _ESTIMATE = "`truth: false`", "`threshold: false`", "`missing_truth: estimate`"
 _CHOSEN, _CHOSEN_ON_TEST = "a chosen `threshold`", "a `threshold` that is chosen on the test cases"
+_OF_SCORES = ("`score`", "`scores`", "`threshold`")
+_OF_CLASSES = ("`costs`", "`target_prevalence`", "`ordered`", "`parents`")
 _ON_EVERY_MODEL: dict[str, Callable[[Model], bool]] = {
     _NO_TRUTH: lambda model: is_false(model.truth),
+    "`correct`": lambda model: model.correct is not None,
     _NO_THRESHOLD: lambda model: model.threshold == "false",
 }
 REFUSED = {
@@ -68,6 +79,29 @@ REFUSED = {
         _CHOSEN_ON_TEST,
     ),
     "`threshold: median`": ("`task: multilabel`",),
+    "`correct`": (
+        *_OF_SCORES,
+        *_OF_CLASSES,
+        "`truth`",
+        "`prediction`",
+        "`test_set`",
+        "`classes`",
+        "`positive`",
+        "`formulas`",
+        _ESTIMATE,
+    ),
+    "`task: entities`": (
+        *_OF_SCORES,
+        *_OF_CLASSES,
+        "`measures`",
+        "`formulas`",
+        "`counts`",
+        "`matrix`",
+        _NO_TRUTH,
+        _ESTIMATE,
+        "`missing_truth: drop`",
+        "`missing_prediction: drop`",
+    ),
     "`score_of`": ("`scores`", "`score_type: confidence`", "`threshold: median`"),
 }
 
@@ -77,7 +111,7 @@ def _features(config: Config, read: list[Model]) -> set[str]:
     used = {key for key, uses in _ON_EVERY_MODEL.items() if any(map(uses, read))}
     for section in (config, *config.models):
         for key in section.model_fields_set:
-            if value := getattr(section, key):
+            if key != "path" and (value := getattr(section, key)):
                 used |= {f"`{key}`", f"`{key}: {value}`"} if isinstance(value, str) else {f"`{key}`"}
     for model in (each for each in read if each.chooses_threshold):
         used |= {_CHOSEN} if model.tune_on else {_CHOSEN, _CHOSEN_ON_TEST}

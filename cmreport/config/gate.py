@@ -2,9 +2,20 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
-from cmreport.config.values import Amount, ByShape, GatedKey, Label, Listed, Real, Scalar, Section, Share
+from cmreport.config.values import (
+    Amount,
+    ByShape,
+    GatedKey,
+    Label,
+    Listed,
+    Real,
+    Scalar,
+    Section,
+    Share,
+    own_metrics,
+)
 from cmreport.stats.metrics.declaration import Metric
 from cmreport.stats.metrics.registry import CASES, metric_of
 
@@ -53,6 +64,8 @@ class Gate(Section):
     min_ratio: Share | None = None
     """Across the groups of `by`, lowest over highest is at least this."""
 
+    _own: Metric | None = PrivateAttr(None)
+
     @property
     def rule(self) -> str:
         return next(filter(self.given, RULES))
@@ -63,10 +76,11 @@ class Gate(Section):
 
     @property
     def subject(self) -> Metric:
-        return metric_of(self.metric)
+        return self._own or metric_of(self.metric)
 
     @model_validator(mode="after")
-    def _makes_sense(self) -> Self:
+    def _makes_sense(self, info: ValidationInfo) -> Self:
+        self._own = own_metrics(info).get(self.metric)
         if sum(map(self.given, RULES)) != 1:
             raise ValueError(
                 f"a gate has exactly one rule: {', '.join(RULES)}. For two rules, write two gates."

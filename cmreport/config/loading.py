@@ -11,9 +11,11 @@ from pydantic_core import ErrorDetails
 from cmreport.config.addresses import without_secrets
 from cmreport.config.checks import find_faults
 from cmreport.config.document import Origin, apply_setting, from_mapping, read_file
+from cmreport.config.own_metrics import OwnMetrics
 from cmreport.config.schema import Config, Report
 from cmreport.config.values import Section
 from cmreport.errors import Fault, FaultCode, Faults, InputError, quoted, suggestion
+from cmreport.stats.metrics.declaration import Metric
 
 ConfigSource = str | PathLike[str] | Mapping[str, Any]
 S = TypeVar("S", bound=Section)
@@ -57,14 +59,16 @@ def load_config(
         )
     for setting in settings:
         apply_setting(document, origin, setting)
-    config = _validated(Config, document, origin, stored)
+    defined = {key: document[key] for key in OwnMetrics.model_fields if key in document}
+    own = _validated(OwnMetrics, defined, origin, stored).declared() if defined else {}
+    config = _validated(Config, document, origin, stored, own)
     if config.defaults:
         defaults = config.defaults
         models = [
             model.overlaid(defaults, keep_own=True) if model.reads_cases else model for model in config.models
         ]
         config = config.model_copy(update={"models": models})
-    config._origin = origin
+    config._origin, config._own_metrics = origin, own
     Faults(find_faults(config)).raise_any()
     return config
 
@@ -86,10 +90,12 @@ def load_report_options(stored: Mapping[str, Any], settings: Sequence[str]) -> R
     return _validated(_ReportOnly, document, origin, stored=False).report
 
 
-def _validated(kind: type[S], document: Any, origin: Origin, stored: bool) -> S:
+def _validated(
+    kind: type[S], document: Any, origin: Origin, stored: bool, own: Mapping[str, Metric] | None = None
+) -> S:
     try:
         _refuse_empty(document, (), origin)
-        return kind.model_validate(document, context={"stored": stored})
+        return kind.model_validate(document, context={"stored": stored, "own_metrics": own or {}})
     except ValidationError as error:
         raise InputError(*(_explain(each, origin) for each in error.errors()[:50])) from None
 

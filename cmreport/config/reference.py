@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 from cmreport.config import examples, groups, schema, slice_search, sources, study
 from cmreport.config.gate import Gate
+from cmreport.config.own_metrics import OwnFormula
 from cmreport.config.schema import Config
 from cmreport.config.values import Section
 from cmreport.stats.metrics.registry import FAMILY_EXAMPLES, METRICS, metric_of
@@ -24,13 +25,14 @@ _TABLES: list[tuple[str, type[Section], type[Section], str]] = [
         Section,
         "A model, `test_set`, `attributes`, `matrix` and `tune_on` each take these.",
     ),
-    ("A column as a mapping", sources.ColumnRule, Section, "For `truth`, `prediction` and `id`."),
+    ("A column as a mapping", sources.ColumnRule, Section, "For `truth`, `prediction`, `correct` and `id`."),
     ("`models`", sources.Model, sources.SourceKeys, "Each model also takes the keys of a source."),
     ("`counts`", sources.GivenCounts, Section, ""),
     ("`matrix`", sources.MatrixSource, sources.SourceKeys, "A source, with one more key."),
     ("`from_history`", sources.FromHistory, Section, ""),
     ("`threshold` as a target", sources.Target, Section, "Give one target."),
     ("`test_set`", sources.TestSet, sources.SourceKeys, "A source, with more keys."),
+    ("`formulas`", OwnFormula, Section, ""),
     ("`intervals`", study.Intervals, Section, ""),
     ("`groups`", groups.GroupColumn, Section, ""),
     ("`weight`", study.Weight, Section, ""),
@@ -83,6 +85,7 @@ has the intervals and tests.
 _NEEDS = {
     "probabilities": "probabilities",
     "scores": "scores",
+    "baseline": "a baseline",
     "order": "`ordered`",
     "abstention": "`missing_prediction: wrong`",
     **{key: f"`{key}`" for key in ("parents", "repeats", "costs", "target_prevalence")},

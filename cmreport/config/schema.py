@@ -11,6 +11,7 @@ from cmreport.config.document import Origin
 from cmreport.config.examples import ExampleOptions
 from cmreport.config.gate import Gate
 from cmreport.config.groups import GroupColumn
+from cmreport.config.own_metrics import OwnFormula, Preference
 from cmreport.config.slice_search import SliceSearch
 from cmreport.config.sources import Attributes, Defaults, Model, TestSet, is_false
 from cmreport.config.study import Intervals, Strata, Weight
@@ -38,6 +39,8 @@ from cmreport.config.values import (
 )
 from cmreport.results.config import StoredConfig
 from cmreport.results.notices import NoticeCode
+from cmreport.stats.metrics.declaration import Metric
+from cmreport.tasks import TaskName
 from cmreport.tasks.base import Lack
 
 Format = Literal["html", "pdf", "json", "csv", "cases", "markdown", "junit"]
@@ -129,9 +132,9 @@ class Config(Section):
     """The classifiers to evaluate."""
     defaults: Defaults | None = None
     """Model keys for every model that is read from a file or query, unless it sets its own."""
-    task: Literal["binary", "multiclass", "multilabel"] | None = None
-    """`binary`, `multiclass` or `multilabel`.
-    Default: binary if a positive class is known, else multiclass."""
+    task: TaskName | None = None
+    """`binary`, `multiclass`, `multilabel`, `graded` or `entities`.
+    Default: graded with `correct`, binary if a positive class is known, else multiclass."""
     classes: _ClassList | None = None
     """A list in display order, or a mapping from class to display name.
     Default: the truth's classes in natural order, then those only predicted."""
@@ -163,6 +166,11 @@ class Config(Section):
     Default: by task, such as `accuracy`, or `macro_f1` for multilabel."""
     metrics: Annotated[list[MetricKey], Field(min_length=1)] | None = None
     """The headline table's rows. Default: by task. `results.json` always has every metric."""
+    measures: dict[Label, Preference] = Field(default_factory=dict)
+    """Column → `higher` or `lower`, whichever is better. Each gives `mean(COLUMN)`, `median(COLUMN)` and
+    `p95(COLUMN)`."""
+    formulas: dict[Label, OwnFormula] = Field(default_factory=dict)
+    """Name → a metric of the four counts, for a binary task and for each class."""
     costs: dict[Label, _Cost] | None = None
     """`{fp, fn}`, or truth → prediction → cost. Unlisted errors cost 1, and correct answers 0."""
     target_prevalence: Fraction | None = None
@@ -200,6 +208,16 @@ class Config(Section):
     """The output folder and formats."""
 
     _origin: Origin = PrivateAttr(default_factory=Origin)
+    _own_metrics: dict[str, Metric] = PrivateAttr(default_factory=dict)
+
+    @property
+    def own_metrics(self) -> list[Metric]:
+        """Those of `measures` and `formulas`."""
+        return list(self._own_metrics.values())
+
+    @property
+    def is_graded(self) -> bool:
+        return any(model.correct for model in self.models)
 
     def at(self, *path: str | int) -> str:
         """The file, line and key, as a message opens with them."""

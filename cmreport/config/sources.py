@@ -128,6 +128,8 @@ class TestSet(SourceKeys):
     """The column of actual classes. Multilabel: also a pattern such as `"{class}"`. Default: `y_true`."""
     label_separator: Annotated[str, Field(min_length=1)] | None = None
     """Multilabel: what splits the labels in a cell. Default: that of the models."""
+    sentence: Label | None = None
+    """Entities: the column that tells the sentences apart."""
 
 
 class Attributes(SourceKeys):
@@ -238,6 +240,10 @@ class Columns(SourceKeys):
     Default: `y_true`."""
     prediction: LabelColumn | None = None
     """The column of predicted classes, or a multilabel pattern. Default: `y_pred`."""
+    correct: LabelColumn | None = None
+    """In place of those two, for results that are graded already: the column that says pass or fail."""
+    sentence: Label | None = None
+    """Entities: the column that tells the sentences apart. Default: blank lines, or a list in each cell."""
     score: Label | None = None
     """Binary: a column where higher means more positive.
     In any task, it may be a `confidence`. Default: `y_score`, if there is one."""

@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+from collections.abc import Mapping
 from importlib.resources import files
 from typing import Annotated, Any, TypeVar
 
@@ -24,6 +25,7 @@ from cmreport.config.addresses import VARIABLE, as_shown, is_address, make_addre
 from cmreport.config.document import is_dataframe
 from cmreport.errors import quoted
 from cmreport.spelling import tidy
+from cmreport.stats.metrics.declaration import Metric
 from cmreport.stats.metrics.registry import CASES, FAMILY_EXAMPLES, NAMES, WITH_PARAMETER, key_named
 
 LONGEST_LABEL = 1000
@@ -83,9 +85,18 @@ def _unless_null(value: Any) -> Any:
     return None if value in ("null", "Null", "NULL", "~") else value
 
 
+def own_metrics(info: ValidationInfo) -> Mapping[str, Metric]:
+    return (info.context or {}).get("own_metrics", {})
+
+
+def _metric_key(name: str, info: ValidationInfo) -> str:
+    return key_named(name, own_metrics(info))
+
+
 def _metric_schema(*others: str) -> WithJsonSchema:
     with_parameter = {"type": "string", "pattern": WITH_PARAMETER}
-    return WithJsonSchema({"anyOf": [{"enum": [*NAMES, *FAMILY_EXAMPLES, *others]}, with_parameter]})
+    own = {"type": "string", "description": "Of `measures` or `formulas`."}
+    return WithJsonSchema({"anyOf": [{"enum": [*NAMES, *FAMILY_EXAMPLES, *others]}, with_parameter, own]})
 
 
 def encoding_name(name: str) -> str:
@@ -165,10 +176,10 @@ Amount = Annotated[Real, Field(ge=0)]
 Fraction = Annotated[Real, Field(gt=0, lt=1)]
 Share = Annotated[Real, Field(gt=0, le=1)]
 Count = Annotated[int, Field(ge=0, le=2**50)]
-MetricKey = Annotated[str, AfterValidator(key_named), _metric_schema()]
+MetricKey = Annotated[str, AfterValidator(_metric_key), _metric_schema()]
 GatedKey = Annotated[
     str,
-    AfterValidator(lambda name: name if name == CASES.key else key_named(name)),
+    AfterValidator(lambda name, info: name if name == CASES.key else _metric_key(name, info)),
     _metric_schema(CASES.key),
 ]
 Encoding = Annotated[str, AfterValidator(encoding_name)]

@@ -13,7 +13,8 @@ from cmreport.errors import FaultCode, Faults, InputError, listed, quoted, sugge
 from cmreport.inputs.cells import LIST_SEPARATOR, UNREAD, is_listed, is_missing, split_labels
 from cmreport.results.notices import Notice, notice
 from cmreport.spelling import Vocabulary, canonical, folded, natural_key, tidy
-from cmreport.tasks import task_of
+from cmreport.tasks import TASKS, task_of
+from cmreport.tasks.graded import GRADES, PASS
 
 PAIRS = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("negative", "positive"))
 """Pairs of labels whose second is the positive class."""
@@ -88,6 +89,8 @@ def resolve_classes(
     """`others` are classes known without a case: from score columns, or from a stored run."""
     for column in [*truths, *answers]:
         _check_limits(column)
+    if config.is_graded:
+        return _grades(answers)
     if config.lacks == "truth":  # The answers then name the classes, and scores alone are of 0 and 1.
         truths, answers = answers, []
         if not (truths or others or config.positive):
@@ -132,6 +135,16 @@ def resolve_classes(
     if not known.labels and task.has_labels:
         raise FaultCode.BAD_CLASSES.error("no case has a label. Check `truth` and `label_separator`.")
     return Classes(task, known, positive, _merge_notices(known, [*truths, *answers]))
+
+
+def _grades(answers: Sequence[Spellings]) -> Classes:
+    fix = (
+        "is not a grade, such as true/false, 1/0, pass/fail or C/I. Say which it is under `map`, as in "
+        "`correct: {column: grade, map: {good: pass}}`. For partial credit, list the column under `measures`."
+    )
+    strays = ((column, column.labels - set(GRADES)) for column in answers)
+    Faults(column.fault_for(labels, fix) for column, labels in strays if labels).raise_any()
+    return Classes(TASKS["graded"], Vocabulary(GRADES), PASS, [])
 
 
 def looks_continuous(labels: Collection[str]) -> bool:

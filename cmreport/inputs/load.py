@@ -7,11 +7,13 @@
 5. encode: turn cells into class codes and scores, and check them.
 6. assemble: make Cases of the rows that are used, and account for the others.
 
-Ready-made `matrices` join in at step 4, and `dask` can do steps 2 and 3.
+Tags become `spans` after step 3. Ready-made `matrices` join in at step 4, and `dask` can do steps 2 and 3.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from cmreport.cases import Classes, Dataset, StoredCases
 from cmreport.config import Config
@@ -33,6 +35,7 @@ from cmreport.inputs.plan import make_plan
 from cmreport.inputs.plan.entries import Plan
 from cmreport.inputs.scan import Progress, Receipts, scan
 from cmreport.inputs.sheet import check_sheet
+from cmreport.inputs.spans import as_entities, as_multiclass, as_spans
 from cmreport.results.notices import Notice, each_once
 from cmreport.spelling import Vocabulary
 
@@ -74,11 +77,17 @@ def load_dataset(
 
     has_sheet = config.strata and config.strata.file
     strata_file = [check_sheet(config, plan.test_set, joined[0].table)] if has_sheet and plan.test_set else []
+    as_read, spans = joined, []
+    if config.task == "entities":
+        spans = as_spans(config, joined, stored.values())
+        config, joined = as_multiclass(config), [each.joined for each in spans]
     encodings = [
         EncodedRows(config, table, entry, frame)
         for frame, (table, entries) in enumerate(joined)
         for entry in entries
     ]
+    for encoded in encodings if spans else ():
+        encoded.id_clusters = np.unique(spans[encoded.frame].columns["sentence"], return_inverse=True)[1]
     find_classes_in_text(config, encodings)
     classes = _encode(config, encodings, matrices, stored)
     group_names = GroupNames(config, joined)
@@ -97,6 +106,9 @@ def load_dataset(
                 assemble.add_ready_made(config, dataset, model, matrices.get(model.name, []))
     faults.raise_any()
     dataset.notices += assemble.notices_of_inputs(config, dataset)
+    if spans:
+        as_entities(dataset, spans)
+        dispositions = accounting.of_tokens(config, as_read)
     dataset.flow += accounting.flows(plan, receipts, dispositions)
     # Each repeat of a model gives the same notices.
     dataset.notices = each_once(dataset.notices)

@@ -20,6 +20,8 @@ def metric_name(metric: Metric) -> str:
 
 def with_parameter(metric: Metric, message: str) -> str:
     """A metric's name or meaning, translated and filled in."""
+    if metric.users_text:
+        return _(message).replace("{text}", as_typed(metric.users_text, LONGEST_NAME))
     if metric.parameter is None:
         return _(message)
     return _(message, number=numbers.exact(metric.parameter), share=numbers.exact_percent(metric.parameter))

@@ -23,6 +23,8 @@ def _rounded(value: float, decimals: int) -> Decimal:
 def _scaled(value: float, style: str, extra: int = 0) -> Decimal:
     if style == "percent":
         return _rounded(100 * value, 1 + extra)
+    if style == "amount":  # Three significant digits, whatever the unit.
+        return _rounded(value, (max(2 - floor(log10(abs(value))), 0) if abs(value) > 1e-12 else 0) + extra)
     usual = {"count": 0, "ratio": 2}.get(style, 3)
     return _rounded(value, max(usual - int(abs(value) >= 10) - int(abs(value) >= 100), 0) + extra)
 

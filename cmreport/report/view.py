@@ -172,5 +172,7 @@ class View(ResultsIndex):
     def class_name(self, label: str | None, limit: int = LONGEST_NAME) -> str:
         if label is None:
             return _("(no answer)")
+        if label == self.task.no_class:
+            return _("no entity")
         name = self.results.class_names.get(label, label)
         return as_typed(self._short_classes(limit).get(name, name))

@@ -70,6 +70,13 @@ class Guessing(TypedDict):
     share: float
 
 
+class TradeOff(TypedDict):
+    """A measure on which the leader differs from the baseline, for the headline to weigh."""
+
+    metric: str
+    verdict: str
+
+
 class Suited(TypedDict):
     """The models that best serve a strict sensitivity or specificity."""
 
@@ -92,6 +99,7 @@ class Conclusion(TypedDict):
     unsettled: Unsettled | None
     open_gaps: list[OpenGap]
     guessing: Guessing | None
+    trade_off: TradeOff | None
     only_class: str | None
     """The class of every case, if the test set has no other."""
     calibration: dict[str, list[CalibrationFault]]

@@ -14,6 +14,7 @@ from cmreport.results.metric_info import catalogue_of
 from cmreport.results.plots import Curve, OperatingPoint
 from cmreport.results.rows import BLOCKING, Comparison, GateRow, Group, MetricRow, PairRow
 from cmreport.stats.base import Counts, MetricContext
+from cmreport.stats.metrics.declaration import Metric
 from cmreport.tasks import task_of
 
 CellCounts = Mapping[tuple[str, str | None], float]
@@ -57,7 +58,7 @@ class ResultsIndex:
         self.results = results
         self.models = {model["name"]: model for model in results.models}
         self.task = task_of(results.task, results.lacks)
-        self.catalogue = catalogue_of(results.metric_info)
+        self.catalogue = catalogue_of(results.metric_info, self.task.renamed)
         self.primary = self.catalogue[results.primary_metric or "selection_rate"]
         self.headline = [self.catalogue[key] for key in shown_metrics(results)]
         self.recalls = self.task.recalls(results.classes, results.positive)
@@ -147,11 +148,19 @@ class ResultsIndex:
         """Whether the model's counts are of single cases, and not sums of weights or pooled repeats."""
         return not self.is_weighted and self.repeats(model) == 1
 
+    @cached_property
+    def measures(self) -> list[Metric]:
+        """Of each measure on page 1, its first statistic there."""
+        first = {
+            each.users_text: each for each in reversed(self.headline) if each.is_of_values and each.users_text
+        }
+        return list(reversed(first.values()))
+
     def has_independent_cases(self, model: str) -> bool:
         is_clustered = "cluster" in self.results.config or any(
             each["code"] == "repeated_ids" for each in self.results.notices
         )
-        return self.counts_cases(model) and not is_clustered
+        return self.counts_cases(model) and not (is_clustered or "sentences" in self.models[model])
 
     def class_sizes(self, model: str) -> Counter[str]:
         rows = {label: self.metric(model, *place) for label, place in self.recalls.items()}

@@ -1,12 +1,15 @@
 """Each metric's definition as Results holds it, so that the documents need nothing else to show it."""
 
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from math import inf, isfinite
 from typing import Literal
 
 from typing_extensions import TypedDict
 
 from cmreport.stats.metrics.declaration import HIGHER, LOWER, NEITHER, Metric
+from cmreport.stats.metrics.own import OF_A_MEASURE, of_formula, of_measure
 from cmreport.stats.metrics.registry import Catalogue, is_built_in
 
 Better = Literal["higher", "lower"]
@@ -18,7 +21,7 @@ class MetricInfo(TypedDict):
     name: str
     """In English, as `hint` and `meaning` are."""
     better: Better | None
-    style: Literal["percent", "decimal", "ratio", "count"]
+    style: Literal["percent", "decimal", "ratio", "count", "amount"]
     minimum: float | None
     maximum: float | None
     hint: str
@@ -43,17 +46,24 @@ def described(metric: Metric) -> MetricInfo:
     }
 
 
-def catalogue_of(rows: Iterable[MetricInfo]) -> Catalogue:
+def catalogue_of(rows: Iterable[MetricInfo], renamed: Iterable[Metric]) -> Catalogue:
     """A built-in metric keeps its declaration, which can be translated. Earlier results have no rows."""
-    return Catalogue(own=(_declared(row) for row in rows if not is_built_in(row["key"])))
+    return Catalogue(own=[*renamed, *(_declared(row) for row in rows if not is_built_in(row["key"]))])
 
 
 def _declared(row: MetricInfo) -> Metric:
+    key, direction = row["key"], DIRECTIONS[row["better"]]
+    if measure := re.fullmatch(OF_A_MEASURE, key):
+        return next(each for each in of_measure(measure[2], direction) if each.key == key)
+    with suppress(ValueError):
+        if row["style"] == "amount":
+            return of_formula(key, row["formula"], direction)
     minimum, maximum = row["minimum"], row["maximum"]
     return Metric(
         key=row["key"],
-        name=row["name"],
-        hint=row["hint"],
+        name="{text}",
+        users_text=row["name"],
+        hint="",
         meaning=row["meaning"],
         formula=row["formula"],
         direction=DIRECTIONS[row["better"]],

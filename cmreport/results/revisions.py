@@ -31,6 +31,14 @@ _OF_MEANS = (*_OF_REPEATS, *_OF_FOLDS)
 _DRAWS = ("dirichlet", "stratified_draws", "joint_draws", "independent_draws")
 _CURVE_DRAWS = ("curve_draws", "joint_curve_draws", "independent_curve_draws")
 _OF_SHARES = ("wilson", "clopper_pearson", "wilson_jaccard", "clopper_pearson_jaccard", "log")
+_OF_VALUES = (
+    "skewed_t",
+    "paired_skewed_t",
+    "independent_skewed_t",
+    "order_statistics",
+    "combined_order_statistics",
+    "noncentral_chi2",
+)
 _OF_SCORES = ("envelope", "delong", "logit", "combined", "wald", "t", "t_widened")
 _SCORE_TESTS = tuple(
     f"{how}_{test}" for how in ("paired", "independent") for test in ("delong", "t", "jackknife")
@@ -43,6 +51,9 @@ VERSIONED_METHODS = {
     "draws": VersionedMethod("the intervals from random draws", rows=(*_DRAWS, *_CURVE_DRAWS, *_OF_MEANS)),
     "scores": VersionedMethod(
         "the intervals of metrics of scores", rows=(*_OF_SCORES, *_SCORE_TESTS, *_OF_MEANS)
+    ),
+    "measures": VersionedMethod(
+        "the intervals of means, quantiles and drift", rows=(*_OF_VALUES, *_OF_MEANS)
     ),
     "bootstrap": VersionedMethod(
         "the bootstrap", rows=("bootstrap", "paired_bootstrap", "independent_bootstrap", *_OF_MEANS)

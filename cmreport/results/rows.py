@@ -57,6 +57,9 @@ class ModelRow(TypedDict):
     excluded: dict[str, int]
     score_of: NotRequired[str]
     """The negative class, if high scores point to it. `threshold` is then on that scale."""
+    sentences: NotRequired[int]
+    boundary_errors: NotRequired[int]
+    """Entities: the missed ones that overlap a predicted one of their own type."""
     repeats: NotRequired[int]
     repeat_kind: NotRequired[Literal["retrained", "readers", "resampled"]]
     folds: NotRequired[int]

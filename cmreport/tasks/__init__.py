@@ -4,6 +4,8 @@ from typing import Literal
 
 from cmreport.tasks.base import Lack, Task
 from cmreport.tasks.binary import Binary
+from cmreport.tasks.entities import Entities
+from cmreport.tasks.graded import Graded
 from cmreport.tasks.multiclass import Multiclass
 from cmreport.tasks.multilabel import Multilabel
 from cmreport.tasks.partial import (
@@ -14,8 +16,10 @@ from cmreport.tasks.partial import (
     UnlabelledMulticlass,
 )
 
-TaskName = Literal["binary", "multiclass", "multilabel"]
-TASKS: dict[str, Task] = {task.name: task for task in (Binary(), Multiclass(), Multilabel())}
+TaskName = Literal["binary", "multiclass", "multilabel", "graded", "entities"]
+TASKS: dict[str, Task] = {
+    task.name: task for task in (Binary(), Multiclass(), Multilabel(), Graded(), Entities())
+}
 
 
 _WHEN_LACKING: dict[tuple[str, Lack], Task] = {

@@ -42,10 +42,18 @@ class Task(ABC):
     """The metrics that it has although other tasks compute them only on request."""
     without: ClassVar[tuple[str, ...]] = ()
     """The columns that its cases do not have."""
+    renamed: ClassVar[tuple[Metric, ...]] = ()
+    """The metrics that it words in its own way."""
+    blank_truth: ClassVar[int] = 0
+    """The truth of every case, where no column holds one."""
+    no_class: ClassVar[str | None] = None
+    """What MISSING is called, if it is an answer like any other and can be the truth too."""
 
     has_truth: ClassVar[bool] = True
     has_matrix: ClassVar[bool] = True
     """Whether each model has a confusion matrix."""
+    has_negatives: ClassVar[bool] = True
+    """Whether true negatives can be counted."""
     has_positive: ClassVar[bool] = False
     """One class is to be detected, and the overall values are about it."""
     has_classes: ClassVar[bool] = False
@@ -71,9 +79,9 @@ class Task(ABC):
     def encode(self, columns: Mapping[str, Array], context: MetricContext) -> Mapping[str, Array]:
         """From the columns of Cases to those of a sample of this shape."""
 
-    @abstractmethod
     def of_answer(self, scores: Array, against: Array, answers: Array, context: MetricContext) -> Array:
         """The score of each answer that was given. `against` is the score of the other side of each."""
+        return scores
 
     def rates_over_time(self, classes: Sequence[str]) -> list[tuple[str, str | None]]:
         """The metrics, and their classes, that are tested for a change. None moves with prevalence."""

@@ -219,6 +219,8 @@ class Pairing:
             unshared = [_left_over(each.cases, rows) for each, rows in zip(both, self.rows, strict=True)]
         elif any(each.is_ready_made for each in both):
             return
+        elif all("sentences" in each.record for each in both):
+            unshared = [each.record["sentences"] for each in both]
         else:
             unshared = [each.size(None) for each in both]
         if self.model.is_stored or (self.model is reference and not self.baseline.is_stored):

@@ -42,6 +42,7 @@ def with_conclusion(results: ResultsRecord) -> ResultsRecord:
         "unsettled": doubts.unsettled(index, index.focus),
         "open_gaps": doubts.open_gaps(index),
         "guessing": doubts.guessing(index, answer),
+        "trade_off": doubts.trade_off(index, answer),
         "only_class": doubts.only_class(index),
         "calibration": advice.calibration_faults(index),
         "suited": advice.suited_models(index),

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from cmreport.results.conclusion import Answer, Guessing, OpenGap, Unsettled
+from cmreport.results.conclusion import Answer, Guessing, OpenGap, TradeOff, Unsettled
 from cmreport.results.findings import VOIDING
 from cmreport.results.index import ResultsIndex
 from cmreport.results.notices import MINOR_NOTICES
@@ -87,4 +87,20 @@ def guessing(index: ResultsIndex, answer: Answer) -> Guessing | None:
         given, true = (index.value(baseline, key, label) or 0 for key in ("selection_rate", "prevalence"))
         if max(0.5, 2 * true) < given < 1:
             return {"answer": label, "share": given}
+    return None
+
+
+def trade_off(index: ResultsIndex, answer: Answer) -> TradeOff | None:
+    """The measure that most speaks against the answer or, if that names no winner, could settle it."""
+    pair = index.against_baseline.get(answer["leader"] or "")
+    rows = [
+        row
+        for each in index.measures
+        if pair and each != index.primary and (row := index.comparison(pair, each.key))
+    ]
+    verdict = index.verdict_of(pair["model"]) if pair else None
+    for wanted in {"better": ["worse"], "worse": ["better"]}.get(verdict or "", ["worse", "better"]):
+        for row in rows:
+            if row["verdict"] == wanted:
+                return {"metric": row["metric"], "verdict": row["verdict"]}
     return None

@@ -26,6 +26,9 @@ class SuspectLabels(NamedTuple):
 
 def suspect_labels(models: Sequence[MeasuredModel]) -> SuspectLabels | None:
     """Among the cases of the largest model, judged by all the models that were read side by side with it."""
+    task = models[0].context.task
+    if not (task.has_matrix and task.has_negatives):
+        return None
     scored = [model for model in models if _has_class_probabilities(model)]
     first = max(scored or models, key=lambda model: model.cases.design.rows)
     judges = [first, *(m for m in scored or models if m is not first and m.cases.frame == first.cases.frame)]

@@ -125,7 +125,14 @@ def parents_disagree(index: ResultsIndex) -> Search:
 
 def verdicts_conflict(index: ResultsIndex) -> Search:
     """The headline metrics call a model both better and worse than the baseline."""
-    keys, found = [each.key for each in index.headline if each.key not in _PARENT_METRICS.values()], []
+    keys, found = (
+        [
+            each.key
+            for each in index.headline
+            if each.key not in _PARENT_METRICS.values() and not each.is_of_values
+        ],
+        [],
+    )
     for pair in _pairs(index):
         if all((sides := _verdicts(index, pair, keys)).values()):
             values = {"model": pair["model"], "baseline": pair["baseline"], **sides}

@@ -8,7 +8,14 @@ import numpy as np
 from cmreport.analysis.gates.nights import Night, Nights
 from cmreport.analysis.models.estimating import with_estimates
 from cmreport.analysis.models.measured import MeasuredModel
-from cmreport.analysis.models.stored import StoredModel, StoredRuns, lost_labels, restated, with_todays_truth
+from cmreport.analysis.models.stored import (
+    StoredModel,
+    StoredRuns,
+    lost_labels,
+    on_todays_spans,
+    restated,
+    with_todays_truth,
+)
 from cmreport.analysis.models.thresholds import Cut, answered_at, apply_threshold
 from cmreport.analysis.repeats import require_like_designs
 from cmreport.cases import Dataset
@@ -18,6 +25,7 @@ from cmreport.errors import Faults, InputError
 from cmreport.results.notices import Notice, notice
 from cmreport.results.rows import ModelRow
 from cmreport.tasks.base import RunContext
+from cmreport.tasks.entities import boundary_errors
 
 MOST_CLASS_TABLES = 1000
 """Past this many classes × groups, a grouping has per-class values only if a gate asks for them."""
@@ -43,6 +51,8 @@ def prepare_models(
     today = [each for each in models.values() if not each.is_stored]
     require_like_designs(config, today)
     for name in past.models if context.task.has_truth else ():
+        if dataset.sentences:
+            models[name] = on_todays_spans(models[name], today[0])
         models[name], changed = with_todays_truth(models[name], today)
         if changed:
             notices.append(notice("truth_changed", model=name, count=changed))
@@ -109,6 +119,10 @@ def _from_inputs(
     }
     if is_reversed := dataset.classes.is_other_than_positive(model.score_of, config.at_model(model.name)):
         record["score_of"] = next(name for name in dataset.classes.names if name != dataset.classes.positive)
+    if model.name in dataset.sentences:
+        record["sentences"] = dataset.sentences[model.name]
+        each_repeat = [cut.cases for cut in cuts.values()] or [cases]
+        record["boundary_errors"] = sum(boundary_errors(each.columns) for each in each_repeat)
     unlabelled = dataset.unlabelled.get(model.name)
     if unlabelled and unlabelled.prediction is None and first.threshold is not None and context.has_one_table:
         unlabelled = answered_at(unlabelled, np.array(first.threshold), context, is_reversed)

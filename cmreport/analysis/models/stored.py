@@ -13,7 +13,7 @@ from cmreport.config.gate import Gate
 from cmreport.errors import FaultCode, listed, quoted
 from cmreport.results.rows import GateRow, ModelRow, RunReference, TrendRun
 from cmreport.same_cases import shared_rows
-from cmreport.stats.base import MISSING, Array
+from cmreport.stats.base import MISSING, Array, is_same
 from cmreport.stats.design import Design
 
 _START_AGAIN = (
@@ -126,6 +126,31 @@ def with_todays_truth(past: MeasuredModel, today: Sequence[MeasuredModel]) -> tu
         return past, 0
     repeats = {name: cases.with_columns(truth=truth) for name, cases in past.repeats.items()}
     return replace(past, cases=past.cases.with_columns(truth=truth), repeats=repeats), count
+
+
+def on_todays_spans(past: MeasuredModel, today: MeasuredModel) -> MeasuredModel:
+    """Each run has rows for the spans that its own models mark, so stored entities are moved to today's rows.
+
+    That needs the same true entities. Otherwise only the spans that both mark would be compared.
+    """
+    before, after = past.hashed_ids, today.hashed_ids
+    if before is None or after is None:
+        return past
+    _, old, new = np.intersect1d(before, after, assume_unique=True, return_indices=True)
+    true_before, true_after = (
+        np.sort(ids[each.cases.truth != MISSING]) for ids, each in ((before, past), (after, today))
+    )
+    if not is_same(true_before, true_after):
+        return replace(past, is_whole=False)
+
+    def moved(cases: Cases) -> Cases:
+        prediction = np.full(len(after), MISSING, today.cases.truth.dtype)
+        prediction[new] = cases.columns["prediction"][old]
+        return replace(today.cases.with_columns(prediction=prediction), ids=None, others={}, frame=None)
+
+    repeats = {name: moved(cases) for name, cases in past.repeats.items()}
+    record: ModelRow = {**past.record, "cases": today.cases.size}
+    return replace(past, record=record, cases=moved(past.cases), repeats=repeats, stored_ids=after)
 
 
 def lost_labels(stored: StoredCases, classes: Classes) -> list[str]:

@@ -24,6 +24,7 @@ from cmreport.inputs.raw_table import RawTable
 from cmreport.results.notices import Notice, notice
 from cmreport.stats.base import Array
 from cmreport.stats.design import Design
+from cmreport.tasks.entities import look_like_tags
 
 
 def add_model(
@@ -109,7 +110,10 @@ def _cases(
         count, weight = np.where(used, weight, 0).astype(np.int64) * (1 if count is None else count), None
     design = Design(table.rows, count, weight, encoded.id_clusters)
     cases = Cases({}, design, encoded.score_type, frame=encoded.frame).with_columns(
-        truth=encoded.truth if entry.has_truth else None, prediction=encoded.prediction, scores=encoded.scores
+        truth=None if config.lacks == "truth" else encoded.truth,
+        prediction=encoded.prediction,
+        scores=encoded.scores,
+        **encoded.measures,
     )
     cases = cases if entry.is_tuning else replace(cases, ids=table.ids)
     cases = cases if used.all() else cases.take(np.flatnonzero(used))
@@ -134,7 +138,9 @@ def add_ready_made(config: Config, dataset: Dataset, model: Model, matrices: lis
 
 
 def notices_of_inputs(config: Config, dataset: Dataset) -> Iterator[Notice]:
-    """Notices of empty files, and of classes that look like a regression's numbers."""
+    """Notices of empty files, and of classes that look like tags or like a regression's numbers."""
+    if look_like_tags(dataset.classes.names):
+        yield notice("looks_like_tags")
     if empty := [each["path"] for each in dataset.inputs if not each["rows"]]:
         yield notice("empty_files", files=empty[:20])
     if dataset.classes.task.has_confusions and not config.classes and looks_continuous(dataset.classes.names):

@@ -12,6 +12,7 @@ from cmreport.inputs.columns.selection import PRESENCE, Selection
 from cmreport.inputs.encode import EncodedRows
 from cmreport.inputs.encode.free_text import unread_answers
 from cmreport.inputs.encode.labels import any_missing
+from cmreport.inputs.join import JoinedTable
 from cmreport.inputs.plan.entries import Plan
 from cmreport.inputs.scan import Receipts, rows_read
 from cmreport.results.provenance import Flow, Input
@@ -38,6 +39,12 @@ def dispositions(config: Config, encoded: EncodedRows, encodings: Sequence[Encod
     found[~encoded.is_case] = _DISPOSITIONS.index("where")
     found[~encoded.is_case & encoded.has_row] = _DISPOSITIONS.index("not_in_test_set")
     return found
+
+
+def of_tokens(config: Config, joined: Sequence[JoinedTable]) -> dict[EncodedRows, Array]:
+    """The rows of tags, as they were read: only `where` leaves any out."""
+    entries = (EncodedRows(config, table, entry, 0) for table, own in joined for entry in own)
+    return {each: np.where(each.is_case, USED, _DISPOSITIONS.index("where")) for each in entries}
 
 
 def tally(dispositions: Array, count: Array | None, rows: Array | slice = slice(None)) -> dict[str, int]:

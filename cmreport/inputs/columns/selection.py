@@ -18,6 +18,7 @@ PRESENCE = "\0presence"
 """The name of a column that every table has. It says of each row IN, OUT or ABSENT."""
 IN, OUT, ABSENT = "in", "out", ""
 """The row passes `where`; it does not; or the selection has no such row, and it comes from a join."""
+LINE = "\0line"
 ROW_NUMBER = "\0row"
 """The name of a column with each row's number in its sources, from 1. The NUL keeps it from being a user's.
 """
@@ -61,6 +62,8 @@ class Selection:
     others: set[str] = field(default_factory=set)
     """The columns that are passed on as they are, for slices and examples."""
     wants_row_numbers: bool = False
+    wants_lines: bool = False
+    """Whether to keep each row's number in its file, under LINE. That counts the blank rows too."""
     empty_is_a_case: bool = False
     """True where a cell lists labels, since a blank row is then a case without any."""
     knows_all_ids: bool = True
@@ -132,6 +135,8 @@ class Selection:
         numbers = {(self.number, name): self.as_numbers(arrays[name], name) for name in self.numbers}
         if self.wants_row_numbers and records is not None:
             numbers[self.number, ROW_NUMBER] = records + 1.0
+        if self.wants_lines:
+            numbers[self.number, LINE] = rows.records.astype(float)
         ids = None if self.id_column is None else as_ids(arrays[self.id_column])
         others = {(self.number, name): as_other_column(arrays[name]) for name in self.others}
         table = RawTable(size, texts, numbers, others, ids, records=records)

@@ -68,6 +68,10 @@ def gather_on(client: Any, plan: Plan, progress: Progress | None) -> Gathered:
 
 def _refuse_what_needs_one_process(plan: Plan) -> None:
     faults, fix = Faults(), "or run without --dask."
+    if any(entry.sentence or entry.truth.selection.wants_lines for entry in plan.entries):
+        raise FaultCode.NOT_ON_DASK.error(
+            "--dask keeps no order of rows, which `task: entities` needs. Run without it."
+        )
     if plan.keep_rows:
         faults.add(
             FaultCode.NOT_ON_DASK.error(

@@ -28,6 +28,7 @@ from cmreport.inputs.raw_table import RawTable
 from cmreport.results.notices import Notice, notice
 from cmreport.spelling import folded as folded
 from cmreport.stats.base import MISSING, Array
+from cmreport.stats.metrics.own import measure_column
 
 _MISSING_PREDICTION = (
     "Set `missing_prediction` to `drop` to leave such cases out, or to `wrong` to count them as errors."
@@ -46,6 +47,7 @@ class EncodedRows:
     prediction: Array | None = None
     scores: Array | None = None
     weights: Array | None = None
+    measures: dict[str, Array]
     id_clusters: Array | None = None
     """Each row's cluster, where ids repeat: the first row that has its id."""
 
@@ -83,7 +85,7 @@ class EncodedRows:
         if entry.has_truth:
             self.truth = self._codes(entry.truth, self.is_case, classes)
         else:
-            self.truth = np.where(self.is_case, classes.blank_truth, MISSING).astype(
+            self.truth = np.where(self.is_case, classes.task.blank_truth, MISSING).astype(
                 code_type(len(classes.names))
             )
         with faults.collect():
@@ -95,6 +97,8 @@ class EncodedRows:
                 self.prediction = self._codes(entry.prediction, self.is_answered, classes)
             self._read_scores(classes)
             self._check_answers()
+        with faults.collect():
+            self.measures = self._measures()
         with faults.collect():
             is_weighed = self.is_case & ~any_missing(self.truth)
             if self.config.missing_prediction == "drop":
@@ -121,6 +125,14 @@ class EncodedRows:
         codes = label_codes(self.config, self.table, labels, rows, classes)
         codes[~rows] = MISSING
         return codes
+
+    def _measures(self) -> dict[str, Array]:
+        found = {}
+        for name, column in self.entry.measures.items():
+            found[measure_column(name)] = values = self.table.numbers[column.key]
+            if np.isinf(values[self.is_answered]).any():
+                raise number_fault(column, np.isinf, covariates.NOT_A_NUMBER)
+        return found
 
     def ids_at(self, rows: Array) -> object:
         return self.table.ids.take(np.flatnonzero(rows))

@@ -10,6 +10,7 @@ from cmreport.inputs.columns.naming import (
     ID,
     TRUTH,
     LabelColumns,
+    absent_column,
     find_column,
     id_column_of,
     label_columns,
@@ -33,7 +34,10 @@ class _Planner:
     def __init__(self, config: Config, keep_rows: bool) -> None:
         self._config, self._opener = config, SourceOpener(config)
         has_sheet = config.strata and config.strata.file
-        self._plan = Plan(keep_rows=keep_rows or bool(config.slices or config.examples or has_sheet))
+        self._plan = Plan(
+            keep_rows=keep_rows
+            or bool(config.slices or config.examples or has_sheet or config.task == "entities")
+        )
         self._selections: dict[Hashable, Selection] = {}
 
     def plan(self) -> Plan:
@@ -60,6 +64,9 @@ class _Planner:
             with faults.collect():
                 plan.entries += self._entries(model, is_tuning, test_truth)
         faults.raise_any()
+        for name in config.measures:
+            if plan.entries and not any(name in entry.measures for entry in plan.entries):
+                raise absent_column(plan.entries[0].selection.sources, name, "measures")
         plan_other_columns(config, plan)
         _collapse_if_possible(config, plan)
         return plan

@@ -25,6 +25,9 @@ class PlanEntry:
     covariates: dict[str, ColumnRef] = field(default_factory=dict)
     """The columns of groups, weights, clusters and strata, by their names in the config."""
     folds: ColumnRef | None = None
+    sentence: ColumnRef | None = None
+    measures: dict[str, ColumnRef] = field(default_factory=dict)
+    """Those that the model's source has."""
     others: dict[str, ColumnRef] = field(default_factory=dict)
     """The columns for slices and examples."""
     searched: list[str] = field(default_factory=list)
@@ -44,7 +47,12 @@ class PlanEntry:
         labels = [
             column for each in (self.truth, self.own_truth, self.prediction) if each for column in each.each
         ]
-        return [*labels, *as_list(self.score), *(self.scores.columns.values() if self.scores else ())]
+        return [
+            *labels,
+            *as_list(self.sentence),
+            *as_list(self.score),
+            *(self.scores.columns.values() if self.scores else ()),
+        ]
 
     def reads(self, selection: Selection) -> bool:
         """Whether the selection has one of this entry's covariates, folds or other columns."""
@@ -73,6 +81,6 @@ class Plan:
 
 def has_own_truth(config: Config, model: Model, is_tuning: bool) -> bool:
     """Whether a truth column is read from the model's own source. Beside `tune_on`, it is the tuning's."""
-    if is_false(model.truth):
+    if is_false(model.truth) or model.correct:
         return False
     return is_tuning or config.test_set is None or (model.truth is not None and not model.tune_on)

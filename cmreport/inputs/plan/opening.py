@@ -50,7 +50,9 @@ def _header_names(config: Config, keys: SourceKeys, is_tuning: bool) -> list[set
         if has_own_truth(config, keys, is_tuning):
             required.append(column_of(keys.truth or TRUTH))
         required += [keys.score, *(keys.scores.values() if isinstance(keys.scores, dict) else ())]
-        if not (keys.score or keys.scores or keys.prediction):
+        if keys.correct:
+            required.append(column_of(keys.correct))
+        elif not (keys.score or keys.scores or keys.prediction):
             choices.append({PREDICTION, SCORE})
         elif keys.threshold is None:
             required.append(column_of(keys.prediction))

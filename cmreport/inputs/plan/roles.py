@@ -27,6 +27,7 @@ from cmreport.inputs.columns.source_set import SourceSet
 from cmreport.inputs.formats.json_records import JsonReader
 from cmreport.inputs.plan.entries import Plan, PlanEntry, has_own_truth
 from cmreport.spelling import folded
+from cmreport.tasks.graded import SPELLINGS
 
 
 def plan_entry(
@@ -63,7 +64,14 @@ def plan_entry(
             own_truth = LabelColumns(ColumnRef(selection, PRESENCE), {}, None)
     with faults.collect():
         if prediction_name:
-            prediction = labels(prediction_name, "prediction")
+            prediction = labels(prediction_name, "correct" if model.correct else "prediction")
+        if prediction and model.correct:
+            own = {
+                spelling: SPELLINGS.get(folded(grade), grade)
+                for spelling, grade in prediction.label_map.items()
+            }
+            built_in = {key: grade for key, grade in SPELLINGS.items() if key not in map(folded, own)}
+            prediction = prediction._replace(label_map=built_in | own)
     with faults.collect():
         score, scores = _score_columns(config, model, selection, score_name, reserved)
     with faults.collect():
@@ -76,15 +84,40 @@ def plan_entry(
     faults.raise_any()
     truth, own_truth = (own_truth, None) if is_tuning or test_truth is None else (test_truth, own_truth)
     assert truth is not None
-    return PlanEntry(
+    entry = PlanEntry(
         model, is_tuning, selection, truth, own_truth, prediction, score, scores, covariates, folds
     )
+    if config.task == "entities":
+        entry.sentence = _sentence_column(config, model, selection, truth.selection)
+    for name in () if is_tuning else config.measures:
+        if (column := selection.sources.find(name)) is not None:
+            entry.measures[name] = ColumnRef(selection, column)
+            selection.numbers.setdefault(column, "quantity")
+    return entry
+
+
+def _sentence_column(config: Config, model: Model, own: Selection, of_truth: Selection) -> ColumnRef | None:
+    """Without one, the blank lines of the truth's source part the sentences."""
+    of_test_set = config.test_set and config.test_set.sentence
+    holder, name = (of_truth, of_test_set) if of_test_set else (own, model.sentence)
+    if name is None:
+        of_truth.wants_lines = True
+        return None
+    column = ColumnRef(holder, find_column(holder.sources, name, "sentence"))
+    holder.texts.append(column.name)
+    return column
 
 
 def reserved_columns(config: Config) -> list[str]:
     """Those that the top level names. A pattern such as `{class}` must not take them for classes."""
     searched = config.slice_search.columns if config.slice_search else None
-    return [*config.group_columns, *config.design_columns, *(searched or ()), *config.shown_columns]
+    return [
+        *config.group_columns,
+        *config.design_columns,
+        *(searched or ()),
+        *config.shown_columns,
+        *config.measures,
+    ]
 
 
 def _answer_names(
@@ -93,7 +126,9 @@ def _answer_names(
     """The model's `prediction` and `score`, with defaults: y_pred, y_score, or a file's only column."""
     columns, lone = selection.sources.columns, None if is_tuning else lone_column(selection)
     score = model.score
-    if not (score or model.scores or config.task == "multilabel"):
+    if model.correct:
+        return model.correct, None
+    if not (score or model.scores or config.task in ("multilabel", "entities")):
         score = SCORE if SCORE in columns else lone if _needs_score(model) and not model.prediction else None
     is_confidence = model.score_type == "confidence"
     if model.has_threshold and not is_confidence:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cmreport.config.values import as_list
 from cmreport.report import numbers
 from cmreport.report.exhibits import case_lists
 from cmreport.report.exhibits.cells import NOTHING
@@ -62,7 +63,12 @@ def has_blocks(view: View) -> bool:
 
 def _classes(view: View) -> _Side:
     parents = view.results.parents if has_blocks(view) else None
-    return _Side(classes_in_order(view), view.class_name, view.task.has_positive, parents or {})
+    return _Side(
+        [*classes_in_order(view), *as_list(view.task.no_class)],
+        view.class_name,
+        view.task.has_positive,
+        parents or {},
+    )
 
 
 def axes(view: View) -> tuple[str, str]:

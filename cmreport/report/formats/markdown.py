@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from cmreport.report import numbers
 from cmreport.report.exhibits.headline import headline_tables
 from cmreport.report.exhibits.limits import more_rows_note
 from cmreport.report.formats.text import MOST_GATES, MOST_ROWS, as_text, first_findings
-from cmreport.report.language import ISOLATED, LEFT_TO_RIGHT, NAME, _, in_quotes, separated
+from cmreport.report.language import ISOLATED, LEFT_TO_RIGHT, NAME, _, as_typed, in_quotes, prose, separated
 from cmreport.report.parts import Table
 from cmreport.report.view import View
 from cmreport.report.wording import facts, gates
@@ -17,7 +18,7 @@ _HARMLESS = re.compile(
     r"(?!.*www\.)(?!\d+[.)]( |$))[^\W_]([^\W_]|[ ,.%'’();/+=\u200c-]|(?<=[^\W_])_(?=[^\W_]))*(?<! )",
     re.IGNORECASE,
 )
-_MOST_CAVEATS = 12
+_MOST_CAVEATS, _MOST_BROKEN = 12, 5
 
 
 def _literal(text: str) -> str:
@@ -48,6 +49,21 @@ def _list(points: list[str]) -> str:
     return "\n".join(f"- {_inline(each)}" for each in points)
 
 
+def _broken_cases(view: View) -> list[str]:
+    """Only with `examples`."""
+    lines = []
+    for each in [each for each in view.results.examples if each["reason"] == "broken"][:_MOST_BROKEN]:
+        name = as_typed(each["id"]) if each["id"] else _("row {number}", number=numbers.count(each["row"]))
+        parts = [name, *(prose(text, 120) for text in each["columns"].values() if text)]
+        if view.task.has_matrix:
+            answer, truth = view.class_name(each["prediction"], 40), view.class_name(each["truth"], 40)
+            parts.append(_("answered “{answer}”, but is “{truth}”", answer=answer, truth=truth))
+        lines.append(
+            separated([view.name(each["model"] or "", 45), *parts] if len(view.models) > 2 else parts)
+        )
+    return lines
+
+
 def summary_markdown(view: View) -> str:
     view.sections = ()
     found, judged, warnings = verdict(view), view.gates_failures_first, caveats(view)
@@ -64,6 +80,8 @@ def summary_markdown(view: View) -> str:
         blocks += ["### " + _("Gates"), *_table(table)]
     blocks += ["### " + _("Headline metrics")]
     blocks += [block for each in headline_tables(view, MOST_ROWS, with_hints=False) for block in _table(each)]
+    if broken := _broken_cases(view):
+        blocks += ["### " + _("The first cases that broke"), _list(broken)]
     if warnings:
         points = [*warnings[:_MOST_CAVEATS], *more_rows_note(len(warnings) - _MOST_CAVEATS)]
         blocks += ["### " + _("Read before deciding"), _list(points)]

@@ -30,7 +30,7 @@ _OVER_CLASSES = {
 
 
 def build(view: View) -> dict[str, Any]:
-    has_counts = view.task.has_matrix
+    has_counts = _has_counts(view)
     label = (
         view.class_sizes(view.focus).most_common(1)[0][0] if has_counts and view.task.has_classes else None
     )
@@ -69,6 +69,10 @@ def build(view: View) -> dict[str, Any]:
     }
 
 
+def _has_counts(view: View) -> bool:
+    return view.task.has_matrix and view.task.has_negatives
+
+
 def _is_over_classes(view: View, metric: Metric) -> bool:
     """Whether its value is of the whole matrix, so that the metric's 2×2 formula does not give it."""
     is_of_counts = metric.per_class is not None and bool(_SYMBOL.search(metric.formula))
@@ -81,7 +85,7 @@ def _is_over_classes(view: View, metric: Metric) -> bool:
 
 
 def _formula(view: View, metric: Metric) -> str:
-    if not view.task.has_matrix and _SYMBOL.search(metric.formula):
+    if not _has_counts(view) and _SYMBOL.search(metric.formula):
         return ""
     return _OVER_CLASSES.get(metric.key, "") if _is_over_classes(view, metric) else metric.formula
 
@@ -106,7 +110,7 @@ def _counts_as_read(view: View, metric: Metric, label: str | None) -> Counts:
 def _worked(view: View, metric: Metric, label: str | None) -> str:
     """A formula of the four counts is worked for one class. Any other shows only its result."""
     is_of_one_class = (
-        view.task.has_matrix and _SYMBOL.search(metric.formula) and not _is_over_classes(view, metric)
+        _has_counts(view) and _SYMBOL.search(metric.formula) and not _is_over_classes(view, metric)
     )
     estimator = metric.per_class if is_of_one_class else None
     row = (None if estimator else view.metric(view.focus, metric.key)) or view.metric(

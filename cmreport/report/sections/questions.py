@@ -1,12 +1,12 @@
-"""What page 1 shows for a particular question: an audit, a change over time, a scorecard."""
+"""What page 1 shows for a particular question: an audit, time, a scorecard, grades or a price."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cmreport.report.exhibits import audit, curve_plots, periods
+from cmreport.report.exhibits import audit, curve_plots, periods, trade_offs
 from cmreport.report.exhibits.limits import left_to_section
 from cmreport.report.language import _, as_typed, ngettext
-from cmreport.report.parts import Figure, Matrix, Table
+from cmreport.report.parts import Figure, Table
 from cmreport.report.view import View
 
 
@@ -14,7 +14,6 @@ class Panel(NamedTuple):
     title: str
     table: Table | None = None
     figures: Sequence[Figure] = ()
-    matrix: Matrix | None = None
 
 
 def panels(view: View, most_rows: int) -> Iterator[Panel]:
@@ -40,3 +39,11 @@ def panels(view: View, most_rows: int) -> Iterator[Panel]:
         yield Panel(_("Curves"), figures=[each for each in curves if each])
         if grades := audit.calibration_table(view, most_rows):
             yield Panel(_("Expected and observed rates"), grades)
+
+
+def after_the_metrics(view: View, has_room: bool) -> Iterator[Panel]:
+    is_graded = view.task.knows_errors and not view.task.has_matrix
+    if has_room and is_graded and (table := trade_offs.passes_and_failures(view)):
+        yield Panel(_("Where the cases went"), table)
+    if has_room and (plots := trade_offs.against_measures(view)):
+        yield Panel(_("What the quality costs"), figures=plots)

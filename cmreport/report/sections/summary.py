@@ -76,6 +76,7 @@ def build(view: View, layout: Layout) -> dict[str, Any]:
         "findings_notes": _continued(view, len(further)),
         "gates": shown_gates,
         "panels": panels,
+        "later_panels": list(questions.after_the_metrics(view, layout.groups > 0)),
         "trend": trend.overview(view) if layout.size != "smallest" else None,
         "headline": headline_tables(view, layout.rows),
         "shading": " ".join([matrix.shading_note(view), *_pooling(view)]),

@@ -6,7 +6,7 @@ from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, joined, ngettext, some_of
 from cmreport.report.names import metric_name
 from cmreport.report.view import View
-from cmreport.report.wording import codes, study, without_truth
+from cmreport.report.wording import codes, measures, study, without_truth
 from cmreport.report.wording.statement import Statement
 from cmreport.report.wording.values import (
     decimals_for_difference,
@@ -43,6 +43,7 @@ def answer(view: View) -> Statement:
             *_tally(view, found),
             *evidence(view, pair),
             *_guessing(view),
+            *measures.sentences(view, pair),
             *_winners_curse(view),
         ]
         return Statement(_claim_of_many(view, found), details)
@@ -52,11 +53,12 @@ def answer(view: View) -> Statement:
         *_cases_changed(view, pair),
         *_guessing(view),
         *_other_verdicts(view, pair),
+        *measures.sentences(view, pair),
     ]
     row = view.comparison(pair, view.primary.key)
     if row and found["code"] == "inconclusive" and (advice := study.to_settle(view, row)):
         details.append(advice)
-    return Statement(_(_OF_A_PAIR[found["code"]], **slots), details)
+    return Statement(measures.weighed(view, _(_OF_A_PAIR[found["code"]], **slots)), details)
 
 
 def _of_one_model(view: View) -> Statement:
@@ -285,7 +287,7 @@ def _not_ruled_out(view: View, low: float, high: float) -> str:
 
 
 def _cases_changed(view: View, pair: PairRow) -> Iterator[str]:
-    if pair["fixed"] or pair["broken"]:
+    if (pair["fixed"] or pair["broken"]) and view.task.has_negatives:
         yield _(
             "{model} fixes {fixed} of the cases that {baseline} gets wrong, and breaks {broken}.",
             fixed=numbers.count(pair["fixed"] or 0),
@@ -296,7 +298,11 @@ def _cases_changed(view: View, pair: PairRow) -> Iterator[str]:
 
 def _other_verdicts(view: View, pair: PairRow) -> Iterator[str]:
     """What the other headline metrics settle, when the primary one does not and they do not conflict."""
-    rows = [row for metric in view.headline if (row := view.comparison(pair, metric.key))]
+    rows = [
+        row
+        for metric in view.headline
+        if metric not in view.measures and (row := view.comparison(pair, metric.key))
+    ]
     settled = [row for row in rows if row["verdict"] in ("better", "worse")]
     if len({row["verdict"] for row in settled}) != 1 or view.primary.key in {
         row["metric"] for row in settled

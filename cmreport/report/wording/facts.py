@@ -32,6 +32,10 @@ def facts(view: View) -> list[str]:
         second = designs
     elif designs:
         second += [joined(dict.fromkeys(filter(None, map(study.repeats, results.models))))]
+    if "sentences" in focus:
+        entities = round(sum(view.cases_by_class(view.focus).values()))
+        second[0] = ngettext("{count} sentence", "{count} sentences", focus["sentences"])
+        second += [] if view.is_weighted else [ngettext("{count} entity", "{count} entities", entities)]
     second += [_excluded(view)]
     if not view.task.has_truth:
         second += [_("no labels")]
@@ -40,6 +44,8 @@ def facts(view: View) -> list[str]:
         second += [
             _("{share} positive (“{label}”)", share=share, label=view.class_name(results.positive, 40))
         ]
+    elif not (view.task.has_classes or view.task.has_positive):
+        second += [_("graded pass or fail")]
     elif not view.task.has_labels:
         second += [ngettext("{count} class", "{count} classes", len(results.classes))]
     else:

@@ -46,6 +46,11 @@ METHODS = {
     "skewed_t": Method(N_("t interval, widened for skew"), _WILLINK),
     "paired_skewed_t": Method(N_("Paired t test, widened for skew"), _WILLINK),
     "independent_skewed_t": Method(N_("Unpaired t test, widened for skew"), _WILLINK),
+    "order_statistics": Method(N_("Order statistics"), "Woodruff 1952, JASA 47:635"),
+    "combined_order_statistics": Method(
+        N_("Order statistics of both models, combined (MOVER)"),
+        "Donner & Zou 2012, Stat Methods Med Res 21:347",
+    ),
     "noncentral_chi2": Method(N_("Inverted noncentral χ² test")),
     "wald": Method(N_("Wald interval")),
     "combined": Method(N_("The classes’ intervals, combined")),

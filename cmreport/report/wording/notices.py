@@ -98,6 +98,19 @@ def sentence(view: View, notice: Notice) -> str:
                 "numbers that are predicted, these metrics mean little: sort them into classes first.",
                 **slots,
             )
+        case "looks_like_tags":
+            return _(
+                "The classes look like tags, and each token is taken as a case. To judge whole entities, "
+                "set {key}.",
+                key=in_quotes(as_typed("task: entities")),
+            )
+        case "skewed_measure":
+            return _(
+                "For {models}, a few large values carry the {metric}, so its interval may be too short. "
+                "The median is surer.",
+                metric=metric_name(view.catalogue[notice["values"]["metric"]]),
+                **slots,
+            )
         case "repeated_ids":
             return _repeated_ids(notice["values"]["treatment"], count, slots)
         case "few_clusters" if "effective" in notice["values"]:

@@ -1,11 +1,12 @@
 """A binary model's threshold in words: what it finds and flags, and which model suits which use."""
 
+from collections import Counter
 from collections.abc import Iterator
 from math import ceil, log10
 from typing import Any
 
 from cmreport.report import numbers
-from cmreport.report.language import _, some_of
+from cmreport.report.language import _, ngettext, some_of
 from cmreport.report.view import View
 from cmreport.results.conclusion import STRICT_TARGET, Suited
 
@@ -25,6 +26,8 @@ def in_short(view: View) -> list[str]:
     """For page 1: the focus model's operating point, with any target prevalence and costs."""
     if not view.task.has_matrix:
         return list(_what_is_selected(view))
+    if "boundary_errors" in view.models[view.focus]:
+        return list(_kinds_of_error(view))
     if view.results.positions:
         return list(_direction_of_errors(view))
     if not (view.task.has_positive and has_both_classes(view, view.focus)):
@@ -39,6 +42,27 @@ def in_short(view: View) -> list[str]:
         miss, alarm = numbers.exact(context.cost(1, 0)), numbers.exact(context.cost(0, 1))
         sentences.append(_("A miss costs {miss}, and a false alarm {alarm}.", miss=miss, alarm=alarm))
     return sentences
+
+
+def _kinds_of_error(view: View) -> Iterator[str]:
+    none, wrong = view.task.no_class, Counter[str]()
+    for (truth, answer), count in view.cells(view.focus).items():
+        if truth != answer:
+            wrong["missed" if answer == none else "invented" if truth == none else "mistyped"] += count  # type: ignore[assignment]
+    counts = {kind: numbers.count(wrong[kind]) for kind in ("missed", "invented", "mistyped")}
+    yield _(
+        "An entity is right if its type and both ends are. Missed by {model}: {missed}. Invented: "
+        "{invented}. "
+        "Given the wrong type: {mistyped}.",
+        model=view.called(view.focus),
+        **counts,
+    )
+    if boundaries := view.models[view.focus]["boundary_errors"]:
+        yield ngettext(
+            "{count} error is only a wrong boundary, which counts as both missed and invented.",
+            "{count} errors are only a wrong boundary, which counts as both missed and invented.",
+            boundaries,
+        )
 
 
 def _what_is_selected(view: View) -> Iterator[str]:

@@ -2,22 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import cbrt, sqrt
+from math import cbrt, ceil, floor, isnan, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
-from cmreport.stats.base import Array, Difference, Estimate
+from cmreport.stats.base import TOLERANCE, Array, Difference, Estimate, ratio
 from cmreport.stats.design import Design
 from cmreport.stats.estimators.protocol import Estimator
 from cmreport.stats.resampled import Resampled
 from cmreport.stats.sample import Pair, Sample
 from cmreport.stats.scores.losses import influence_on_mean, mean_freedom
 from cmreport.stats.uncertainty.differences import why_no_wald_interval
-from cmreport.stats.uncertainty.intervals import critical, two_sided_p
+from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR, critical, two_sided_p
 
 Values = Callable[[Sample], Array]
-_FEWEST = 2
+_MOST_TILT = 0.05
+_MOST_CORRELATION = 0.9
+"""Two quantiles never move wholly together, though the same few cases may lie above both in a sample."""
 
 
 def known_values(sample: Sample, of_cases: Values, rows: Array | None = None) -> tuple[Array, Design]:
@@ -51,12 +54,12 @@ class _Moments(NamedTuple):
         )
 
     @property
-    def _tilt(self) -> float:
+    def tilt(self) -> float:
         return self.third / self.variance**1.5 / 6
 
     def interval(self, level: float) -> tuple[float, float]:
         """The wider, at each end, of the t interval and Willink's, which allows for skew."""
-        t, tilt = float(critical(level, self.freedom)), self._tilt
+        t, tilt = float(critical(level, self.freedom)), self.tilt
 
         def untilted(quantile: float) -> float:
             return (cbrt(1 + 6 * tilt * (quantile - tilt)) - 1) / (2 * tilt) if abs(tilt) > 1e-9 else quantile
@@ -66,9 +69,17 @@ class _Moments(NamedTuple):
 
     def p_value(self, null: float) -> float:
         """It inverts that interval."""
-        plain, tilt = (self.value - null) / sqrt(self.variance), self._tilt
+        plain, tilt = (self.value - null) / sqrt(self.variance), self.tilt
         tilted = plain + tilt + 2 * tilt * plain**2 + 4 / 3 * tilt**2 * plain**3
         return float(two_sided_p(min(abs(plain), max(tilted * np.sign(plain), 0)), self.freedom))
+
+
+def is_too_skewed(sample: Sample, column: str) -> bool:
+    """Whether a few large values carry the mean, so that even its widened interval may be too short."""
+    values, design = known_values(sample, lambda each: each.columns[column])
+    if len(values) < 2 or not (found := _Moments.of(values, design)).variance > NEGLIGIBLE_ERROR**2:
+        return False
+    return abs(found.tilt) > _MOST_TILT
 
 
 @dataclass(frozen=True)
@@ -116,3 +127,108 @@ class Mean(Estimator):
 
     def resampled(self, drawn: Resampled) -> None:
         """The percentile bootstrap does not allow for skew, and covers less."""
+
+
+@dataclass(frozen=True)
+class Quantile(Estimator):
+    """As NumPy's default gives it, with an interval from the order statistics."""
+
+    of_cases: Values
+    share: float
+
+    def _of(self, values: Array, design: Design, level: float) -> Estimate:
+        if not len(values):
+            return Estimate(undefined="no_values")
+        order, cases = np.argsort(values, kind="stable"), design.total(0)
+        ascending = values[order]
+        # Weights are scaled to a mean of 1, so that a rank means the same with and without them.
+        ranks = np.cumsum(design.weighted(np.ones(design.rows))[order]) * cases / design.total()
+
+        def at_rank(rank: float) -> float:
+            return float(ascending[min(ranks.searchsorted(rank - TOLERANCE), len(ranks) - 1)])
+
+        whole, part = divmod(1 + (cases - 1) * self.share, 1)
+        value = at_rank(whole) + part * (at_rank(whole + 1) - at_rank(whole))
+        size = self._effective_size(values <= value, design, level)
+        if not (found := _binomial_ranks(size, self.share, level)):
+            return Estimate(value, no_interval="too_few_cases", size=cases)
+        low, high = (at_rank(rank * cases / size) for rank in found)
+        return Estimate(value, low, high, "order_statistics", size=cases)
+
+    def _effective_size(self, is_below: Array, design: Design, level: float) -> int:
+        """Woodruff's: that of the share of the cases that lie below the quantile."""
+        influence = influence_on_mean(is_below, design)
+        effect = max(
+            float(np.nan_to_num(ratio(design.variance(influence), design.independent_variance(influence)))), 1
+        )
+        return (
+            int(design.kish / effect * (critical(level) / critical(level, design.freedom)) ** 2 + 1e-6)
+            if design.freedom
+            else 0
+        )
+
+    def estimate(self, sample: Sample, table: int = 0) -> Estimate:
+        return sample.remember(
+            self, lambda: self._of(*known_values(sample, self.of_cases), sample.context.level)
+        )
+
+    def compare(self, pair: Pair, table: int = 0) -> Difference:
+        """The two intervals, combined by as much as the same cases lie below both quantiles (MOVER)."""
+        rows, level = _shared_rows(pair, self.of_cases), pair.model.context.level
+        sides = [known_values(each, self.of_cases, rows) for each in (pair.baseline, pair.model)]
+        before, after = (self._of(*each, level) for each in sides)
+        value = after.value - before.value
+        if isnan(value) or before.no_interval or after.no_interval:
+            return Difference(value, no_interval=before.no_interval or after.no_interval)
+        together = 0.0
+        if pair.paired:
+            design = sides[1][1]
+            below = [
+                influence_on_mean(values <= each.value, design)
+                for (values, _), each in zip(sides, (before, after), strict=True)
+            ]
+            covariance = design.covariance(below)
+            together = float(
+                np.clip(
+                    np.nan_to_num(ratio(covariance[0, 1], sqrt(covariance[0, 0] * covariance[1, 1]))),
+                    0,
+                    _MOST_CORRELATION,
+                )
+            )
+        down, up = (
+            sqrt(max(first**2 + second**2 - 2 * together * first * second, 0))
+            for first, second in (
+                (after.value - after.low, before.high - before.value),
+                (after.high - after.value, before.value - before.low),
+            )
+        )
+        reach = down if value > pair.null else up
+        p_value = (
+            float(two_sided_p(critical(level) * (value - pair.null) / reach))
+            if reach
+            else float(value == pair.null)
+        )
+        return Difference(value, value - down, value + up, p_value, "combined_order_statistics")
+
+    def influence(self, sample: Sample, table: int = 0) -> Array:
+        """That of the share below it, scaled to the width of its interval."""
+        found, is_known = self.estimate(sample), ~np.isnan(self.of_cases(sample))
+        influence = np.zeros(sample.design.rows)
+        if found.method:
+            values, design = known_values(sample, self.of_cases)
+            of_share = influence_on_mean(values > found.value, design)
+            error = (found.high - found.low) / 2 / float(critical(sample.context.level))
+            influence[is_known] = np.nan_to_num(ratio(of_share * error, sqrt(design.variance(of_share))))
+        return influence
+
+    def resampled(self, drawn: Resampled) -> None:
+        """The order statistics are what a bootstrap of a quantile would approach."""
+
+
+def _binomial_ranks(cases: int, share: float, level: float) -> tuple[int, int] | None:
+    """The ranks, from 1, between which the quantile lies. None if the cases are too few to bound it."""
+    tail = (1 - level) / 2
+    if not cases or max(share, 1 - share) ** cases > tail:
+        return None
+    low, high = (special.bdtrik(each, cases, share) for each in (tail, 1 - tail))
+    return floor(low) + 1, min(ceil(high) + 1, cases)

@@ -56,12 +56,14 @@ class Metric:
     also_called: str = ""
     direction: int = HIGHER
     bounds: tuple[float, float] = (0, 1)
-    style: Literal["percent", "decimal", "ratio", "count"] = "percent"
+    style: Literal["percent", "decimal", "ratio", "count", "amount"] = "percent"
     needs: frozenset[str] = ANSWERS
     on_request: bool = False
     """It is computed only when the config names it."""
     parameter: float | None = None
     """It fills `{number}`, or `{share}` as a percentage, in the name and the meaning."""
+    users_text: str = ""
+    """The column, or the name, that a user gave it. It fills `{text}`."""
     reads: Reading = "as_given"
     least_classes: int = 0
     per_class: Estimator | None = None
@@ -104,7 +106,7 @@ class Metric:
     def in_english(self, message: str) -> str:
         """Its name or its meaning, with any parameter filled in."""
         if self.parameter is None:
-            return message
+            return message.replace("{text}", self.users_text)
         return message.format(number=f"{self.parameter:g}", share=f"{100 * self.parameter:g}%")
 
     def overall(self, context: MetricContext) -> Estimator | None:

@@ -124,6 +124,15 @@ def is_within_one(sample: Sample) -> Array:
     return sample.answered & (steps_off(sample.truth, sample.prediction, sample.context) <= 1 + TOLERANCE)
 
 
+def f1_of_each_case(sample: Sample) -> Array:
+    """A case with no label on either side has 1."""
+    both, either = (
+        (sample.truth & sample.prediction).sum(axis=1),
+        sample.truth.sum(axis=1) + sample.prediction.sum(axis=1),
+    )
+    return np.where(either, ratio(2 * both, either), 1.0)
+
+
 def score_of_truth(sample: Sample) -> Array:
     assert sample.scores is not None
     return sample.scores[np.arange(sample.design.rows), sample.truth].astype(float)

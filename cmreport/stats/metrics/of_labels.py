@@ -6,6 +6,7 @@ from math import inf
 from cmreport.stats.base import N_, ratio
 from cmreport.stats.estimators.of_all_classes import Hits, HitsAmong, Pooled
 from cmreport.stats.estimators.of_tables import Drawn, LogRatio, MappedShare, share
+from cmreport.stats.estimators.of_values import Mean
 from cmreport.stats.metrics import formulas
 from cmreport.stats.metrics.declaration import ANSWERS, CORRECT, LOWER, NEITHER, Metric
 from cmreport.stats.metrics.with_parameter import f_beta
@@ -439,6 +440,16 @@ OF_LABELS = [
         formula="",
         also_called=N_("exact match ratio"),
         multilabel=CORRECT,
+    ),
+    Metric(
+        key="samples_f1",
+        name=N_("F1 per case"),
+        hint=N_("mean over the cases"),
+        meaning=N_("The mean of each case’s own F1. A case with no label on either side has 1."),
+        formula="",
+        style="decimal",
+        on_request=True,
+        multilabel=Mean(formulas.f1_of_each_case),
     ),
     Metric(
         key="hamming_loss",

@@ -1,7 +1,7 @@
 """Finds a metric by its key or by a name in a config, and gives a run its own set."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache, cached_property
 from math import inf
 
@@ -10,6 +10,7 @@ from cmreport.stats.base import N_
 from cmreport.stats.metrics.declaration import AVERAGES, Family, Metric, averages_of
 from cmreport.stats.metrics.of_labels import OF_LABELS
 from cmreport.stats.metrics.of_scores import OF_SCORES
+from cmreport.stats.metrics.own import OF_A_MEASURE
 from cmreport.stats.metrics.with_parameter import FAMILIES
 
 DECLARED = OF_LABELS + OF_SCORES
@@ -84,7 +85,7 @@ class Catalogue:
         """The metrics of these keys in the order of the tables: the usual ones, then the others."""
         keys = dict.fromkeys(keys)
         return [
-            *(METRICS[key] for key in METRICS if key in keys),
+            *(self[key] for key in METRICS if key in keys),
             *(self[key] for key in keys if key not in METRICS),
         ]
 
@@ -100,8 +101,22 @@ def is_built_in(key: str) -> bool:
     return key in METRICS or key == CASES.key or bool(re.fullmatch(WITH_PARAMETER, key))
 
 
-def key_named(name: str) -> str:
+def is_taken(name: str) -> bool:
+    """Whether a config could mean a built-in metric by this name."""
+    folded = re.sub(r"[ .-]", "_", name.casefold())
+    return folded in NAMES or folded in _FAMILIES or folded == CASES.key
+
+
+def key_named(name: str, own: Collection[str] = ()) -> str:
     """The key that a name in a config stands for. A ValueError says what to write instead."""
+    if found := next((key for key in own if key.casefold() == name.casefold()), None):
+        return found
+    if measure := re.fullmatch(OF_A_MEASURE, name):
+        raise ValueError(
+            f"{quoted(measure[2])} is not one of the `measures`. Add it there, with `higher` or `lower`."
+        )
+    if f"mean({name})" in own:
+        raise ValueError(f"{quoted(name)} is a measure. Write mean({name}), median({name}) or p95({name}).")
     head, bracket, rest = name.casefold().partition("(")
     folded = re.sub(r"[ .-]", "_", head.strip())
     if not bracket and folded in NAMES:
@@ -109,7 +124,7 @@ def key_named(name: str) -> str:
     average, _, bare = folded.partition("_")
     prefix, bare = (f"{average}_", bare) if average in AVERAGES else ("", folded)
     if bare not in _FAMILIES:
-        raise ValueError(f"{quoted(name)} is not a metric. {_fix(name, folded, bool(bracket))}")
+        raise ValueError(f"{quoted(name)} is not a metric. {_fix(name, folded, bool(bracket), own)}")
     family, number = _FAMILIES[bare], rest.removesuffix(")").strip()
     if not (rest.endswith(")") and re.fullmatch(_NUMBER, number) and family.accepts(float(number))):
         fix = f"Write it like {prefix}{family.name}({_likely_meant(number, family)})."
@@ -127,7 +142,7 @@ def _likely_meant(number: str, family: Family) -> str:
     return f"{share:.10g}" if is_share else family.example
 
 
-def _fix(name: str, folded: str, has_parameter: bool) -> str:
+def _fix(name: str, folded: str, has_parameter: bool, own: Collection[str]) -> str:
     if has_parameter and folded in NAMES:
         return f"{NAMES[folded]} takes no parameter. Remove it."
     if folded in _AMBIGUOUS:
@@ -138,4 +153,4 @@ def _fix(name: str, folded: str, has_parameter: bool) -> str:
             number = number if _FAMILIES[family].accepts(number) else number / 100
             key = f"{family}({number:g})"
             return f"Did you mean {quoted('f1' if key == 'f_beta(1)' else key)}?"
-    return suggestion(name, [*NAMES, *FAMILY_EXAMPLES])
+    return suggestion(name, [*own, *NAMES, *FAMILY_EXAMPLES])
