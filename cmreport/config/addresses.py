@@ -16,16 +16,27 @@ class Address(str):
 
     shown: str
     secrets: list[str]
+    secret_variables: list[str]
+    """The values of the variables in it whose names say that they are secret."""
 
     def __repr__(self) -> str:
         return repr(self.shown)
 
     def scrubbed(self, message: object) -> str:
         """A library's message without the secrets, since it may repeat any part of the address."""
-        text = str(message)
-        for secret in sorted(self.secrets, key=len, reverse=True):
-            text = text.replace(secret, "***")
-        return " ".join(without_secrets(text).split())
+        return " ".join(without_secrets(_masked(str(message), self.secrets)).split())
+
+    def of_match(self, found: str) -> "Address":
+        """The address of a file that this folder or glob means. A `?` or `#` in it is part of its name."""
+        match = Address(found)
+        vars(match).update(vars(self), shown=_masked(found, self.secret_variables))
+        return match
+
+
+def _masked(text: str, secrets: list[str]) -> str:
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return text
 
 
 def is_address(text: str) -> bool:
@@ -45,15 +56,17 @@ def make_address(written: str, is_database: bool = False, expand: bool = True) -
     def filled(match: re.Match[str], keep_secrets: bool) -> str:
         if not expand or (keep_secrets and match.start() and _NAMES_A_SECRET.search(match[1])):
             return match[0]
-        # Within the login it is escaped, so that a password's own @ or / does not end it.
-        is_login = "://" in written[: match.start()] and match.end() < login_ends
-        return quote(os.environ[match[1]], safe="%:") if is_login else os.environ[match[1]]
+        # A password is escaped, so that its own @ or / does not end it, and its own %41 is no A.
+        before = written[: match.start()]
+        is_login = "://" in before and match.end() < login_ends
+        is_escaped = is_login or (is_database and before.lower().endswith(("?password=", "&password=")))
+        return quote(os.environ[match[1]], safe=":") if is_escaped else os.environ[match[1]]
 
     address = Address(VARIABLE.sub(lambda match: filled(match, False), written))
     login = _after_login(address, is_database)[0]
-    in_query = re.findall(r"[?&;#][^=&]*=([^&]{4,})", address)
-    hidden = [login.partition(":")[2] or ("" if is_database else login), *in_query]
-    hidden += [os.environ[name] for name in names if _NAMES_A_SECRET.search(name)]
+    in_query = re.findall(r"[?&;#](?:[^=&]*=)?([^&]{4,})", address)
+    address.secret_variables = [os.environ[name] for name in names if _NAMES_A_SECRET.search(name)]
+    hidden = [login.partition(":")[2] or ("" if is_database else login), *in_query, *address.secret_variables]
     if is_database and "@" in hidden[0]:  # The driver takes the part after the first @ for the host.
         hidden += hidden[0].split("@")
     address.secrets = [each for secret in hidden if secret for each in {secret, unquote(secret)}]
@@ -86,4 +99,6 @@ def _shown(address: str, is_database: bool) -> str:
 
 def without_secrets(text: str) -> str:
     """Any text, with the login and the query cut from each address in it."""
-    return re.sub(r"(?<=://)\S*@|(?<=\S)\?\S*=[^\s'\"]*", "", text)
+    rest = r"""(?:\S*[^\s'",.)])?"""  # Of the word, up to any marks that close it.
+    text = re.sub(rf"(?<=://)\S*@|(?<=\S)\?\S*={rest}", "", text)
+    return re.sub(rf"(://[^\s?#;]*)[?#;]{rest}", r"\1", text)
