@@ -6,6 +6,7 @@ so the usual path converts none.
 
 import re
 from collections.abc import Callable, Collection
+from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -156,6 +157,12 @@ def _float_strings(array: Any) -> Any:
     return pc.if_else(pc.is_nan(doubles), None, pc.coalesce(wholes, array.cast(pa.string())))
 
 
+def decimal_text(number: Decimal) -> str:
+    """Without the zeros that pad a decimal to its scale, or the exponent of `0E-10`. NaN is missing."""
+    text = "" if number.is_nan() else f"{number:f}"
+    return text.rstrip("0").removesuffix(".") if "." in text else text
+
+
 def as_text(array: Any) -> CodedText:
     kind = array.type
     if not (pa.types.is_dictionary(kind) or pa.types.is_integer(kind) or pa.types.is_float64(kind)):
@@ -182,10 +189,11 @@ def as_other_column(array: Any) -> Any:
 
 
 def as_ids(array: Any) -> Any:
-    """Ids keep their letter case and leading zeros, but not the `.0` that a column of floats gave them."""
+    """Ids keep their letter case and leading zeros, but not the `.0` or `.000` of a float or a decimal."""
     ids = pc.utf8_trim_whitespace(as_strings(array))
-    if pc.any(pc.ends_with(ids, ".0")).as_py():
-        ids = pc.replace_substring_regex(ids, r"^(-?\d+)\.0$", r"\1")
+    signs = pc.ends_with(ids, ".0"), pc.match_substring(ids, ".00"), pc.starts_with(ids, "0E-")
+    if any(pc.any(sign).as_py() for sign in signs):
+        ids = pc.replace_substring_regex(ids, r"^(?:(-?\d+)\.0+|(0)E-\d+)$", r"\1\2")
     if len(ids) and not pc.all(pc.string_is_ascii(ids)).as_py():
         ids = pc.utf8_normalize(ids, "NFC")
     return ids.cast(pa.large_string())

@@ -244,3 +244,10 @@ def test_unrounded_scores_are_not_merged_and_rounded_ones_are():
     )
     assert read(one_model(frame)).cases["m"].design.count is None
     assert read(one_model(frame.round(2))).cases["m"].design.rows == 202
+
+
+def test_ids_match_however_a_decimal_was_printed():
+    write("truth.csv", "id,y_true / 0E-10,a / 10.0000000000,b / 2.001,a / 007.00,b")
+    write("m.csv", "id,y_pred / 007,b / 2.001,a / 10,b / 0,a")
+    cases = read(one_model("m.csv", {"test_set": {"file": "truth.csv"}})).cases["m"]
+    assert cases.truth.tolist() == cases.prediction.tolist() == [0, 1, 0, 1]

@@ -9,7 +9,7 @@ import pytest
 import cmreport
 from tests.support import row
 
-PASSWORD = "hush@7/mum5?9"
+PASSWORD = "hush@7/mum5?9%41"
 CSV = b"y_true,y_pred\n1,1\n0,0\n1,0\n"
 
 

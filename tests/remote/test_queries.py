@@ -110,6 +110,50 @@ def test_postgresqls_types(server):
     assert row(results.metrics, metric="auc")["value"] == 0.75
 
 
+def test_a_password_may_follow_the_address(postgres, server):
+    database = f"postgresql://127.0.0.1:{postgres}/postgres?user=reader&password=${{LOGIN}}"
+    assert counts(cmreport.evaluate(config(database=database, query=SERIES + " LIMIT 4"))) == (3, 4)
+
+
+@pytest.mark.parametrize("kind", ["numeric(20,10)", "numeric(5,2)", "numeric"])
+def test_decimals_are_classes_ids_and_groups(server, kind):
+    Path("m.csv").write_text("id,y_pred\n0,0\n10,0\n2.5,1\n100,1\n")
+    query = (
+        f"SELECT id::{kind}, y_true::{kind}, dose::{kind} "
+        "FROM (VALUES (0, 0, 0), (10, 1, 0), (2.5, 1, 0.5), (100, 1, 0.5)) AS t (id, y_true, dose)"
+    )
+    test_set = {"database": server, "query": query}
+    results = cmreport.evaluate(config(file="m.csv") | {"test_set": test_set, "groups": ["dose"]})
+    assert counts(results) == (3, 4)
+    for dose, right in {"0": 1, "0.5": 2}.items():
+        assert row(results.metrics, metric="accuracy", group={"dose": dose})["numerator"] == right
+
+
+def test_decimals_in_arrays_are_read_and_the_hash_stays_that_of_the_release(server):
+    query = "SELECT ARRAY[n::numeric(20,10)] AS y_true, ARRAY[n] AS y_pred FROM generate_series(0, 1) AS n"
+    results = cmreport.evaluate(config(database=server, query=query) | {"task": "multilabel"})
+    assert {each["class"] for each in results.metrics} == {None, "0", "1"}
+    query = "SELECT n::numeric(20,10) AS y_true, n AS y_pred FROM generate_series(0, 1) AS n"
+    (source,) = cmreport.evaluate(config(database=server, query=query)).inputs
+    rows = b'"y_true","y_pred"\n"0E-10","0"\n"1.0000000000","1"\n'
+    assert source["sha256"] == hashlib.sha256(rows).hexdigest()
+
+
+def test_a_roles_statement_timeout_is_only_ever_shortened(server, postgres):
+    login = {"host": "127.0.0.1", "port": postgres, "user": "reader", "password": PASSWORD}
+    database = server.replace("reader", "limited")
+    with psycopg.connect(dbname="postgres", autocommit=True, **login) as own:
+        own.execute(f"CREATE ROLE limited LOGIN PASSWORD '{PASSWORD}'")
+        for limit, expected in {"0": "65s", "1h": "65s", "2s": "2s"}.items():
+            own.execute(f"ALTER ROLE limited SET statement_timeout = '{limit}'")
+            query = (
+                f"SELECT 1 AS y_true, (current_setting('statement_timeout') = '{expected}')::int AS y_pred"
+            )
+            assert counts(cmreport.evaluate(config(database=database, query=query))) == (1, 1)
+        own.execute("ALTER ROLE limited SET statement_timeout = '500ms'")
+    assert "statement timeout" in failure(RunError, database=database, query="SELECT pg_sleep(9)")
+
+
 def test_the_server_enforces_read_only(server, postgres):
     login = {"host": "127.0.0.1", "port": postgres, "user": "reader", "password": PASSWORD}
     with psycopg.connect(dbname="postgres", autocommit=True, **login) as own:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cmreport.inputs.cells import is_list_type, to_numpy, with_items
+from cmreport.inputs.cells import decimal_text, is_list_type, to_numpy, with_items
 from cmreport.stats.base import Array
 
 
@@ -60,12 +60,12 @@ def _from_extension(array: Any) -> Any:
 
 
 def _from_decimals(array: Any) -> Any:
-    """Without the zeros that pad a decimal to its scale, and without the exponent of `0E-10`."""
+    """As `decimal_text` spells them."""
     strings = array.cast(pa.string())
     has_exponent = pc.match_substring(strings, "E").fill_null(False)
     if has_exponent.true_count:
         codes = strings.filter(has_exponent).dictionary_encode()
-        written_out = pa.array([f"{Decimal(each):f}" for each in codes.dictionary.to_pylist()])
+        written_out = pa.array([decimal_text(Decimal(each)) for each in codes.dictionary.to_pylist()])
         strings = pc.replace_with_mask(strings, has_exponent, written_out.take(codes.indices))
     return pc.replace_substring_regex(strings, r"\.0*$|(\.\d*[1-9])0+$", r"\1")
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ import pyarrow.parquet
 
 from cmreport.config.addresses import Address
 from cmreport.errors import FaultCode, RunError, listed, printable
-from cmreport.inputs.cells import as_strings
+from cmreport.inputs.cells import as_strings, decimal_text
 from cmreport.inputs.formats.base import Reader
 from cmreport.inputs.formats.typed import ParquetReader
 from cmreport.inputs.sources.remote.copies import CopiedSource, import_optional, unfinished, while_answering
@@ -25,6 +26,13 @@ _READ_ONLY = {
     "sqlite": "PRAGMA query_only = ON",
     **dict.fromkeys(("postgresql", "mysql", "mariadb", "oracle"), "SET TRANSACTION READ ONLY"),
 }
+_SHORTEN_TIMEOUT = (
+    "SELECT set_config(name, least(nullif(setting::int, 0), {})::text, true) "
+    "FROM pg_settings WHERE name = 'statement_timeout'"
+)
+"""So that PostgreSQL stops too, once the wait is over. A shorter limit of the role stays. 0 means none."""
+_SERVER_STATES = ("40", "53", "55P03", "57", "58")
+"""How an SQLSTATE starts if the query is sound, but met a conflict, a lock, a limit or a failing server."""
 _RULE = "`query` is one SELECT, which runs in a read-only transaction."
 
 
@@ -56,7 +64,8 @@ class Query(CopiedSource):
             while_answering(lambda: self._copy_rows(engine, copy), self.name, self._timeout, folder)
         except sql.exc.DBAPIError as error:
             reason = self._database.scrubbed(error.orig)
-            if error.connection_invalidated or not self._has_connected:
+            is_servers_fault = (getattr(error.orig, "sqlstate", None) or "").startswith(_SERVER_STATES)
+            if is_servers_fault or error.connection_invalidated or not self._has_connected:
                 raise unfinished(self.name, reason) from None
             raise FaultCode.REFUSED_SOURCE.at(
                 printable(self.name), f"{printable(reason[:300])}. {_RULE}"
@@ -91,10 +100,9 @@ class Query(CopiedSource):
             self._has_connected = True
             if statement := _READ_ONLY.get(engine.dialect.name):
                 connection.exec_driver_sql(statement)
-            if engine.dialect.name == "postgresql":  # So that the server stops too, once the wait is over.
-                connection.exec_driver_sql(
-                    f"SET LOCAL statement_timeout = {int(self._timeout * 1000) + 5000}"
-                )
+            if engine.dialect.name == "postgresql":
+                milliseconds = int(min(self._timeout * 1000 + 5000, 2**31 - 1))
+                connection.exec_driver_sql(_SHORTEN_TIMEOUT.format(milliseconds))
             streaming = connection.execution_options(stream_results=True, no_parameters=True)
             result = streaming.exec_driver_sql(self._query).yield_per(_BATCH_ROWS)
             names = list(result.keys())
@@ -106,28 +114,36 @@ class Query(CopiedSource):
             schema, rows = pa.schema([(name, pa.string()) for name in names]), 0
             with pyarrow.parquet.ParquetWriter(copy, schema) as writer:
                 for part in result.partitions():
-                    batch = pa.record_batch(list(map(_as_text, zip(*part, strict=True))), schema)
+                    hashed, read = zip(*map(_hashed_and_read, zip(*part, strict=True)), strict=True)
+                    batch = pa.record_batch(list(hashed), schema)
                     text = pa.BufferOutputStream()
                     pyarrow.csv.write_csv(batch, text, pyarrow.csv.WriteOptions(include_header=not rows))
                     self._rows_hash.update(text.getvalue())
-                    writer.write_batch(batch)
+                    writer.write_batch(pa.record_batch(list(read), schema))
                     rows += len(part)
         if not rows:
             raise FaultCode.NO_ROWS.error(f"{printable(self.name)} gives no rows. Check its conditions.")
 
 
-def _as_text(cells: Sequence[Any]) -> Any:
+def _hashed_and_read(cells: Sequence[Any]) -> tuple[Any, Any]:
+    """A column as text, twice. Stored hashes are of decimals as Python prints them, such as `0E-10`."""
     kinds = set(map(type, cells)) - {type(None)}
     if kinds in ({str}, {float}, {bool}):
-        return as_strings(pa.array(cells))
-    return pa.array(
-        list(map(str if kinds == {int} and None not in cells else _cell_text, cells)), pa.string()
-    )
+        hashed = as_strings(pa.array(cells))
+    else:
+        hashed = pa.array(
+            list(map(str if kinds == {int} and None not in cells else _cell_text, cells)), pa.string()
+        )
+    if kinds.isdisjoint({Decimal, list}):
+        return hashed, hashed
+    return hashed, pa.array([_cell_text(cell, decimal_text) for cell in cells], pa.string())
 
 
-def _cell_text(cell: Any) -> str:
+def _cell_text(cell: Any, spell_decimal: Callable[[Decimal], str] = str) -> str:
+    if isinstance(cell, Decimal):
+        return spell_decimal(cell)
     if isinstance(cell, list | dict):
-        return json.dumps(cell, ensure_ascii=False, default=_cell_text)
+        return json.dumps(cell, ensure_ascii=False, default=lambda item: _cell_text(item, spell_decimal))
     if isinstance(cell, bytes | memoryview):
         return bytes(cell).decode(errors="backslashreplace")
     return "" if cell is None else str(cell)
