@@ -5,11 +5,15 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from glob import glob
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from uuid import uuid4
 
+import fsspec
 import psutil
 import pytest
 
@@ -94,6 +98,66 @@ def s3_endpoint():
     port = free_port()
     with serving([program("moto_server"), "-H", "127.0.0.1", "-p", port], port):
         yield f"http://127.0.0.1:{port}"
+
+
+@pytest.fixture
+def use_s3(monkeypatch):
+    """Points every S3 client at an endpoint, with a dummy login."""
+    pytest.importorskip("s3fs", reason="needs s3fs: scripts/test-servers.sh")
+
+    def use(endpoint):
+        keys = {"ENDPOINT_URL": endpoint, "ACCESS_KEY_ID": "dummy", "SECRET_ACCESS_KEY": "dummy"}
+        for name, value in keys.items():
+            monkeypatch.setenv(f"AWS_{name}", value)
+        monkeypatch.setitem(
+            fsspec.config.conf, "s3", {"endpoint_url": endpoint, "key": "dummy", "secret": "dummy"}
+        )
+
+    return use
+
+
+@pytest.fixture
+def bucket(s3_endpoint, use_s3):
+    """Puts files in a new bucket, whose address is its `root`."""
+    use_s3(s3_endpoint)
+    store, name = fsspec.filesystem("s3"), uuid4().hex
+    store.mkdir(name)
+
+    def put(files):
+        for key, content in files.items():
+            store.call_s3("put_object", Bucket=name, Key=key, Body=content)
+
+    put.root = f"s3://{name}"
+    return put
+
+
+@pytest.fixture
+def serve():
+    """Starts a web server that gives each request to a function, and returns its address."""
+
+    def start(answer):
+        class Request(BaseHTTPRequestHandler):
+            do_GET = do_HEAD = do_POST = answer
+
+            def reply(self, status, body=b"", **headers):
+                self.send_response(status)
+                for name, value in ({"Content_Length": len(body)} | headers).items():
+                    if value is not None:
+                        self.send_header(name.replace("_", "-"), str(value))
+                self.end_headers()
+                if self.command != "HEAD":
+                    self.wfile.write(body)
+
+            def log_message(self, *_):
+                pass
+
+        server = servers.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), Request))
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        servers.callback(server.shutdown)
+        return f"http://127.0.0.1:{server.server_port}"
+
+    with ExitStack() as servers:
+        yield start
 
 
 @pytest.fixture(scope="session")

@@ -7,8 +7,8 @@ import json
 import sys
 import threading
 import types
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.request import urlopen
 
 import fsspec
 import pandas as pd
@@ -26,32 +26,24 @@ SIGNATURE = "hush%2B7%3D"
 
 
 @pytest.fixture
-def site(monkeypatch):
+def site(serve, monkeypatch):
     """A web server that wants a signature, and fails in the way that a file's name says."""
     over = threading.Event()
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            name, _, query = self.path[1:].partition("?")
-            status = {"absent.csv": 404, "broken.csv": 500}.get(name, 200)
-            body = gzip.compress(CSV) if name.endswith(".gz") else CSV + b"0,0\n" * query.endswith("&more")
-            body = b",a,b\na,1,2\nb,3,4\n" if name == "matrix.csv" else body
-            self.send_response(status if query.startswith(f"sig={SIGNATURE}") else 403)
-            self.send_header("Content-Length", str(len(body) + 4 * (name in ("cut.csv", "hung.csv"))))
-            self.end_headers()
-            self.wfile.write(body)
-            if name == "hung.csv":
-                over.wait()
-
-        def log_message(self, *_):
-            pass
+    def answer(request):
+        name, _, query = request.path[1:].partition("?")
+        status = {"absent.csv": 404, "broken.csv": 500}.get(name, 200)
+        body = gzip.compress(CSV) if name.endswith(".gz") else CSV + b"0,0\n" * query.endswith("&more")
+        body = b",a,b\na,1,2\nb,3,4\n" if name == "matrix.csv" else body
+        length = len(body) + 4 * (name in ("cut.csv", "hung.csv"))
+        request.reply(status if query.startswith(f"sig={SIGNATURE}") else 403, body, Content_Length=length)
+        if name == "hung.csv":
+            over.wait()
 
     monkeypatch.setenv("SIGNED", SIGNATURE)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield lambda name: f"http://127.0.0.1:{server.server_port}/{name}?sig=${{SIGNED}}"
-        over.set()
-        server.shutdown()
+    root = serve(answer)
+    yield lambda name: f"{root}/{name}?sig=${{SIGNED}}"
+    over.set()
 
 
 def test_a_signed_address_is_read_and_its_token_is_nowhere(site):
@@ -109,46 +101,52 @@ def test_what_is_stored_of_an_address(key, written, shown, monkeypatch):
     assert "hush" not in repr(loaded)
 
 
+@pytest.mark.parametrize("end", ["?sig=hush", "?hush", "#hush"])
 @pytest.mark.parametrize("setting", ["models.7.file=", "models.0.header=", "models.0.file "])
-def test_a_wrong_setting_does_not_repeat_a_password(setting):
+def test_a_wrong_setting_does_not_repeat_a_password(setting, end):
     with pytest.raises(InputError) as caught:
-        load_config(config(file="m.csv"), [setting + "https://me:hush@host/m.csv?sig=hush"])
+        load_config(config(file="m.csv"), [f"{setting}https://me:hush@host/m.csv{end}"])
     assert "hush" not in str(caught.value)
 
 
 @pytest.mark.parametrize(("scheme", "library"), [("gs", "gcsfs"), ("az", "adlfs")])
 def test_other_stores_with_a_stand_in(scheme, library, monkeypatch):
     class StandIn(MemoryFileSystem):
-        def get_file(self, address, path):
-            assert address == f"{scheme}://bucket/m.csv"
-            Path(path).write_bytes(CSV)
+        store, pseudo_dirs, cachable = {}, [""], False
 
+        @classmethod
+        def _strip_protocol(cls, path):
+            return path.removeprefix(f"{scheme}://")
+
+        def get_file(self, address, path, **_):
+            Path(path).write_bytes(self.cat_file(address))
+
+    # The libraries unpack what is stored with `Content-Encoding: gzip`.
+    StandIn().pipe({"bucket/m.csv": CSV, "bucket/m.csv.gz": CSV})
     monkeypatch.setattr(fsspec, "filesystem", lambda *_, **__: StandIn())
     monkeypatch.setitem(sys.modules, library, None)
     assert 'pip install ".[remote]"' in failure(RunError, file=f"{scheme}://bucket/m.csv")
     monkeypatch.setitem(sys.modules, library, types.ModuleType(library))
-    assert counts(cmreport.evaluate(config(file=f"{scheme}://bucket/m.csv"))) == (2, 3)
+    for name in ("m.csv", "m.csv.gz"):
+        assert counts(cmreport.evaluate(config(file=f"{scheme}://bucket/{name}"))) == (2, 3)
 
 
-def test_s3(s3_endpoint, monkeypatch):
-    keys = {"ENDPOINT_URL": s3_endpoint, "ACCESS_KEY_ID": "dummy", "SECRET_ACCESS_KEY": "dummy"}
-    for name, value in keys.items():
-        monkeypatch.setenv(f"AWS_{name}", value)
-    monkeypatch.setitem(
-        fsspec.config.conf, "s3", {"endpoint_url": s3_endpoint, "key": "dummy", "secret": "dummy"}
-    )
-    store = fsspec.filesystem("s3")
-    store.mkdir("bucket")
-    store.pipe({"bucket/m.csv": CSV, "bucket/parts/1.parquet": PARQUET, "bucket/parts/2.parquet": PARQUET})
-    for address, expected in {
-        "m.csv": (2, 3),
-        "parts/*.parquet": (4, 6),
-        "parts/": (4, 6),
-        "parts/{n}.parquet": (4, 6),
-    }.items():
-        assert counts(cmreport.evaluate(config(file=f"s3://bucket/{address}"))) == expected
-    assert "no such file" in failure(InputError, file="s3://bucket/n.csv")
-    assert "no file matches" in failure(InputError, file="s3://bucket/*.json")
+def test_s3(bucket):
+    bucket({"m.csv": CSV, "packed.csv": gzip.compress(CSV)})
+    for name in ("m.csv", "packed.csv"):
+        assert counts(cmreport.evaluate(config(file=f"{bucket.root}/{name}"))) == (2, 3)
+    assert "no such file" in failure(InputError, file=f"{bucket.root}/n.csv")
+    for name in ("*.json", "m.csv?versionId=hush", "m.csv?hush"):
+        message = failure(InputError, file=f"{bucket.root}/{name}")
+        assert "no file matches" in message
+        assert "hush" not in message
+
+
+def test_a_secret_folder_is_in_no_name(bucket, monkeypatch):
+    bucket({"hush/m-1.csv": CSV})
+    monkeypatch.setenv("SECRET_FOLDER", "hush")
+    (source,) = cmreport.evaluate(config(file=bucket.root + "/${SECRET_FOLDER}/{n}-?.csv")).inputs
+    assert source["path"] == f"{bucket.root}/***/m-1.csv"
 
 
 def test_mlflow(mlflow_server, monkeypatch):
@@ -156,16 +154,41 @@ def test_mlflow(mlflow_server, monkeypatch):
 
     assert "MLFLOW_TRACKING_URI" in failure(InputError, file="runs:/1/m.csv")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow_server.replace("//", "//me:hush@"))
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     client = mlflow.MlflowClient()
     run = client.create_run("0").info.run_id
     client.log_text(run, CSV.decode(), "eval/m.csv")
     assert counts(cmreport.evaluate(config(file=f"runs:/{run}/eval/m.csv"))) == (2, 3)
+    Path("m.csv.gz").write_bytes(gzip.compress(CSV))
+    client.log_artifact(run, "m.csv.gz")
+    assert counts(cmreport.evaluate(config(file=f"runs:/{run}/m.csv.gz"))) == (2, 3)
     assert "is a folder" in failure(InputError, file=f"runs:/{run}/eval")
-    for address in (f"runs:/{run}/n.csv", f"runs:/{'0' * 32}/m.csv"):
+    for address in (f"runs:/{run}/n.csv", f"runs:/{run}/no/m.csv", f"runs:/{'0' * 32}/m.csv"):
         assert "hush" not in failure(InputError, file=address)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:hush@127.0.0.1:{free_port()}")
-    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     assert "hush" not in failure(RunError, file=f"runs:/{run}/eval/m.csv")
+
+
+@pytest.mark.parametrize("status", [403, 503])
+@pytest.mark.parametrize("failing", ["/runs/get", "/mlflow-artifacts/", "/artifacts/eval/m.csv"])
+def test_a_failing_mlflow_is_not_blamed_on_the_path(mlflow_server, serve, monkeypatch, status, failing):
+    import mlflow
+
+    def proxy(request):
+        if failing in request.path or request.command != "GET":
+            return request.reply(status)
+        with urlopen(mlflow_server + request.path) as answer:
+            return request.reply(200, answer.read())
+
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow_server)
+    client = mlflow.MlflowClient()
+    run = client.create_run("0").info.run_id
+    client.log_text(run, CSV.decode(), "eval/m.csv")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", serve(proxy))
+    with pytest.raises(RunError, match=rf"\b{status}\b") as caught:
+        cmreport.evaluate(config(file=f"runs:/{run}/eval/m.csv"))
+    assert "path is correct" not in str(caught.value)
 
 
 @pytest.mark.parametrize(

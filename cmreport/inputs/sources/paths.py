@@ -15,7 +15,7 @@ class PathPattern:
 
     def __init__(self, written: str) -> None:
         self.glob = re.sub(rf"(?:{_NAMED.pattern})+\*?|\*(?:{_NAMED.pattern})+", "*", written)
-        self.written, self.is_glob = written, glob.has_magic(self.glob)
+        self.is_glob = glob.has_magic(self.glob)
         self._names: list[str] = []
         self._regex = re.compile("".join(map(self._piece, _TOKEN.finditer(written))), re.DOTALL)
 
@@ -34,13 +34,18 @@ class PathPattern:
         """The named parts of a path that the glob found. None if one is empty, or one name has two values."""
         if not self._names:
             return {}
-        match = self._regex.fullmatch(path.replace("\\", "/") if os.sep == "\\" else path)
+        match = self._regex.fullmatch(path)
         return match and dict(zip(self._names, match.groups(), strict=True))
+
+
+def with_slashes(path: str) -> str:
+    """Windows takes either slash. Elsewhere a backslash is part of a name."""
+    return path.replace(os.sep, "/")
 
 
 def folder_parts(path: str) -> dict[str, str]:
     """`{"site": "A"}` of `site=A/part-0.parquet`, as Hive and Spark partition a table."""
-    pairs = (folder.partition("=") for folder in path.split("/")[:-1])
+    pairs = (folder.partition("=") for folder in with_slashes(path).split("/")[:-1])
     return {
         unquote(key): "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
         for key, equals, value in pairs

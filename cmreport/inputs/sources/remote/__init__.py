@@ -7,15 +7,22 @@ import sys
 
 from cmreport.config.addresses import Address
 from cmreport.inputs.sources.base import Source
+from cmreport.inputs.sources.listing import Listing, files_at
 from cmreport.inputs.sources.remote.mlflow_runs import RunArtifact
 from cmreport.inputs.sources.remote.standard_input import piped_in
-from cmreport.inputs.sources.remote.stores import stored_files
+from cmreport.inputs.sources.remote.stores import Store
+from cmreport.inputs.sources.remote.web import WebFile
 
 
-def remote_sources(written: str, timeout: float) -> list[Source]:
-    """For an address, or `-`."""
+def remote_sources(written: str, timeout: float) -> tuple[list[Source], Listing]:
+    """For an address, or `-`: a source for each file of the listing. Only a store has folders and globs."""
+    itself = Listing({written: {}})
     if not isinstance(written, Address):
-        return [piped_in(sys.stdin)]
-    return (
-        [RunArtifact(written, timeout)] if written.startswith("runs:/") else [*stored_files(written, timeout)]
-    )
+        return [piped_in(sys.stdin)], itself
+    if written.startswith("runs:/"):
+        return [RunArtifact(written, timeout)], itself
+    if written.lower().startswith(("http://", "https://")):
+        return [WebFile(written, timeout)], itself
+    store = Store(written, timeout)
+    listing = files_at(store, store.path)
+    return [store.file(path) for path in listing.files], listing

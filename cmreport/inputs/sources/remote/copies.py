@@ -48,11 +48,13 @@ def while_answering(work: Callable[[], T], name: str, seconds: float, folder: Pa
     Libraries differ in their timeouts and retries, and some have none, so the wait is kept here.
     """
     outcome = in_background(work)
-    arrived, since = 0, time.monotonic()
+    arrived, since = set[tuple[int, int]](), time.monotonic()
     while not wait([outcome], min(seconds / 10, 1)).done:
         with suppress(FileNotFoundError):  # A library has just renamed its own temporary file.
-            if folder and (size := sum(each.stat().st_size for each in folder.rglob("*"))) != arrived:
-                arrived, since = size, time.monotonic()
+            # The time of the last write counts too, since a library may give a file its full size first.
+            files = [each.stat() for each in folder.rglob("*")] if folder else []
+            if (state := {(each.st_size, each.st_mtime_ns) for each in files}) != arrived:
+                arrived, since = state, time.monotonic()
         if time.monotonic() - since > seconds:
             raise RunError(
                 f"{printable(name)}: nothing arrived for {seconds:g} seconds, so none of it is used. "

@@ -2,6 +2,8 @@
 
 import os
 from pathlib import Path
+from posixpath import basename, dirname
+from typing import Any
 
 from cmreport.config.addresses import Address
 from cmreport.errors import CmreportError, FaultCode, printable
@@ -21,11 +23,10 @@ class RunArtifact(CopiedSource):
                 name, "it is not said where the runs are. Set MLFLOW_TRACKING_URI."
             )
 
-        def download() -> str:
-            return mlflow.artifacts.download_artifacts(str(self._address), dst_path=str(folder))
-
         try:
-            copy = Path(while_answering(download, self.name, self._timeout, folder))
+            copy = Path(
+                while_answering(lambda: self._download(mlflow, folder), self.name, self._timeout, folder)
+            )
         except (CmreportError, MemoryError):
             raise
         except Exception as error:  # Not chained, as the server's address may hold a password.
@@ -40,3 +41,19 @@ class RunArtifact(CopiedSource):
                 f"{name} is a folder. Name one file of the run, or list several."
             )
         return copy
+
+    def _download(self, mlflow: Any, folder: Path) -> str:
+        try:
+            return mlflow.artifacts.download_artifacts(str(self._address), dst_path=str(folder))
+        except mlflow.MlflowException as error:
+            # MLflow calls every failed download a wrong path, so only a listing shows whether it is one.
+            run, _, path = self._address.removeprefix("runs:").strip("/").partition("/")
+            beside = mlflow.MlflowClient().list_artifacts(run, dirname(path) or None)
+            if path and basename(path) not in {basename(each.path) for each in beside}:
+                raise FaultCode.NO_SUCH_FILE.at(
+                    printable(self.name), "the run has no such file. Check the path."
+                ) from None
+            cause = str(error.__cause__ or error).rpartition("#####")[
+                2
+            ]  # After a heading with the file's name.
+            raise unfinished(self.name, self._address.scrubbed(cause)) from None

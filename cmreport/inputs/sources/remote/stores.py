@@ -1,84 +1,120 @@
-"""Files at an address, through fsspec. Each store's library finds its own login, as in AWS_ACCESS_KEY_ID."""
+"""Files on a store, through fsspec. Each store's library finds its own login, as in AWS_ACCESS_KEY_ID."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import takewhile
 from pathlib import Path
+from posixpath import split
 from typing import Any
 
-from cmreport.config.addresses import Address, make_address
-from cmreport.errors import CmreportError, FaultCode, printable
+from cmreport.config.addresses import Address
+from cmreport.errors import FaultCode, printable
+from cmreport.inputs.sources.listing import FileTree
 from cmreport.inputs.sources.paths import PathPattern
-from cmreport.inputs.sources.remote.copies import CopiedSource, import_optional, unfinished, while_answering
-from cmreport.spelling import natural_key
+from cmreport.inputs.sources.remote.copies import import_optional, unfinished, while_answering
+from cmreport.inputs.sources.remote.downloads import Download, explained, is_refusal
 
-_LIBRARIES = {"s3": "s3fs", "gs": "gcsfs", "az": "adlfs", "https": "aiohttp", "http": "aiohttp"}
+_LIBRARIES = {"s3": "s3fs", "gs": "gcsfs", "az": "adlfs"}
+_ONE_STREAM = {"s3": {"max_concurrency": 1}, "gs": {"concurrency": 1}, "az": {"max_concurrency": 1}}
+"""In parallel, the libraries write only whole parts of many megabytes, which looks like a silent server."""
+_VERSION_FACTS = ("size", "ETag", "etag", "generation")
 
 
-class StoredFile(CopiedSource):
+class Store(FileTree):
+    """The store of an address. Its paths have no scheme, as in `bucket/key`."""
+
     def __init__(self, address: Address, timeout: float) -> None:
-        self.name, self.identity, self._address, self._timeout = address.shown, address, address, timeout
-
-    def fetch(self, folder: Path) -> Path:
-        store, copy = _store_of(self._address), folder / "copy"
-        with _explained(self._address):
-            download = lambda: store.get_file(str(self._address), str(copy))  # noqa: E731
-            while_answering(download, self.name, self._timeout, folder)
-        if not copy.is_file():
-            raise FaultCode.NO_SUCH_FILE.error(
-                f"{printable(self.name)} is a folder. End it with / if it holds Parquet parts."
+        self._address, self._timeout = address, timeout
+        self.scheme = address.partition("://")[0].lower()
+        if self.scheme not in _LIBRARIES:
+            raise FaultCode.BAD_VALUE.error(
+                f"{printable(address.shown)} is not an address that `file` takes: those start with "
+                f"{', '.join(f'{each}://' for each in _LIBRARIES)}, https://, http:// or runs:/. "
+                "For a database, use `database`."
             )
-        return copy
-
-
-def stored_files(address: Address, timeout: float) -> list[StoredFile]:
-    """The file, or those that a glob or a folder of Parquet parts means. A web server lists nothing."""
-    pattern = PathPattern(address)
-    if address.startswith("http") or not (pattern.is_glob or address.endswith("/")):
-        return [StoredFile(address, timeout)]
-    store, wanted = _store_of(address), pattern.glob + "**/*.parquet" * address.endswith("/")
-    with _explained(address):
-        found = while_answering(lambda: store.glob(wanted, detail=True), address.shown, timeout)
-    scheme = address.partition("://")[0]
-    paths = sorted((path for path, facts in found.items() if facts["type"] == "file"), key=natural_key)
-    if not paths:
-        raise FaultCode.NO_SUCH_FILE.error(f"no file matches {printable(address.shown)}. Check the pattern.")
-    matches = [make_address(f"{scheme}://{path}", expand=False) for path in paths]
-    for match in matches:
-        match.shown, match.secrets = address.scrubbed(match), address.secrets
-    return [StoredFile(match, timeout) for match in matches]
-
-
-def _store_of(address: Address) -> Any:
-    scheme = address.partition("://")[0].lower()
-    if scheme not in _LIBRARIES:
-        raise FaultCode.BAD_VALUE.error(
-            f"{printable(address.shown)} is not an address that `file` takes: those start with "
-            f"{', '.join(f'{each}://' for each in _LIBRARIES)} or runs:/. For a database, use `database`."
+        fsspec, _ = (
+            import_optional(each, "remote", address.shown) for each in ("fsspec", _LIBRARIES[self.scheme])
         )
-    fsspec, library = (
-        import_optional(each, "remote", address.shown) for each in ("fsspec", _LIBRARIES[scheme])
-    )
-    options: dict[str, Any] = {"use_listings_cache": False}
-    if scheme.startswith("http"):
-        # A signed address must be sent as it is written, and a large file may take over five minutes.
-        session = {"trust_env": True, "timeout": library.ClientTimeout(total=None)}
-        options |= {"encoded": "%" in address, "client_kwargs": session}
-    with _explained(address):
-        return fsspec.filesystem(scheme, skip_instance_cache=True, **options)
+        with explained(address):
+            self.client = fsspec.filesystem(self.scheme, skip_instance_cache=True, use_listings_cache=False)
+            self.path: str = self.client._strip_protocol(str(address)).rstrip("/") + "/" * address.endswith(
+                "/"
+            )
+        self._listed: dict[str, dict[str, bool]] = {}
+        self._searched: set[str] = set()
+
+    def file(self, path: str) -> "StoredFile":
+        address = self._address if path == self.path else self._address.of_match(f"{self.scheme}://{path}")
+        return StoredFile(self, address, self._timeout)
+
+    def shown(self, path: str) -> str:
+        return self.file(path).name
+
+    def will_search(self, folder: str) -> None:
+        if self._searched.isdisjoint(_lineage(folder)):
+            self._searched.add(folder)
+            self._note(self._ask(lambda: self.client.find(folder, detail=True).values()) or [], folder)
+
+    def entries(self, folder: str) -> Mapping[str, bool]:
+        if folder not in self._listed and self._searched.isdisjoint(_lineage(folder)):
+            self._note(self._ask(lambda: self.client.ls(folder, detail=True)) or [], folder)
+        return self._listed.get(folder, {})
+
+    def is_folder(self, path: str) -> bool | None:
+        parent, name = split(path)
+        if PathPattern(path.partition("/")[0]).is_glob:  # No bucket has such a name.
+            return None
+        if not name and not PathPattern(path).is_glob:
+            return True
+        # s3fs would take what follows a `?` for a version.
+        if "?" in path or not self._listed.keys().isdisjoint(_lineage(parent)):
+            return self.entries(parent).get(name)
+        facts = self._ask(lambda: self.client.info(path), may_be_refused=True)
+        return facts["type"] == "directory" if facts else None
+
+    def _note(self, found: Iterable[dict[str, Any]], top: str) -> None:
+        """A key that ends in `/` only marks a folder, and a folder may be known only by the keys in it."""
+        self._listed.setdefault(top, {})
+        for facts in found:
+            is_folder = facts["type"] == "directory" or facts["name"].endswith("/")
+            for path in takewhile(lambda each: len(each) > len(top), _lineage(facts["name"].strip("/"))):
+                parent, name = split(path)
+                names = self._listed.setdefault(parent, {})
+                names[name], is_folder = is_folder or names.get(name, False), True
+
+    def _ask(self, question: Callable[[], Any], may_be_refused: bool = False) -> Any:
+        """None if there is no such path. A login may be limited to one prefix, and refused above it."""
+        with explained(self._address):
+            try:
+                return while_answering(question, self._address.shown, self._timeout)
+            except Exception as error:
+                if isinstance(error, FileNotFoundError) or (may_be_refused and is_refusal(error)):
+                    return None
+                raise
 
 
-@contextmanager
-def _explained(address: Address) -> Iterator[None]:
-    name = printable(address.shown)
-    try:
-        yield
-    except (CmreportError, MemoryError):
-        raise
-    except Exception as error:  # Each store has its own errors. None is chained, as it may hold a token.
-        if isinstance(error, FileNotFoundError):
-            raise FaultCode.NO_SUCH_FILE.at(name, "there is no such file. Check the address.") from None
-        if isinstance(error, PermissionError) or getattr(error, "status", None) in (401, 403):
-            raise FaultCode.REFUSED_SOURCE.at(
-                name, "access is refused. Check the login, or renew the token."
-            ) from None
-        raise unfinished(address.shown, address.scrubbed(error) or type(error).__name__) from None
+def _lineage(path: str) -> Iterator[str]:
+    """The path, and each folder above it up to the bucket."""
+    while path.strip("/"):
+        yield path
+        path = split(path)[0]
+
+
+class StoredFile(Download):
+    def __init__(self, store: Store, address: Address, timeout: float) -> None:
+        super().__init__(address, timeout)
+        self._client, self._options = store.client, _ONE_STREAM[store.scheme]
+
+    def download(self, copy: Path) -> None:
+        while_answering(lambda: self._copy_one_version(copy), self.name, self.timeout, copy.parent)
+
+    def _copy_one_version(self, copy: Path) -> None:
+        """After a dropped connection, s3fs goes on with whatever is then at the address."""
+        before = self._client.info(str(self.address))
+        if before["type"] == "directory":
+            raise FaultCode.NO_SUCH_FILE.error(
+                f"{printable(self.name)} is a folder with no Parquet parts. Name a file, or use a glob."
+            )
+        self._client.get_file(str(self.address), str(copy), **self._options)
+        after = self._client.info(str(self.address))
+        if any(before.get(fact) != after.get(fact) for fact in _VERSION_FACTS):
+            raise unfinished(self.name, "it was replaced during the download")
