@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from cmreport.config import load_config
@@ -16,6 +17,7 @@ from cmreport.errors import InputError
 from cmreport.inputs.formats import streams
 from cmreport.inputs.load import gather_locally, load_dataset
 from tests.inputs.helpers import cells, notices, one_model, read, refusal, write
+from tests.support import ROOT
 
 
 @pytest.mark.parametrize("keys", [{}, {"range": "A1:C999"}])
@@ -83,6 +85,36 @@ def test_formulas_that_were_stored_as_zeros_are_refused_where_they_are_used():
             )
     refusal(one_model("m.xlsx"), "cell B2", "never calculated")
     assert read(one_model("m.xlsx", {"slices": True}, prediction="own")).cases["m"].size == 2
+
+
+@pytest.mark.parametrize("kind", ["chart_first", "manual", "array"])
+def test_formulas_that_xlsxwriter_left_uncalculated_are_refused(kind):
+    file = str(ROOT / f"tests/data/tools/xlsxwriter_{kind}.xlsx")
+    refusal(one_model(file), "cell C2", "never calculated")
+    assert cells(read(one_model(file, prediction="own"))) == {("1", "1"): 1, ("0", "0"): 1}
+
+
+@pytest.mark.parametrize("padding", [0, 4, 2**14])
+def test_every_stream_of_an_xz_file_is_read(padding):
+    parts = [b"y_true,y_pred\n1,1\n", b"", b"1,0\n" * 50_000, b"0,0\n"]
+    write("m.csv.xz", b"".join(lzma.compress(part) + bytes(padding) for part in parts))
+    assert cells(read(one_model("m.csv.xz"))) == {("1", "1"): 1, ("1", "0"): 50_000, ("0", "0"): 1}
+
+
+@pytest.mark.parametrize(
+    ("suffix", "compress"),
+    [
+        ("xz", lzma.compress),
+        ("gz", gzip.compress),
+        ("bz2", bz2.compress),
+        ("zst", lambda part: pa.compress(part, "zstd", asbytes=True)),
+    ],
+)
+def test_a_second_stream_is_read_or_refused_but_never_dropped(suffix, compress):
+    name, first, second = f"m.csv.{suffix}", compress(b"y_true,y_pred\n1,1\n"), compress(b"1,0\n")
+    assert cells(read(one_model(write(name, first + second)))) == {("1", "1"): 1, ("1", "0"): 1}
+    for damaged in (b"#" + second[1:], second[:-5], second[:3], bytes(3) + b"#" + second):
+        refusal(one_model(write(name, first + damaged)), "cannot be read")
 
 
 def test_a_parquet_page_must_match_its_checksum():

@@ -64,7 +64,8 @@ class Grid:
             if start <= (row := line - self.lines[0]) < len(self.rows):
                 raise FaultCode.BAD_CELL.error(
                     f"{name}, {self.place(row, column)}: this column's formulas were never calculated, "
-                    "and all hold 0. Recalculate and save the file in a spreadsheet program, or write values."
+                    "and all hold 0. In a spreadsheet program, turn on automatic calculation, recalculate "
+                    "and save. Or write values."
                 )
 
     def text(self, limit: int | None = None) -> list[list[str]]:

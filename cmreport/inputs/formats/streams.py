@@ -109,6 +109,31 @@ class _Limited(io.RawIOBase):
         return size
 
 
+class _XzStreams(io.RawIOBase):
+    """Every stream of an .xz file. `lzma.open` stops without a word at padding, or at a damaged stream."""
+
+    def __init__(self, file: Any) -> None:
+        from lzma import LZMADecompressor
+
+        self._file, self._new_stream, self._stream = file, LZMADecompressor, LZMADecompressor()
+
+    def readinto(self, buffer: Any) -> int:
+        content = b""
+        while not content:
+            packed = b""
+            if self._stream.eof:
+                packed = self._stream.unused_data
+                while not (packed := packed.lstrip(b"\0")):
+                    if not (packed := self._file.read(io.DEFAULT_BUFFER_SIZE)):
+                        return 0
+                self._stream = self._new_stream()
+            elif self._stream.needs_input and not (packed := self._file.read(io.DEFAULT_BUFFER_SIZE)):
+                raise EOFError("the file ends inside a compressed stream")
+            content = self._stream.decompress(packed, len(buffer))
+        buffer[: len(content)] = content
+        return len(content)
+
+
 def open_bytes(source: Source) -> IO[bytes]:
     if _suffix(source) == ".zip":
         archive, member = _only_member(source)
@@ -122,11 +147,7 @@ def open_bytes(source: Source) -> IO[bytes]:
 
 
 def _expanded(source: Source, file: Any) -> Any:
-    if _suffix(source) == ".xz":
-        import lzma
-
-        return lzma.open(file)
-    return arrow_stream(source, file)
+    return _XzStreams(file) if _suffix(source) == ".xz" else arrow_stream(source, file)
 
 
 def refuse_early_expansion(source: Source) -> None:

@@ -1,5 +1,6 @@
 """The sheets of a workbook, with what values do not show: merged cells, and formulas never calculated."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +16,11 @@ from cmreport.inputs.formats.streams import open_archive, open_seekable
 from cmreport.inputs.sources.base import Source
 from cmreport.spelling import folded
 
-_FORMULA = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*><f[^<]*(?:</f>)?<v>([^<]*)</v>')
+_FORMULA = re.compile(
+    rb'<c r="([A-Z]+)(\d+)"[^>]*><f(?: t="array" ref="\w+:([A-Z]+))?[^<]*(?:</f>)?<v>([^<]*)</v>'
+)
+"""A formula's column and line, the last column that it fills if it is an array, and its stored value."""
+_SHEET_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
@@ -63,25 +68,43 @@ def _grid(sheet: Any, place: int, archive: ZipFile | None) -> Grid:
     rows, members = sheet.to_python(skip_empty_area=False), archive.namelist() if archive else []
     ranges = getattr(sheet, "merged_cell_ranges", None) or ()
     merged = [MergedRows(left, top + 1, bottom + 1) for (top, left), (bottom, _) in ranges if bottom > top]
-    uncalculated, member = {}, f"xl/worksheets/sheet{place + 1}.xml"
+    uncalculated = {}
     if archive and "content.xml" in members:
         merged = list(_merged_in_ods(archive.read("content.xml"), place))
-    # XlsxWriter calculates nothing. It stores 0, and asks whatever opens the file to calculate.
-    elif archive and member in members and b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml"):
-        uncalculated = _formulas_of_zeros(archive.read(member))
+    elif archive and "xl/workbook.xml" in members:
+        uncalculated = _formulas_of_zeros(_sheet_if_uncalculated(archive, sheet.name))
     return Grid(rows, range(1, len(rows) + 1), sheet.name, merged=merged, uncalculated=uncalculated)
+
+
+def _sheet_if_uncalculated(archive: ZipFile, name: str) -> bytes:
+    """A sheet's XML, if the workbook says that it was saved without calculating.
+
+    XlsxWriter stores 0 for each formula, and leaves the work to whatever opens the file or, in manual mode,
+    to the user.
+    """
+    book = fromstring(archive.read("xl/workbook.xml"))
+    if not any(
+        each.get("fullCalcOnLoad") in ("1", "true") or each.get("calcOnSave") in ("0", "false")
+        for each in book.iterfind("{*}calcPr")
+    ):
+        return b""
+    # A sheet's place does not give its file: chart sheets are numbered apart, and sheets can be moved.
+    ids = {each.get("name"): each.get(_SHEET_ID) for each in book.iterfind("{*}sheets/{*}sheet")}
+    links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next((each.get("Target", "") for each in links if each.get("Id") == ids.get(name)), "")
+    member = posixpath.join("xl", target).lstrip("/")
+    return archive.read(member) if member in archive.namelist() else b""
 
 
 def _formulas_of_zeros(sheet: bytes) -> dict[int, list[int]]:
     """The lines of the formulas, in each column where all of them have the value 0."""
-    lines: dict[bytes, list[int]] = {}
+    lines: dict[int, list[int]] = {}
     calculated = set()
-    for letters, line, value in _FORMULA.findall(sheet):
-        lines.setdefault(letters, []).append(int(line))
-        calculated |= {letters} if value != b"0" else set()
-    return {
-        column_number(letters.decode()): each for letters, each in lines.items() if letters not in calculated
-    }
+    for first, line, last, value in _FORMULA.findall(sheet):
+        for column in range(column_number(first.decode()), column_number((last or first).decode()) + 1):
+            lines.setdefault(column, []).append(int(line))
+            calculated |= {column} if value != b"0" else set()
+    return {column: each for column, each in lines.items() if column not in calculated}
 
 
 def _merged_in_ods(content: bytes, place: int) -> Iterator[MergedRows]:
