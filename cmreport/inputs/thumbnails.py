@@ -2,6 +2,7 @@
 
 import base64
 import os
+import warnings
 from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
@@ -18,6 +19,9 @@ from cmreport.results.notices import Notice, notice
 
 _SIDES, _MOST_BYTES = (128, 96, 64, 32), 4200
 """The first side, in pixels, at which a picture fits in so many bytes is taken."""
+_MOST_PIXELS = 20_000_000
+"""A picture is decoded whole, however small its file, and that takes up to 16 bytes a pixel."""
+_SAMPLED_SIDE = 2048
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP")
 _MAY_LEAVE = r"\.\.|^[/\\]|^[A-Za-z]:"
 
@@ -50,15 +54,22 @@ class PictureFolder:
         return path
 
     def thumbnail(self, name: str) -> str | None:
-        """A data URI, or None if there is no such picture."""
+        """A data URI, or None if there is no such picture or it is too large."""
         from PIL import Image
 
         path = self._find(name)
         try:
             if not path.is_file():
                 return None
-            with Image.open(path, formats=_FORMATS) as picture:
-                return _encoded(picture)
+            with (
+                warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+                Image.open(path, formats=_FORMATS) as picture,
+            ):
+                if not picture.info.get(
+                    "progressive"
+                ):  # Other JPEGs can be decoded at an eighth of the size.
+                    picture.draft(None, (_SIDES[0], _SIDES[0]))
+                return _encoded(picture) if picture.width * picture.height <= _MOST_PIXELS else None
         except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
             return None
 
@@ -84,6 +95,8 @@ def _encoded(picture: Any) -> str:
     from PIL import Image, ImageOps
 
     picture.draft(None, (_SIDES[0], _SIDES[0]))
+    # This works in every mode and copies nothing, so that the copies below are small.
+    picture.thumbnail((_SAMPLED_SIDE, _SAMPLED_SIDE), Image.Resampling.NEAREST, reducing_gap=None)
     picture = ImageOps.exif_transpose(picture)
     if picture.mode.startswith(("I", "F")):  # Scans have more than eight bits, which Pillow would clip.
         values = np.nan_to_num(np.asarray(picture, float), posinf=0, neginf=0)
