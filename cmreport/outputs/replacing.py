@@ -58,7 +58,9 @@ def locked(folder: Path) -> Iterator[None]:
                 with suppress(FileNotFoundError):  # A run that made the folder and failed has removed it.
                     lock.acquire()
             cleanup.callback(lock.release)
-        if isinstance(lock, filelock.UnixFileLock):  # The other kinds remove their file themselves.
+        # The other kinds remove their file themselves, and so did this one before filelock 3.29.5.
+        # A second removal would take the next run's lock away.
+        if isinstance(lock, filelock.UnixFileLock):
             cleanup.callback(_remove, folder / LOCK)
         cleanup.callback(_remove_temporary, folder)
         _remove_temporary(folder)

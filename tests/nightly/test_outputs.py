@@ -7,6 +7,7 @@ import signal
 import threading
 from pathlib import Path
 
+import filelock
 import pytest
 from typer.testing import CliRunner
 
@@ -14,7 +15,7 @@ import cmreport
 from cmreport import rendering
 from cmreport.cli.app import app
 from cmreport.errors import InputError, RunError
-from cmreport.outputs import left_over, write
+from cmreport.outputs import left_over, replacing, write
 from cmreport.outputs.recognising import NAMES
 from cmreport.outputs.replacing import LOCK, locked, replaced
 from tests.support import ROOT
@@ -123,6 +124,21 @@ def test_outputs_follow_the_umask(tmp_path):
     finally:
         os.umask(before)
     assert (tmp_path / "a").stat().st_mode & 0o777 == 0o640
+
+
+def test_a_run_that_ends_leaves_the_next_ones_lock_alone(tmp_path, monkeypatch):
+    second, remove = filelock.FileLock(tmp_path / LOCK), replacing._remove
+
+    def remove_and_be_overtaken(path):
+        remove(path)
+        second.acquire(timeout=0)
+
+    monkeypatch.setattr(replacing, "_remove", remove_and_be_overtaken)
+    with locked(tmp_path):
+        pass
+    with pytest.raises(filelock.Timeout):
+        filelock.FileLock(tmp_path / LOCK).acquire(timeout=0)
+    second.release()
 
 
 @pytest.mark.parametrize("first_fails", [False, True])
