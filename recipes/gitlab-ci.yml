@@ -4,6 +4,12 @@
 #
 # The history is a file in the project's package registry and not a cache, which may be lost at any time.
 # Each night adds a copy: the registry's cleanup policy says how many duplicates are kept.
+#
+# By default any Developer's job, on any branch, can replace that file. Under Settings > Packages and
+# registries, add a protection rule for the generic package cmreport-history that lets only Maintainers push,
+# and let a Maintainer own the schedule. A job has the rights of whoever started it, so read a request's
+# changes before you start its pipeline. If your GitLab cannot protect generic packages, point `project`
+# below at one where Developers are only Reporters, and add this one to its job token allowlist.
 .cmreport:
   image: python:3.12
   before_script:
