@@ -47,24 +47,27 @@ def init(
         encoding = encoding and encoding_name(encoding)
     except ValueError as error:
         raise FaultCode.BAD_OPTION.error(f"--encoding: {error}") from None
-    config = guess_config([path for file in files for path in matching_paths(file)], out.parent, encoding)
+    paths = [path for file in files for path in matching_paths(file)]
+    # `*.json` also matches the schema that an earlier `init` left.
+    config = guess_config([path for path in paths if path.name != SCHEMA_FILE] or paths, out.parent, encoding)
     if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
         _ask(config)
     text = _OPENING.format(schema=SCHEMA_FILE) + "\n".join(config.as_yaml()) + "\n"
     _create(out, text)
-    if not (schema_path := out.parent / SCHEMA_FILE).exists():
-        _create(schema_path, json_schema())
+    _create(out.parent / SCHEMA_FILE, json_schema(), may_exist=True)
     for line in text.splitlines()[2:]:
         say(f"  {line}")
     say(f"Wrote {out}. {SCHEMA_FILE}, beside it, gives editors completion.")
     _say_what_is_left(config, out)
 
 
-def _create(path: Path, text: str) -> None:
+def _create(path: Path, text: str, may_exist: bool = False) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         file = path.open("x", encoding="utf-8")
     except OSError as error:
+        if may_exist and isinstance(error, FileExistsError):
+            return
         raise FaultCode.BAD_OPTION.error(
             f"{path} cannot be written: {error.strerror}. Name another with --out."
         ) from None

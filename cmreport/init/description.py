@@ -90,6 +90,9 @@ def _task(config: Config, results: ResultsRecord) -> Facts:
 
 def _source(selection: Selection, flow: Flow | None) -> Facts:
     yield "file", f"{selection.sources.name}: {selection.sources.readers[0].layout}"
+    yield from (
+        ("note", each) for each in {reader.caveat: None for reader in selection.sources.readers} if each
+    )
     if flow:
         excluded = [f"{rows:,} {_REASONS[reason]}" for reason, rows in flow["excluded"].items()]
         yield "rows", ", ".join([f"{flow['read']:,} read", *excluded, f"{flow['used']:,} used"])

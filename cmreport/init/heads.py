@@ -9,14 +9,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from cmreport.init.columns import ColumnHead
 from cmreport.inputs.cells import as_strings
-from cmreport.inputs.columns.nested import structure
+from cmreport.inputs.columns.nested import reach, structure
 from cmreport.inputs.formats.base import Reader, no_rows
 from cmreport.inputs.formats.streams import COMPRESSED
 from cmreport.spelling import folded
+from cmreport.stats.base import Array
 
 _MOST_ROWS = 500_000
 _MOST_CELLS = 5_000_000
@@ -43,8 +45,13 @@ class KnownLayout:
     model_names: Sequence[ColumnHead] = ()
     resampled: ColumnHead | None = None
     """Numbers the times that a case was asked, as Inspect's `epoch` does."""
-    label_pattern: str = ""
-    """Picks the label out of a cell of the truth or the prediction."""
+    label_patterns: dict[ColumnHead, str] = field(default_factory=dict)
+    """Pick the label out of a cell of the truth or the prediction."""
+    label_map: dict[str, str] = field(default_factory=dict)
+    """Respells what those pick."""
+    status: ColumnHead | None = None
+    answered: Sequence[str] = ()
+    """The values of `status` on the rows where the request reached the model."""
     keys: dict[str, Any] = field(default_factory=dict)
     """More keys for the model."""
     doubt: str = ""
@@ -75,6 +82,12 @@ class TableHead:
     def rows(self) -> int:
         return len(self.columns[0].array)
 
+    @property
+    def is_unanswered(self) -> Array:
+        """The rows whose request failed, which says nothing of the model."""
+        status = self.known.status
+        return ~np.isin(status.cells, self.known.answered) if status else np.zeros(self.rows, bool)
+
     @cached_property
     def columns(self) -> list[ColumnHead]:
         width = len(self.reader.columns)
@@ -97,6 +110,11 @@ class TableHead:
         return next(
             (each for name in names for each in self.columns if folded(each.name) == folded(name)), None
         )
+
+    @staticmethod
+    def reached(column: ColumnHead, path: str) -> ColumnHead:
+        """What a dotted name reaches inside a column's cells."""
+        return ColumnHead(f"{column.name}.{path}", reach(column.array, path.split(".")).fill_null(""))
 
     def matching(self, pattern: str) -> list[ColumnHead]:
         return [each for each in self.columns if re.fullmatch(pattern, each.name)]

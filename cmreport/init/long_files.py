@@ -14,6 +14,7 @@ from cmreport.init.heads import TableHead
 from cmreport.init.ids import is_index
 from cmreport.init.proposal import Proposal
 from cmreport.init.words import REPEAT_KINDS, says, says_only
+from cmreport.inputs.formats.tool_logs import LOGGED_TABLE, TEST_CASE
 from cmreport.stats.base import Array
 
 _SPLITS = ("training", "validation", "test")
@@ -41,17 +42,26 @@ def row_layout(
     layout = RowLayout(has_ids=ids is not None and not ids.has_blanks and _has_one_truth(ids, truth))
     few_valued = [each for each in free if 1 < each.distinct <= MOST_MODELS and not each.has_blanks]
     split = next((each for each in few_valued if _held_out(each)), None)
-    few_valued = [each for each in few_valued if each is not split]
+    few_valued = [each for each in few_valued if each not in (split, table.known.status)]
     fold = next((each for each in few_valued if _names_folds(each)), None)
-    named = [each for each in few_valued if says_only(each.name, "model", *REPEAT_KINDS)]
+    named = [
+        each
+        for each in few_valued
+        if says_only(each.name, "model", *REPEAT_KINDS) or each.name == LOGGED_TABLE
+    ]
     separating = [each for each in (table.known.models, table.known.resampled) if each in few_valued] or named
     if ids and layout.has_ids:
-        separating = _telling_apart(ids, separating, few_valued) if not ids.is_unique else []
+        others = [] if table.known.models else few_valued
+        separating = _telling_apart(ids, separating, others) if not ids.is_unique else []
     elif not separating and truth is not None:
         separating = [each for each in few_valued if each is not fold and _repeats_the_truth(each, truth)][:1]
 
     kinds = {each: _kind_of_repeat(each, table, ids if layout.has_ids else None) for each in separating}
-    if repeat := next((each for each in separating if kinds[each]), None):
+    repeat = next((each for each in separating if kinds[each]), None)
+    if repeat and table.is_unanswered.any():
+        why = "Repeats must hold the same cases, and some failed. So a case's answers are pooled instead."
+        layout.keys.check("repeated_ids", "cluster", why)
+    elif repeat:
         why = f"Each {quoted(repeat.name)} is a repeat of one model. The kinds are {listed(REPEAT_KINDS)}."
         layout.keys.add("repeats", {"column": repeat.name, "kind": kinds[repeat]})
         if repeat is not table.known.resampled:
@@ -65,9 +75,10 @@ def row_layout(
             "repeated_ids", "first", "The first cases come again at the end, as when a batch is padded."
         )
     elif ids and layout.has_ids and count_distinct(ids, *explaining) < table.rows and not split:
-        layout.keys.check(
-            "repeated_ids", "cluster", "Ids repeat, and no column was found that tells their rows apart."
-        )
+        why = "Ids repeat, and no column was found that tells their rows apart."
+        if ids.name == TEST_CASE:
+            layout.keys.add("repeated_ids", "cluster", "A test that was repeated is no new case.")
+        layout.keys.check("repeated_ids", "cluster", why)
     layout.used = list(filter(None, [*separating, fold, split]))
     layout.models = _selections(table, [each for each in separating if each not in (repeat, fold)], split)
     is_design = any(says_only(each.name, "model", "fold", *REPEAT_KINDS) for each in free)
@@ -176,12 +187,19 @@ def _selections(
     rows = sorted(np.unique(combined(*columns), return_index=True)[1]) if columns else [0]
     namers = [each for each in table.known.model_names if each.distinct > 1]
     selections: list[tuple[list[str], Proposal]] = []
+    failed, status = int(table.is_unanswered.sum()), table.known.status
+    answered = {status.name: list(table.known.answered)} if status and failed else {}
     for row in rows[:MOST_MODELS]:
         where, keys = {each.name: each.ids[row].as_py() for each in columns}, Proposal()
-        if where or split:
-            keys.add("where", where | ({split.name: _held_out(split)} if split else {}))
+        if where or split or answered:
+            keys.add("where", where | answered | ({split.name: _held_out(split)} if split else {}))
+        if answered:
+            why = f"Leaves out failed or invalidated requests ({failed:,} in this file), but not refusals."
+            keys.doubt(why, "where")
         if split:
             keys.doubt("Only the held-out rows are evaluated.", "where")
+        if LOGGED_TABLE in where:
+            keys.doubt("The same cases come again, as when two tables are logged under one name.", "where")
         if len(rows) > MOST_MODELS and not selections:
             keys.doubt(f"These are the first {MOST_MODELS} of {len(rows):,} models.", "where")
         name = [

@@ -30,8 +30,10 @@ def model_keys(
         keys.add("prediction", model.prediction.spec, "A column of 0 and 1 for each label.")
     elif model.prediction and table.known.listed_scores:
         keys.add("scores", table.known.listed_scores, "Each cell lists every class with its score.")
-        reading = readings(model.prediction, truth.classes, truth.cells)[0]
-        if isinstance(reading.spec, dict) and "map" in reading.spec:
+        reading, *others = readings(model.prediction, truth.classes, truth.cells)
+        if reading.mark == "CHOOSE":
+            keys.choose("label_map", [each.spec["map"] for each in (reading, *others)], reading.why)
+        elif isinstance(reading.spec, dict) and "map" in reading.spec:
             keys.check("label_map", reading.spec["map"], "The truth spells these differently.")
         answers = reading.cells
     elif model.prediction:
@@ -39,6 +41,8 @@ def model_keys(
         answers = reading.cells
         if reading.is_free_text:
             top.check("missing_prediction", "wrong", "An answer that names no class counts as an error.")
+        if table.known.label_patterns and (answers == "").any():
+            choose_missing(top, table)
         if not model.is_named:
             keys.doubt("Its name does not say so, but it holds the truth's labels.", "prediction")
     if model.rivals:
@@ -51,8 +55,8 @@ def model_keys(
         answers = model.score.cells
     if answers is not None and truth.cells is not None and (doubt := _suspicion(answers, truth.cells, grade)):
         keys.doubt(doubt, "prediction", "scores")
-    if table.known.doubt:
-        keys.doubt(table.known.doubt, "prediction", "scores")
+    for doubt in filter(None, [table.known.doubt, table.reader.caveat]):
+        keys.doubt(doubt, "prediction", "scores")
     _add_missing(top, table, model, truth)
     return keys
 
@@ -66,8 +70,8 @@ def _add_prediction(
 ) -> LabelReading:
     if truth.is_multilabel:
         ways = [LabelReading(column.name, column.cells)]
-    elif table.known.label_pattern:
-        ways = [as_it_is(column, table.known.label_pattern)]
+    elif table.known.label_patterns:
+        ways = [as_it_is(column, table.known)]
     else:
         ways = readings(column, truth.classes, truth.cells)
     if grade and truth.cells is not None:  # The log's own grade settles which way it was read.
@@ -117,7 +121,8 @@ def _add_missing(top: Proposal, table: TableHead, model: ModelColumns, truth: Gu
     elif gaps:
         top.check("missing_values", sorted(gaps), "These seem to stand for no answer.")
     is_listed = truth.is_multilabel and isinstance(model.prediction, ColumnHead)
-    if gaps or any(each.has_blanks for each in (columns_of(model.score) if is_listed else model.columns)):
+    blank = [each for each in (columns_of(model.score) if is_listed else model.columns) if each.has_blanks]
+    if gaps or any(not table.known.status or (each.holds("") & ~table.is_unanswered).any() for each in blank):
         choose_missing(top, table)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from cmreport.errors import quoted
 from cmreport.init.columns import NOT_AVAILABLE, ColumnHead, translated
+from cmreport.init.heads import KnownLayout
 from cmreport.init.proposal import Mark
 from cmreport.init.words import words
 from cmreport.inputs.cells import LIST_SEPARATOR
@@ -38,11 +39,13 @@ def default_positive(classes: Sequence[str]) -> str | None:
     return next((pair[1] for pair in PAIRS if set(map(folded, classes)) <= set(pair)), None)
 
 
-def as_it_is(column: ColumnHead, pattern: str = "") -> LabelReading:
+def as_it_is(column: ColumnHead, known: KnownLayout | None = None) -> LabelReading:
     """The reading that needs no classes: plain, by a tool's pattern, or with `[0, 1, 0]` as the class 1."""
-    if pattern:
-        meant = {label: match[1] for label in column.labels if (match := re.search(pattern, label))}
-        return LabelReading({"column": column.name, "pattern": pattern}, translated(column.cells, meant))
+    if known and (pattern := known.label_patterns.get(column)):
+        picked = {label: match[1] if (match := re.search(pattern, label)) else "" for label in column.labels}
+        respelled = {each: known.label_map[each] for each in picked.values() if each in known.label_map}
+        spec = {"column": column.name, "pattern": pattern, **({"map": respelled} if respelled else {})}
+        return LabelReading(spec, translated(translated(column.cells, picked), respelled))
     rows = {label: re.findall(r"[\d.]+", label) for label in column.labels}
     is_one_hot = len({len(row) for row in rows.values()}) == 1 and all(
         re.fullmatch(rf"\[[01.,\s]+\]|[01.]+({LIST_SEPARATOR}[01.]+)+", label)

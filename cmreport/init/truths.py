@@ -145,7 +145,7 @@ def add_truth(keys: Proposal, top: Proposal, table: TableHead, is_test_set: bool
         why = "No column seems to hold the actual classes. Name the file that does, or set `truth`."
         top.choose("test_set", [{"file": "truth.csv", "truth": "label"}], why)
         return GuessedTruth()
-    truth, reading = found[0], as_it_is(found[0], table.known.label_pattern)
+    truth, reading = found[0], as_it_is(found[0], table.known)
     is_alone = len(table.columns) - len(id_columns(table)) == 1
     if len(found) > 1:
         keys.choose(
@@ -167,8 +167,14 @@ def add_truth(keys: Proposal, top: Proposal, table: TableHead, is_test_set: bool
         classes = sorted({label for labels in lists for label in labels}, key=natural_key)
         return GuessedTruth(truth, classes, is_multilabel=True, separator=separator)
     if not isinstance(reading.spec, str):
+        if (reading.cells == "").any():
+            _choose_missing_truth(top)
         return GuessedTruth(truth, sorted(set(reading.cells) - {""}, key=natural_key), reading.cells)
     return _without_padding(top, truth, predictions)
+
+
+def _choose_missing_truth(top: Proposal) -> None:
+    top.choose("missing_truth", ["drop"], "Some cases have no truth. Fill it in, or leave them out.")
 
 
 def _without_padding(top: Proposal, truth: ColumnHead, predictions: Sequence[ColumnHead]) -> GuessedTruth:
@@ -184,7 +190,7 @@ def _without_padding(top: Proposal, truth: ColumnHead, predictions: Sequence[Col
         )
         top.add("missing_truth", "drop", "Leaves those rows out.")
     elif truth.has_blanks:
-        top.choose("missing_truth", ["drop"], "Some cases have no truth. Fill it in, or leave them out.")
+        _choose_missing_truth(top)
     commonest = Vocabulary()
     for label, _ in truth.labels.most_common():
         commonest.add(commonest.find(label) or label)

@@ -37,7 +37,7 @@ def test_lm_evaluation_harness_choices(target):
     records = [
         {"doc_id": number, "doc": {"label": target(truth)}, "target": target(truth)}
         | {"resps": [[each] for each in likelihoods[said]], "filtered_resps": likelihoods[said]}
-        | {"acc": float(truth == said), "acc_norm": 1.0}
+        | {"acc": float(truth == said), "acc_norm": float(truth == said)}
         for number, (truth, said) in enumerate(CASES)
     ]
     assert "CHECK" not in runs_as_it_is(write_records("samples.jsonl", records))

@@ -8,17 +8,18 @@ import pyarrow as pa
 from cmreport.init.class_columns import highest
 from cmreport.init.columns import ColumnHead
 from cmreport.init.heads import KnownLayout, TableHead
+from cmreport.inputs.columns.nested import is_ranking
 
 _MAKER = "a Hugging Face pipeline"
 
 
 def recognise(table: TableHead) -> KnownLayout | None:
     names = {each.name for each in table.columns}
-    if {"sequence", "labels.0", "scores.0"} <= names:  # Zero-shot, with the best label first.
-        others = [
-            each for each in table.columns if not each.name.startswith(("sequence", "labels", "scores"))
-        ]
-        return KnownLayout(_MAKER, truths=others, prediction=table.column("labels.0"))
+    for ranked in table.matching(r"(.+\.)?labels"):  # Zero-shot, with the best label first.
+        own = [ranked.name.removesuffix("labels") + key for key in ("labels", "scores", "sequence")]
+        if (scores := table.column(own[1])) and all(map(is_ranking, ranked.first_texts, scores.first_texts)):
+            others = [each for each in table.columns if not each.name.startswith(tuple(own))]
+            return KnownLayout(_MAKER, others, table.reached(ranked, "0"), listed_scores=scores.name)
     for first in table.matching(r".+\.0\.label"):
         if f"{(parent := first.name.removesuffix('.0.label'))}.0.score" in names:
             return _listed(table, parent)
@@ -40,8 +41,11 @@ def _listed(table: TableHead, parent: str) -> KnownLayout:
     labels, scores = (table.matching(rf"{re.escape(parent)}\.\d+\.{key}") for key in ("label", "score"))
     others = [each for each in table.columns if not f"{each.name}.".startswith(f"{parent}.")]
     best = highest(scores)
-    if not best.any():
+    classes = {label for each in labels for label in each.labels}
+    is_whole = len(classes) == len(labels) > 1 and np.allclose(
+        sum(each.numbers for each in scores), 1, atol=1e-3
+    )
+    if not (best.any() or is_whole):  # Only the best few.
         return KnownLayout(_MAKER, truths=others, prediction=labels[0])
-    # Every class is listed in one order, and not the best first.
     winners = ColumnHead(parent, pa.array([labels[place].ids[row].as_py() for row, place in enumerate(best)]))
     return KnownLayout(_MAKER, truths=others, prediction=winners, listed_scores=parent)

@@ -1,6 +1,7 @@
 """Inspect's logs: the `samples` of a JSON log, or an `.eval` archive."""
 
 from cmreport.init.heads import KnownLayout, TableHead
+from cmreport.inputs.formats.tool_logs import COMPLETED, SAMPLE_STATUS
 
 
 def recognise(table: TableHead) -> KnownLayout | None:
@@ -17,5 +18,7 @@ def recognise(table: TableHead) -> KnownLayout | None:
         prediction=answer if answer and answer.first_texts else reply,
         id=ids,
         grade=grades[0] if grades else None,
+        status=table.column(SAMPLE_STATUS),
+        answered=[COMPLETED],
         resampled=table.column("epoch"),
     )

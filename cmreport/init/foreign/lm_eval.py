@@ -10,6 +10,12 @@ def recognise(table: TableHead) -> KnownLayout | None:
     choices = [each for each in table.matching(r"filtered_resps\.\d+\.0") if each.is_numeric]
     is_choice = len(choices) > 1
     uneven = "Some questions have fewer choices, and so no score for the others. Keep one size with `where`."
+    grade = table.column("acc", "exact_match")
+    doubts = [uneven] * any(each.has_blanks for each in choices) + [
+        f"This gives the log's acc, not its {each.name} of {each.numbers.mean():.1%}."
+        for each in table.matching(r"acc_\w+")
+        if grade and each.is_numeric and (each.numbers != grade.numbers).any()
+    ]
     return KnownLayout(
         "lm-evaluation-harness",
         # `target` may be the right choice's text. Its number is then in the document.
@@ -17,7 +23,7 @@ def recognise(table: TableHead) -> KnownLayout | None:
         prediction=None if is_choice else first,
         class_scores=choices if is_choice else (),
         id=ids,
-        grade=table.column("acc", "exact_match"),
+        grade=grade,
         keys={"score_type": "logit"} if is_choice else {},
-        doubt=uneven if any(each.has_blanks for each in choices) else "",
+        doubt=" ".join(doubts),
     )

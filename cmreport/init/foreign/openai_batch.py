@@ -5,10 +5,11 @@ from cmreport.init.heads import KnownLayout, TableHead
 
 def recognise(table: TableHead) -> KnownLayout | None:
     ids = table.column("custom_id")
-    # Chat completions, completions and responses.
-    texts = table.matching(
-        r"response\.body\.(choices\.0\.(message\.content|text)|output\.\d+\.content\.0\.text)"
-    )
-    return (
-        KnownLayout("OpenAI's Batch API", truths=[], prediction=texts[0], id=ids) if ids and texts else None
-    )
+    text = table.column("response.body.choices.0.message.content", "response.body.choices.0.text")
+    if not text and (items := table.column("response.body.output")):
+        # In the Responses API, reasoning and calls of tools may come before the message.
+        text = table.reached(items, "message.content.output_text.text")
+    if not (ids and text):
+        return None
+    status = table.column("response.status_code")
+    return KnownLayout("OpenAI's Batch API", [], text, id=ids, status=status, answered=["200"])

@@ -1,6 +1,11 @@
 """Weka's predictions as CSV. A label follows its number, as in `2:versicolor`."""
 
+import re
+
 from cmreport.init.heads import KnownLayout, TableHead
+
+_PLAIN, _QUOTED = r"^\s*\d+:(.+)", r"^\s*\d+:'?((?:[^?]|\?\S).*?)'?\s*$"
+"""The truth is quoted and escaped, as in `1:'red oak'`. An unknown one is `1:?`, and does not match."""
 
 
 def recognise(table: TableHead) -> KnownLayout | None:
@@ -8,7 +13,14 @@ def recognise(table: TableHead) -> KnownLayout | None:
     if not (table.column("inst#") and actual and predicted):
         return None
     # `prediction` is the probability of the predicted class, and `inst#` starts again in each fold.
-    is_numbered = all(":" in label for label in actual.labels)
+    if not all(":" in label for label in actual.labels):
+        return KnownLayout("Weka", [actual], predicted)
+    has_quotes = any(re.fullmatch(r"\d+:'.*'", label) for label in predicted.labels)
+    escaped = [found[1] for label in actual.labels if (found := re.fullmatch(r"\d+:'(.*\\.*)'", label))]
     return KnownLayout(
-        "Weka", truths=[actual], prediction=predicted, label_pattern=r"^\d+:(.+)" * is_numbered
+        "Weka",
+        [actual],
+        predicted,
+        label_patterns={actual: _QUOTED, predicted: _QUOTED if has_quotes else _PLAIN},
+        label_map={each: re.sub(r"\\(.)", r"\1", each) for each in escaped},
     )

@@ -1,5 +1,6 @@
 """Columns derived from another: by a dotted name, `pattern`, `map` or `find`, or as one class's score."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -177,6 +178,26 @@ def _as_whole_word(label: str) -> str:
     if label[0].isdigit():  # Not the 5 of 0.5 or of -5.
         before += r"(?<!\d[.,])(?<!\s-)(?<!^-)"
     return before + body + after + r"(?![.,]\d)" * label[-1].isdigit()
+
+
+@dataclass(eq=False)
+class LabelledScores(DerivedColumn):
+    """Lists of scores in order of rank, as mappings. The column `labels` says whose each score is."""
+
+    labels: str
+
+    def made_from(self, array: Any, shared: dict[Any, Any]) -> Any:
+        cells = []
+        for row, (labels, scores) in enumerate(
+            zip(*map(nested.values_of, (shared[self.labels], array)), strict=True)
+        ):
+            names, numbers = list(map(str, nested.structure(labels) or ())), nested.by_class(scores) or ()
+            if not len(set(names)) == len(names) == len(numbers):
+                raise BadCell(
+                    row, f"has {len(numbers):,} scores for {len(set(names)):,} labels. Give one each."
+                )
+            cells.append(json.dumps(dict(zip(names, numbers, strict=True)), default=str) if names else "")
+        return pa.array(cells, pa.large_string())
 
 
 @dataclass(eq=False)

@@ -109,6 +109,15 @@ def per_class_columns(
     A pattern passes over the `reserved` columns, which have another use.
     """
     sources = selection.sources
+    for name in spec.values() if isinstance(spec, dict) else [spec]:
+        outer, _, place = name.rpartition(".")
+        is_place = place.isdecimal() or place == CLASS_SLOT
+        if is_place and folded(outer) in sources.columns and sources.ranked_labels(folded(outer)):
+            raise FaultCode.AMBIGUOUS_LAYOUT.at(
+                selection.name,
+                f"the lists in {quoted(outer)} are in order of rank, so a place in them is no class. "
+                f"Set `{key}` to {quoted(outer)} alone.",
+            )
     if isinstance(spec, dict):
         columns = {
             label: ColumnRef(selection, find_column(sources, name, key)) for label, name in spec.items()

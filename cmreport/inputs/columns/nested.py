@@ -38,6 +38,9 @@ def structure(value: Any) -> Any:
     if LIST_SEPARATOR in value:
         return value.split(LIST_SEPARATOR)
     fenced = _FENCED.findall(value)
+    if fenced and value.startswith(("{", "[")):  # The fence may be inside one of a record's own texts.
+        with suppress(ValueError, RecursionError):
+            return _DECODER.decode(value)
     text = _NUMPY_SCALAR.sub(r"\1", fenced[-1] if fenced else value)
     start = min((place for place in map(text.find, "{[") if place >= 0), default=-1)
     if start < 0 and not text.lstrip().startswith("("):
@@ -66,15 +69,25 @@ def _printed_by_numpy(text: str) -> list[Any] | None:
 
 
 def follow(value: Any, steps: Sequence[str]) -> Any:
-    """What is at the end of some keys and list positions, or None."""
-    for step in steps:
+    """What is at the end of some keys, list positions and types of list items, or None."""
+    for place, step in enumerate(steps):
         found = structure(value)
-        if isinstance(found, dict):
+        # A reader gives a list of one record as that record. Its type may also be a key: `text.text`.
+        if not place and _has_type(found, step) and (step not in found or step in steps[1:2]):
+            value = found
+        elif isinstance(found, dict):
             alike = (item for key, item in found.items() if folded(str(key)) == folded(step))
             value = found[step] if step in found else next(alike, None)
-        else:
-            value = found[int(step)] if found and _is_index(step) and int(step) < len(found) else None
+        elif _is_index(step):
+            value = found[int(step)] if found and int(step) < len(found) else None
+        else:  # A model's reply lists parts of several types, in no fixed places.
+            parts = filter(None, map(structure, reversed(found or ())))
+            value = next((each for each in parts if _has_type(each, step)), None)
     return value
+
+
+def _has_type(part: Any, name: str) -> bool:
+    return isinstance(part, dict) and part.get("type") == name
 
 
 def _is_index(step: str) -> bool:
@@ -169,6 +182,15 @@ def by_class(value: Any) -> Any:
     ):
         return {str(label): score for label, score in pairs}
     return {str(key): item for key, item in found.items()} if isinstance(found, dict) else found
+
+
+def is_ranking(labels: Any, scores: Any) -> bool:
+    """Whether two cells list labels and their scores with the highest first, as zero-shot pipelines do."""
+    names, numbers = structure(labels), by_class(scores)
+    with suppress(TypeError, ValueError):
+        numbers = list(map(float, numbers))
+        return isinstance(names, list) and len(names) == len(numbers) > 1 and numbers == sorted(numbers)[::-1]
+    return False
 
 
 def _first(record: dict[Any, Any], keys: Sequence[str]) -> Any:

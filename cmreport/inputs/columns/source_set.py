@@ -1,6 +1,7 @@
 """Sources that are read as one table, and their columns by name."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,12 +17,15 @@ from cmreport.inputs.columns.derived import (
     DerivedColumn,
     FoundClass,
     InnerValue,
+    LabelledScores,
     MappedIds,
     PatternMatch,
 )
 from cmreport.inputs.formats.base import Batch, Reader
 from cmreport.spelling import folded
 from cmreport.stats.base import Array
+
+_PROBED_ROWS = 200
 
 
 class NamedBatch(NamedTuple):
@@ -124,6 +128,8 @@ class SourceSet:
 
     def class_scores(self, column: str, steps: Sequence[str]) -> tuple[dict[str, str], bool]:
         """A derived column for each score in a cell, by its key or place, and whether the cells are lists."""
+        if labels := self.ranked_labels(column):
+            column = self._add(LabelledScores(column, self.heading(column), labels))
         cells = (nested.by_class(each) for each in self._values(column))
         first, heading = next(filter(None, cells), None), self.heading(column)
         if first is None:
@@ -136,6 +142,24 @@ class SourceSet:
             )
             for place, name in enumerate(names)
         }, isinstance(members, int)
+
+    def ranked_labels(self, column: str) -> str | None:
+        """For a column `scores` whose lists are in order of rank: the column `labels` that names them."""
+        name = folded(self.heading(column))
+        if (
+            not name.endswith("scores")
+            or (labels := self.find(name.removesuffix("scores") + "labels")) is None
+        ):
+            return None
+        rows = islice(zip(self._values(labels), self._values(column), strict=False), _PROBED_ROWS)
+        return labels if {nested.is_ranking(*row) for row in rows if row[1]} == {True} else None
+
+    def _origins(self, column: str) -> list[str]:
+        """All the source's own columns that this one needs."""
+        if (derived := self.derived.get(column)) is None:
+            return [column]
+        beside = self._origins(derived.labels) if isinstance(derived, LabelledScores) else []
+        return [*self._origins(derived.parent), *beside]
 
     def example_cells(self, column: str) -> str:
         """A sentence with the first few cells of a column."""
@@ -189,7 +213,7 @@ class SourceSet:
     ) -> dict[int, bool]:
         """The file's own columns that the wanted ones need, by their places."""
         origins = {name: is_coded for name, is_coded in wanted.items() if name not in self.derived}
-        origins |= {self.origin(name): False for name in wanted if name in self.derived}
+        origins |= {own: False for name in wanted if name in self.derived for own in self._origins(name)}
         known = {*places, *map(folded, reader.source.parts), *self.optional}
         if absent := [name for name in origins if name not in known]:
             raise FaultCode.MISSING_COLUMN.error(
@@ -209,7 +233,9 @@ class SourceSet:
             return made[name]
         if derived := self.derived.get(name):
             parent = self._column_of(reader, places, batch, derived.parent, made)
-            if not (pa.types.is_nested(parent.type) and isinstance(derived, InnerValue | ClassScore)):
+            if isinstance(derived, LabelledScores):
+                self._column_of(reader, places, batch, derived.labels, made)
+            elif not (pa.types.is_nested(parent.type) and isinstance(derived, InnerValue | ClassScore)):
                 _require_flat(reader, parent, self.heading(derived.parent))
             try:
                 made[name] = derived.made_from(parent, made)

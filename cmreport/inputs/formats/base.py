@@ -25,6 +25,15 @@ class Batch(NamedTuple):
         return Batch({column: array.take(rows) for column, array in self.arrays.items()}, self.records[rows])
 
 
+class MixedRows(NamedTuple):
+    """Rows that are not simply one model's cases, and the column by which a config says what they are."""
+
+    problem: str
+    column: str
+    row_ids: tuple[str | None, ...] = ()
+    """If given, any `id` but these will do as well."""
+
+
 class Reader(ABC):
     """Reads one source. It holds no open handle, so it can read twice, or be sent to another process."""
 
@@ -33,6 +42,9 @@ class Reader(ABC):
     """How the file is read, for `cmreport check`."""
     note = ""
     """What to add when a column is not found."""
+    caveat = ""
+    """Why the tool that wrote it may give another result, for `cmreport check` and `init`."""
+    mixed_rows: MixedRows | None = None
     has_header = True
     has_lists = False
     """Whether a cell can hold a real list, so that several labels need no `label_separator`."""

@@ -7,9 +7,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from cmreport.errors import FaultCode, quoted
 from cmreport.inputs.formats.json_records import JsonReader, parse_json
 from cmreport.inputs.formats.streams import reading_as
+from cmreport.inputs.formats.tool_logs import check_inspect_header, mark_inspect_samples
 from cmreport.inputs.sources.base import Source
 
 _ZSTANDARD = 93
@@ -27,12 +27,9 @@ class InspectReader(JsonReader):
             # A sample that was tried again is in the archive twice, and the later one counts.
             members = {each.filename: each for each in log.infolist()}
             header = members.get("header.json")
-            status = parse_json(_content(file, log, header)).get("status") if header else "started"
-            if status != "success":
-                raise FaultCode.UNREADABLE_FILE.error(
-                    f"{self.name} has the status {quoted(status)}, so it lacks some samples. "
-                    "Let it finish, or run `inspect eval-retry`."
-                )
+            self.caveat = check_inspect_header(
+                self.name, parse_json(_content(file, log, header)) if header else {"status": "started"}
+            )
             samples = [
                 {
                     key: value
@@ -42,6 +39,7 @@ class InspectReader(JsonReader):
                 for name, member in members.items()
                 if name.startswith("samples/") and name.endswith(".json")
             ]
+            self.mixed_rows = mark_inspect_samples(samples)
             # They are stored in the order in which they finished.
             return sorted(samples, key=lambda each: (int(each["epoch"]), each["id"].zfill(20)))
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 from cmreport.config.sources import SourceKeys
 from cmreport.errors import FaultCode, InputError, listed, quoted
 from cmreport.inputs.cells import LIST_SEPARATOR, NUMBERS_AS_TEXT
+from cmreport.inputs.formats import tool_logs
 from cmreport.inputs.formats.base import BATCH_ROWS, Reader, empty_source
 from cmreport.inputs.formats.headers import HeaderTest
 from cmreport.inputs.formats.streams import has_extension, open_text
@@ -59,6 +60,9 @@ class JsonReader(Reader):
             if getattr(error, "msg", "") == "Extra data" or not text.strip():
                 return None
             raise self._invalid(error, getattr(error, "lineno", 1)) from error
+        if is_inspect := tool_logs.is_inspect_document(document):
+            self.caveat = tool_logs.check_inspect_header(self.name, document)
+            key = key or "samples"
         if key is not None and (
             found := _follow(document, (key,)) or _follow(document, tuple(key.split(".")))
         ):
@@ -69,11 +73,15 @@ class JsonReader(Reader):
             raise FaultCode.AMBIGUOUS_LAYOUT.error(
                 f"{self.name} has the keys {listed(document)}. Set `records` to the one that holds the cases."
             )
+        if isinstance(document, list):
+            document = list(map(tool_logs.as_record, document))
         if not isinstance(document, list) or not all(isinstance(record, dict) for record in document):
             raise FaultCode.UNREADABLE_FILE.error(
                 f'{self.name} is not an array of records, such as [{{"y_true": 1, "y_pred": 0}}]. '
                 "Check `records`."
             )
+        mark = tool_logs.mark_inspect_samples if is_inspect else tool_logs.mark_promptfoo_tests
+        self.mixed_rows = mark(document)
         return document
 
     def _from_columns_and_data(self, document: dict[str, Any]) -> list[Any] | None:
@@ -98,6 +106,8 @@ class JsonReader(Reader):
         records = [dict(zip(names, row, strict=True)) for row in rows]
         if isinstance(index := document.get("index"), list) and len(index) == len(rows):
             records = [{"": label} | record for label, record in zip(index, records, strict=True)]
+        else:
+            self.mixed_rows = tool_logs.mark_appended_tables(records)
         return records
 
     def _invalid(self, error: Exception, line: int) -> InputError:
@@ -122,6 +132,8 @@ class JsonReader(Reader):
                 characters += sum(map(len, lines))
                 self.share_read = min(characters / (self.source.size or 1), 1)
                 if records := self._records(lines, lines_read + 1):
+                    mixed_rows = tool_logs.mark_promptfoo_tests(records)
+                    self.mixed_rows = self.mixed_rows if lines_read else mixed_rows
                     yield records
                 lines_read += len(lines)
 
@@ -137,7 +149,7 @@ class JsonReader(Reader):
 
     def _record(self, number: int, line: str) -> Any:
         try:
-            record = parse_json(line)
+            record = tool_logs.as_record(parse_json(line))
         except (json.JSONDecodeError, RecursionError) as error:
             raise self._invalid(error, number) from error
         if not isinstance(record, dict):
