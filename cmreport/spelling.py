@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))(?:\.0+|,00?)", re.ASCII)
+_DECIMAL_ZERO = re.compile(r"-?0E-\d+", re.ASCII)
+"""As Python and Java print a decimal zero that has over six places."""
 _EXPONENT = re.compile(r"-?\d\.\d+e\+\d\d", re.ASCII)
 
 
@@ -19,6 +21,8 @@ def canonical(spelling: str) -> str:
     label = tidy(spelling)
     if whole := _WHOLE.fullmatch(label):
         return "0" if whole[1] == "-0" else whole[1]
+    if _DECIMAL_ZERO.fullmatch(label):
+        return "0"
     if _EXPONENT.fullmatch(label) and float(label).is_integer() and abs(float(label)) < 1e15:
         return str(int(float(label)))
     return label

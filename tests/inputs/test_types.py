@@ -251,3 +251,10 @@ def test_ids_match_however_a_decimal_was_printed():
     write("m.csv", "id,y_pred / 007,b / 2.001,a / 10,b / 0,a")
     cases = read(one_model("m.csv", {"test_set": {"file": "truth.csv"}})).cases["m"]
     assert cases.truth.tolist() == cases.prediction.tolist() == [0, 1, 0, 1]
+
+
+def test_a_decimal_zero_that_became_text_is_the_class_0():
+    zero, one = Decimal("0.0000000000"), Decimal("1.0000000000")
+    mixed = pd.DataFrame({"y_true": [zero, one, "0"], "y_pred": [0, 1, 0]})
+    for file in (mixed, write("m.csv", mixed.to_csv(index=False))):
+        assert list(read(one_model(file)).classes.names) == ["0", "1"]

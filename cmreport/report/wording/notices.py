@@ -184,8 +184,9 @@ def sentence(view: View, notice: Notice) -> str:
             )
         case "pictures_missing":
             return ngettext(
-                "The picture of {count} case that is shown is missing or cannot be read: {files}.",
-                "The pictures of {count} cases that are shown are missing or cannot be read, as {files} is.",
+                "The picture of {count} case that is shown is missing, too large or unreadable: {files}.",
+                "The pictures of {count} cases that are shown are missing, too large or unreadable, "
+                "as {files} is.",
                 count,
                 **slots,
             )
