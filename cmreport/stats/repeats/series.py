@@ -6,6 +6,7 @@ from math import nan
 from cmreport.stats.base import Difference, Estimate
 from cmreport.stats.batches import compare_all
 from cmreport.stats.estimators.of_all_classes import Hits
+from cmreport.stats.few_errors import allowing_for_unseen_errors
 from cmreport.stats.metrics.declaration import Metric
 from cmreport.stats.metrics.registry import CONSISTENCY
 from cmreport.stats.repeats.folds import compare_folds, measure_folds
@@ -22,6 +23,14 @@ from cmreport.stats.sample import Pair
 
 
 def measure_series(series: Series, metrics: Sequence[Metric], by_class: bool) -> Measurements[Estimate]:
+    measured = _measure(series, metrics, by_class)
+    found = allowing_for_unseen_errors(
+        measured.found, series, metrics, lambda other, wanted: _measure(other, wanted, by_class).found
+    )
+    return measured._replace(found=found)
+
+
+def _measure(series: Series, metrics: Sequence[Metric], by_class: bool) -> Measurements[Estimate]:
     usual = _usual(metrics)
     measured = (measure_folds if series.folds else measure_repeats)(series, usual, by_class)
     if (flags := series.consistent) is not None and len(usual) < len(metrics):
