@@ -16,8 +16,11 @@ from cmreport.stats.base import TOLERANCE, Array, Counts, MetricContext
 from cmreport.stats.counts.tally import Tally
 from cmreport.stats.estimators.of_tables import Proportion
 from cmreport.stats.metrics.registry import metric_of
+from cmreport.stats.repeats.means import Series
+from cmreport.stats.repeats.series import measure_series
 from cmreport.stats.sample import as_counts
 from cmreport.stats.scores.ranking import Ranking, distinct
+from cmreport.stats.shapes import make_sample
 from cmreport.stats.uncertainty.intervals import proportion_interval
 
 TARGETS = {"sensitivity": "highest", "npv": "highest", "specificity": "lowest", "precision": "lowest"}
@@ -98,20 +101,22 @@ def meet_target(
     if on_bound and not is_plain and not np.isnan(best):
         # Clusters and heavy cells widen an interval, so only thresholds that pass without them are checked.
         return _meet_reported_bound(
-            ranking, context, share, target, tried[values >= min(target, best) - TOLERANCE]
+            ranking, context, key, target, tried[values >= min(target, best) - TOLERANCE]
         )
     met = tried[values >= target - TOLERANCE]
     return Choice(float(met[0]) if len(met) else None, best)
 
 
 def _meet_reported_bound(
-    ranking: Ranking, context: MetricContext, share: Proportion, target: float, thresholds: Array
+    ranking: Ranking, context: MetricContext, key: str, target: float, thresholds: Array
 ) -> Choice:
     """Try `thresholds` in order: all of a few; of many, ever longer strides, then bisect the last one."""
+    binary = MetricContext(level=context.level, proportion_method=context.proportion_method)
 
     def bound(threshold: float) -> float:
-        tally = Tally.of_flags([[ranking.truth, ranking.scores >= threshold]], ranking.design)
-        return float(share.with_interval(tally, context).low[0])
+        columns = {"truth": ranking.truth, "prediction": ranking.scores >= threshold}
+        sample = make_sample(columns, "raw", ranking.design, binary)
+        return measure_series(Series([""], [sample]), [metric_of(key)], False).found[key, None].low
 
     ends = np.arange(1, len(thresholds) + 1)
     if len(thresholds) > _MOST_SLOW_TRIES:
