@@ -70,7 +70,8 @@ def risen(before, after):
 
 
 @pytest.mark.parametrize(
-    ("design", "classes"), [*((each, 2) for each in DESIGNS), ("clusters", 3), ("retrained", 3), ("bootstrap", 3)]
+    ("design", "classes"),
+    [*((each, 2) for each in DESIGNS), ("clusters", 3), ("retrained", 3), ("bootstrap", 3)],
 )
 def test_errors_never_give_a_better_bound_than_none(design, classes):
     frame, rng = study(design, classes), np.random.default_rng(0)

@@ -6,9 +6,9 @@ from math import nan
 from cmreport.stats.base import Difference, Estimate
 from cmreport.stats.batches import compare_all
 from cmreport.stats.estimators.of_all_classes import Hits
-from cmreport.stats.few_errors import allowing_for_unseen_errors
 from cmreport.stats.metrics.declaration import Metric
 from cmreport.stats.metrics.registry import CONSISTENCY
+from cmreport.stats.repeats.few_errors import allowing_for_unseen_errors
 from cmreport.stats.repeats.folds import compare_folds, measure_folds
 from cmreport.stats.repeats.means import (
     Found,
