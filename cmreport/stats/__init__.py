@@ -1,8 +1,8 @@
 """Arrays in, numbers out. Each part uses only those listed after it.
 
-- `repeats/`: means over seeds, readers or folds, and the noise between nights.
-- `batches`, `engine`, `bootstrap`: run any metrics over a sample or a pair of samples.
 - `thresholds`: choosing a threshold.
+- `repeats/`: means over seeds, readers or folds, bounds when errors are few, and the noise between nights.
+- `batches`, `engine`, `bootstrap`: run any metrics over a sample or a pair of samples.
 - `metrics/`: each metric's declaration, which names its formula and its estimator.
 - `estimators/`, `curves`: how each kind of metric gets its interval and its test; the points of the plots.
 - `resampled`, `shapes`: a sample in the bootstrap; what differs with the layout of its answers.
