@@ -11,7 +11,8 @@ from scipy import stats
 from cmreport import InputError
 from cmreport.history import writing
 from cmreport.report.wording import gates as wording
-from cmreport.stats.repeats.nights import nightly_deviation
+from cmreport.stats.base import Difference
+from cmreport.stats.repeats.nights import nightly_noise, widened
 from cmreport.verification import verify
 from tests.nightly.support import STEADY, binary_rows
 from tests.support import notice_codes, row
@@ -76,8 +77,43 @@ def test_a_bad_night_or_a_new_recipe_hardly_widens_the_noise(size, fault):
         changed = values - 30 * (
             np.arange(size) == size // 2 if fault == "one night" else np.arange(size) > 2
         )
-        ratios.append(nightly_deviation(np.diff(changed), 0)[0] / nightly_deviation(np.diff(values), 0)[0])
+        after, before = (
+            nightly_noise(np.diff(each), np.ones(size, bool), 0)[1] for each in (changed, values)
+        )
+        ratios.append(after[0] / before[0])
     assert 0.8 < np.median(ratios) < 1.2
+
+
+def blocked_nights(values, case_error=0.25):
+    """A fresh history against the last night that passed, where the cases alone show almost any change."""
+    passed, half = np.ones(len(values), bool), 1.96 * case_error
+    for tonight in range(1, len(values)):
+        change = values[tonight] - values[np.flatnonzero(passed[:tonight])[-1]]
+        found = Difference(change, change - half, change + half, 2 * stats.norm.sf(abs(change) / case_error))
+        if noise := nightly_noise(np.diff(values[:tonight]), passed[:tonight], case_error)[1]:
+            found = widened(found, 2 * noise[0] ** 2, noise[1], 0.95, 0)
+        passed[tonight] = change > 0 or found.p_value >= 0.05
+    return ~passed
+
+
+def test_a_fresh_history_seldom_blocks_from_its_sixth_night():
+    histories = np.random.default_rng(0).standard_normal((100, 14))
+    assert np.mean([blocked_nights(each)[5:] for each in histories]) <= 0.06
+
+
+@pytest.mark.parametrize("first_bad", [2, 5])
+def test_a_lasting_drop_in_a_fresh_history_goes_on_blocking(first_bad):
+    histories = np.random.default_rng(1).standard_normal((30, 12)) - 10 * (np.arange(12) >= first_bad)
+    assert np.mean([blocked_nights(each)[first_bad:].all() for each in histories]) >= 0.8
+
+
+def test_a_lucky_first_night_does_not_block_for_ever(nights):
+    for errors in (40, 130, 90, 150, 110):
+        assert nights.run(night(errors), gates=NOISY, against="last_passed", first_run=True).passed == (
+            errors == 40
+        )
+    (gate,) = nights.run(night(120), gates=NOISY, against="last_passed").gates
+    assert (gate["status"], gate["noise"]["nights"]) == ("passed", 5)
 
 
 def test_noise_goes_only_with_a_test(nights):

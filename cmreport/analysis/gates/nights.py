@@ -17,7 +17,7 @@ from cmreport.errors import InputError
 from cmreport.results.rows import GateRow, NightlyNoise
 from cmreport.stats.base import Difference
 from cmreport.stats.metrics.declaration import Key
-from cmreport.stats.repeats.nights import FEWEST_NIGHTS, nightly_deviation, widened, without_broken_nights
+from cmreport.stats.repeats.nights import nightly_noise, widened
 from cmreport.stats.uncertainty.intervals import critical
 
 
@@ -74,11 +74,8 @@ class Nights:
         changes, errors, *passed = np.reshape(list(self._changes(group, key)), (-1, 4)).T
         known = errors[~np.isnan(errors)]
         case_error = float(np.median(known)) if len(known) else 0.0
-        changes = without_broken_nights(changes, np.append(passed[0][:1], passed[1]) == 1, case_error)
-        nights = len(changes) + bool(len(changes))
-        if nights < FEWEST_NIGHTS:
-            return {"nights": nights, "deviation": None, "freedom": None}
-        deviation, freedom = nightly_deviation(changes, case_error)
+        nights, found = nightly_noise(changes, np.append(passed[0][:1], passed[1]) == 1, case_error)
+        deviation, freedom = found or (None, None)
         return {"nights": nights, "deviation": deviation, "freedom": freedom}
 
     def _changes(self, group: GroupKey | None, key: Key) -> Iterator[tuple[float, float, bool, bool]]:

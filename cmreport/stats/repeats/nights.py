@@ -5,11 +5,12 @@ from math import comb, inf, sqrt
 import numpy as np
 
 from cmreport.stats.base import Array, Difference
-from cmreport.stats.uncertainty.intervals import critical, two_sided_p
+from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR, critical, two_sided_p
 
 FEWEST_NIGHTS = 5
 _QN_TO_DEVIATION = 2.219
 _OUTLYING_DEVIATIONS = 4.0
+_SURE = 0.995
 
 
 def _robust_deviation(nights: Array) -> float:
@@ -19,19 +20,43 @@ def _robust_deviation(nights: Array) -> float:
 
 
 def _largest_usual_change(nights: Array, case_error: float) -> float:
-    return _OUTLYING_DEVIATIONS * max(_robust_deviation(nights) * sqrt(2), case_error)
+    """A few nights often agree by luck, so the fewer they are, the more deviations it takes."""
+    if len(nights) < 2:
+        return inf
+    freedom = len(nights) - 1 if len(nights) < 4 else len(nights) // 2  # Qn rests on the closer half.
+    deviations = max(_OUTLYING_DEVIATIONS, float(critical(_SURE, freedom)))
+    return deviations * max(_robust_deviation(nights) * sqrt(2), case_error)
 
 
-def without_broken_nights(changes: Array, passed: Array, case_error: float) -> Array:
-    """The changes between the nights that passed or lie near them. `passed` has a flag for each night.
+def _lasting_step(nights: Array) -> list[int]:
+    """Which change, if any, parts the nights into two levels, by Student's test."""
 
-    Only the nights that passed set the scale, or a regression that lasts would come to count as noise.
+    def separation(step: int) -> float:
+        before, after = nights[: step + 1], nights[step + 1 :]
+        spread = (before.var() * len(before) + after.var() * len(after)) / (len(nights) - 2)
+        error = sqrt(spread * (1 / len(before) + 1 / len(after)))
+        return abs(float(before.mean() - after.mean())) / max(error, NEGLIGIBLE_ERROR)
+
+    step = max(range(len(nights) - 1), key=separation)
+    return [step] if separation(step) > critical(_SURE, len(nights) - 2) else []
+
+
+def nightly_noise(changes: Array, passed: Array, case_error: float) -> tuple[int, tuple[float, float] | None]:
+    """How many nights can be used and, if they are enough, their `nightly_deviation`.
+
+    `passed` has a flag for each night. Blocked nights count, since at first only the lucky ones pass. But a
+    regression must not come to count as noise. So a night far from those that passed is left out, and so is
+    the step to another level, whether a lasting drop or a new recipe.
     """
-    nights = np.cumsum([0, *changes])
     if not passed.any():
-        return changes[:0]
+        return 0, None
+    nights = np.cumsum([0, *changes])
     is_near = np.abs(nights - np.median(nights[passed])) <= _largest_usual_change(nights[passed], case_error)
-    return np.diff(nights[passed | is_near])
+    nights = nights[passed | is_near]
+    if len(nights) < FEWEST_NIGHTS:
+        return len(nights), None
+    usual = np.delete(np.diff(nights), _lasting_step(nights))
+    return len(nights), nightly_deviation(usual, case_error)
 
 
 def nightly_deviation(changes: Array, case_error: float) -> tuple[float, float]:
