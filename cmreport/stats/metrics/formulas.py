@@ -150,10 +150,16 @@ def mean_over_labels(loss: Loss) -> Callable[[Sample], Array]:
 
 
 def is_in_top(places: float) -> Callable[[Sample], Array]:
-    """A tie for the last place is a miss, so that scores rounded to 0 earn nothing."""
+    """Among equal scores the model's own answer comes first. Any other tie for the last place is a miss, so
+    that scores rounded to 0 earn nothing."""
 
     def check(sample: Sample) -> Array:
-        own = score_of_truth(sample)[:, None]
-        return sample.over_scores(lambda _, scores, rows: (scores >= own[rows]).sum(axis=1) <= places)
+        own, is_answer = score_of_truth(sample)[:, None], sample.correct
+
+        def of_rows(_: Array, scores: Array, rows: slice) -> Array:
+            above, level = (scores > own[rows]).sum(axis=1), (scores == own[rows]).sum(axis=1)
+            return above + np.where(is_answer[rows], 1, level) <= places
+
+        return sample.over_scores(of_rows)
 
     return check
