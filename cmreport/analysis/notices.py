@@ -1,15 +1,16 @@
 """What a reader should know before trusting a model's numbers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import floor
 
 import numpy as np
 
 from cmreport.analysis.models.measured import MeasuredModel, as_group
 from cmreport.results.notices import Notice, NoticeCode, notice
-from cmreport.stats.base import MISSING, Array
+from cmreport.stats.base import Array
 from cmreport.stats.metrics.formulas import score_of_truth
 from cmreport.stats.metrics.registry import metric_of
+from cmreport.stats.sample import Sample
 from cmreport.stats.scores.ranking import EPSILON
 
 SMALL_CLASS = 10
@@ -57,9 +58,16 @@ def _dropped(models: Sequence[MeasuredModel]) -> Iterator[Notice]:
         yield notice("cases_dropped", models=names, reason=reason, count=count)
 
 
-def _cases_where(model: MeasuredModel, flags: Array) -> int:
-    by_case = np.asarray(flags.reshape(len(flags), -1).any(axis=1))
-    return round(float(model.cases.design.weighted(by_case, 0).sum()))
+def _answers_where(model: MeasuredModel, flags_of: Callable[[Sample], Array]) -> int:
+    """Over all repeats, so a case counts once for each in which it is flagged."""
+    design = model.cases.design
+    by_case = (flags_of(each).reshape(design.rows, -1).any(axis=1) for each in model.series[None].samples)
+    return round(sum(float(design.weighted(np.asarray(each), 0).sum()) for each in by_case))
+
+
+def _counts(model: MeasuredModel) -> Array:
+    """Each table's cases, as the mean over the repeats."""
+    return np.asarray(np.mean([each.tally.cases for each in model.series[None].samples], axis=0))
 
 
 def _some_classes(
@@ -70,8 +78,8 @@ def _some_classes(
 
 
 def _of_one_model(model: MeasuredModel) -> Iterator[Notice]:
-    sample, task = model.sample, model.context.task
-    if count := _cases_where(model, np.asarray(model.cases.prediction == MISSING)):
+    samples, task = model.series[None].samples, model.context.task
+    if count := _answers_where(model, lambda sample: ~sample.answered):
         yield notice("missing_as_wrong", model=model.name, count=count)
     constant = [name for name, cases in model.repeats.items() if _is_constant(cases.prediction)]
     if 0 < len(constant) < len(model.repeats):
@@ -80,11 +88,13 @@ def _of_one_model(model: MeasuredModel) -> Iterator[Notice]:
     if auc is not None and auc.value < 0.5:
         yield notice("auc_below_chance", model=model.name, auc=float(auc.value))
     if task.has_classes:
-        _, false_positives, false_negatives, hits = sample.tally.cases.T
+        _, false_positives, false_negatives, hits = _counts(model).T
         abandoned = (hits + false_positives == 0) & (false_negatives > 0)
         yield from _some_classes("never_predicted", model, abandoned, model=model.name)
-    has_log_loss = metric_of("log_loss") in model.metrics and not sample.has_missing_scores
-    if has_log_loss and (count := _cases_where(model, _is_clipped(model))):
+    has_log_loss = metric_of("log_loss") in model.metrics and not any(
+        each.has_missing_scores for each in samples
+    )
+    if has_log_loss and (count := _answers_where(model, _is_clipped)):
         yield notice("probabilities_clipped", model=model.name, count=count)
 
 
@@ -92,11 +102,10 @@ def _is_constant(answers: Array | None) -> bool:
     return answers is not None and bool((answers == answers[0]).all())
 
 
-def _is_clipped(model: MeasuredModel) -> Array:
+def _is_clipped(sample: Sample) -> Array:
     """Where the truth was given no chance at all, so that its log loss is set by the clipping."""
-    sample = model.sample
     assert sample.scores is not None
-    if model.context.task.has_confusions:
+    if sample.context.shape == "multiclass":
         return score_of_truth(sample) < EPSILON
     low, high = (
         (np.log(EPSILON), -np.log(EPSILON)) if sample.score_type == "logit" else (EPSILON, 1 - EPSILON)
@@ -106,7 +115,7 @@ def _is_clipped(model: MeasuredModel) -> Array:
 
 def _has_few_errors(model: MeasuredModel) -> bool:
     """Until some errors have been seen, intervals near 100% and of ratios hold less often than stated."""
-    return _cases_where(model, ~model.sample.correct) < FEW_ERRORS
+    return _answers_where(model, lambda sample: ~sample.correct) < FEW_ERRORS * len(model.each_repeat)
 
 
 def _of_classes(models: Sequence[MeasuredModel]) -> Iterator[Notice]:
@@ -116,7 +125,7 @@ def _of_classes(models: Sequence[MeasuredModel]) -> Iterator[Notice]:
         sizes = sizes if first.context.positive else sizes[::-1]
     else:
         sizes = np.max([model.sample.tally.cases[:, 2:].sum(axis=1) for model in models], axis=0)
-        answers = np.max([model.sample.tally.cases[:, 1] for model in models], axis=0)
+        answers = np.max([_counts(model)[:, 1] for model in models], axis=0)
         yield from _some_classes("prediction_only_class", first, (sizes == 0) & (answers > 0))
     small = SMALL_CLASS
     if first.context.task.has_confusions:

@@ -130,3 +130,25 @@ def test_a_perfect_model_has_only_a_header():
 def test_counts_have_no_cases_to_list():
     with pytest.raises(InputError, match="no model reads"):
         mistakes({"name": "m", "counts": {"tp": 1, "fn": 1, "fp": 1, "tn": 1}})
+
+
+@pytest.mark.parametrize("order", [[0, 1], [1, 0]])
+def test_notices_count_every_repeat_whichever_is_first(order):
+    truth = list("abc") * 10
+    answers = [list("abb") * 10, [None] * 2 + ["x"] + truth[3:]]
+    frame = pd.concat(
+        pd.DataFrame({"id": range(30), "ask": ask, "y_true": truth, "y_pred": answers[place]})
+        for ask, place in enumerate(order)
+    )
+    model = {"name": "m", "repeats": {"column": "ask", "kind": "resampled"}}
+    results = evaluate(frame, model, missing_prediction="wrong")
+    assert notice(results, "missing_as_wrong")["count"] == 2
+    assert notice(results, "prediction_only_class")["classes"] == ["x"]
+    # There are 13 errors in two repeats, and one of them does predict c.
+    assert {"few_errors", "never_predicted"} & set(notice_codes(results)) == {"few_errors"}
+
+
+def test_a_probability_is_noticed_as_clipped_in_a_later_repeat():
+    frame = {"id": [1, 2] * 2, "seed": [0, 0, 1, 1], "y_true": [0, 1] * 2, "y_score": [0.2, 0.7, 0.3, 0.0]}
+    results = evaluate(frame, {"name": "m", "repeats": {"column": "seed", "kind": "retrained"}})
+    assert notice(results, "probabilities_clipped")["count"] == 1
