@@ -155,7 +155,7 @@ def sweeps_at_recorded_thresholds(stored: Record, analysis: Analysis, outcome: O
     sweeps: list[Record] = []
     for sweep in analysis.results.sweeps:
         model, thresholds = analysis.models[sweep["model"]], recorded.get(sweep["model"], sweep["thresholds"])
-        counts = counts_at(model.sample.ranking(0), model.context, np.array(thresholds, float))
+        counts = counts_at(model.pooled.sample.ranking(0), model.context, np.array(thresholds, float))
         cells = {cell: getattr(counts, cell).tolist() for cell in ("tp", "fn", "fp", "tn")}
         sweeps.append({**sweep, "thresholds": thresholds, **cells})
     if any(recorded.get(each["model"]) != each["thresholds"] for each in analysis.results.sweeps):
