@@ -111,6 +111,10 @@ class Comparison(Placed, Bounded):
     difference of this size. None if no number would, as when retraining alone can explain it."""
     retraining_share: NotRequired[float]
     """With seeds or readers: the share of the variance that no number of cases would remove."""
+    standard_low: NotRequired[float]
+    standard_high: NotRequired[float]
+    standard_p_value: NotRequired[float]
+    """With seeds or readers: Obuchowski and Rockette's own result, unadjusted, where ours is wider."""
 
 
 class PairRow(TypedDict):
