@@ -5,6 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cmreport.cases import Grouping
 from cmreport.config import Config
@@ -80,9 +82,22 @@ def clusters(config: Config, table: RawTable, entry: PlanEntry, rows: Array) -> 
 def folds(config: Config, table: RawTable, entry: PlanEntry, rows: Array) -> Grouping | None:
     if entry.folds is None:
         return None
+    if not config.missing_values and (numbered := _numbered(table.texts[entry.folds.key], rows)):
+        return numbered
     text = _required_text(config, table, entry.folds, rows, "is a missing fold. Give every case one.")
     names = sorted(text.seen(), key=natural_key)
     return Grouping([(name,) for name in names], _places_in(names, text, code_type(len(names))))
+
+
+def _numbered(text: CodedText, rows: Array) -> Grouping | None:
+    """For plain whole numbers, of which leave-one-out has too many to tidy and sort one by one."""
+    used, codes = np.unique(text.codes[rows], return_inverse=True)
+    spellings = pa.array(text.spellings, pa.large_string()).take(used)
+    if not pc.all(pc.match_substring_regex(spellings, r"^(0|[1-9]\d{0,14})$")).as_py():
+        return None
+    order = np.argsort(spellings.cast(pa.int64()).to_numpy())
+    places = np.argsort(order).astype(code_type(len(used)))
+    return Grouping(list(zip(spellings.take(order).to_pylist())), places[codes])
 
 
 def _places_in(names: list[str], text: CodedText, kind: Any) -> Array:

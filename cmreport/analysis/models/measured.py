@@ -110,10 +110,6 @@ class MeasuredModel:
     def each_repeat(self) -> list[Cases]:
         return list(self.repeats.values()) or [self.cases]
 
-    @property
-    def fold_names(self) -> list[str]:
-        return [] if self.cases.folds is None else [str(label[0]) for label in self.cases.folds.labels]
-
     @cached_property
     def hashed_ids(self) -> Array | None:
         return self.stored_ids if self.cases.ids is None else hash_ids(self.cases.ids)
@@ -130,8 +126,9 @@ class MeasuredModel:
             [cases.sample(self.context) for cases in repeats],
             kind,
             [cases.folds.codes for cases in repeats if cases.folds is not None] or None,
-            len(self.fold_names),
+            self.record.get("folds", 0),
             consistent,
+            leaves_one_out=self.record.get("folds") == self.record["cases"],
         )
 
     @cached_property
