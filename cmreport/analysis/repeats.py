@@ -7,6 +7,7 @@ import numpy as np
 from cmreport.analysis.comparing.pairing import Pairing
 from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.analysis.rows import finite
+from cmreport.cases import Grouping
 from cmreport.config import Config
 from cmreport.errors import FaultCode, Faults, listed, quoted
 from cmreport.results.rows import RepeatRow
@@ -39,9 +40,23 @@ def require_like_designs(config: Config, models: Sequence[MeasuredModel]) -> Non
     faults.raise_any()
 
 
+def _fold_names(model: MeasuredModel) -> set[str]:
+    return {name for cases in model.each_repeat for name in _names_in(cases.folds)}
+
+
+def _names_in(folds: Grouping | None) -> list[str]:
+    return [] if folds is None else [str(label[0]) for label in folds.labels]
+
+
 def _fold_fault(first: MeasuredModel, model: MeasuredModel) -> str | None:
-    if len(model.fold_names) < 2:
+    counts = sorted({len(cases.folds.labels) for cases in model.each_repeat if cases.folds})
+    if counts[0] < 2:
         return f"{quoted(model.name)} has a single fold. Name the column that tells the folds apart."
+    if len(counts) > 1:
+        return (
+            f"{quoted(model.name)} has {counts[0]:,} folds in one repeat and {counts[-1]:,} in another. "
+            "Keep the repeats of one design with `where`."
+        )
     if model is first:
         return None
     pairing = Pairing(first, model)
@@ -51,7 +66,7 @@ def _fold_fault(first: MeasuredModel, model: MeasuredModel) -> str | None:
         unshared = sorted(filter(None, {*before.names} ^ {*after.names}))
         return f"{both} are paired by fold, and only one of them has the repeats {listed(unshared)}. {fix}"
     if not pairing.paired:
-        unshared = sorted({*first.fold_names} ^ {*model.fold_names})
+        unshared = sorted(_fold_names(first) ^ _fold_names(model))
         return f"only one of {both} has the folds {listed(unshared)}. {fix}" if unshared else None
     assert before.folds and after.folds
     for name, codes in zip(after.names, after.folds, strict=True):
@@ -64,18 +79,21 @@ def _fold_fault(first: MeasuredModel, model: MeasuredModel) -> str | None:
 
 
 def repeat_rows(model: MeasuredModel) -> Iterator[RepeatRow]:
-    if not model.is_repeated:
-        return
     series = model.series[None]
+    has_folds = bool(series.folds) and not series.leaves_one_out
+    if not (has_folds or model.repeats):
+        return
     names = {metric.key for metric in model.metrics_of_one_repeat}
     keys = [key for key in model.estimates(None) if key[1] is None and key[0] in names]
-    if series.folds:
+    if has_folds:
         values = fold_values(series, model.metrics_of_one_repeat, True, keys)
         _hide_single_scores(values, series, [model.context.catalogue[key] for key, _ in keys])
     else:
         values = values_of(series.samples, model.metrics_of_one_repeat, True, keys)[:, :, None]
-    for place, repeat in enumerate(series.names):
-        for fold, of_fold in zip(model.fold_names or [""], values[:, place].T.tolist(), strict=True):
+    for place, (repeat, cases) in enumerate(zip(series.names, model.each_repeat, strict=True)):
+        for fold, of_fold in zip(
+            _names_in(cases.folds) if has_folds else [""], values[:, place].T.tolist(), strict=True
+        ):
             for (metric, _), value in zip(keys, of_fold, strict=True):
                 yield {
                     "model": model.name,
@@ -87,7 +105,7 @@ def repeat_rows(model: MeasuredModel) -> Iterator[RepeatRow]:
 
 
 def _hide_single_scores(values: Array, series: Series, metrics: Sequence[Metric]) -> None:
-    """When one case is left out at a time, a fold's Brier score would give away that case's score."""
+    """The Brier score of a fold of one case would give away that case's score."""
     revealing = ["probabilities" in metric.needs for metric in metrics]
     sizes = [series.samples[0].design.sum_by(codes, series.fold_count, 0) for codes in series.folds or ()]
     values[np.array(revealing)[:, None, None] & (np.array(sizes) == 1)] = np.nan

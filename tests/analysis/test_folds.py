@@ -116,9 +116,40 @@ def test_a_fold_has_the_values_of_a_group(task):
 def test_leaving_one_out_gives_away_no_score():
     frame = random_cases("binary", cases=20).assign(case=range(20))
     results = evaluate(frame, scored("binary", "a", folds="case"))
-    assert {each["value"] for each in results.repeats if each["metric"] in ("brier", "log_loss")} == {None}
+    assert results.repeats == []
     brier = sk.brier_score_loss(frame.y_true, frame.a_x)
     assert row(results.metrics, metric="brier")["value"] == pytest.approx(brier)
+
+
+def test_a_fold_of_one_case_gives_away_no_score():
+    frame = random_cases("binary", cases=20).assign(part=np.arange(20).clip(max=1))
+    results = evaluate(frame, scored("binary", "a", folds="part"))
+    assert [each["value"] is None for each in results.repeats if each["metric"] == "brier"] == [True, False]
+
+
+def test_leaving_one_out_gives_the_results_of_the_pooled_cases():
+    frame = random_cases("binary").assign(case=range(150))
+    plain, folded = (
+        evaluate(frame, *(scored("binary", name, **keys) for name in "ab"))
+        for keys in ({}, {"folds": "case"})
+    )
+    hits = ((frame.a_x >= 0.5) == frame.y_true).sum()
+    found = row(folded.metrics, model="a", metric="accuracy")
+    assert (found["low"], found["high"]) == pytest.approx(proportion_confint(hits, 150, method="wilson"))
+    assert found["method"] == "pooled_folds"
+    assert [each["p_value"] for each in folded.comparisons] == [each["p_value"] for each in plain.comparisons]
+
+
+def test_each_repeat_has_its_own_fold_names_and_all_as_many():
+    frame = cases(2).assign(fold=lambda each: each.fold + 10 * each.repeat)
+    results = evaluate(frame, folded("linear", **REPEATS))
+    named = {(int(each["repeat"]), int(each["fold"])) for each in results.repeats}
+    assert named == set(zip(frame.repeat, frame.fold, strict=True))
+    with pytest.raises(InputError, match="2 folds in one repeat and"):
+        evaluate(
+            frame.assign(fold=frame.fold.where(frame.repeat == 2, frame.fold % 2)),
+            folded("linear", **REPEATS),
+        )
 
 
 def test_a_pooled_difference_comes_with_both_pooled_values():

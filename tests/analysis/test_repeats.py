@@ -202,6 +202,34 @@ def test_readers_are_paired_by_name():
     assert found["p_value"] == pytest.approx(2 * stats.t.sf(gains.mean() / variance**0.5, freedom), rel=0.05)
 
 
+def test_the_standard_result_is_given_only_where_the_floor_widens_it():
+    """Each reader gains the same two cases' worth, but on cases of their own, so they agree by luck."""
+    rng, truth, tables = np.random.default_rng(0), np.arange(100) % 2, []
+    for reader, (model, errors) in ((reader, each) for reader in range(5) for each in (("a", 20), ("b", 17))):
+        wrong = rng.permutation(100) < errors + (model == "b") * (reader % 2)
+        tables.append(
+            pd.DataFrame({"id": range(100), "y_true": truth, "y_pred": truth ^ wrong}).assign(
+                model=model, reader=reader
+            )
+        )
+    frame, keys = pd.concat(tables), {"repeats": {"column": "reader", "kind": "readers"}}
+    results = evaluate(frame, *({"name": name, "where": {"model": name}, **keys} for name in "ab"))
+    right = (frame.y_true == frame.y_pred).to_numpy(float).reshape(5, 2, 100)
+    gained = right[:, 1] - right[:, 0]
+    own = gained.mean(axis=1).var(ddof=1) / 5
+    variance = own + max(between(np.cov(gained) / 100), 0)
+    freedom, found = 4 * (variance / own) ** 2, row(results.comparisons, metric="accuracy")
+    half = stats.t.ppf(0.975, freedom) * variance**0.5
+    assert (found["standard_low"], found["standard_high"]) == pytest.approx(
+        (0.026 - half, 0.026 + half), abs=2e-3
+    )
+    assert found["standard_p_value"] == pytest.approx(2 * stats.t.sf(0.026 / variance**0.5, freedom), rel=0.2)
+    assert found["standard_p_value"] < found["p_value"]
+    assert "standard_p_value" not in row(
+        readers(pd.read_csv(ORACLE / "readers.csv")).comparisons, metric="auc"
+    )
+
+
 def test_readers_that_differ_between_models_are_refused():
     frame = pd.read_csv(ORACLE / "readers.csv").query("not (model == 'aided' and reader == 'r2')")
     with pytest.raises(InputError, match="different readers: only one of them has 'r2'"):

@@ -26,6 +26,7 @@ class _Contrast(NamedTuple):
     difference: Difference
     variance: VarianceSources | None
     shared_values: list[float] | None
+    standard: Difference | None
 
 
 def comparison_rows(pairings: Sequence[Pairing]) -> list[Comparison]:
@@ -75,6 +76,7 @@ def _differences(batch: Sequence[_Place]) -> dict[_Place, dict[Key, _Contrast]]:
                 each,
                 measured.variances.get(key),
                 [values[key] - each.value, values[key]] if key in values else None,
+                measured.standard.get(key),
             )
             for key, each in pairing.cut_to_range(group, measured.found).items()
             if key not in hidden
@@ -100,7 +102,7 @@ def _model_values(
 
 
 def _row(compared: _Contrast, adjusted: float, group: GroupKey | None, key: Key, family: int) -> Comparison:
-    pairing, difference, variance, shared_values = compared
+    pairing, difference, variance, shared_values, standard = compared
     context = pairing.model.context
     direction = context.catalogue[key[0]].direction
     fixed = broken = None
@@ -130,6 +132,9 @@ def _row(compared: _Contrast, adjusted: float, group: GroupKey | None, key: Key,
     if group is None and key[1] is None and difference.method:
         if variance and difference.method == "obuchowski_rockette":
             row["retraining_share"] = variance.retraining_share
+        if standard:
+            row["standard_low"], row["standard_high"] = float(standard.low), float(standard.high)
+            row["standard_p_value"] = float(standard.p_value)
         if row["verdict"] == "inconclusive" and abs(difference.value) > TOLERANCE:
             row["cases_to_settle"] = _cases_to_settle(pairing, difference, variance, family)
     return row

@@ -218,5 +218,7 @@ def is_same_partition(first: Array | None, second: Array | None) -> bool:
     """Whether two columns of codes put the same rows together, whatever the codes."""
     if first is None or second is None:
         return first is second
+    if np.array_equal(first, second):
+        return True
     pairs = first.astype(np.int64) << 32 | second
     return len(np.unique(pairs)) == len(np.unique(first)) == len(np.unique(second))

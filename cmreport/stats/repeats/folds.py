@@ -89,7 +89,9 @@ def _is_clustered(series: Series) -> bool:
 
 
 def measure_folds(series: Series, metrics: Sequence[Metric], by_class: bool) -> Measurements[Estimate]:
-    pooled, variances, _ = measure_repeats(_cases_only(series), metrics, by_class)
+    pooled, variances, *_ = measure_repeats(_cases_only(series), metrics, by_class)
+    if series.leaves_one_out:
+        return Measurements({key: _as_pooled(each) for key, each in pooled.items()}, variances)
     means, errors, freedom = _corrected(fold_values(series, metrics, by_class, list(pooled)))
     t = float(critical(series.samples[0].context.level, freedom))
     by_key, found = {metric.key: metric for metric in metrics}, {}
@@ -124,7 +126,9 @@ def compare_folds(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -
     if (aligned := _fold_by_fold(pair)) is None:
         return _compare_apart(pair, metrics, by_class)
     whole_pair = replace(pair, baseline=_cases_only(pair.baseline), model=_cases_only(pair.model))
-    pooled, variances, _ = compare_repeats(whole_pair, metrics, by_class)
+    pooled, variances, *_ = compare_repeats(whole_pair, metrics, by_class)
+    if pair.baseline.leaves_one_out or pair.model.leaves_one_out:
+        return Measurements({key: _as_pooled(each) for key, each in pooled.items()}, variances)
     before, after = (fold_values(each, metrics, by_class, list(pooled)) for each in aligned)
     means, errors, freedom = _corrected(after - before)
     t, found = float(critical(pair.model.samples[0].context.level, freedom)), {}

@@ -14,10 +14,12 @@ from cmreport.stats.metrics.declaration import Key, Metric
 from cmreport.stats.repeats.covariance import covariances
 from cmreport.stats.repeats.variance_parts import MeanInterval, VarianceParts, VarianceSources
 from cmreport.stats.sample import Pair, Sample
-from cmreport.stats.uncertainty.intervals import critical
+from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR, critical
 
 RepeatKind = Literal["retrained", "readers", "resampled"]
 Found = TypeVar("Found", Estimate, Difference)
+_NOTABLY_WIDER = 1.05
+"""Less than this comes only from the skew of the single repeats' intervals."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Series:
     fold_count: int = 0
     consistent: Array | None = None
     """For a model that was asked again: whether each row got one answer every time."""
+    leaves_one_out: bool = False
+    """Whether each fold is one case, which has no spread to show, so that the folds are pooled."""
 
     def take(self, rows: Array) -> "Series":
         folds = self.folds and [codes[rows] for codes in self.folds]
@@ -54,6 +58,8 @@ class Measurements(NamedTuple, Generic[Found]):
     variances: dict[Key, VarianceSources]
     model_values: Mapping[Key, float] = MappingProxyType({})
     """In a comparison of folds, the model's value as compared: the folds' mean, or that of pooled cases."""
+    standard: Mapping[Key, Difference] = MappingProxyType({})
+    """Obuchowski and Rockette's own result, where ours is wider."""
 
 
 def measure_each(
@@ -187,7 +193,16 @@ def compare_repeats(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool)
     p_values, method = interval.p_value(values[tested] - pair.null).tolist(), _method(baseline, model)
     for key, (down, up), p_value in zip(keys, interval.reach.T.tolist(), p_values, strict=True):
         found[key] = tested_difference(found[key].value, down, up, p_value, method, range_width(metrics, key))
-    return Measurements(found, dict(zip(keys, interval.variances(), strict=True)))
+    standard = {}
+    if method == "obuchowski_rockette":
+        halves, p_values = (each.tolist() for each in parts.standard_test(values[tested] - pair.null, level))
+        for key, half, p_value in zip(keys, halves, p_values, strict=True):
+            ours = found[key]
+            if half > NEGLIGIBLE_ERROR and ours.high - ours.low > 2 * half * _NOTABLY_WIDER:
+                standard[key] = tested_difference(
+                    ours.value, half, half, p_value, method, range_width(metrics, key)
+                )
+    return Measurements(found, dict(zip(keys, interval.variances(), strict=True)), standard=standard)
 
 
 def range_width(metrics: Sequence[Metric], key: Key) -> float:

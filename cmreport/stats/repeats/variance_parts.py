@@ -81,6 +81,13 @@ class VarianceParts(NamedTuple):
     def repeat_freedom(self) -> Array:
         return np.nan_to_num(ratio(self.between**2, self.between_squares), nan=inf, posinf=inf)
 
+    def standard_test(self, distance: Array, level: float) -> tuple[Array, Array]:
+        """The half-width and p-value as published: from the plain covariances, and without a floor."""
+        variance = self.between + np.maximum(self.shared, 0)
+        freedom = np.nan_to_num(ratio(variance**2, self.between_squares), nan=inf, posinf=inf)
+        error = np.sqrt(variance)
+        return critical(level, freedom) * error, two_sided_p(ratio(distance, error), freedom)
+
     def minus(self, other: "VarianceParts", cross: Array) -> "VarianceParts":
         """Of the difference of two means whose repeats are not paired. `cross` is their covariance."""
         between, squares, shared, of_mean = (own + others for own, others in zip(self, other, strict=True))
