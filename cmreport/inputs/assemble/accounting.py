@@ -12,6 +12,7 @@ from cmreport.inputs.columns.selection import PRESENCE, Selection
 from cmreport.inputs.encode import EncodedRows
 from cmreport.inputs.encode.free_text import unread_answers
 from cmreport.inputs.encode.labels import any_missing
+from cmreport.inputs.ids import first_rows
 from cmreport.inputs.plan.entries import Plan
 from cmreport.inputs.scan import Receipts, rows_read
 from cmreport.results.provenance import Flow, Input
@@ -68,7 +69,13 @@ def flows(plan: Plan, receipts: Receipts, dispositions: Mapping[EncodedRows, Arr
             table = users[0].table
             # A row of a shared source is used if any model uses it.
             best = np.minimum.reduce([dispositions[each] for each in users if each.table is table])
-            counted.update(tally(best, table.count, selection.presence(table)))
+            present = selection.presence(table)
+            if model is None and any(each.entry.selection.keeps_all_of_id for each in users) and table.ids:
+                # The join gave one row of a shared source to each of its id's answers.
+                first_of_id = first_rows(table.ids)
+                np.minimum.at(best, first_of_id, best.copy())
+                present = present & (first_of_id == np.arange(table.rows))
+            counted.update(tally(best, table.count, present))
             counted["repeated_id"] += selection.later_rows_of_ids
         first = next(iter(uses))  # Repeats share their sources.
         used, read = counted.pop("used", 0), rows_read(receipts, first)

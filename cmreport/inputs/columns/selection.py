@@ -42,6 +42,8 @@ class Selection:
     repeat: Repeat | None = None
     """The rows of other repeats are passed over, as if they were in other files."""
     keeps_first_of_id: bool = False
+    keeps_all_of_id: bool = False
+    """Whether `repeated_ids: cluster` was written, which lets its ids repeat in a join."""
     texts: list[str] = field(default_factory=list)
     """The columns to read as spellings. They stand in the order of their roles, so that the order of
     collapsed rows does not depend on their names.

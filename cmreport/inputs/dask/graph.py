@@ -88,6 +88,10 @@ def _refuse_what_needs_one_process(plan: Plan) -> None:
                 f"--dask keeps no order of rows, which `repeated_ids: first` needs. Remove it, {fix}"
             )
         )
+    if len(plan.selections) > 1 and any(selection.keeps_all_of_id for selection in plan.selections):
+        faults.add(
+            FaultCode.NOT_ON_DASK.error(f"--dask cannot join under `repeated_ids: cluster`. Remove it, {fix}")
+        )
     faults.raise_any()
     for selections in by_source_set(plan.selections):
         name = selections[0].name

@@ -97,10 +97,11 @@ class _Planner:
             raise FaultCode.CONFLICTING_KEYS.error(
                 f"{sources.name} has no ids for `repeated_ids`. Set `id`, or remove that key."
             )
-        identity = sources, repr(sorted(where.items())), id_column, role, repeat, keeps_first
+        keeps_all = role == "model" and not keeps_first and "repeated_ids" in keys.model_fields_set
+        identity = sources, repr(sorted(where.items())), id_column, role, repeat, keeps_first, keeps_all
         if identity not in self._selections:
             number, missing = len(self._selections), self._config.missing_values
-            selection = Selection(number, sources, where, id_column, missing, repeat, keeps_first)
+            selection = Selection(number, sources, where, id_column, missing, repeat, keeps_first, keeps_all)
             selection.keeps_left_out = self._config.test_set is not None and role in ("model", "test_set")
             self._selections[identity] = selection
             self._plan.selections.append(selection)
