@@ -4,7 +4,7 @@ Each joined table is a frame, within which `same_cases` pairs the models. Models
 test set stay in tables of their own, until `agreement.py` finds that their truths match.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import product
@@ -23,7 +23,7 @@ from cmreport.inputs.columns.selection import Selection
 from cmreport.inputs.encode import EncodedRows as EncodedRows
 from cmreport.inputs.faults import id_fault
 from cmreport.inputs.ids import number_ids
-from cmreport.inputs.join.repeated_ids import first_of_each_id
+from cmreport.inputs.join.repeated_ids import first_of_each_id, places_of_copies, rows_for_each_id
 from cmreport.inputs.join.side import JoinSide
 from cmreport.inputs.join.tuning import check_tuning_is_apart
 from cmreport.inputs.plan.entries import Plan, PlanEntry
@@ -117,7 +117,10 @@ class Joiner:
                 by_id.append(JoinSide(attributes.selection, _with_row_numbers_as_ids(beside)))
             else:
                 anchor = self._attributes_by_position(anchor, by_id, attributes)
-        return join_by_id([anchor, *by_id], needs_unique_ids) if by_id else anchor.table
+        if not by_id:
+            return anchor.table
+        models = {entry.selection for entry in entries}
+        return join_by_id([anchor, *by_id], needs_unique_ids, models)
 
     def _attributes_by_position(
         self, anchor: JoinSide, others: list[JoinSide], attributes: JoinSide
@@ -167,10 +170,13 @@ def _with_row_numbers_as_ids(table: RawTable) -> RawTable:
     return replace(table, ids=pa.array(table.row_numbers() + 1).cast(pa.large_string()))
 
 
-def join_by_id(sides: Sequence[JoinSide], needs_unique_ids: bool) -> RawTable:
+def join_by_id(
+    sides: Sequence[JoinSide], needs_unique_ids: bool, models: Collection[Selection] = ()
+) -> RawTable:
     """The outer join.
 
-    Ids may repeat only if all sides list the same ids in the same order, and `needs_unique_ids` is False.
+    Ids may repeat under `repeated_ids: cluster`, or if all sides list the same ids in the same order and
+    `needs_unique_ids` is False.
     """
     tables = [table for _, table in sides]
     is_aligned = all(table.ids.equals(tables[0].ids) for table in tables[1:])
@@ -185,18 +191,29 @@ def join_by_id(sides: Sequence[JoinSide], needs_unique_ids: bool) -> RawTable:
         with faults.collect():
             _check_ids(selection, ids, place[selection.presence(table)] if selection.where else place)
     faults.raise_any()
+    copies = rows_for_each_id(
+        [each for each in zip(sides, places, strict=True) if each[0].selection in models], ids
+    )
+    of_row = None if copies is None else np.repeat(np.arange(len(ids)), copies)
 
     def spread(placed: tuple[JoinSide, Array]) -> RawTable:
         (selection, table), place = placed
+        if has_own_rows := copies is not None and selection.keeps_all_of_id:
+            place = places_of_copies(*placed, copies)
         if selection.where and selection.keeps_left_out:
             # In a long file, one id has rows that pass `where` and rows that do not. Those that pass are
             # written last, so that they overwrite the others.
             order = np.argsort(selection.presence(table), kind="stable")
             table, place = table.take(order), place[order]
-        return table.spread(place, len(ids))
+        if of_row is None:
+            return table.spread(place, len(ids))
+        return (
+            table.spread(place, len(of_row)) if has_own_rows else table.spread(place, len(ids)).take(of_row)
+        )
 
     spread_out = map_on_cores(spread, zip(sides, places, strict=True), len(ids) >= MANY_ROWS)
-    return replace(reduce(RawTable.beside, spread_out), ids=ids, has_unique_ids=True)
+    ids = ids if of_row is None else ids.take(of_row)
+    return replace(reduce(RawTable.beside, spread_out), ids=ids, has_unique_ids=of_row is None)
 
 
 def _check_ids(selection: Selection, ids: pa.Array, places: Array) -> None:
@@ -210,10 +227,11 @@ def _check_ids(selection: Selection, ids: pa.Array, places: Array) -> None:
             ids.take(empty),
             "is a missing id. Give every case an id, or set `id: false` to match by position.",
         )
-    if np.count_nonzero(is_used) < len(places):
+    if np.count_nonzero(is_used) < len(places) and not selection.keeps_all_of_id:
         repeated = np.flatnonzero(np.bincount(places) > 1)
         fix = (
             "Remove the copies, pick one model's rows with `where`, or set `id` to a column that is unique. "
-            "For seeds or readers, set `repeats`; for padding, `repeated_ids: first`."
+            "For seeds or readers, set `repeats`; for padding, `repeated_ids: first`; for a model's several "
+            "answers to a case, `repeated_ids: cluster`."
         )
         raise id_fault(selection, ids.take(repeated), f"is a repeated id, so cases cannot be matched. {fix}")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from cmreport.config import Config
 from cmreport.inputs.columns.selection import Selection
@@ -11,8 +12,10 @@ from cmreport.inputs.encode import EncodedRows
 from cmreport.inputs.encode.labels import any_missing
 from cmreport.inputs.faults import id_fault
 from cmreport.inputs.ids import first_rows, hash_column, may_repeat
+from cmreport.inputs.join.side import JoinSide
 from cmreport.inputs.raw_table import RawTable
 from cmreport.results.notices import Notice, notice
+from cmreport.stats.base import Array
 
 
 def first_of_each_id(selection: Selection, table: RawTable) -> tuple[RawTable, list[Notice]]:
@@ -27,6 +30,31 @@ def first_of_each_id(selection: Selection, table: RawTable) -> tuple[RawTable, l
     return replace(table, records=table.row_numbers()).take(kept), [
         ids_notice(selection, "first", len(np.unique(first[is_later])))
     ]
+
+
+def rows_for_each_id(models: Sequence[tuple[JoinSide, Array]], ids: pa.Array) -> Array | None:
+    """How many rows each id needs in a join, or None if one. Each side comes with its rows' places in `ids`.
+
+    A case with more rows weighs more, so all the models that answer it must do so equally often.
+    """
+    if not any(side.selection.keeps_all_of_id for side, _ in models):
+        return None
+    counts = [np.bincount(places[side.passes], minlength=len(ids)) for side, places in models]
+    copies = np.maximum(np.max(counts, axis=0), 1)
+    for (side, _), count in zip(models, counts, strict=True):
+        if len(fewer := np.flatnonzero((count > 0) & (count < copies))):
+            fix = "Give every model the same rows, or set `repeated_ids: first`."
+            raise id_fault(side.selection, ids.take(fewer), f"has more rows for another model. {fix}")
+    return copies if copies.max() > 1 else None
+
+
+def places_of_copies(side: JoinSide, places: Array, copies: Array) -> Array:
+    """Each row's place in a join that has so many rows for each id. An id's rows keep their order."""
+    rows = np.flatnonzero(side.passes)
+    rows = rows[np.argsort(places[rows], kind="stable")]
+    found = (np.cumsum(copies) - copies)[places]
+    found[rows] += np.arange(len(rows)) - places[rows].searchsorted(places[rows])
+    return found
 
 
 def tie_repeated_ids(config: Config, encodings: Sequence[EncodedRows]) -> list[Notice]:
