@@ -1,12 +1,14 @@
 """`cmreport.compare`: from arrays to a config whose files are DataFrames."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cmreport.api.arrays import Argument, as_argument, as_data, shared_index
+from cmreport.api.repeats import REPEAT, repeated_cases
 from cmreport.api.results import Results
 from cmreport.api.running import evaluate
 from cmreport.config.document import FRAME_NAME
@@ -14,7 +16,7 @@ from cmreport.config.schema import KEYS_OF_OTHER_COLUMNS
 from cmreport.errors import ConfigPlace, Fault, FaultCode, Faults, InputError, listed
 from cmreport.spelling import canonical, folded, natural_key
 
-_ARRAY_KEYS = ("prediction", "score", "scores", "folds")
+_ARRAY_KEYS = ("prediction", "score", "scores", "folds", "repeats")
 _TAKEN = {
     "test_set": "Give the actual classes as `truth`.",
     "attributes": "Give the other columns as `data`.",
@@ -28,7 +30,8 @@ def compare(truth: Any, models: Any, *, data: Any = None, **config: Any) -> Resu
     `truth` and each answer may be a list, a NumPy array, a pandas or Polars column, or a tensor. Rows are
     matched by position. `models` maps each name to its answer: class scores if it has two dimensions, in
     the order of `classes`; a score if it holds fractions; else labels. A mapping of model keys, such as
-    `{"prediction": labels, "score": scores, "threshold": 0.3}`, says so outright.
+    `{"prediction": labels, "score": scores, "threshold": 0.3}`, says so outright. It may also hold `folds`,
+    and `repeats` as `{"column": seeds, "kind": "retrained"}`, with the repeats' rows stacked.
 
     `data` holds the columns that `groups`, `slices` and the like name. Any other argument is a top-level
     config key. Wrong input raises `InputError`.
@@ -86,7 +89,15 @@ class _Comparison:
             "test_set": self._source("truth", {"truth": self._truth}),
             "models": [{**self._source(f"models[{name!r}]", keys[name]), "name": name} for name in models],
         }
-        self._name_cases(document["test_set"], others)
+        repeated = repeated_cases(self._truth, list(keys.values()), others, self._index)
+        if repeated is None:
+            self._name_cases(document["test_set"], others)
+        else:
+            for source in (document["test_set"], *document["models"]):
+                if "file" in source:
+                    source["file"]["id"] = repeated.ids
+            document["test_set"]["file"] = _named("truth", repeated.once(document["test_set"]["file"]))
+            others = others and replace(others, values=repeated.once(others.values))
         need_data = [key for key in KEYS_OF_OTHER_COLUMNS if self._config.get(key, False) is not False]
         for key in need_data:
             if getattr(self._config[key], "shape", ())[:1] == (len(self._truth.values),):
@@ -112,17 +123,24 @@ class _Comparison:
         if not isinstance(given, Mapping):
             answer = as_argument(name, given)
             return {self._role_of(answer): answer}
-        for key in given.keys() & {"file", "repeats", "tune_on", "truth", "where"}:
+        for key in given.keys() & {"file", "tune_on", "truth", "where"}:
             raise FaultCode.BAD_ARGUMENT.error(
                 f"{name}[{key!r}]: compare() has no such key. Use cmreport.evaluate(config)."
             )
         keys = dict(given)
         for key in _ARRAY_KEYS:
-            if (value := given.get(key)) is not None:
+            value, place = given.get(key), f"{name}[{key!r}]"
+            if key == "repeats" and value is not None:
+                if not isinstance(value, Mapping) or value.get("column") is None:
+                    raise FaultCode.BAD_ARGUMENT.error(
+                        f"{place} must say which repeat each row is, and of what kind: "
+                        '{"column": seeds, "kind": "retrained"}.'
+                    )
+                keys[key] = {**value, "column": REPEAT}
+                key, value, place = REPEAT, value["column"], f"{place}['column']"
+            if value is not None:
                 is_column = isinstance(value, str) and data is not None and value in data.values
-                keys[key] = as_argument(
-                    f"{name}[{key!r}]", data.values[value] if data and is_column else value
-                )
+                keys[key] = as_argument(place, data.values[value] if data and is_column else value)
         return keys
 
     def _role_of(self, answer: Argument) -> str:
@@ -162,6 +180,7 @@ class _Comparison:
             else:
                 source[key] = key
                 columns[key] = self._spelled_as_truth(array.values) if key == "prediction" else array.values
+        source.pop(REPEAT, None)
         if columns:
             frame = pd.DataFrame(columns, copy=False)
             has_labels = self._index is not None and self._index.nlevels == 1
@@ -244,10 +263,10 @@ def _in_callers_words(fault: Fault, models: list[Any]) -> Fault:
         if fault.code == FaultCode.UNKNOWN_KEY and len(path) == 1:
             fault = fault._replace(problem="unknown argument.")
         fault = fault._replace(place=_argument_at(path, models))
-    if fault.column in ("truth", *_ARRAY_KEYS):  # The caller gave an array, and never named a column.
+    if fault.column in ("truth", REPEAT, *_ARRAY_KEYS):  # The caller gave an array, and never named a column.
         fault = fault._replace(column="")
     if fault.code == FaultCode.MISSING_ATTRIBUTE:
-        fault = fault._replace(fix="Correct the name, or add it to `data`.")
+        fault = fault._replace(fix="Correct the name, or add it to `data`, with one value for each case.")
     if fault.code == FaultCode.NO_THRESHOLD or fault.keys & {"score_type", "label_map"}:
         fix = 'A model takes such keys in a mapping: {"scores": logits, "score_type": "logit"}.'
         fault = fault._replace(fix=fix)
