@@ -22,6 +22,8 @@ class VersionedMethod(NamedTuple):
     """… everything about the metrics whose keys start so, …"""
     tables: tuple[str, ...] = ()
     """… and these tables, or their rows of one code or column, as in `notices.few_errors`."""
+    of_models_with: str | None = None
+    """If set, the tables are in its scope whenever, and only when, a model's row has this key."""
 
 
 _OF_REPEATS = ("obuchowski_rockette", "clustered_by_case")
@@ -35,6 +37,10 @@ _OF_SCORES = ("envelope", "delong", "logit", "combined", "wald", "t", "t_widened
 _SCORE_TESTS = tuple(
     f"{how}_{test}" for how in ("paired", "independent") for test in ("delong", "t", "jackknife")
 )
+_OF_ANSWERS = (
+    *("notices.missing_as_wrong", "notices.few_errors", "notices.probabilities_clipped"),
+    *("notices.never_predicted", "notices.prediction_only_class"),
+)
 
 VERSIONED_METHODS = {
     "proportions": VersionedMethod(
@@ -45,18 +51,30 @@ VERSIONED_METHODS = {
         "the intervals of metrics of scores", rows=(*_OF_SCORES, *_SCORE_TESTS, *_OF_MEANS)
     ),
     "bootstrap": VersionedMethod(
-        "the bootstrap", rows=("bootstrap", "paired_bootstrap", "independent_bootstrap", *_OF_MEANS)
+        "the bootstrap",
+        ("0.3.0",),
+        rows=("bootstrap", "paired_bootstrap", "independent_bootstrap", *_OF_MEANS),
     ),
-    "repeats": VersionedMethod("the intervals over repeats", rows=_OF_MEANS),
-    "folds": VersionedMethod("the intervals over folds", rows=_OF_FOLDS),
-    "clusters": VersionedMethod("the intervals under clusters", designs=("cluster", "repeated_ids")),
+    "repeats": VersionedMethod("the intervals over repeats", ("0.3.0",), rows=_OF_MEANS),
+    "folds": VersionedMethod("the intervals over folds", ("0.3.0",), rows=_OF_FOLDS),
+    "fold_values": VersionedMethod(
+        "the table of each fold's values", ("0.3.0",), tables=("repeats",), of_models_with="folds"
+    ),
+    "repeat_notices": VersionedMethod(
+        "the notices of models with repeats", ("0.3.0",), tables=_OF_ANSWERS, of_models_with="repeats"
+    ),
+    "top_k": VersionedMethod("ties in top-k accuracy", ("0.3.0",), metrics=("top_",)),
+    "clusters": VersionedMethod(
+        "the intervals under clusters", ("0.3.0",), designs=("cluster", "repeated_ids")
+    ),
     "weights": VersionedMethod("the intervals under weights and strata", designs=("weight", "strata")),
-    "nights": VersionedMethod("the noise between nights", tables=("gates.noise",)),
+    "nights": VersionedMethod("the noise between nights", ("0.3.0",), tables=("gates.noise",)),
     "slices": VersionedMethod(
-        "the search for slices", tables=("slices", "slice_searches", "slice_columns", "examples")
+        "the search for slices", ("0.3.0",), tables=("slices", "slice_searches", "slice_columns", "examples")
     ),
-    "examples": VersionedMethod("the choice of examples", tables=("examples",)),
-    "findings": VersionedMethod("the choice and order of findings", tables=("findings",)),
+    "examples": VersionedMethod("the choice of examples", ("0.3.0",), tables=("examples",)),
+    "findings": VersionedMethod("the choice and order of findings", ("0.3.0",), tables=("findings",)),
+    "unread": VersionedMethod("the quoted unread answers", ("0.3.0",), tables=("flow.unread",)),
 }
 
 

@@ -9,7 +9,7 @@ from cmreport.version import __version__
 _OF_METRICS = ("metrics", "comparisons", "gaps", "disparities", "gates")
 _UNCERTAINTY = (
     *("low", "high", "ratio_low", "ratio_high", "method", "no_interval", "p_value", "p_adjusted"),
-    *("verdict", "cases_to_settle", "retraining_share"),
+    *("verdict", "cases_to_settle", "retraining_share", "standard_low", "standard_high", "standard_p_value"),
 )
 _FOLLOWING = ("findings", "best", "conclusion", "passed")
 """What is decided from the other tables."""
@@ -35,7 +35,10 @@ class Scope:
         rows = [*fresh["metrics"], *fresh["comparisons"]]
         self._intervals = {row["metric"] for row in rows if self._has_design or row["method"] in method.rows}
         self._values = {row["metric"] for row in rows if row["metric"].startswith(method.metrics)}
-        self._tables = [table for table in method.tables if _is_used(fresh, *table.split("."))]
+        if key := method.of_models_with:
+            self._tables = list(method.tables) if any(key in model for model in fresh["models"]) else []
+        else:
+            self._tables = [table for table in method.tables if _is_used(fresh, *table.split("."))]
 
     def holds(self, found: Discrepancy) -> bool:
         if not (self._intervals or self._values or self._tables):
