@@ -10,7 +10,7 @@ from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR, critical, two
 FEWEST_NIGHTS = 5
 _QN_TO_DEVIATION = 2.219
 _OUTLYING_DEVIATIONS = 4.0
-_SURE = 0.995
+_SURE = 0.99
 
 
 def _robust_deviation(nights: Array) -> float:
