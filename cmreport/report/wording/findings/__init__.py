@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from cmreport.report.view import View
-from cmreport.report.wording.findings import answers, classes, conflicts, groups
+from cmreport.report.wording.findings import answers, classes, conflicts, groups, slices
 from cmreport.report.wording.findings.phrases import FindingValues
 from cmreport.report.wording.statement import Statement
 from cmreport.results.findings import Finding, FindingCode
@@ -23,8 +23,8 @@ _WORDINGS: dict[FindingCode, Callable[[View, FindingValues], Statement]] = {
     "group_worse": groups.group_worse,
     "no_better_than_trivial": answers.no_better_than_trivial,
     "parents_disagree": conflicts.parents_disagree,
-    "slice_worse": groups.slice_worse,
+    "slice_worse": slices.slice_worse,
     "verdicts_conflict": conflicts.verdicts_conflict,
     "weak_class": classes.weak_class,
-    "weak_slice": groups.weak_slice,
+    "weak_slice": slices.weak_slice,
 }

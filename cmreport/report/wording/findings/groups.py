@@ -1,4 +1,4 @@
-"""Findings about a group or a slice of the cases."""
+"""Findings about a group of the cases."""
 
 import re
 from math import copysign
@@ -7,7 +7,7 @@ from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, joined
 from cmreport.report.names import metric_name
 from cmreport.report.view import View
-from cmreport.report.wording.conditions import condition, conditions
+from cmreport.report.wording.conditions import condition
 from cmreport.report.wording.findings.phrases import (
     LABEL_LENGTH,
     FindingValues,
@@ -86,50 +86,6 @@ def disparity(view: View, values: FindingValues) -> Statement:
     else:
         detail = _("That gap of {gap} is more than chance.", gap=gap)
     return Statement(claim, [detail])
-
-
-def weak_slice(view: View, values: FindingValues) -> Statement:
-    value, rest = two_values(view, values["metric"], values["value"], values["rest"])
-    if view.counts_cases(values["model"]):
-        value = bracketed(
-            value,
-            numbers.fraction(values["numerator"], values["denominator"]),
-        )
-    detail = _(
-        "There its {metric} is {value}, against {rest} elsewhere. These cases hold {share} of those errors.",
-        metric=metric_name(view.catalogue[values["metric"]]),
-        value=value,
-        rest=rest,
-        share=numbers.percent(values["share_of_errors"]),
-    )
-    slots = view.slots(values) | {"slice": conditions(values["conditions"])}
-    if values["metric"] in ("fpr", "specificity"):
-        claim = _("{model} raises more false alarms where {slice}", **slots)
-    elif values["metric"] in ("fnr", "sensitivity"):
-        claim = _("{model} misses more positive cases where {slice}", **slots)
-    else:
-        claim = _("{model} is weak where {slice}", **slots)
-    return Statement(claim, [detail])
-
-
-def slice_worse(view: View, values: FindingValues) -> Statement:
-    slots = view.slots(values) | {"metric": metric_name(view.catalogue[values["metric"]])}
-    slots["after"], slots["before"] = two_values(
-        view, values["metric"], values["value"], values["baseline_value"]
-    )
-    slots["rest"], slots["rest_before"] = two_values(
-        view, values["metric"], values["rest"], values["baseline_rest"]
-    )
-    return Statement(
-        _("{model} is worse than {baseline} where {slice}", slice=conditions(values["conditions"]), **slots),
-        [
-            _(
-                "There its {metric} is {after}, against {before} for {baseline}. Elsewhere the two have "
-                "{rest} and {rest_before}.",
-                **slots,
-            )
-        ],
-    )
 
 
 def worse_first(view: View, values: FindingValues) -> list[tuple[float, Group]]:
