@@ -17,6 +17,8 @@ from cmreport.stats.shapes import make_sample
 from cmreport.tasks.base import RunContext, Task
 
 GroupLabel = tuple[str | None, ...]
+FREE_ANSWER = "\0answer"
+"""The name in `Cases.others` of the answer as it was written. The NUL keeps it from being a user's."""
 
 
 class Grouping(NamedTuple):

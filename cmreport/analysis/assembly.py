@@ -24,7 +24,7 @@ from cmreport.analysis.models.preparing import prepare_models, prepare_nights
 from cmreport.analysis.models.stored import StoredRuns
 from cmreport.analysis.notices import model_notices
 from cmreport.analysis.repeats import repeat_rows
-from cmreport.analysis.slices import search_slices
+from cmreport.analysis.slices import FoundSlices, search_slices
 from cmreport.cases import Classes, Dataset
 from cmreport.config import Config
 from cmreport.cores import map_on_cores
@@ -41,6 +41,7 @@ from cmreport.tasks import TaskName
 class Analysis(NamedTuple):
     results: ResultsRecord
     models: dict[str, MeasuredModel]
+    slices: FoundSlices
 
 
 def analyse(
@@ -116,7 +117,7 @@ def analyse(
         *model_notices(models, headline, least_size),
         *dataset.notices,
     ]
-    return Analysis(with_conclusion(with_findings(with_notices(config, results, notices))), by_name)
+    return Analysis(with_conclusion(with_findings(with_notices(config, results, notices))), by_name, sliced)
 
 
 def _by_class(context: MetricContext, values: Sequence[Any] | None) -> dict[str, Any] | None:
