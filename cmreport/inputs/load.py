@@ -59,6 +59,7 @@ def load_dataset(
     keep_rows: bool = False,
     progress: Progress | None = None,
     gather: Gather = gather_locally,
+    quotes_any: bool = False,
 ) -> PlannedDataset:
     """`keep_rows` keeps each case's place and id, for the history or for a list of cases."""
     faults, matrices = Faults(), {}
@@ -93,7 +94,7 @@ def load_dataset(
                 assemble.add_ready_made(config, dataset, model, matrices.get(model.name, []))
     faults.raise_any()
     dataset.notices += assemble.notices_of_inputs(config, dataset)
-    dataset.flow += accounting.flows(plan, receipts, dispositions)
+    dataset.flow += accounting.flows(plan, receipts, dispositions, quotes_any or bool(config.examples))
     # Each repeat of a model gives the same notices.
     dataset.notices = each_once(dataset.notices)
     return dataset

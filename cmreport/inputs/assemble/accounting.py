@@ -59,7 +59,9 @@ def inputs(receipts: Receipts) -> list[Input]:
     return list(found.values())
 
 
-def flows(plan: Plan, receipts: Receipts, dispositions: Mapping[EncodedRows, Array]) -> Iterator[Flow]:
+def flows(
+    plan: Plan, receipts: Receipts, dispositions: Mapping[EncodedRows, Array], quotes_any: bool
+) -> Iterator[Flow]:
     """How many rows were read, left out and used: of the shared sources, and then of each model's."""
 
     def flow(role: Any, model: str | None, uses: _Uses) -> Flow:
@@ -80,7 +82,7 @@ def flows(plan: Plan, receipts: Receipts, dispositions: Mapping[EncodedRows, Arr
             role=role, model=model, paths=first.sources.names, read=read, excluded=dict(+counted), used=used
         )
         entries = [users[0] for users in uses.values()]
-        if role != "attributes" and (unread := unread_answers(entries, of_truth=role == "test_set")):
+        if role != "attributes" and (unread := unread_answers(entries, role == "test_set", quotes_any)):
             found["unread"] = unread
         return found
 
