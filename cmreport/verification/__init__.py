@@ -11,6 +11,7 @@ from cmreport.analysis.models.stored import StoredRuns
 from cmreport.config import Config, load_config
 from cmreport.errors import FaultCode, InputError, listed, printable
 from cmreport.results import ResultsRecord
+from cmreport.results.provenance import without_quotes
 from cmreport.results.revisions import is_before
 from cmreport.verification import files, releases
 from cmreport.verification.comparison import NOISE, NOISE_BETWEEN_RELEASES, discrepancies
@@ -80,7 +81,10 @@ def _compare(
     renamed = files.compare_hashes(stored, digests, outcome)
     # Missing glyphs come to light only when pages are set, which needs the author's fonts and templates.
     glyphs = [each for each in stored.notices if each["code"] == "missing_glyphs"]
-    fresh = json.loads(with_notices(config, analysis.results, glyphs).to_json())
+    results = with_notices(config, analysis.results, glyphs)
+    if stored.flow == without_quotes(stored.flow):  # `render` can leave them out.
+        results = replace(results, flow=without_quotes(results.flow))
+    fresh = json.loads(results.to_json())
     if is_other := stored.run["version"] != __version__:
         fresh["sweeps"] = releases.sweeps_at_recorded_thresholds(recorded, analysis, outcome)
     found = list(discrepancies(recorded, fresh, renamed, NOISE_BETWEEN_RELEASES if is_other else NOISE))
