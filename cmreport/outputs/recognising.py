@@ -60,12 +60,20 @@ def _has_our_attachments(pdf: bytes) -> bool:
     return len(kinds) == 2 and kinds[0] == b"application#2fjson"
 
 
+_IN_EVERY_CASES_FILE = ("suspect_label", "broken_by", "fixed_by", "slices")
+
+
 def _names_a_model(path: Path, beginning: bytes, new: Mapping[str, bytes]) -> bool:
     """A user's own cases.csv may well start with id and truth. Ours goes on with a model's name."""
 
     def models(content: bytes) -> list[str]:
         header = content[:_BYTES_READ].decode(errors="replace").splitlines()[:1]
-        names = [name.lstrip("'") for row in csv.reader(header) for name in row[2:]]
+        names = [
+            name.lstrip("'")
+            for row in csv.reader(header)
+            for name in row[2:]
+            if name not in _IN_EVERY_CASES_FILE
+        ]
         # A repeat's column is "NAME [repeat]", and the repeats may be others each night.
         return names + [re.sub(r" \[.*\]$", "", name) for name in names]
 
