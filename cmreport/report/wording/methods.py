@@ -161,6 +161,12 @@ def _of_the_design(view: View, is_all_bootstrap: bool) -> Iterator[list[Cell]]:
         yield _row(_(name), source, _("Differences and ratios between groups."))
     if results.slice_searches:
         yield _row(_("Fisher’s mid-p test, with Bonferroni’s adjustment"), "", _("The search for slices."))
+    if any(each.get("blind_spots") for each in results.slice_searches):
+        yield _row(
+            _("Mantel–Haenszel test among cases with similar scores"),
+            "Mantel & Haenszel 1959, JNCI 22:719",
+            _("The search for blind spots."),
+        )
     if any("noise" in gate for gate in results.gates):
         yield _row(
             _("Variance of retraining from stored nights, without outliers"),
