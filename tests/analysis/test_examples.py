@@ -27,7 +27,7 @@ def chosen(results, reason, *fields, model=None):
 
 def cases_file(folder):
     with (folder / "cases.csv").open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.reader(file))
+        return [line[:-4] for line in csv.reader(file)]  # test_what_is_revealed.py has the last four.
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 
 from cmreport import InputError, pipeline
-from cmreport.analysis.examples.mistakes import list_mistakes
 from cmreport.analysis.models.stored import StoredRuns
 from cmreport.config import load_config
 from tests.analysis.studies import evaluate, notice, oracle
@@ -92,7 +91,7 @@ def test_fail_on_makes_a_notice_block():
 def mistakes(*models, **config):
     loaded = load_config({"models": list(models), **config}, [])
     analysis = pipeline.analyse(loaded, StoredRuns(), keep_rows=True)[1]
-    return [list(each) for each in list_mistakes(list(analysis.models.values()))]
+    return [list(each[:-4]) for each in pipeline.mistakes(loaded, analysis)]
 
 
 def test_mistakes_list_every_models_answer_to_each_case_that_one_gets_wrong():

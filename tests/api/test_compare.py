@@ -188,7 +188,9 @@ def test_the_cell_holds_one_frame_with_the_runs_templates(tmp_path):
     )
     results = cmreport.compare(PETS, {'"><b>': PETS}, title='"><i>', report={"templates": tmp_path})
     cell = results._repr_html_()
-    assert re.findall(r"<(\w+)", cell) == ["div", "iframe"]
+    assert set(re.findall(r"<(\w+)", cell)) == {"div", "p", "strong", "table", "tr", "th", "td", "iframe"}
+    outside = re.sub(r"(?s)<iframe.*</iframe>", "", cell)
+    assert "&lt;b&gt;" in outside and "100" in outside
     assert "Our house" in html.unescape(cell)
     assert "Our house" not in cmreport.Results.from_json(results.to_json())._repr_html_()
 

@@ -131,7 +131,7 @@ def test_find_learns_the_classes_from_the_truth_and_names_the_line_of_what_it_ca
     config = one_model("m.csv", prediction={"column": "a", "find": "only"})
     refusal(config, "line 3: 'no idea'", "missing_prediction", "3 rows")
     commonest = [{"text": "no idea", "rows": 2}, {"text": "pass", "rows": 1}]
-    assert read(config | WRONG).flow[0]["unread"] == {"rows": 3, "commonest": commonest}
+    assert read(config | WRONG | {"examples": True}).flow[0]["unread"] == {"rows": 3, "commonest": commonest}
 
 
 def test_a_pattern_takes_its_first_group_or_all_of_its_first_or_last_match():

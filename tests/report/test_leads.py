@@ -106,7 +106,7 @@ def test_a_slice_that_holds_the_broken_cases_leads_the_classes_that_fell_in_it()
     )
     headline, details = verdict_of(config)
     assert headline == "Blocked: “new” is worse than “old” where device is “phone”"
-    assert details.startswith("There its error rate is 50.0%, against 0.0% for “old”.")
+    assert details.startswith("There its error rate is 50.0% (150/300), against 0.0% for “old”.")
 
 
 def test_a_weak_slice_comes_with_its_counts():
