@@ -9,6 +9,7 @@ from time import process_time
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, ndtr
 from scipy.stats import hypergeom
 
 import cmreport
@@ -115,6 +116,73 @@ def against_baseline(everywhere: float, in_slice: float) -> Callable[[Random], S
     return make
 
 
+def scored(
+    odds: float = 1, cases: int = 3000, base: float = -1, score: str = "ideal", design: str = ""
+) -> Callable[[Random], Study]:
+    """The best possible model of x1 and x2, except that the odds are `odds` times as high in one channel."""
+
+    def make(random: Random) -> Study:
+        table = pd.DataFrame({"x1": random.normal(size=cases), "x2": random.normal(size=cases)}).round(2)
+        table["channel"], keys = random.choice(list("abcde"), cases), {}
+        logit, draw = base + 1.6 * table.x1 + 0.8 * table.x2, random.random(cases)
+        if "clusters" in design:  # A patient has one channel, and much the same luck in every case.
+            sizes = random.lognormal(0, 1 if "unequal" in design else 0, int(design.split()[0]))
+            patient = random.choice(len(sizes), cases, p=sizes / sizes.sum())
+            luck = (random.normal(size=len(sizes))[patient] + random.normal(size=cases)) / 2**0.5
+            table, draw = table.assign(patient=patient, channel=table.channel.to_numpy()[patient]), ndtr(luck)
+            keys = {"cluster": "patient"}
+        in_channel = table.channel == "a"
+        table["y_true"] = 1 * (draw < expit(logit + np.log(odds) * in_channel))
+        table["y_score"] = {
+            "ideal": expit(logit),
+            "overconfident": expit(3 * logit + 1),
+            "shuffled": expit(logit.mask(in_channel, random.permutation(logit))),
+            "zero": expit(logit).mask(in_channel, 0),
+        }[score]
+        if design == "weights":
+            table["w"] = random.lognormal(0, 1, cases)
+        if design == "oversampled":  # Positives are likelier to be drawn in one channel.
+            table["w"] = np.where(in_channel & (table.y_true == 1), 1, 4)
+            table = table[random.random(cases) < 1 / table.w]
+        if design == "seeds":  # Each seed has its own luck with each channel.
+            place = table.channel.map("abcde".index)
+            runs = [
+                table.assign(
+                    id=range(cases), seed=seed, y_score=expit(logit + random.normal(0, 0.3, 5)[place])
+                )
+                for seed in range(5)
+            ]
+            return pd.concat(runs), {
+                "models": [{"name": "m", "repeats": {"column": "seed", "kind": "retrained"}}]
+            }
+        return table, {"weight": {"column": "w", "kind": "sampling"}} if "w" in table else keys
+
+    return make
+
+
+WITH_SCORES = {
+    "ideal": scored(),
+    "ideal, overconfident": scored(score="overconfident"),
+    "ideal, 300 cases": scored(cases=300),
+    "ideal, 50,000 cases": scored(cases=50_000),
+    "ideal, 2% positive": scored(base=-5.3),
+    "ideal, log-normal weights": scored(design="weights"),
+    "ideal, positives oversampled in one place": scored(cases=10_000, design="oversampled"),
+    "ideal, 250 clusters": scored(design="250 clusters"),
+    "ideal, 40 unequal clusters": scored(design="40 unequal clusters"),
+    "ideal, 5 seeds": scored(design="seeds"),
+    "blind, 7 times the odds": scored(7),
+    "blind, a seventh of the odds": scored(1 / 7),
+    "blind, twice the odds": scored(2),
+    "blind, 7 times, 2% positive": scored(7, base=-5.3),
+    "blind, 7 times, log-normal weights": scored(7, design="weights"),
+    "blind, 7 times, 250 clusters": scored(7, design="250 clusters"),
+    "blind, 7 times, 5 seeds": scored(7, design="seeds"),
+    "blind, scores shuffled": scored(score="shuffled"),
+    "blind, scores all 0": scored(score="zero"),
+}
+"""In these, only the slices that are not `expected` count."""
+
 DESIGNS = {
     "noise": planted(0.1),
     "noise, one column": one_column,
@@ -145,7 +213,8 @@ def slices_of(table: pd.DataFrame, keys: dict) -> list[dict]:
 
 
 def is_planted(row: dict) -> bool:
-    return {(each["column"], each.get("value")) for each in row["conditions"]} == {("f3", "a"), ("f7", "b")}
+    conditions = {(each["column"], each.get("value")) for each in row["conditions"]}
+    return conditions in ({("f3", "a"), ("f7", "b")}, {("channel", "a")})
 
 
 def plain_bonferroni(rate: float, samples: int) -> float:
@@ -164,18 +233,18 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=300)
     options = parser.parse_args()
     print("| Design | Any slice | The planted one | And no other | CPU s |\n|---|---|---|---|---|")
-    for name, make in DESIGNS.items():
+    for name, make in (DESIGNS | WITH_SCORES).items():
         if options.word not in name:
             continue
         start, counts = process_time(), np.zeros(3)
         for seed in range(options.samples):
-            found = slices_of(*make(np.random.default_rng(seed)))
+            found = [row for row in slices_of(*make(np.random.default_rng(seed))) if not row["expected"]]
             if name.startswith("planted") and "baseline" in name:
                 found = [row for row in found if row["baseline"]]
             hit = any(map(is_planted, found))
             counts += [bool(found), hit, hit and len(found) == 1]
         shares = [f"{each:.1%}" for each in counts / options.samples]
-        shares[1:] = shares[1:] if name.startswith("planted") else ["", ""]
+        shares[1:] = shares[1:] if name.startswith(("planted", "blind")) else ["", ""]
         print(f"| {name} | {' | '.join(shares)} | {process_time() - start:.0f} |", flush=True)
         if "18%" in name:
             print(f"| the same, by plain Bonferroni | | {plain_bonferroni(0.18, options.samples):.1%} | | |")

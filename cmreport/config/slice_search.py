@@ -11,7 +11,7 @@ class SliceSearch(Section):
     """Where to look for slices."""
 
     columns: Annotated[list[Label], Field(min_length=1)] | None = None
-    """Default: every other column of the test set, `attributes` and the model's file."""
+    """Default: every other column of the inputs, unless it names people or documents."""
     exclude: list[Label] = Field(default_factory=list)
     """Columns to leave out."""
     metrics: Annotated[list[MetricKey], Field(min_length=1)] | None = None

@@ -7,7 +7,10 @@ from typing_extensions import TypedDict
 from cmreport.results.rows import Number
 
 ColumnUse = Literal["category", "number", "date", "text"]
-LeftOut = Literal["identifier", "constant", "rare", "nested", "truth", "answer", "score", "error"]
+LeftOut = Literal[
+    "identifier", "identifying", "constant", "rare", "nested", "truth", "answer", "score", "error"
+]
+"""An `identifier` differs in nearly every row. An `identifying` column names people or documents."""
 
 
 class Condition(TypedDict):
@@ -38,6 +41,18 @@ class SliceRow(TypedDict):
     share_of_errors: float
     """Of the errors that the metric counts or, with a baseline, of the cases that the model broke."""
     p_adjusted: float
+    expected: NotRequired[bool | None]
+    """True if the model's own scores account for its errors, false for a blind spot, null if not tested."""
+    excess: NotRequired[Literal["positives", "negatives", "errors"]]
+    """What a blind spot has too many of."""
+    share: NotRequired[float]
+    """Their share of its cases."""
+    share_elsewhere: NotRequired[float]
+    """Their share of the other cases, weighted to have the same scores."""
+    errors: NotRequired[Number]
+    """Its misses, its false alarms or all its errors, as `excess` implies."""
+    errors_by_scores: NotRequired[float]
+    """How many of those as many other cases with the same scores would give."""
 
 
 class SliceSearchRow(TypedDict):
@@ -50,6 +65,8 @@ class SliceSearchRow(TypedDict):
     detectable: float | None
     """About the least difference that would be found four times in five, in a tenth of the cases."""
     skipped: Literal["unpaired", "few_cases", "no_columns"] | None
+    blind_spots: NotRequired[bool]
+    """True in the search for those, where `detectable` is about the share of positives."""
 
 
 class SliceColumn(TypedDict):

@@ -64,6 +64,7 @@ def test_counts_and_the_p_value():
         "baseline_rest": None,
         "share_of_errors": pytest.approx(20 / 36),
         "p_adjusted": pytest.approx(2 * mid_p),
+        "expected": None,
     }
     assert results.slice_searches[0]["tried"] == 2
     counted = table.value_counts().rename("times").reset_index()
@@ -260,7 +261,7 @@ def test_a_search_that_is_too_large_or_of_another_metric_is_refused():
 def test_the_report_says_what_could_have_hidden_and_keeps_text_as_text(tmp_path):
     table = cases().rename(columns={"f0": "<b>x</b>"}).assign(key=[f"k{n}" for n in range(3000)])
     for chance, said in (
-        (0.1, "could have hidden"),
+        (0.1, "could have been missed"),
         (np.where(table["<b>x</b>"] == "a", 0.5, 0.1), "&lt;b&gt;x"),
     ):
         table.assign(y_pred=answers(table, chance)).to_csv(tmp_path / "m.csv", index=False)
@@ -274,10 +275,22 @@ def test_the_report_says_what_could_have_hidden_and_keeps_text_as_text(tmp_path)
     assert verify(tmp_path / "results.json", None, [], print).differences == []
 
 
+def test_the_config_lines_hold_the_cuts_of_every_slice():
+    slices = [
+        [{"column": "age", "low": 70, "high": None}],
+        [{"column": "age", "low": None, "high": 20}],
+        [{"column": "age", "value": "40"}],
+        [{"column": "site", "value": "3"}],
+    ]
+    assert groupings(slices) == ["{column: age, bins: [20, 40, 41, 70]}", "site"]
+
+
 def test_the_sample_finds_slices_and_its_config_lines_make_them_groups():
     config = ROOT / "configs/slices.yaml"
     found = cmreport.evaluate(config).slices
     assert len(found) > 3
+    (blind,) = [each for each in found if each["expected"] is False]
+    assert (blind["model"], blind["conditions"][0]["column"]) == ("no blood tests", "log_triglycerides")
     for slices in ([found[0]], [next(each for each in found if len(each["conditions"]) == 2)], found):
         lines = yaml.safe_load(f"[{', '.join(groupings(each['conditions'] for each in slices))}]")
         watched = cmreport.evaluate(

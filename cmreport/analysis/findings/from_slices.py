@@ -8,10 +8,14 @@ from cmreport.results.index import ResultsIndex
 
 
 def slice_search(index: ResultsIndex, code: Literal["weak_slice", "slice_worse"]) -> Search:
-    """Each model's strongest slice for each metric. Its p-value already allows for every slice tried."""
+    """Each model's strongest slice for each metric, unless its own scores expect the errors there.
+
+    The p-value already allows for every slice tried.
+    """
     if not index.results.config.get("slices"):
         return Search([])
     rows = [row for row in index.results.slices if (row["baseline"] is not None) == (code == "slice_worse")]
+    rows = [row for row in rows if not row.get("expected")]
     rows.sort(key=lambda row: row["model"] != index.focus)
     return Search(
         [Candidate(finding(code, **row), row["p_adjusted"], (row["model"], row["metric"])) for row in rows],

@@ -1,20 +1,29 @@
-"""Searches the other columns for where each model is weak, and for where it got worse than the baseline."""
+"""Searches the other columns for where each model is blind or weak, or got worse than the baseline."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from math import exp
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cmreport.analysis.comparing.pairing import Pairing, Pairings
+from cmreport.analysis.comparing.pairing import Pairings
 from cmreport.analysis.models.measured import MeasuredModel
-from cmreport.analysis.rows import amount
+from cmreport.analysis.slices.blind_spots import surprises_of
 from cmreport.analysis.slices.columns import read_column
-from cmreport.analysis.slices.evidence import Answers, Failures
 from cmreport.analysis.slices.features import Feature, features_of
-from cmreport.analysis.slices.restating import Restatements, is_wrong
-from cmreport.analysis.slices.search import Searcher, Slice, SliceSpace
+from cmreport.analysis.slices.identifiers import identifies
+from cmreport.analysis.slices.questions import (
+    Question,
+    blind_search_row,
+    blind_spot_row,
+    failures_of,
+    is_mostly_unscored,
+    search_row,
+    slice_row,
+    stands_out,
+)
+from cmreport.analysis.slices.restating import Restatements
+from cmreport.analysis.slices.search import Searcher, SliceSpace
 from cmreport.cases import Cases
 from cmreport.config import Config
 from cmreport.config.slice_search import SliceSearch
@@ -42,14 +51,14 @@ class FoundSlices:
     columns: list[SliceColumn] = field(default_factory=list)
 
 
-class _Question(NamedTuple):
-    model: MeasuredModel
-    metric: str
-    pairing: Pairing | None = None
-
-    @property
-    def baseline(self) -> str | None:
-        return None if self.pairing is None else self.pairing.baseline.name
+class _BlindSpots(NamedTuple):
+    search: SliceSearchRow
+    columns: set[str]
+    """Those that were searched."""
+    found: list[tuple[float, SliceRow, Array]]
+    """Each with the logarithm of its p-value, and its members."""
+    flags: Array
+    """The model's rows that lie in any."""
 
 
 def search_slices(
@@ -60,9 +69,9 @@ def search_slices(
     if options is None or not current:
         return found
     metrics = _checked_metrics(config, options, baseline.context.task)
-    questions = [_Question(model, metric) for model in current for metric in metrics]
+    questions = [Question(model, metric) for model in current for metric in metrics]
     questions += [
-        _Question(model, metric, pairings.of(baseline, model))
+        Question(model, metric, pairings.of(baseline, model))
         for model in current
         if model is not baseline
         for metric in dict.fromkeys(_AGAINST_A_BASELINE.get(each, each) for each in metrics)
@@ -71,19 +80,47 @@ def search_slices(
     asked = [each for each in questions if each.pairing is None or each.pairing.paired]
     _refuse_if_too_large(config, [(spaces[each.model.name], each.model.cases.design.rows) for each in asked])
 
-    ranked: list[tuple[float, SliceRow, Array]] = []
+    least, level = config.min_group_size, config.intervals.level
+    blind = {
+        model.name: spots
+        for model in current
+        if (spots := _blind_spots(model, metrics, Searcher(spaces[model.name], least, level, len(current))))
+    }
+    ranked = [each for spots in blind.values() for each in spots.found]
     for question in questions:
-        space = spaces[question.model.name]
-        searcher = Searcher(space, config.min_group_size, config.intervals.level, len(asked))
-        failures = _failures(question) if question in asked else None
-        found.searches.append(_search_row(question, searcher, failures))
-        if failures is not None and not found.searches[-1]["skipped"]:
-            for each in searcher.slices(failures):
-                if row := _row(question, failures, each):
-                    ranked.append((each.log_p_adjusted, row, np.flatnonzero(each.flags)))
-    ranked.sort(key=lambda each: each[0])
+        searcher = Searcher(spaces[question.model.name], least, level, len(asked))
+        failures = failures_of(question) if question in asked else None
+        found.searches.append(search_row(question, searcher, failures))
+        if failures is None or found.searches[-1]["skipped"]:
+            continue
+        spots = None if question.pairing else blind.get(question.model.name)
+        for each in searcher.slices(failures.take(~spots.flags[failures.rows]) if spots else failures):
+            if stands_out(failures, each) and (row := slice_row(question, failures, each)):
+                was_tried = spots and all(term["column"] in spots.columns for term in each.conditions)
+                if was_tried and not is_mostly_unscored(question.model, failures, each):
+                    row["expected"] = True
+                ranked.append((each.log_p_adjusted, row, np.flatnonzero(each.flags)))
+    found.searches += [spots.search for spots in blind.values()]
+    ranked.sort(key=lambda each: ((False, None, True).index(each[1]["expected"]), each[0]))
     found.rows, found.members = [row for _, row, _ in ranked], [members for *_, members in ranked]
     return found
+
+
+def _blind_spots(model: MeasuredModel, metrics: Sequence[str], searcher: Searcher) -> _BlindSpots | None:
+    """None if the model cannot be searched for them."""
+    if not searcher.space.size or not (surprises := surprises_of(model)):
+        return None
+    columns = [each for each in searcher.space.columns if not any(map(surprises.is_told_by, each))]
+    searcher = replace(searcher, space=replace(searcher.space, columns=columns))
+    if not searcher.space.size or surprises.totals[0] < 2 * searcher.least:
+        return None
+    found, flags = [], np.zeros(model.cases.design.rows, bool)
+    for each in searcher.slices(surprises):
+        if row := blind_spot_row(model, metrics, surprises, each, searcher.level):
+            found.append((each.log_p_adjusted, row, np.flatnonzero(each.flags)))
+            flags |= each.flags
+    names = {features[0].column.name for features in columns}
+    return _BlindSpots(blind_search_row(model, searcher, surprises), names, found, flags)
 
 
 def _checked_metrics(config: Config, options: SliceSearch, task: Task) -> list[str]:
@@ -142,9 +179,11 @@ def _has_same_rows(first: Cases, second: Cases) -> bool:
 def _features(
     config: Config, name: str, values: Any, cases: Cases, restatements: Restatements | None
 ) -> tuple[list[Feature], SliceColumn]:
-    """A column that the user names is searched whatever it restates."""
+    """A column that the user names is searched whatever it restates or identifies."""
     column = read_column(name, values, config.missing_values)
-    left_out = column.left_out or (restatements.restated_by(column) if restatements else None)
+    left_out = column.left_out
+    if restatements and not left_out:
+        left_out = restatements.restated_by(column) or ("identifying" if identifies(column) else None)
     features = [] if left_out else features_of(column, cases.design.count, config.min_group_size)
     if not (left_out or features):
         left_out = "rare" if column.use == "category" and len(column.labels) > 2 else "constant"
@@ -161,103 +200,3 @@ def _refuse_if_too_large(config: Config, searches: Sequence[tuple[SliceSpace, in
             f"and the limits are {MOST_TRIED:,} and {MOST_ROWS_COUNTED:,}. "
             "Lower slices.depth, or narrow slices.columns, slices.exclude or slices.metrics.",
         )
-
-
-def _answers(model: MeasuredModel, metric: str, truth: Array, rows: Array | slice) -> Iterator[Answers]:
-    for cases in model.each_repeat:
-        assert cases.prediction is not None
-        judged = cases.with_columns(truth=truth, prediction=cases.prediction[rows])
-        assert judged.prediction is not None
-        positive = model.context.positive
-        trials = np.ones(len(truth), bool)
-        if metric in ("fnr", "sensitivity", "fpr", "specificity"):
-            trials = truth == (positive if metric in ("fnr", "sensitivity") else 1 - positive)
-        elif metric in ("precision", "npv"):
-            trials = judged.prediction == (positive if metric == "precision" else 1 - positive)
-        yield trials, trials & is_wrong(judged)
-
-
-def _failures(question: _Question) -> Failures:
-    model, metric, pairing = question
-    before, rows = pairing.rows if pairing and pairing.rows else (None, np.arange(model.cases.design.rows))
-    truth, design = model.cases.truth[rows], model.cases.design.take(rows)
-    sides = [list(_answers(model, metric, truth, rows))]
-    if pairing and before is not None:
-        sides.append(list(_answers(pairing.baseline, metric, truth, before)))
-    (trials, errors), *others = [side[0] if len(side) == 1 else np.mean(side, axis=0) for side in sides]
-    failed, fixed = errors, None
-    if others:
-        change = errors.astype(float) - others[0][1]
-        failed, fixed = np.maximum(change, 0), np.maximum(-change, 0)
-    refits = sides if any(len(side) > 1 for side in sides) else []
-    failures = Failures(rows, trials, errors, failed, replace(design, stratum=None), fixed, refits)
-    mass = design.powered(1)
-    return failures.take((trials > 0) & (True if mass is None else mass > 0))
-
-
-def _as_metric(key: str, errors: float, trials: float) -> float:
-    """The numerator of a metric that counts either the errors or the rest."""
-    return errors if key in ("fnr", "fpr", "error_rate") else trials - errors
-
-
-def _search_row(question: _Question, searcher: Searcher, failures: Failures | None) -> SliceSearchRow:
-    row: SliceSearchRow = {
-        "model": question.model.name,
-        "baseline": question.baseline,
-        "metric": question.metric,
-        "tried": 0,
-        "value": None,
-        "detectable": None,
-        "skipped": None,
-    }
-    if failures is None:
-        return {**row, "skipped": "unpaired"}
-    if not (tried := searcher.space.size):
-        return {**row, "skipped": "no_columns"}
-    if failures.totals[0] < 2 * searcher.least:
-        return {**row, "skipped": "few_cases"}
-    errors, trials = (
-        failures.weighed(each, failures.trials > 0) for each in (failures.errors, failures.trials)
-    )
-    detectable = failures.detectable((1 - searcher.level) / (tried * searcher.searches))
-    return {
-        **row,
-        "tried": tried,
-        "value": _as_metric(question.metric, errors, trials) / trials,
-        "detectable": detectable,
-    }
-
-
-def _row(question: _Question, failures: Failures, found: Slice) -> SliceRow | None:
-    """None for a slice that stands out only once the stronger ones are set aside."""
-    inside = found.flags[failures.rows]
-    fixed = 0 * failures.failed if failures.fixed is None else failures.fixed
-    trials, errors, failed, mended = (
-        np.array([failures.weighed(each, part) for part in (inside, ~inside)])
-        for each in (failures.trials, failures.errors, failures.failed, fixed)
-    )
-    net = (failed - mended) / trials
-    if not net[0] > max(net[1], 0):
-        return None
-    numerator, rest = (_as_metric(question.metric, errors[side], trials[side]) for side in (0, 1))
-    before = [
-        None
-        if question.pairing is None
-        else float(_as_metric(question.metric, errors[side] / trials[side] - net[side], 1))
-        for side in (0, 1)
-    ]
-    return {
-        "model": question.model.name,
-        "baseline": question.baseline,
-        "metric": question.metric,
-        "conditions": found.conditions,
-        "cases": round(question.model.cases.design.weighted(found.flags, 0).sum()),
-        "numerator": amount(numerator),
-        "denominator": amount(trials[0]),
-        "value": float(numerator / trials[0]),
-        "rest": float(rest / trials[1]),
-        "baseline_value": before[0],
-        "baseline_rest": before[1],
-        "share_of_errors": float(failed[0] / failed.sum()),
-        "p_adjusted": exp(found.log_p_adjusted),
-    }

@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from cmreport.analysis.slices.evidence import Failures
+from cmreport.analysis.slices.evidence import Evidence
 from cmreport.analysis.slices.features import Feature
 from cmreport.stats.base import Array
 
@@ -16,8 +16,8 @@ _FEW_SLICES = 100
 
 
 class SliceCounter:
-    def __init__(self, failures: Failures) -> None:
-        self._layers = [_LayerCounter(failures.rows, layer) for layer in failures.layers]
+    def __init__(self, evidence: Evidence) -> None:
+        self._layers = [_LayerCounter(evidence.rows, layer) for layer in evidence.layers]
 
     def sums(self, features: Sequence[Feature]) -> Array:
         """Layers × slices, for every choice of one condition from each feature. The last varies fastest."""

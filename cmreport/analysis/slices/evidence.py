@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import asin, ceil, floor, log, pi, sin, sqrt
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 from scipy import special
@@ -13,16 +14,43 @@ from cmreport.stats.design import Design
 from cmreport.stats.uncertainty.fisher import fisher_log_mid_p
 
 _TINY = 1e-300
-_POWER = 0.8
-_TENTH = 0.1
+POWER = 0.8
+TENTH = 0.1
 
 Answers = tuple[Array, Array]
 """For each row: whether it is in the metric's denominator, and whether it is an error there."""
 
 
+class Evidence(Protocol):
+    """What the search asks of some rows. `sums` are layers × slices, and `inside` flags one slice's rows."""
+
+    roughness: ClassVar[float]
+    """A slice is tested exactly if its rough p-value is within this factor of passing."""
+
+    @property
+    def rows(self) -> Array: ...
+    @property
+    def layers(self) -> list[Array]:
+        """The first counts cases. Where the second is all zeros, there is nothing to find."""
+
+    @property
+    def totals(self) -> Array: ...
+    def take(self, flags: Array) -> Self: ...
+    def is_above_chance(self, sums: Array, deviations: float) -> Array: ...
+    def rough_z(self, sums: Array) -> Array: ...
+    def fit(self, sums: Array) -> Array: ...
+    def priority(self, inside: Array) -> float:
+        """Of slices with equal evidence, the one with the highest is tested first."""
+
+    def log_p_stands_out(self, inside: Array) -> float: ...
+    def log_p(self, inside: Array, level: float) -> float: ...
+
+
 @dataclass(frozen=True)
 class Failures:
     """The rows that a metric is about. With repeats, each amount is the mean over them."""
+
+    roughness: ClassVar[float] = 20
 
     rows: Array
     """Places in the model's cases."""
@@ -84,6 +112,9 @@ class Failures:
         """The log likelihood, up to a constant, that a slice has one rate and the rest another."""
         return _log_likelihood(sums) + _log_likelihood(self.totals[:, None] - sums)
 
+    def priority(self, inside: Array) -> float:
+        return 0
+
     def log_p_stands_out(self, inside: Array) -> float:
         """That the model fails more inside than outside, by the weakest test that the design calls for."""
         sums = self.sums(inside)
@@ -94,7 +125,7 @@ class Failures:
             weight = np.ones(len(inside)) if self.design.weight is None else self.design.weight
             share = np.average(inside, weights=weight * self.layers[0])
             mean = self._cases(weight) @ self._net / (weight @ self.layers[0])
-            tests.append(self._log_p_of_sum(weight * (inside - share), self._net - mean * self.trials))
+            tests.append(log_p_of_sum(self.design, weight * (inside - share), self._net - mean * self.trials))
         return max(tests)
 
     def log_p(self, inside: Array, level: float) -> float:
@@ -105,8 +136,10 @@ class Failures:
             tests.append(log(max(special.betainc(broken, fixed + 1, 0.5), _TINY)) if broken else 0.0)
             if self.design.weight is not None or self.design.cluster is not None:
                 tests.append(
-                    self._log_p_of_sum(
-                        inside * (1.0 if self.design.weight is None else self.design.weight), self._net
+                    log_p_of_sum(
+                        self.design,
+                        inside * (1.0 if self.design.weight is None else self.design.weight),
+                        self._net,
                     )
                 )
         return max(tests) if self._refits_agree(inside, level) else 0.0
@@ -118,30 +151,7 @@ class Failures:
     def _cases(self, values: Array) -> Array:
         return self.design.weighted(values, 0)
 
-    def _pairs(self, values: Array) -> float:
-        """The sum of the products of every two cases that share a cluster."""
-        return self.design.sum_of_squares(values) - self.design.sum_of_squares(values, by_cluster=False)
-
-    def _log_p_of_sum(self, factors: Array, residuals: Array) -> float:
-        """A score test of the sum of products, with the largest of three variances.
-
-        The two sandwich variances are safe where errors are rare, and the pooled one where they are common.
-        """
-        products, ones = factors * residuals, np.ones(len(factors))
-        pooled = (
-            self.design.sum_of_squares(factors, False)
-            * self.design.sum_of_squares(residuals, False)
-            / self.design.sum_of_squares(ones, False)
-        )
-        if pairs := self._pairs(ones):
-            pooled += max(self._pairs(factors) * self._pairs(residuals) / pairs, 0)
-        variance = max(
-            self.design.sum_of_squares(products), self.design.sum_of_squares(products, False), pooled
-        )
-        return float(special.log_ndtr(-self._cases(products).sum() / sqrt(variance))) if variance else 0.0
-
     def _refits_agree(self, inside: Array, level: float) -> bool:
-        """One unlucky seed must not make a slice, so its contrast must also pass a t test over the seeds."""
         if not self.refits:
             return True
         weight = self._cases(np.ones(len(inside)) if self.design.weight is None else self.design.weight)
@@ -152,13 +162,7 @@ class Failures:
             )
             return float(within - without)
 
-        sides = [np.array([contrast(*each) for each in side]) for side in self.refits]
-        variances = {place: side.var(ddof=1) / len(side) for place, side in enumerate(sides) if len(side) > 1}
-        if not (variance := sum(variances.values())):
-            return True
-        freedom = variance**2 / sum(each**2 / (len(sides[place]) - 1) for place, each in variances.items())
-        mean = sides[0].mean() - sum(side.mean() for side in sides[1:])
-        return bool(special.stdtr(freedom, -mean / sqrt(variance)) < (1 - level) / 2)
+        return refits_agree([np.array([contrast(*each) for each in side]) for side in self.refits], level)
 
     def detectable(self, alpha: float) -> float | None:
         """About the least rise in the error rate, in a tenth of the cases, that would usually be found."""
@@ -170,8 +174,8 @@ class Failures:
         design_effect = (
             max(self.design.sum_of_squares(weight * residuals) / total**2 / plain, 1) if plain else 1
         )
-        cases = self.totals[0] / design_effect * _TENTH * (1 - _TENTH)
-        z = float(special.ndtri(_POWER) - special.ndtri(alpha))
+        cases = self.totals[0] / design_effect * TENTH * (1 - TENTH)
+        z = float(special.ndtri(POWER) - special.ndtri(alpha))
         if self.fixed is None and self.design.weight is None and self.design.cluster is None:
             angle = asin(sqrt(min(rate, 1))) + z / (2 * sqrt(cases))
             return sin(angle) ** 2 - rate if angle < pi / 2 else None
@@ -180,6 +184,40 @@ class Failures:
         half = z**2 / (2 * cases)
         rise = half + sqrt(half**2 + 2 * half * spread) + (0 if self.fixed is None else max(-rate, 0))
         return float(rise) if rise + max(rate, 0) < 1 else None
+
+
+def log_p_of_sum(design: Design, factors: Array, residuals: Array) -> float:
+    """A score test of the sum of products, with the largest of three variances.
+
+    The two sandwich variances are safe where errors are rare, and the pooled one where they are common.
+    """
+
+    def alone(values: Array) -> float:
+        return design.sum_of_squares(values, by_cluster=False)
+
+    def in_pairs(values: Array) -> float:
+        """The sum of the products of every two cases that share a cluster."""
+        return design.sum_of_squares(values) - alone(values)
+
+    products, ones = factors * residuals, np.ones(len(factors))
+    pooled = alone(factors) * alone(residuals) / alone(ones)
+    if pairs := in_pairs(ones):
+        pooled += max(in_pairs(factors) * in_pairs(residuals) / pairs, 0)
+    variance = max(design.sum_of_squares(products), alone(products), pooled)
+    return float(special.log_ndtr(-design.weighted(products, 0).sum() / sqrt(variance))) if variance else 0.0
+
+
+def refits_agree(sides: Sequence[Array], level: float) -> bool:
+    """One unlucky seed must not make a slice, so its contrast must also pass a t test over the seeds.
+
+    `sides` has the contrast in each of the model's repeats, and then in any baseline's.
+    """
+    variances = {place: side.var(ddof=1) / len(side) for place, side in enumerate(sides) if len(side) > 1}
+    if not (variance := sum(variances.values())):
+        return True
+    freedom = variance**2 / sum(each**2 / (len(sides[place]) - 1) for place, each in variances.items())
+    mean = sides[0].mean() - sum(side.mean() for side in sides[1:])
+    return bool(special.stdtr(freedom, -mean / sqrt(variance)) < (1 - level) / 2)
 
 
 def _log_likelihood(sums: Array) -> Array:

@@ -18,8 +18,10 @@ _QUANTILES_COMBINED = (0.1, 0.25, 0.5, 0.75, 0.9)
 _MOST_VALUES_ALONE, _MOST_VALUES_COMBINED = 250, 50
 _MOST_WORDS_ALONE, _MOST_WORDS_COMBINED = 200, 20
 _MOST_WORD_FLAGS = 10**8
-_MOST_CODES = 100
+MOST_CODES = 100
 """A column with no more whole numbers than this may be codes, such as shops, so each is also tried alone."""
+_FEWEST_TEXTS = 5
+"""A word must be in this many different texts, since one text may stand in many rows."""
 _TEXTS_AT_ONCE = 20_000
 _BETWEEN_WORDS = r"[^\pL\pN\pM'’\x{200c}]+"
 
@@ -125,7 +127,7 @@ def _ranges(column: SearchColumn, counts: Array | None, least: int) -> Iterator[
         )
     if (
         is_plain
-        and len(_QUANTILES_ALONE) + 1 < len(values) <= _MOST_CODES
+        and len(_QUANTILES_ALONE) + 1 < len(values) <= MOST_CODES
         and not (values % 1).any()
         and has_number.all()
     ):
@@ -181,6 +183,7 @@ def _words(column: SearchColumn, counts: Array | None, least: int) -> list[Featu
         words, places = words_and_rows(column.text[start : start + _TEXTS_AT_ONCE])
         flags[pc.index_in(words, common).fill_null(len(common)).to_numpy(), start + places] = 1
     total, one = rows if counts is None else counts.sum(), np.array([1])
+    firsts = np.unique(column.text.fill_null("").dictionary_encode().indices.to_numpy(), return_index=True)[1]
     return [
         Feature(
             column,
@@ -194,4 +197,5 @@ def _words(column: SearchColumn, counts: Array | None, least: int) -> list[Featu
         )
         for rank, (word, has) in enumerate(zip(common.to_pylist(), flags[:-1], strict=True))
         if least <= (np.count_nonzero(has) if counts is None else counts @ has) < total
+        and np.count_nonzero(has[firsts]) >= min(least, _FEWEST_TEXTS)
     ]

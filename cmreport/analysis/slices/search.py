@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import combinations, product
+from itertools import combinations, groupby, product
 from math import comb, inf, log, prod
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from cmreport.analysis.slices.counting import SliceCounter
-from cmreport.analysis.slices.evidence import Failures
+from cmreport.analysis.slices.evidence import Evidence
 from cmreport.analysis.slices.features import Feature, Span, roundest
 from cmreport.results.slice_rows import Condition
 from cmreport.stats.base import Array
@@ -20,8 +20,6 @@ MOST_SLICES = 5
 _LATER_SLICES_PENALTY = 5
 """Each search after the first is another chance to be wrong, so it gets a smaller share of the budget."""
 _BEST_OF_A_TABLE, _MOST_TESTED = 3, 200
-_ROUGHNESS = 20
-"""A slice is tested exactly if its rough p-value is within this factor of passing."""
 _AS_GOOD_A_FIT = 3.0
 """Cut points whose log likelihood is within this of the best cannot be told from it."""
 
@@ -99,8 +97,8 @@ class Searcher:
     searches: int
     """How many searches share the run's budget for chance."""
 
-    def slices(self, failures: Failures) -> Iterator[Slice]:
-        remaining, penalty = failures, self.searches
+    def slices(self, evidence: Evidence) -> Iterator[Slice]:
+        remaining, penalty = evidence, self.searches
         for _ in range(MOST_SLICES):
             if not (found := self._strongest(remaining, penalty)):
                 return
@@ -108,47 +106,49 @@ class Searcher:
             remaining = remaining.take(~found.flags[remaining.rows])
             penalty = self.searches * _LATER_SLICES_PENALTY
 
-    def _strongest(self, failures: Failures, penalty: int) -> Slice | None:
+    def _strongest(self, evidence: Evidence, penalty: int) -> Slice | None:
         log_alpha = log(1 - self.level)
-        for terms, factor in self._candidates(failures, penalty):
-            log_p = failures.log_p(_all(terms)[failures.rows], self.level) + log(factor)
-            if log_p < log_alpha and self._stands_out_from_parents(failures, terms, factor):
-                terms = self._with_fitted_cuts(failures, terms)
+        for terms, factor in self._candidates(evidence, penalty):
+            log_p = evidence.log_p(_all(terms)[evidence.rows], self.level) + log(factor)
+            if log_p < log_alpha and self._stands_out_from_parents(evidence, terms, factor):
+                terms = self._with_fitted_cuts(evidence, terms)
                 conditions = [each.condition() if isinstance(each, Span) else each for each, _ in terms]
                 return Slice(conditions, _all(terms), log_p)
         return None
 
-    def _candidates(self, failures: Failures, penalty: int) -> Iterator[tuple[list[Term], int]]:
+    def _candidates(self, evidence: Evidence, penalty: int) -> Iterator[tuple[list[Term], int]]:
         """The slices that could pass, the most promising first."""
-        if failures.totals[0] < 2 * self.least or not failures.totals[1]:
+        if evidence.totals[0] < 2 * self.least or not evidence.totals[1]:
             return
-        counter, found = SliceCounter(failures), []
+        counter, found = SliceCounter(evidence), []
         for features, factor in self.space:
             sums = counter.sums(features)
-            is_sizeable = (sums[0] >= self.least) & (sums[0] <= failures.totals[0] - self.least)
+            is_sizeable = (sums[0] >= self.least) & (sums[0] <= evidence.totals[0] - self.least)
             # Nearly all slices are dropped here, before any logarithm is taken.
             least_z = -special.ndtri((1 - self.level) / factor) / 2
-            if not len(places := np.flatnonzero(is_sizeable & failures.is_above_chance(sums, least_z))):
+            if not len(places := np.flatnonzero(is_sizeable & evidence.is_above_chance(sums, least_z))):
                 continue
-            rough = special.log_ndtr(-failures.rough_z(sums[:, places])) + log(factor * penalty)
+            rough = special.log_ndtr(-evidence.rough_z(sums[:, places])) + log(factor * penalty)
             for best in np.argsort(rough, kind="stable")[:_BEST_OF_A_TABLE]:
-                if rough[best] < log((1 - self.level) * _ROUGHNESS):
+                if rough[best] < log((1 - self.level) * evidence.roughness):
                     found.append((rough[best], features, places[best], factor * penalty))
-        for _, features, place, factor in sorted(found, key=lambda each: each[0])[:_MOST_TESTED]:
-            chosen = map(int, np.unravel_index(place, [len(each.conditions) for each in features]))
-            pairs = zip(features, chosen, strict=True)
-            yield [Term(each.conditions[one], each.flags(one)) for each, one in pairs], factor
+        found.sort(key=lambda each: each[0])
+        for _, equals in groupby(found[:_MOST_TESTED], lambda each: round(each[0], 6)):
+            tied = [(_terms(features, place), factor) for _, features, place, factor in equals]
+            if len(tied) > 1:
+                tied.sort(key=lambda each: -evidence.priority(_all(each[0])[evidence.rows]))
+            yield from tied
 
-    def _stands_out_from_parents(self, failures: Failures, terms: list[Term], factor: int) -> bool:
+    def _stands_out_from_parents(self, evidence: Evidence, terms: list[Term], factor: int) -> bool:
         """Each condition must raise the error rate within the slice that the others make.
 
         If that parent passes by itself, the condition was the best of many, and its test is stricter.
         """
         log_alpha = log(1 - self.level)
         for place, term in enumerate(terms if len(terms) > 1 else []):
-            parent = _all(terms[:place] + terms[place + 1 :])[failures.rows]
-            within = failures.take(parent)
-            passes_alone = failures.log_p(parent, self.level) + log(factor) < log_alpha
+            parent = _all(terms[:place] + terms[place + 1 :])[evidence.rows]
+            within = evidence.take(parent)
+            passes_alone = evidence.log_p(parent, self.level) + log(factor) < log_alpha
             siblings = sum(
                 len(each.conditions) for column in self.space.columns for each in column if each.combined
             )
@@ -157,25 +157,25 @@ class Searcher:
                 return False
         return True
 
-    def _with_fitted_cuts(self, failures: Failures, terms: list[Term]) -> list[Term]:
+    def _with_fitted_cuts(self, evidence: Evidence, terms: list[Term]) -> list[Term]:
         """The search tries a few cut points. With the cut misplaced, one weakness would be found twice."""
         terms = list(terms)
         for _, place, end in product(range(2), range(len(terms)), ("low", "high")):
             if isinstance(span := terms[place].condition, Span) and abs(getattr(span, end)) < inf:
                 opened = replace(span, **{end: -inf if end == "low" else inf})  # type: ignore[arg-type]
                 among = _all([Term(opened, opened.flags()), *terms[:place], *terms[place + 1 :]])
-                span = self._fitted(failures, span, opened, among[failures.rows], end == "low")
+                span = self._fitted(evidence, span, opened, among[evidence.rows], end == "low")
                 terms[place] = Term(span, span.flags())
         return terms
 
-    def _fitted(self, failures: Failures, span: Span, opened: Span, among: Array, is_low: bool) -> Span:
+    def _fitted(self, evidence: Evidence, span: Span, opened: Span, among: Array, is_low: bool) -> Span:
         """`opened` is the span without the end that is being fitted, and `among` the slice without it."""
         assert span.column.numbers is not None
-        values, places = np.unique(span.column.numbers[failures.rows[among]], return_inverse=True)
-        below = np.cumsum([np.bincount(places + 1, layer[among]) for layer in failures.layers], axis=1)
+        values, places = np.unique(span.column.numbers[evidence.rows[among]], return_inverse=True)
+        below = np.cumsum([np.bincount(places + 1, layer[among]) for layer in evidence.layers], axis=1)
         sums = below[:, -1:] - below if is_low else below
-        allowed = (sums[0] >= self.least) & (sums[0] <= failures.totals[0] - self.least)
-        fit = np.where(allowed & (failures.rough_z(sums) > 0), failures.fit(sums), -inf)
+        allowed = (sums[0] >= self.least) & (sums[0] <= evidence.totals[0] - self.least)
+        fit = np.where(allowed & (evidence.rough_z(sums) > 0), evidence.fit(sums), -inf)
         is_as_good = fit >= fit.max() - _AS_GOOD_A_FIT
         has_other_end = max(opened.low, -opened.high) > -inf
         if has_other_end and is_as_good[0 if is_low else -1]:
@@ -190,6 +190,12 @@ class Searcher:
             last += 1
         cut = roundest(span.column, values[first], values[last + 1])
         return replace(span, low=cut) if is_low else replace(span, high=cut)
+
+
+def _terms(features: Sequence[Feature], place: int) -> list[Term]:
+    """The slice at this place in the features' table."""
+    chosen = map(int, np.unravel_index(place, [len(each.conditions) for each in features]))
+    return [Term(each.conditions[one], each.flags(one)) for each, one in zip(features, chosen, strict=True)]
 
 
 def _all(terms: Sequence[Term]) -> Array:

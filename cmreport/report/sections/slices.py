@@ -1,6 +1,6 @@
-"""Where each model is weak or got worse, or else how hard the search looked."""
+"""Where each model is blind, is weak or got worse, or else how hard the search looked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cmreport.report import numbers
@@ -11,9 +11,12 @@ from cmreport.report.names import metric_title
 from cmreport.report.parts import Cell, Scale, Table, words
 from cmreport.report.view import View
 from cmreport.report.wording import conditions as wording
-from cmreport.results.slice_rows import SliceRow
+from cmreport.report.wording.findings.slices import too_many
+from cmreport.results.slice_rows import SliceRow, SliceSearchRow
 
-_MOST_IN_BRIEF, _MOST_ON_PAPER = 5, 20
+_MOST_IN_BRIEF, _MOST_ON_PAPER, _FEWEST_EXPECTED = 5, 20, 2
+_KINDS = {False: "blind", None: "weak", True: "expected"}
+_Numbered = tuple[int, SliceRow]
 
 
 def build(view: View) -> dict[str, Any] | None:
@@ -21,23 +24,19 @@ def build(view: View) -> dict[str, Any] | None:
     if not results.slice_searches:
         return None
     most = _MOST_IN_BRIEF if view.is_brief else None if view.on_screen else _MOST_ON_PAPER
-    worse, weak = (
-        [(place, row) for place, row in enumerate(results.slices) if (row["baseline"] is None) == is_weak]
-        for is_weak in (False, True)
-    )
-    fruitful = {(row["model"], row["baseline"], row["metric"]) for row in results.slices}
-    empty = [
-        each
-        for each in results.slice_searches
-        if (each["model"], each["baseline"], each["metric"]) not in fruitful
-    ]
-    nothing = list(dict.fromkeys(wording.nothing_found(view, each) for each in empty))
-    shown = [row["conditions"] for _place, row in [*worse[:most], *weak[:most]]]
+    kinds: dict[str, list[_Numbered]] = {"blind": [], "worse": [], "weak": [], "expected": []}
+    for place, row in enumerate(results.slices):
+        kinds["worse" if row["baseline"] else _KINDS[row.get("expected")]].append((place, row))
+    room = dict.fromkeys(kinds, most)
+    if most:  # Expected slices matter least, so they take only the room that the blind spots leave.
+        room["expected"] = max(most - len(kinds["blind"]), _FEWEST_EXPECTED)
+    shown = [row["conditions"] for kind, rows in kinds.items() for _place, row in rows[: room[kind]]]
+    nothing = list(dict.fromkeys(wording.nothing_found(view, each) for each in _fruitless(view)))
     columns = len({each["column"] for each in results.slice_columns if each["used_as"]})
     return {
         "searched": ngettext("{count} column was searched.", "{count} columns were searched.", columns),
-        "worse": _table(view, worse, most) if worse else None,
-        "weak": _table(view, weak, most) if weak else None,
+        "has_slices": bool(results.slices),
+        **{kind: _table(view, kind, rows, room[kind]) if rows else None for kind, rows in kinds.items()},
         "nothing": [*nothing[:most], *more_rows_note(len(nothing) - len(nothing[:most]))],
         "left_out": list(wording.left_out(view)),
         "groupings": wording.groupings(shown),
@@ -45,44 +44,69 @@ def build(view: View) -> dict[str, Any] | None:
     }
 
 
-def _table(view: View, rows: Sequence[tuple[int, SliceRow]], most: int | None) -> Table:
-    shown, is_weak = rows[:most], rows[0][1]["baseline"] is None
-    dot, tick = (_("In the slice"), _("Elsewhere")) if is_weak else (_("Model"), _("Baseline"))
+def _fruitless(view: View) -> Iterator[SliceSearchRow]:
+    """The searches that found nothing. Where a model was searched for blind spots, that one speaks for it."""
+    slices, searches = view.results.slices, view.results.slice_searches
+    fruitful = {(row["model"], row["baseline"], row["metric"]) for row in slices}
+    scored = {each["model"] for each in searches if each.get("blind_spots")}
+    blind = {row["model"] for row in slices if row.get("expected") is False}
+    for each in sorted(searches, key=lambda each: not each.get("blind_spots")):
+        if each.get("blind_spots"):
+            yield from [each] * (each["model"] not in blind)
+        elif each["baseline"] or each["model"] not in scored:
+            yield from [each] * ((each["model"], each["baseline"], each["metric"]) not in fruitful)
+
+
+def _table(view: View, kind: str, rows: Sequence[_Numbered], most: int | None) -> Table:
+    here, elsewhere = (
+        _("In the slice"),
+        _("Elsewhere, at similar scores") if kind == "blind" else _("Elsewhere"),
+    )
+    dot, tick = (_("Model"), _("Baseline")) if kind == "worse" else (here, _("Elsewhere"))
     header = [
         words(_("Slice")),
-        Cell(_("In the slice")),
-        Cell(_("Elsewhere")),
+        Cell(here),
+        Cell(elsewhere),
         Cell(f"● {dot}", note=f"│ {tick}", kind="axis"),
-        Cell(_("Share of errors") if is_weak else _("Share of cases broken")),
+        Cell(_("Share of all new errors") if kind == "worse" else _("Share of all such errors")),
         Cell(_("Adjusted p")),
     ]
-    table = Table(header, [35, 14, 12, 20, 10, 9], notes=more_rows_note(len(rows) - len(shown)))
-    marks = [row["rest"] if is_weak else row["baseline_value"] or 0 for _place, row in shown]
-    top = max(*marks, *(row["value"] for _place, row in shown))
-    for (place, row), mark in zip(shown, marks, strict=True):
+    shown = rows[:most]
+    table = Table(header, [33, 14, 13, 18, 13, 9], notes=more_rows_note(len(rows) - len(shown)))
+    top = max(each for _place, row in shown for each in _compared(row))
+    for place, row in shown:
+        value, mark = _compared(row)
         subject = metric_title(view.catalogue[row["metric"]])
-        if len(view.models) > 1:
-            subject = _("{metric} of {model}", metric=subject, model=view.called(row["model"]))
         inside = Cell(
-            numbers.percent(row["value"]),
-            kind="strong",
-            note=numbers.fraction(row["numerator"], row["denominator"]),
+            numbers.percent(value), kind="strong", note=numbers.fraction(row["numerator"], row["denominator"])
         )
-        outside = Cell(numbers.percent(row["rest"]))
-        if not is_weak:
-            inside.note = _("was {value}", value=numbers.percent(row["baseline_value"] or 0))
-            outside.note = _("was {value}", value=numbers.percent(row["baseline_rest"] or 0))
-        forest = Scale(0, top, mark).forest(row["value"], mark, row["value"], view.looks[row["model"]].colour)
-        name = words(wording.conditions(row["conditions"]), subject)
+        outside, last = Cell(numbers.percent(row["rest"])), Cell(numbers.percent(row["share_of_errors"]))
+        if kind == "worse":
+            inside.note = _("baseline: {value}", value=numbers.percent(mark))
+            outside.note = _("baseline: {value}", value=numbers.percent(row["baseline_rest"] or 0))
+        if kind == "blind":
+            subject = _("Share of {cases}", cases=too_many(view, row["excess"]))
+            inside.note, outside.text, last.text = "", numbers.percent(mark), numbers.count(row["cases"])
+            header[4] = Cell(_("Cases"))
+        if len(view.models) > 1:
+            subject = _("{metric}, for {model}", metric=subject, model=view.called(row["model"]))
+        name = words(
+            _(
+                "{number}. {slice}",
+                number=numbers.count(place + 1),
+                slice=wording.conditions(row["conditions"]),
+            ),
+            subject,
+        )
         name.opens = case_lists.of_slice(view, place)
-        table.rows.append(
-            [
-                name,
-                inside,
-                outside,
-                Cell(kind="track", forest=forest),
-                Cell(numbers.percent(row["share_of_errors"])),
-                cells.p_cell(row["p_adjusted"], view.results.level),
-            ]
-        )
+        forest = Scale(0, top, mark).forest(value, mark, value, view.looks[row["model"]].colour)
+        p_value = cells.p_cell(row["p_adjusted"], view.results.level)
+        table.rows.append([name, inside, outside, Cell(kind="track", forest=forest), last, p_value])
     return table
+
+
+def _compared(row: SliceRow) -> tuple[float, float]:
+    """The slice's value, and the one that it stands out from."""
+    if "excess" in row:
+        return row["share"], row["share_elsewhere"]
+    return row["value"], row["rest"] if row["baseline"] is None else row["baseline_value"] or 0

@@ -8,7 +8,7 @@ from typing import Any
 
 from cmreport.errors import printable
 from cmreport.report import numbers
-from cmreport.report.language import _, as_typed, current, joined, ngettext
+from cmreport.report.language import _, as_typed, current, joined
 from cmreport.report.names import LONGEST_NAME, metric_name
 from cmreport.report.view import View
 from cmreport.results.slice_rows import Condition, SliceSearchRow
@@ -16,15 +16,20 @@ from cmreport.stats.base import N_
 
 _MOST_NAMED = 12
 _PLAIN_NAME = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z_][\w.-]*")
+_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?", re.ASCII)
 _LEFT_OUT = {
-    "identifier": N_("Left out, because nearly every value is different: {columns}."),
-    "constant": N_("Left out, because no value sets enough cases apart: {columns}."),
-    "rare": N_("Left out, because no value sets enough cases apart: {columns}."),
-    "nested": N_("Left out, because they hold lists, records or bytes: {columns}."),
-    "truth": N_("Left out, because they restate the truth: {columns}."),
-    "answer": N_("Left out, because they restate a model’s answer: {columns}."),
-    "score": N_("Left out, because they restate a model’s score: {columns}."),
-    "error": N_("Left out, because they restate a model’s errors: {columns}."),
+    "identifying": N_(
+        "Not searched, because they seem to name people or documents: {columns}. To search one, list it "
+        "under “slices.columns”."
+    ),
+    "identifier": N_("Not searched, because nearly every value is different: {columns}."),
+    "constant": N_("Not searched, because their values are all the same or too rare: {columns}."),
+    "rare": N_("Not searched, because their values are all the same or too rare: {columns}."),
+    "nested": N_("Not searched, because they hold lists, records or bytes: {columns}."),
+    "truth": N_("Not searched, because they repeat the truth: {columns}."),
+    "answer": N_("Not searched, because they repeat a model’s answer: {columns}."),
+    "score": N_("Not searched, because they repeat a model’s score: {columns}."),
+    "error": N_("Not searched, because they only say where a model is wrong: {columns}."),
 }
 
 
@@ -70,12 +75,13 @@ def _end(end: float | str) -> str:
 
 
 def nothing_found(view: View, search: SliceSearchRow) -> str:
-    """For a search that gave no slice: how hard it looked, and what could have escaped it."""
+    """For a search that gave no slice: that, and what could have escaped it."""
     metric = view.catalogue[search["metric"]]
     names = view.slots(search) | {"metric": metric_name(metric)}
     if search["skipped"] == "unpaired":
         return _(
-            "{model} cannot be paired with {baseline} case by case, so where it got worse was not searched.",
+            "The cases of {model} cannot be matched with those of {baseline}, so the two were not compared "
+            "slice by slice.",
             **names,
         )
     if search["skipped"] == "few_cases":
@@ -84,33 +90,21 @@ def nothing_found(view: View, search: SliceSearchRow) -> str:
         return _(
             "{model} has no other column to search. Add some to its file, or under “attributes”.", **names
         )
-    if search["baseline"] is None:
-        found = ngettext(
-            "Of {count} slice tried, none has a worse {metric} for {model} than chance explains.",
-            "Of {count} slices tried, none has a worse {metric} for {model} than chance explains.",
-            search["tried"],
-            **names,
-        )
+    if search.get("blind_spots"):
+        found = _("No blind spot of {model} was found.", **names)
+    elif search["baseline"] is None:
+        found = _("No slice was found where the {metric} of {model} is worse than elsewhere.", **names)
     else:
-        found = ngettext(
-            "In {count} slice tried, the {metric} of {model} has not clearly worsened against {baseline} "
-            "more than elsewhere.",
-            "In none of {count} slices tried has the {metric} of {model} clearly worsened against {baseline} "
-            "more than elsewhere.",
-            search["tried"],
-            **names,
+        found = _(
+            "No slice was found where {model} falls especially far behind {baseline} on {metric}.", **names
         )
     if search["detectable"] is None:
-        return found + " " + _("With so few cases, even a very large difference could have hidden.")
-    size = numbers.size(metric, search["detectable"])
-    return (
-        found
-        + " "
-        + _(
-            "In a slice with a tenth of the cases, a difference of up to about {size} could have hidden.",
-            size=size,
-        )
+        return found + " " + _("With so few cases, even a very large difference could have been missed.")
+    missed = _(
+        "A difference of about {size} in a tenth of the cases could have been missed.",
+        size=numbers.size(metric, search["detectable"]),
     )
+    return f"{found} {missed}"
 
 
 def left_out(view: View) -> Iterator[str]:
@@ -128,6 +122,12 @@ def left_out(view: View) -> Iterator[str]:
                 len(names) > len(shown)
             )
             yield _(message, columns=joined([*shown, *more]))
+    is_identifying = any(reason == _LEFT_OUT["identifying"] for _name, reason in unused)
+    if is_identifying and not view.results.config.get("cluster"):
+        yield _(
+            "If several cases come from one person or document, set “cluster” to that column. Otherwise the "
+            "intervals may be too narrow."
+        )
 
 
 def can_be_a_group(terms: Sequence[Condition]) -> bool:
@@ -139,17 +139,31 @@ def can_be_a_group(terms: Sequence[Condition]) -> bool:
 
 
 def groupings(slices: Iterable[Sequence[Condition]]) -> list[str]:
-    """The entries of `groups` that would watch these slices, which come strongest first.
+    """The entries of `groups` that would watch these slices.
 
-    A set of columns may be listed only once, so it gets the cut points of its first slice.
+    A set of columns may be listed only once, so it gets the cut points of all its slices.
     """
-    entries: dict[frozenset[str], list[str]] = {}
+    entries: dict[frozenset[str], dict[str, list[Condition]]] = {}
     for terms in filter(can_be_a_group, slices):
-        cuts: dict[str, set[Any]] = {}
+        entry = entries.setdefault(frozenset(term["column"] for term in terms), {})
         for term in terms:
-            cuts.setdefault(term["column"], set()).update({term.get("low"), term.get("high")} - {None})
-        entries.setdefault(frozenset(cuts), [_grouped(name, sorted(bins)) for name, bins in cuts.items()])
-    return [each[0] if len(each) == 1 else f"[{', '.join(each)}]" for each in entries.values()]
+            entry.setdefault(term["column"], []).append(term)
+    lines = [[_grouped(name, _cuts(terms)) for name, terms in entry.items()] for entry in entries.values()]
+    return [each[0] if len(each) == 1 else f"[{', '.join(each)}]" for each in lines]
+
+
+def _cuts(terms: Sequence[Condition]) -> list[float]:
+    cuts: set[Any] = {term.get(end) for term in terms for end in ("low", "high")} - {None}
+    for term in terms if cuts else ():
+        if _NUMBER.fullmatch(
+            text := term.get("value") or ""
+        ):  # Among ranges, one number needs a bin of its own.
+            value = json.loads(text)
+            cuts |= {
+                value,
+                value + 1 if isinstance(value, int) else float(f"{value + abs(value) * 1e-6:.10g}"),
+            }
+    return sorted(cuts)
 
 
 def _grouped(column: str, bins: list[float]) -> str:

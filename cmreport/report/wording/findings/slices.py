@@ -1,37 +1,87 @@
 """Findings about a slice of the cases."""
 
 from cmreport.report import numbers
-from cmreport.report.language import _
+from cmreport.report.language import _, ngettext
 from cmreport.report.names import metric_name
 from cmreport.report.view import View
 from cmreport.report.wording.conditions import conditions
-from cmreport.report.wording.findings.phrases import FindingValues, two_values
+from cmreport.report.wording.findings.phrases import FindingValues, cases_of, two_values
 from cmreport.report.wording.statement import Statement
 from cmreport.report.wording.values import bracketed
 
 
 def weak_slice(view: View, values: FindingValues) -> Statement:
+    slots = view.slots(values) | {"slice": conditions(values["conditions"])}
+    if "excess" in values:
+        details = [_beyond_scores(view, values), _cost(values) * view.counts_cases(values["model"])]
+        return Statement(_("{model} has a blind spot where {slice}", **slots), details)
     value, rest = two_values(view, values["metric"], values["value"], values["rest"])
     if view.counts_cases(values["model"]):
-        value = bracketed(
-            value,
-            numbers.fraction(values["numerator"], values["denominator"]),
-        )
-    detail = _(
-        "There its {metric} is {value}, against {rest} elsewhere. These cases hold {share} of those errors.",
-        metric=metric_name(view.catalogue[values["metric"]]),
-        value=value,
-        rest=rest,
-        share=numbers.percent(values["share_of_errors"]),
-    )
-    slots = view.slots(values) | {"slice": conditions(values["conditions"])}
+        value = bracketed(value, numbers.fraction(values["numerator"], values["denominator"]))
+    metric = metric_name(view.catalogue[values["metric"]])
     if values["metric"] in ("fpr", "specificity"):
         claim = _("{model} raises more false alarms where {slice}", **slots)
     elif values["metric"] in ("fnr", "sensitivity"):
         claim = _("{model} misses more positive cases where {slice}", **slots)
     else:
         claim = _("{model} is weak where {slice}", **slots)
-    return Statement(claim, [detail])
+    return Statement(
+        claim,
+        [
+            _(
+                "There its {metric} is {value}, against {rest} elsewhere.",
+                metric=metric,
+                value=value,
+                rest=rest,
+            ),
+            _("It makes {share} of such errors there.", share=numbers.percent(values["share_of_errors"])),
+            _("Such cases may simply be hard for any model with the same inputs."),
+        ],
+    )
+
+
+def _beyond_scores(view: View, values: FindingValues) -> str:
+    slots = {"share": numbers.percent(values["share"]), "other": numbers.percent(values["share_elsewhere"])}
+    if values["excess"] == "errors":
+        return _(
+            "It gets {share} of the cases there wrong, but only {other} of other cases that it gives similar "
+            "scores.",
+            **slots,
+        )
+    return _(
+        "There, {share} are {cases}. Of other cases that it gives similar scores, only {other} are.",
+        cases=too_many(view, values["excess"]),
+        **slots,
+    )
+
+
+def _cost(values: FindingValues) -> str:
+    count, expected = round(values["errors"]), numbers.count(round(values["errors_by_scores"]))
+    if values["excess"] == "positives":
+        return ngettext(
+            "It misses {count} such case there, against about {expected} expected.",
+            "It misses {count} such cases there, against about {expected} expected.",
+            count,
+            expected=expected,
+        )
+    if values["excess"] == "negatives":
+        return ngettext(
+            "It raises {count} false alarm there, against about {expected} expected.",
+            "It raises {count} false alarms there, against about {expected} expected.",
+            count,
+            expected=expected,
+        )
+    return ngettext(
+        "That is {count} error, against about {expected} expected.",
+        "That is {count} errors, against about {expected} expected.",
+        count,
+        expected=expected,
+    )
+
+
+def too_many(view: View, excess: str) -> str:
+    """What a blind spot has too many of, such as: “spam” cases."""
+    return _("errors") if excess == "errors" else cases_of(view, list(view.recalls)[excess == "negatives"])
 
 
 def slice_worse(view: View, values: FindingValues) -> Statement:
@@ -42,13 +92,14 @@ def slice_worse(view: View, values: FindingValues) -> Statement:
     slots["rest"], slots["rest_before"] = two_values(
         view, values["metric"], values["rest"], values["baseline_rest"]
     )
+    if view.counts_cases(values["model"]):
+        slots["after"] = bracketed(
+            slots["after"], numbers.fraction(values["numerator"], values["denominator"])
+        )
     return Statement(
         _("{model} is worse than {baseline} where {slice}", slice=conditions(values["conditions"]), **slots),
         [
-            _(
-                "There its {metric} is {after}, against {before} for {baseline}. Elsewhere the two have "
-                "{rest} and {rest_before}.",
-                **slots,
-            )
+            _("There its {metric} is {after}, against {before} for {baseline}.", **slots),
+            _("On the other cases it is {rest}, against {rest_before}.", **slots),
         ],
     )
