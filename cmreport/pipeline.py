@@ -2,12 +2,13 @@
 
 import os
 import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import pyarrow
 
@@ -45,6 +46,8 @@ class Request:
     progress: StageProgress = lambda stage, done, total: None
     storing: Callable[[], object] = lambda: None
     """Called when the outputs and the history are about to change."""
+    take_cases: Callable[[Iterator[Sequence[Any]]], object] | None = None
+    """With `examples`, it is given the header and the rows of cases.csv."""
 
 
 def evaluate(config: Config, request: Request) -> ResultsRecord:
@@ -56,7 +59,7 @@ def check(source: ConfigSource, settings: Sequence[str] = ()) -> tuple[Config, P
     """Find whatever `run` would refuse, and write nothing. An empty history is no fault."""
     config = load_config(source, settings)
     style, request = report.load_style(config.report, config.path, config.at), Request(first_run=True)
-    dataset, analysis = analyse(config, _stored_runs(config, request), request)
+    dataset, analysis = analyse(config, _stored_runs(config, request), request, quotes_any=True)
     if style.templates:
         report.make_documents(analysis.results, style, ["html"])
     return config, dataset, analysis.results
@@ -67,7 +70,8 @@ def execute(config: Config, request: Request) -> tuple[ResultsRecord, list[Path]
     formats = checked_formats(request.formats or config.output.formats)
     style = report.load_style(config.report, config.path, config.at)
     report.prepare(formats)
-    _, (results, models) = analyse(config, _stored_runs(config, request), request, "cases" in formats)
+    _, analysis = analyse(config, _stored_runs(config, request), request, "cases" in formats)
+    results = analysis.results
 
     request.progress("writing", 0, 0)
     results = replace(results, logo=style.logo)
@@ -76,8 +80,7 @@ def execute(config: Config, request: Request) -> tuple[ResultsRecord, list[Path]
         results = report.worded(assembly.with_notices(config, results, notices), config.report.language)
         files, _ = report.make_documents(results, style, formats)
     if "cases" in formats:
-        show = config.example_options.show if config.example_options else []
-        files |= report.mistakes_file(list_mistakes(list(models.values()), show))
+        files |= report.mistakes_file(mistakes(config, analysis))
 
     folder = config.output_folder if request.out is None else Path(request.out)
     sources = [
@@ -86,33 +89,49 @@ def execute(config: Config, request: Request) -> tuple[ResultsRecord, list[Path]
 
     def record() -> None:
         if config.history is not None and request.record:
-            history.record(config, results, _to_store(Analysis(results, models)))
+            history.record(config, results, _to_store(analysis))
 
     return results, outputs.write(folder, files, sources, style.templates, record, request.storing)
 
 
 def analyse(
-    config: Config, past: StoredRuns, request: Request | None = None, keep_rows: bool = False
+    config: Config,
+    past: StoredRuns,
+    request: Request | None = None,
+    keep_rows: bool = False,
+    quotes_any: bool = False,
 ) -> tuple[PlannedDataset, Analysis]:
+    """`keep_rows` is for cases.csv, and `quotes_any` for `check`, which may show any unread answer."""
+    output = config.output.model_copy(update={"formats": ["cases"] * keep_rows})  # Flags overrule the config.
     request = request or Request()
     stored = {name: earlier.stored for name, earlier in past.models.items()}
     this_run: Run = {"time": _now(), "label": _label(request), "version": __version__, "passed": True}
     with _gathering(request.dask) as gather:
         dataset = load_dataset(
-            config,
+            config.model_copy(update={"output": output}),
             stored,
             keep_rows or config.history is not None,
             lambda done, total: request.progress("reading", done, total),
             gather,
+            quotes_any,
         )
     pyarrow.default_memory_pool().release_unused()  # Else the analysis cannot reuse what the ids took.
     request.progress("analysing", 0, 0)
     libraries = {"python": platform.python_version()} | {name: metadata.version(name) for name in _LIBRARIES}
-    results, models = assembly.analyse(config, dataset, past, this_run, libraries)
+    analysis = assembly.analyse(config, dataset, past, this_run, libraries)
+    results = analysis.results
+    if request.take_cases and config.examples:
+        request.take_cases(mistakes(config, analysis))
     thumbnails, notices = read_thumbnails(config, dataset.cases.values(), results.examples)
     if thumbnails or notices:
         results = assembly.with_notices(config, replace(results, thumbnails=thumbnails), notices)
-    return dataset, Analysis(report.worded(results, config.report.language), models)
+    return dataset, analysis._replace(results=report.worded(results, config.report.language))
+
+
+def mistakes(config: Config, analysis: Analysis) -> Iterator[Sequence[Any]]:
+    """The header and the rows of cases.csv."""
+    models, show = analysis.models, config.example_options.show if config.example_options else []
+    return list_mistakes(list(models.values()), models[analysis.results.baseline], analysis.slices, show)
 
 
 def _stored_runs(config: Config, request: Request) -> StoredRuns:

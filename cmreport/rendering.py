@@ -1,17 +1,20 @@
 """Makes the documents again from stored results, without the inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from cmreport import outputs, report
 from cmreport.analysis.conclusion import with_conclusion
 from cmreport.analysis.findings import with_findings
+from cmreport.analysis.slices.identifiers import is_identifying_condition
 from cmreport.config import load_report_options
 from cmreport.config.schema import DEFAULT_FORMATS, FORMATS
 from cmreport.errors import FaultCode, printable, quoted, suggestion
 from cmreport.results import ResultsRecord
 from cmreport.results.notices import Notice
+from cmreport.results.provenance import without_quotes
 
 _WITHOUT_EXAMPLES = ("examples=false", "examples=")
 _ERRORS_FROM_DAMAGE = (
@@ -69,9 +72,7 @@ def documents_again(
     # Which glyphs are missing depends on this machine's fonts, and not on those of the run's.
     kept = [each for each in results.notices if each["code"] != "missing_glyphs"]
     try:
-        if results.findings is None:
-            results = report.worded(with_findings(results), options.language)
-        results = results if results.conclusion else with_conclusion(results)
+        results = completed(results, options.language)
         files, notices = report.make_documents(replace(results, notices=kept), style, formats)
     except _ERRORS_FROM_DAMAGE as error:
         raise FaultCode.BAD_RESULTS.error(
@@ -84,6 +85,13 @@ def documents_again(
     return files, notices
 
 
+def completed(results: ResultsRecord, language: str) -> ResultsRecord:
+    """With the findings and the conclusion, which earlier releases did not store."""
+    if results.findings is None:
+        results = report.worded(with_findings(results), language)
+    return results if results.conclusion else with_conclusion(results)
+
+
 def _style_settings(settings: Sequence[str]) -> list[str]:
     return [each for each in settings if each not in _WITHOUT_EXAMPLES]
 
@@ -93,7 +101,29 @@ def _without_examples(results: ResultsRecord) -> ResultsRecord:
     config = results.config.copy()
     config.pop("examples", None)
     notices = [each for each in results.notices if each["code"] != "pictures_missing"]
-    return replace(results, examples=[], thumbnails={}, config=config, notices=notices)
+    results = replace(results, examples=[], thumbnails={}, config=config, notices=notices)
+    return _without_named_slices(replace(results, flow=without_quotes(results.flow)))
+
+
+def _without_named_slices(results: ResultsRecord) -> ResultsRecord:
+    """0.2.0, whose slices have no `expected`, also searched the columns that name people or documents."""
+    options = results.config.get("slices")
+    if isinstance(options, dict) and options.get("columns"):
+        return results
+
+    def is_named(row: Mapping[str, Any]) -> bool:
+        return "expected" not in row and any(map(is_identifying_condition, row.get("conditions", ())))
+
+    return replace(
+        results,
+        slices=[row for row in results.slices if not is_named(row)],
+        slice_searches=[
+            search
+            for search in results.slice_searches  # A search that is left without slices did find something.
+            if not any(is_named(row) and row["model"] == search["model"] for row in results.slices)
+        ],
+        findings=results.findings and [each for each in results.findings if not is_named(each["values"])],
+    )
 
 
 def checked_formats(formats: Sequence[str]) -> list[str]:

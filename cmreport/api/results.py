@@ -12,6 +12,7 @@ from typing_extensions import is_typeddict
 
 from cmreport import outputs, rendering
 from cmreport.errors import FaultCode, printable, quoted, suggestion
+from cmreport.report.formats.text import text_summary
 from cmreport.results import ResultsRecord
 from cmreport.results.rows import group_as_text
 
@@ -27,16 +28,28 @@ class Results(ResultsRecord):
 
     _templates: Path | None = field(default=None, compare=False)
     """The run's own, for `save`. Never stored or read back, so that a file cannot name code to run."""
+    _cases: Sequence[Sequence[Any]] = field(default=(), compare=False)
+    """With `examples`, the header and the rows of cases.csv. Never stored."""
 
     def table(self, name: str) -> Any:
-        """A table of `results.json`, such as `metrics`, as a pandas DataFrame."""
+        """A table of `results.json`, such as `metrics`, as a pandas DataFrame.
+
+        After a run with `examples`, `cases` gives the rows of cases.csv.
+        """
         import pandas as pd
 
+        if name == "cases":
+            if not self._cases:
+                raise FaultCode.BAD_ARGUMENT.error(
+                    "the table 'cases' is kept only by run(), evaluate() or compare() with `examples`, "
+                    "and is never stored. Run again with `examples` set to true."
+                )
+            return pd.DataFrame(self._cases[1:], columns=self._cases[0])
         hints = get_type_hints(ResultsRecord)
         row_types = {key: kind for key, hint in hints.items() if (kind := _row_type(hint))}
         if name not in row_types:
             raise FaultCode.BAD_ARGUMENT.error(
-                f"{quoted(name)} is not a table. {suggestion(name, row_types)}"
+                f"{quoted(name)} is not a table. {suggestion(name, [*row_types, 'cases'])}"
             )
         rows = getattr(self, name)
         frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=list(row_types[name].__annotations__))
@@ -60,15 +73,36 @@ class Results(ResultsRecord):
         return target
 
     def _repr_html_(self) -> str:
-        """The report in a frame of its own, which its styles and its script cannot leave."""
+        """The headline and its table, then the report in a frame that its styles and script cannot leave.
+
+        Jupyter strips the frame from a notebook that it does not trust.
+        """
         files, _ = rendering.documents_again(self, ["html"], (), templates=self._templates)
         # Without a base, a link to a section would open the notebook's own address in the frame.
         page = files["report.html"].decode().replace("<head>", '<head>\n<base href="about:srcdoc">', 1)
-        return (
+        return _summary_html(self) + (
             '<div style="height: 44rem; resize: vertical; overflow: hidden; padding-bottom: 0.8rem">'
             f'<iframe title="{html.escape(self.title)}" sandbox="allow-scripts" '
             f'style="width: 100%; height: 100%; border: 0" srcdoc="{html.escape(page)}"></iframe></div>'
         )
+
+
+def _summary_html(results: ResultsRecord) -> str:
+    language = results.config.get("report", {}).get("language", "en")
+    (headline, *_), tables = text_summary(rendering.completed(results, language))
+
+    def row(tag: str, cells: Sequence[str]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{html.escape(each)}</{tag}>" for each in cells) + "</tr>"
+
+    written = "".join(
+        f"<table>{row('th', header)}{''.join(row('td', each) for each in rows)}</table>"
+        for header, *rows in tables
+    )
+    # The classes keep a notebook from setting a name with dollar signs as a formula.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore" lang="{html.escape(language)}" dir="auto">'
+        f"<p><strong>{html.escape(headline)}</strong></p>{written}</div>"
+    )
 
 
 def _row_type(hint: Any) -> Any:

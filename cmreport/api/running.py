@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from cmreport import pipeline, report
 from cmreport.api.results import Results
@@ -30,9 +31,11 @@ def run(
     `Results.passed`. Wrong input raises `InputError`, and a run that cannot finish raises `RunError`.
     """
     loaded = load_config(config, settings)
-    results, _ = pipeline.execute(loaded, Request(out, formats, label, first_run, record, dask))
-    templates = loaded.report.templates
-    return Results(**results.to_dict(), _templates=None if templates is None else loaded.path(templates))
+    cases: list[Sequence[Any]] = []
+    request = Request(out, formats, label, first_run, record, dask, take_cases=cases.extend)
+    results, _ = pipeline.execute(loaded, request)
+    templates = None if loaded.report.templates is None else loaded.path(loaded.report.templates)
+    return Results(**results.to_dict(), _templates=templates, _cases=cases)
 
 
 def evaluate(
@@ -45,8 +48,9 @@ def evaluate(
 ) -> Results:
     """Like `run`, but write nothing."""
     loaded = load_config(config, settings)
-    record = pipeline.evaluate(loaded, Request(label=label, first_run=first_run, dask=dask))
-    results = Results(**record.to_dict())
+    cases: list[Sequence[Any]] = []
+    request = Request(label=label, first_run=first_run, dask=dask, take_cases=cases.extend)
+    results = Results(**pipeline.evaluate(loaded, request).to_dict(), _cases=cases)
     try:
         style = report.load_style(loaded.report, loaded.path, loaded.at)
     except InputError as error:  # The numbers need no logo or templates: only `save` and the display do.

@@ -21,6 +21,7 @@ class Unread(TypedDict):
 
     rows: int
     commonest: list[UnreadAnswer]
+    """Without `examples`, only those that many cases share."""
 
 
 class Flow(TypedDict):
@@ -33,3 +34,11 @@ class Flow(TypedDict):
     excluded: dict[str, int]
     used: int
     unread: NotRequired[Unread]
+
+
+def without_quotes(flows: list[Flow]) -> list[Flow]:
+    """The unread answers are still counted, and none is quoted."""
+    return [
+        {**each, "unread": {**each["unread"], "commonest": []}} if "unread" in each else each
+        for each in flows
+    ]

@@ -1,23 +1,38 @@
-"""The cases that some model gets wrong, for the `cases` format. They never enter Results."""
+"""The cases that some model gets wrong, for cases.csv and `Results.table`. They are never stored."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cmreport.analysis.comparing.pairing import Pairing
+from cmreport.analysis.examples.suspect_labels import suspect_labels
 from cmreport.analysis.models.confidence import confidences, probabilities
 from cmreport.analysis.models.measured import MeasuredModel
+from cmreport.analysis.slices import FoundSlices
+from cmreport.cases import FREE_ANSWER
 from cmreport.errors import FaultCode
 from cmreport.stats.base import MISSING, Array
 
 _ROW = ("", "row")
+_MARKS = ("suspect_label", "broken_by", "fixed_by", "slices")
 
 
-def list_mistakes(models: Sequence[MeasuredModel], show: Sequence[str] = ()) -> Iterator[Sequence[Any]]:
+class _Mark(NamedTuple):
+    """A text that one of the columns of `_MARKS` holds for some of a model's rows."""
+
+    column: str
+    text: str
+    model: MeasuredModel
+    rows: Array
+
+
+def list_mistakes(
+    measured: Sequence[MeasuredModel], baseline: MeasuredModel, slices: FoundSlices, show: Sequence[str] = ()
+) -> Iterator[Sequence[Any]]:
     """A header, then a row for each case. Without ids, a case is known by its number among the cases read."""
-    models, show = [each for model in models for each in _by_repeat(model)], list(dict.fromkeys(show))
+    models, show = [each for model in measured for each in _by_repeat(model)], list(dict.fromkeys(show))
     if not (today := [model for model in models if model.has_cases_today]):
         raise FaultCode.CONFLICTING_KEYS.error(
             "the format `cases` lists single cases, and no model reads any from a file. Remove that format."
@@ -35,9 +50,47 @@ def list_mistakes(models: Sequence[MeasuredModel], show: Sequence[str] = ()) -> 
         columns += [_ROW] * any(model.cases.source_rows is not None for model in today)
     header = ["id" if has_ids else "case", "truth"]
     header += [" ".join(filter(None, column)) for column in columns]
-    yield [*header, *(f"{name} (column)" if name in header else name for name in show)]
+    header += [f"{name} (column)" if name in header else name for name in show]
+    texts = [model.name for model in today if FREE_ANSWER in model.cases.others]
+    added = [*_MARKS, *(f"{name}_text" for name in texts)]
+    yield [*header, *(f"{name} (added)" if name in header else name for name in added)]
+    columns += [(name, "text") for name in texts]
+    marks = list(_marks(measured, baseline, slices))
     for frame in dict.fromkeys(model.cases.frame for model in today):
-        yield from _rows([model for model in today if model.cases.frame == frame], stored, columns, show)
+        yield from _rows(
+            [model for model in today if model.cases.frame == frame], stored, columns, show, marks
+        )
+
+
+def _marks(models: Sequence[MeasuredModel], baseline: MeasuredModel, slices: FoundSlices) -> Iterator[_Mark]:
+    """As in the report's examples, a model with repeats is judged by its first."""
+    today = {model.name: model for model in models if model.has_cases_today}
+    if suspects := suspect_labels(list(today.values())):
+        yield _Mark("suspect_label", "1", suspects.judges[0], suspects.rows)
+    for model in models:
+        if model is baseline or (shared := Pairing(baseline, model).rows) is None:
+            continue
+        was_right, is_right = baseline.sample.correct[shared[0]], model.sample.correct[shared[1]]
+        for column, flags in (("broken_by", was_right & ~is_right), ("fixed_by", is_right & ~was_right)):
+            for side, rows in zip((baseline, model), shared, strict=True):
+                if side.name in today:
+                    yield _Mark(column, model.name, side, rows[flags])
+    for number, (row, members) in enumerate(zip(slices.rows, slices.members, strict=True), 1):
+        yield _Mark("slices", str(number), today[row["model"]], members)
+
+
+def _marked(marks: Sequence[_Mark], frame: int | None, places: Array) -> list[Array]:
+    """The columns of `_MARKS`, for the cases at these places of a frame."""
+    found: dict[tuple[str, str], Array] = {}
+    for column, text, model, rows in marks:
+        if model.cases.frame == frame:
+            found[column, text] = np.isin(places, model.places[rows]) | found.get((column, text), False)
+    cells = {column: np.full(len(places), "", object) for column in _MARKS}
+    for (column, text), flags in found.items():
+        before = cells[column][flags]
+        cells[column][flags] = np.where(before == "", before, before + ";") + text
+    suspect, *lists = cells.values()
+    return [(suspect != "").astype(int), *lists]
 
 
 def _by_repeat(model: MeasuredModel) -> list[MeasuredModel]:
@@ -61,6 +114,7 @@ def _rows(
     stored: Sequence[MeasuredModel],
     columns: Sequence[tuple[str, str]],
     show: Sequence[str],
+    marks: Sequence[_Mark],
 ) -> Iterator[Sequence[Any]]:
     located = [(model, np.arange(model.cases.design.rows), model.places) for model in sharing]
     located += [
@@ -85,6 +139,8 @@ def _rows(
         if (model.name, "confidence") in answers:
             stated = np.asarray(confidences(model))[own[found]]
             answers[model.name, "confidence"][at] = _numbers(stated.astype(float).round(12))
+        if (model.name, "text") in answers:
+            answers[model.name, "text"][at] = np.fromiter(cases.others[FREE_ANSWER].to_pylist(), object)
         if not model.is_stored:
             truth[at] = _labels(model, cases.truth)
             if _ROW in answers:
@@ -93,7 +149,9 @@ def _rows(
                 ids[at] = cases.ids.to_pylist()
             for name in shown.keys() & cases.others.keys():
                 shown[name][at] = np.fromiter(cases.others[name].to_pylist(), object)
-    return zip(ids, truth, *answers.values(), *shown.values(), strict=True)
+    texts = [answers.pop(column) for column in columns if column[1] == "text"]
+    marked = _marked(marks, sharing[0].cases.frame, wrong)
+    return zip(ids, truth, *answers.values(), *shown.values(), *marked, *texts, strict=True)
 
 
 def _numbers(values: Array) -> Array:

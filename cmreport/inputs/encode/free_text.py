@@ -16,8 +16,9 @@ from cmreport.inputs.encode import EncodedRows
 from cmreport.inputs.encode.labels import label_spellings
 from cmreport.results.provenance import Unread
 from cmreport.spelling import canonical
+from cmreport.stats.base import Array
 
-_COMMONEST = 5
+_COMMONEST, _FEWEST_SHARERS = 5, 5
 
 
 def _finder(labels: LabelColumns) -> FoundClass | None:
@@ -63,9 +64,13 @@ def find_classes_in_text(config: Config, encodings: Sequence[EncodedRows]) -> No
             )
 
 
-def unread_answers(encodings: Sequence[EncodedRows], of_truth: bool) -> Unread | None:
-    """How many cells gave nothing, and the commonest of them: in one model's source, or in the test set."""
+def unread_answers(encodings: Sequence[EncodedRows], of_truth: bool, quotes_any: bool) -> Unread | None:
+    """How many cells gave nothing, and the commonest of them: in one model's source, or in the test set.
+
+    A reply may reveal its case, so unless `quotes_any`, it is quoted only if many cases share it.
+    """
     tally: Counter[str] = Counter()
+    quotable = set()
     for encoded in encodings:
         entry = encoded.entry
         for labels, rows in encoded.label_columns:
@@ -77,12 +82,27 @@ def unread_answers(encodings: Sequence[EncodedRows], of_truth: bool) -> Unread |
             ):
                 (codes, spellings), count = encoded.table.texts[labels.columns.key], encoded.table.count
                 sizes = np.bincount(codes[rows], None if count is None else count[rows])
-                for code in np.flatnonzero(sizes):
-                    if spellings[code].startswith(UNREAD):
-                        tally[spellings[code][1:]] += int(sizes[code])
-    commonest = sorted(tally, key=lambda text: (-tally[text], text))[:_COMMONEST]
+                if not (
+                    unread := [each for each in np.flatnonzero(sizes) if spellings[each].startswith(UNREAD)]
+                ):
+                    continue
+                sharers = _clusters_with_each(encoded, codes, rows, sizes)
+                for code in unread:
+                    tally[spellings[code][1:]] += int(sizes[code])
+                    if quotes_any or sharers[code] >= _FEWEST_SHARERS:
+                        quotable.add(spellings[code][1:])
+    commonest = sorted(quotable, key=lambda text: (-tally[text], text))[:_COMMONEST]
     return (
         {"rows": tally.total(), "commonest": [{"text": each, "rows": tally[each]} for each in commonest]}
         if tally
         else None
     )
+
+
+def _clusters_with_each(encoded: EncodedRows, codes: Array, rows: Array, sizes: Array) -> Array:
+    """How many cases have each spelling, where the rows of one id, or of one cluster, count once."""
+    column = encoded.entry.covariates.get(encoded.config.cluster or "")
+    clusters = encoded.table.texts[column.key].codes if column else encoded.id_clusters
+    if clusters is None:
+        return sizes
+    return np.bincount(np.unique(codes[rows].astype(np.int64) << 32 | clusters[rows]) >> 32)

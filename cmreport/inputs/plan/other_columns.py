@@ -1,13 +1,19 @@
 """The columns that slices and examples ask for, which are passed on to Cases as they are."""
 
+import json
 from collections.abc import Sequence
+from typing import Any
 
+import pyarrow as pa
+
+from cmreport.cases import FREE_ANSWER
 from cmreport.config import Config
 from cmreport.config.sources import column_of
+from cmreport.inputs.columns.derived import DerivedColumn, InnerValue
 from cmreport.inputs.columns.naming import DEFAULT_NAMES, INDEX_NAMES, shared_column
 from cmreport.inputs.columns.selection import ColumnRef, Selection
 from cmreport.inputs.columns.source_set import prefixes
-from cmreport.inputs.plan.entries import Plan
+from cmreport.inputs.plan.entries import Plan, PlanEntry
 from cmreport.spelling import folded
 
 
@@ -31,6 +37,8 @@ def plan_other_columns(config: Config, plan: Plan) -> None:
             unnamed.update(() if named else entry.others.values())
         for name in shown:
             entry.others[name] = shared_column(holders, name)
+        if (config.examples or "cases" in config.output.formats) and (written := _free_answer(entry)):
+            entry.others[FREE_ANSWER] = written
         entry.truth.selection.wants_row_numbers = bool(config.examples)
     # A column that nobody named may be unreadable without harm, unless it has another use.
     required = {
@@ -46,6 +54,30 @@ def plan_other_columns(config: Config, plan: Plan) -> None:
         selection.others.add(name)
         if (selection, name) in unnamed and name not in required:
             selection.sources.optional.add(name)
+
+
+def _free_answer(entry: PlanEntry) -> ColumnRef | None:
+    """The text that `find`, a `pattern` or a dotted name takes the model's answer from."""
+    if entry.prediction is None or not isinstance(column := entry.prediction.columns, ColumnRef):
+        return None
+    sources = column.selection.sources
+    if (derived := sources.derived.get(column.name)) is None:
+        return None
+    name = derived.parent if isinstance(derived, InnerValue) else sources.find(derived.heading)
+    if name is None:
+        return None
+    sources.derived.setdefault(name + FREE_ANSWER, _AsWritten(name, derived.heading))
+    return ColumnRef(column.selection, name + FREE_ANSWER)
+
+
+class _AsWritten(DerivedColumn):
+    """The cell itself or, if it holds a list or a record, its JSON."""
+
+    def made_from(self, array: Any, shared: dict[Any, Any]) -> Any:
+        if not pa.types.is_nested(array.type):
+            return array
+        cells = (each and json.dumps(each, ensure_ascii=False, default=str) for each in array.to_pylist())
+        return pa.array([each or None for each in cells], pa.large_string())
 
 
 def _is_another_models(plan: Plan, name: str, holders: Sequence[Selection]) -> bool:

@@ -55,7 +55,7 @@ def _is_on_page_one(view: View, text: str) -> bool:
 def _source(model: ModelRow) -> str:
     if model["run"]:
         return _("Run {number} of the history.", number=numbers.count(model["run"]["number"]))
-    return {"counts": _("Counts in the config."), "matrix": _("A ready-made matrix.")}.get(
+    return {"counts": _("Given as counts in the config."), "matrix": _("Given as a confusion matrix.")}.get(
         model["source"], ""
     )
 
@@ -106,7 +106,7 @@ def _read_for(view: View, flow: Flow) -> str:
 
 def _flow(view: View) -> Table:
     table = Table(
-        [words(_("Read for")), Cell(_("Rows read")), words(_("Not used")), Cell(_("Used"))], [46, 11, 34, 9]
+        [words(_("Source")), Cell(_("Rows read")), words(_("Not used")), Cell(_("Used"))], [46, 11, 34, 9]
     )
     for flow in view.results.flow:
         source = words(_read_for(view, flow), some_of(map(as_typed, flow["paths"])))
@@ -118,11 +118,17 @@ def _flow(view: View) -> Table:
 
 
 def _unread(view: View) -> Table | None:
-    table = Table([words(_("Read for")), words(_("Commonest unread answers")), Cell(_("Rows"))], [26, 65, 9])
-    for flow in view.results.flow:
-        for answer in flow["unread"]["commonest"] if "unread" in flow else ():
-            text = words(as_typed(answer["text"]), kind="minor")
-            table.rows.append([words(_read_for(view, flow)), text, Cell(numbers.count(answer["rows"]))])
+    header = [words(_("Source")), words(_("Answers in which no class was found")), Cell(_("Rows"))]
+    table = Table(header, [26, 65, 9])
+    for flow in (each for each in view.results.flow if "unread" in each):
+        counted = [(as_typed(each["text"]), each["rows"]) for each in flow["unread"]["commonest"]]
+        if rest := flow["unread"]["rows"] - sum(rows for _text, rows in counted):
+            counted.append((_("(others, not quoted)") if counted else _("(not quoted)"), rest))
+            table.notes = [_("To see some of those that are not quoted, run “cmreport check”.")]
+        table.rows += [
+            [words(_read_for(view, flow)), words(text, kind="minor"), Cell(numbers.count(rows))]
+            for text, rows in counted
+        ]
     return table if table.rows else None
 
 
