@@ -53,8 +53,9 @@ class FoundSlices:
 
 class _BlindSpots(NamedTuple):
     search: SliceSearchRow
-    columns: set[str]
-    """Those that were searched."""
+    tried: SliceSpace
+    untried: SliceSpace
+    """The columns that give away the truth. Only their error rates are searched, with half of the budget."""
     found: list[tuple[float, SliceRow, Array]]
     """Each with the logarithm of its p-value, and its members."""
     flags: Array
@@ -93,13 +94,18 @@ def search_slices(
         found.searches.append(search_row(question, searcher, failures))
         if failures is None or found.searches[-1]["skipped"]:
             continue
-        spots = None if question.pairing else blind.get(question.model.name)
-        for each in searcher.slices(failures.take(~spots.flags[failures.rows]) if spots else failures):
-            if stands_out(failures, each) and (row := slice_row(question, failures, each)):
-                was_tried = spots and all(term["column"] in spots.columns for term in each.conditions)
-                if was_tried and not is_mostly_unscored(question.model, failures, each):
-                    row["expected"] = True
-                ranked.append((each.log_p_adjusted, row, np.flatnonzero(each.flags)))
+        rounds = [(searcher, failures, False)]
+        if not question.pairing and (spots := blind.get(question.model.name)):
+            rounds = [
+                (replace(searcher, space=spots.untried, searches=2 * len(asked)), failures, False),
+                (replace(searcher, space=spots.tried), failures.take(~spots.flags[failures.rows]), True),
+            ]
+        for searcher, among, was_tried in rounds:
+            for each in searcher.slices(among):
+                if stands_out(failures, each) and (row := slice_row(question, failures, each)):
+                    if was_tried and not is_mostly_unscored(question.model, failures, each):
+                        row["expected"] = True
+                    ranked.append((each.log_p_adjusted, row, np.flatnonzero(each.flags)))
     found.searches += [spots.search for spots in blind.values()]
     ranked.sort(key=lambda each: ((False, None, True).index(each[1]["expected"]), each[0]))
     found.rows, found.members = [row for _, row, _ in ranked], [members for *_, members in ranked]
@@ -110,8 +116,11 @@ def _blind_spots(model: MeasuredModel, metrics: Sequence[str], searcher: Searche
     """None if the model cannot be searched for them."""
     if not searcher.space.size or not (surprises := surprises_of(model)):
         return None
-    columns = [each for each in searcher.space.columns if not any(map(surprises.is_told_by, each))]
-    searcher = replace(searcher, space=replace(searcher.space, columns=columns))
+    telling = [each for each in searcher.space.columns if any(map(surprises.is_told_by, each))]
+    untried = replace(searcher.space, columns=telling)
+    if telling:
+        tried = replace(untried, columns=[each for each in searcher.space.columns if each not in telling])
+        searcher = replace(searcher, space=tried, searches=2 * searcher.searches)
     if not searcher.space.size or surprises.totals[0] < 2 * searcher.least:
         return None
     found, flags = [], np.zeros(model.cases.design.rows, bool)
@@ -119,8 +128,7 @@ def _blind_spots(model: MeasuredModel, metrics: Sequence[str], searcher: Searche
         if row := blind_spot_row(model, metrics, surprises, each, searcher.level):
             found.append((each.log_p_adjusted, row, np.flatnonzero(each.flags)))
             flags |= each.flags
-    names = {features[0].column.name for features in columns}
-    return _BlindSpots(blind_search_row(model, searcher, surprises), names, found, flags)
+    return _BlindSpots(blind_search_row(model, searcher, surprises), searcher.space, untried, found, flags)
 
 
 def _checked_metrics(config: Config, options: SliceSearch, task: Task) -> list[str]:

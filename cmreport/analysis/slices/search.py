@@ -118,7 +118,7 @@ class Searcher:
 
     def _candidates(self, evidence: Evidence, penalty: int) -> Iterator[tuple[list[Term], int]]:
         """The slices that could pass, the most promising first."""
-        if evidence.totals[0] < 2 * self.least or not evidence.totals[1]:
+        if not self.space.columns or evidence.totals[0] < 2 * self.least or not evidence.totals[1]:
             return
         counter, found = SliceCounter(evidence), []
         for features, factor in self.space:
