@@ -21,6 +21,8 @@ SAMPLED_BY = ("\0strata",)
 """The key, among `Cases.groups`, of the column that labels were sampled by. No user's has a NUL."""
 NEGLIGIBLE_STRATA = 0.01
 """A stratum without labels may join another if it holds less than this share of the cases."""
+FREE_ANSWER = "\0answer"
+"""The name in `Cases.others` of the answer as it was written. The NUL keeps it from being a user's."""
 
 
 class Grouping(NamedTuple):

@@ -25,7 +25,7 @@ from cmreport.analysis.models.preparing import prepare_models, prepare_nights
 from cmreport.analysis.models.stored import StoredRuns
 from cmreport.analysis.notices import model_notices
 from cmreport.analysis.repeats import repeat_rows
-from cmreport.analysis.slices import search_slices
+from cmreport.analysis.slices import FoundSlices, search_slices
 from cmreport.cases import Classes, Dataset
 from cmreport.config import Config
 from cmreport.cores import map_on_cores
@@ -43,6 +43,7 @@ from cmreport.tasks.base import Task
 class Analysis(NamedTuple):
     results: ResultsRecord
     models: dict[str, MeasuredModel]
+    slices: FoundSlices
 
 
 def analyse(
@@ -127,7 +128,7 @@ def analyse(
         *model_notices(models, headline, least_size),
         *dataset.notices,
     ]
-    return Analysis(with_conclusion(with_findings(with_notices(config, results, notices))), by_name)
+    return Analysis(with_conclusion(with_findings(with_notices(config, results, notices))), by_name, sliced)
 
 
 def _metric_info(task: Task, models: Sequence[MeasuredModel]) -> list[MetricInfo]:

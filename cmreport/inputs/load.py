@@ -63,6 +63,7 @@ def load_dataset(
     keep_rows: bool = False,
     progress: Progress | None = None,
     gather: Gather = gather_locally,
+    quotes_any: bool = False,
 ) -> PlannedDataset:
     """`keep_rows` keeps each case's place and id, for the history or for a list of cases."""
     faults, matrices = Faults(), {}
@@ -109,7 +110,7 @@ def load_dataset(
     if spans:
         as_entities(dataset, spans)
         dispositions = accounting.of_tokens(config, as_read)
-    dataset.flow += accounting.flows(plan, receipts, dispositions)
+    dataset.flow += accounting.flows(plan, receipts, dispositions, quotes_any or bool(config.examples))
     # Each repeat of a model gives the same notices.
     dataset.notices = each_once(dataset.notices)
     return dataset
