@@ -90,7 +90,6 @@ def analyse(
         slice_searches=sliced.searches,
         slice_columns=sliced.columns,
         repeats=[row for model in models for row in repeat_rows(model)],
-        examples=example_rows(config.example_options, models, baseline, compared, sliced),
         gates=gates,
         notices=[],
         inputs=dataset.inputs,
@@ -116,7 +115,9 @@ def analyse(
         *model_notices(models, headline, least_size),
         *dataset.notices,
     ]
-    return Analysis(with_conclusion(with_findings(with_notices(config, results, notices))), by_name)
+    results = with_conclusion(with_findings(with_notices(config, results, notices)))
+    examples = example_rows(config.example_options, results, models, baseline, compared, sliced)
+    return Analysis(replace(results, examples=examples), by_name)
 
 
 def _by_class(context: MetricContext, values: Sequence[Any] | None) -> dict[str, Any] | None:

@@ -55,7 +55,7 @@ VERSIONED_METHODS = {
     "slices": VersionedMethod(
         "the search for slices", tables=("slices", "slice_searches", "slice_columns", "examples")
     ),
-    "examples": VersionedMethod("the choice of examples", tables=("examples",)),
+    "examples": VersionedMethod("the choice of examples", ("0.3.0",), tables=("examples",)),
     "findings": VersionedMethod("the choice and order of findings", tables=("findings",)),
 }
 
