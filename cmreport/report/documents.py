@@ -42,6 +42,7 @@ def make_documents(
     files: dict[str, bytes] = {}
     notices: list[Notice] = []
     view = View(results, style.options.matrix_rows)
+    view.has_cases_file = "cases" in formats
     stored = json_bytes(results) if {"json", "pdf"} & set(formats) else b""
     with speaking(style.options.language):
         if "html" in formats:

@@ -51,6 +51,8 @@ class View(ResultsIndex):
         """Whether the section being built is for a standard PDF, and so shows only its essentials."""
         self.sections: Collection[str] = ()
         """The sections that follow page 1, to which it may point."""
+        self.has_cases_file = False
+        """Whether cases.csv is written beside the documents."""
         self.page_one = PageOne()
         displayed = [results.class_names.get(label, label) for label in results.classes]
         self._short_classes = cache(lambda limit: _short_forms(displayed, limit))
