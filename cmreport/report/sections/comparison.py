@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from cmreport.report import numbers
-from cmreport.report.exhibits import matrix
+from cmreport.report.exhibits import case_lists, matrix
 from cmreport.report.exhibits.differences import difference_table
 from cmreport.report.exhibits.limits import more_rows_note
 from cmreport.report.language import _, separated
@@ -85,6 +85,7 @@ def _fallen_classes(view: View) -> Table | None:
         title = words(
             view.class_name(values["class"]), view.name(values["model"], 45) * (len(view.models) > 2)
         )
+        title.opens = case_lists.of_class(view, values["model"], values["class"])
         lines.append(
             (title, view.comparison(view.against_baseline[values["model"]], "sensitivity", values["class"]))
         )
@@ -152,7 +153,10 @@ def _cases(view: View, pairs: Sequence[PairRow]) -> Table | None:
         notes=more_rows_note(len(pairs) - _most_rows(view)),
     )
     for pair in pairs[: _most_rows(view)]:
-        table.rows.append([_pair_cell(view, pair), *(Cell(numbers.count(pair[key])) for key in columns)])  # type: ignore[literal-required]
+        counts = {key: Cell(numbers.count(pair[key])) for key in columns}  # type: ignore[literal-required]
+        for change in ("fixed", "broken") if pair["baseline"] == view.results.baseline else ():
+            counts[change].opens = case_lists.of_change(view, pair["model"], change)
+        table.rows.append([_pair_cell(view, pair), *counts.values()])
     return table if pairs else None
 
 

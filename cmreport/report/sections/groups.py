@@ -217,6 +217,7 @@ def _group_table(
     previous = None
     for (group, name), found in zip(lines, rows, strict=True):
         size, label = sizes[name, *group.items()], words(group_name(group, with_columns=False))
+        label.label_parts = list(group.values())
         if is_headed:
             table.rows += [[label]] * (group is not previous)
             label, previous = view.model_cell(name, limit=24), group

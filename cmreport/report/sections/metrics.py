@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cmreport.report import numbers
-from cmreport.report.exhibits import cells
+from cmreport.report.exhibits import case_lists, cells
 from cmreport.report.exhibits.limits import MOST_MODELS, classes_to_list, more_models_note
 from cmreport.report.language import _
 from cmreport.report.names import metric_title
@@ -110,7 +110,6 @@ def _by_class(view: View, model: str, tables: int) -> Table:
     sizes = view.cases_by_class(model)
     for label in labels:
         values = [cells.value_cell(view, view.metric(model, metric.key, label)) for metric in metrics]
-        table.rows.append(
-            [words(view.class_name(label)), Cell(numbers.count(sizes[label]), order=sizes[label]), *values]
-        )
+        title = Cell(view.class_name(label), kind="words", opens=case_lists.of_class(view, model, label))
+        table.rows.append([title, Cell(numbers.count(sizes[label]), order=sizes[label]), *values])
     return table

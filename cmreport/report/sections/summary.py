@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from cmreport.report import numbers
-from cmreport.report.exhibits import cells, curve_plots, matrix, trend
+from cmreport.report.exhibits import case_lists, cells, curve_plots, matrix, trend
 from cmreport.report.exhibits.group_forest import GroupForest, group_forest
 from cmreport.report.exhibits.headline import headline_tables, is_cut
 from cmreport.report.exhibits.limits import left_to_section, more_rows_note
@@ -158,7 +158,10 @@ def _weakest_classes(view: View, most: int) -> Table:
             for metric in metrics
             for name in models
         ]
-        table.rows.append([words(view.class_name(label, 44)), Cell(numbers.count(sizes[label])), *values])
+        title = Cell(
+            view.class_name(label, 44), kind="words", opens=case_lists.of_class(view, view.focus, label)
+        )
+        table.rows.append([title, Cell(numbers.count(sizes[label])), *values])
     if not view.findings_of("weak_class", "class_missed", "class_worse"):
         table.notes.append(
             _("Sorted by F1. None of these is shown to be missed much more often than the rest.")
