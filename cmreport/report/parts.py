@@ -78,6 +78,8 @@ class Cell:
     forest: Forest | None = None
     order: float | None = None
     """What the column is sorted by, if not by its text."""
+    label_parts: Sequence[str | None] = ()
+    """For a crossed group, its value in each column. It is sorted by one after the other."""
     opens: str = ""
     """The key of a list of cases, from `case_lists`."""
     items: list["Cell"] = field(default_factory=list)

@@ -11,6 +11,7 @@ function matrixViews(choices) {
     }
     for (const sentence of all("[data-views]", section)) sentence.hidden = !sentence.dataset.views.includes(view);
     section.classList.toggle("shows-shares", view !== "counts");
+    all(".scroll", section).forEach(fitToScreen);
   });
   choices.hidden = false;
 }

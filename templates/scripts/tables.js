@@ -1,20 +1,24 @@
 const collator = new Intl.Collator(document.documentElement.lang, { numeric: true });
 const NUMBER_OR_BIN = /^(<|>=)?(-?[\d.]+(?:e[+-]?\d+)?)(?:-[-\d.e+]+)?$/;
 
-// Numbers and bins ("<13", "13-15", ">=15") go by value, and before words. " & " joins the parts of a crossed group.
-function compareLabels(first, second) {
-  const others = second.split(" & ");
-  for (const [place, part] of first.split(" & ").entries()) {
-    const other = others[place] ?? "";
+// Numbers and bins ("<13", "13-15", ">=15") go by value, then words, then what is missing.
+function compareLabels(parts, others) {
+  for (const [place, part] of parts.entries()) {
+    const other = others[place];
+    if (part === other) continue;
+    if (part === null || other === null) return part === null ? 1 : -1;
     const [a, b] = [part.match(NUMBER_OR_BIN), other.match(NUMBER_OR_BIN)];
     const order = a && b ? a[2] - b[2] || (b[1] === "<") - (a[1] === "<") : !a - !b;
-    if (order || part !== other) return order || collator.compare(part, other);
+    return order || collator.compare(part, other);
   }
   return 0;
 }
 
-// A cell's own text, without a model's marker or the small print.
-const labelOf = (cell) => [...cell.childNodes].filter((node) => !node.matches?.(".swatch, small")).map((node) => node.textContent).join("").trim();
+// A crossed group's values, or else the cell's own text without a model's marker or the small print.
+function labelOf(cell) {
+  if (cell.dataset.parts) return JSON.parse(cell.dataset.parts);
+  return [[...cell.childNodes].filter((node) => !node.matches?.(".swatch, small")).map((node) => node.textContent).join("").trim()];
+}
 
 function sortable(table) {
   const body = table.tBodies[0];

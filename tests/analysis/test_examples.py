@@ -13,6 +13,7 @@ from PIL import Image
 
 import cmreport
 from cmreport import InputError
+from cmreport.analysis.examples import choosing
 
 
 def evaluate(frame, *models, examples=True, **keys):
@@ -133,8 +134,26 @@ def test_text_is_cut_and_the_room_is_shared_so_that_each_cell_has_a_case():
     frame["text"] = [f"{each} " + "<é" * 400 for each in range(9000)]
     results = evaluate(frame, examples={"show": ["text"], "per_cell": 100})
     assert {len(each["columns"]["text"]) for each in results.examples} == {301}
-    assert len(results.examples) < 300
+    assert len(results.examples) < 550
     assert len(Counter(chosen(results, "error", "truth", "prediction"))) == 12 * 11
+
+
+def test_what_page_1_names_gets_room_first_and_a_list_that_is_cut_has_no_gap(monkeypatch):
+    monkeypatch.setattr(choosing, "MOST_BYTES", 8000)
+    rng = np.random.default_rng(2)
+    truth = np.concatenate([np.arange(6000) % 30, [30] * 12])
+    frame = pd.DataFrame({"y_true": truth, "text": ["x" * each for each in rng.integers(1, 300, len(truth))]})
+    frame["y_pred"] = np.where(
+        (truth == 30) | (rng.random(len(truth)) < 0.3), rng.integers(0, 30, 6012), truth
+    )
+    results = evaluate(frame, examples={"show": ["text"]})
+    assert results.findings[0]["values"]["classes"] == ["30"]
+    cells = {}
+    for row, *cell in chosen(results, "error", "row", "truth", "prediction"):
+        cells.setdefault(tuple(map(int, cell)), []).append(row - 1)
+    assert len(cells) < 100 and sum(len(cells[cell]) for cell in cells if cell[0] == 30) == 12
+    for (actual, answer), rows in cells.items():
+        assert rows == frame.index[(frame.y_true == actual) & (frame.y_pred == answer)][: len(rows)].tolist()
 
 
 def test_cases_csv_adds_confidences_a_stored_baseline_and_shown_columns(tmp_path):

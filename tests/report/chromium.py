@@ -4,9 +4,16 @@ from axe_playwright_python.sync_playwright import Axe
 
 import cmreport
 
+OVERPRINTED = """cells => cells.filter((cell) => {
+  const text = new Range();
+  text.selectNodeContents(cell);
+  const [inner, outer] = [text.getBoundingClientRect(), cell.getBoundingClientRect()];
+  return inner.width && (inner.left < outer.left - 0.5 || inner.right > outer.right + 0.5);
+}).map((cell) => cell.textContent)"""
 
-def written(config, folder):
-    cmreport.run(config, out=folder, formats=["html"])
+
+def written(config, folder, *formats):
+    cmreport.run(config, out=folder, formats=["html", *formats])
     return folder / "report.html"
 
 
@@ -17,6 +24,11 @@ def unfold(page):
       for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
     }""")
     return page
+
+
+def overprinted(page, cells):
+    """The texts that are wider than their cells."""
+    return page.eval_on_selector_all(cells, OVERPRINTED)
 
 
 def serious_faults(page, within=None):

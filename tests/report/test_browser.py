@@ -1,7 +1,9 @@
 """The HTML in Chromium."""
 
+import re
 import subprocess
 from decimal import ROUND_HALF_UP, Decimal
+from io import BytesIO
 
 import numpy as np
 import pandas as pd
@@ -9,8 +11,9 @@ import pytest
 from PIL import Image
 
 import cmreport
+from cmreport.report.formats import pdf
 from tests.report import examples
-from tests.report.chromium import serious_faults, unfold, written
+from tests.report.chromium import overprinted, serious_faults, unfold, written
 from tests.report.reading import pdf_pages
 from tests.support import ROOT, row
 
@@ -51,7 +54,7 @@ def visit(open_report, report):
 
 
 def slider_texts(page):
-    return page.eval_on_selector_all(
+    return {"threshold": page.input_value("#slider [type=text]")} | page.eval_on_selector_all(
         "[data-shows]", "all => Object.fromEntries(all.map(e => [e.dataset.shows, e.textContent]))"
     )
 
@@ -68,7 +71,7 @@ def test_the_slider_moves_by_keyboard_to_the_numbers_of_a_run_at_that_threshold(
     page = visit()
     assert page.is_visible("#slider .at-reported") and page.is_hidden("#slider .elsewhere")
     start = page.locator(".moving-point").bounding_box()
-    page.focus("#slider input")
+    page.focus("#slider [type=range]")
     for _ in range(17):
         page.keyboard.press("ArrowLeft")
     shown = slider_texts(page)
@@ -142,13 +145,13 @@ def test_axe_finds_no_serious_fault_and_the_page_fits_its_screen(visit, width, s
 def test_controls_and_numbers_agree_after_going_back(visit):
     page = visit()
     page.select_option("#slider select", "m0")
-    page.locator("#slider input").fill("20")
+    page.locator("#slider [type=range]").fill("20")
     page.check("[value=predicted]")
     page.goto("about:blank")
     page.go_back()
     unfold(page)
     shown, values = slider_texts(page), matrix_values(page)
-    page.dispatch_event("#slider input", "input")
+    page.dispatch_event("#slider [type=range]", "input")
     page.dispatch_event("#matrix-view :checked", "change")
     assert (shown, values) == (slider_texts(page), matrix_values(page))
 
@@ -226,12 +229,12 @@ def test_a_matrix_that_must_scroll_shows_it_and_takes_the_keyboard(visit, tmp_pa
 def test_the_sliders_steps_follow_rare_cases_on_a_track_of_one_size(visit, awkward):
     page = visit(awkward)
     steps = page.evaluate("""() => {
-      const range = document.querySelector("#slider input");
+      const range = document.querySelectorAll("#slider input")[0];
       const text = (key) => document.querySelector(`[data-shows=${key}]`).textContent;
       return Array.from({length: +range.max + 1}, (_, place) => {
         range.value = place;
         range.dispatchEvent(new Event("input"));
-        return [text("tp"), text("fp"), range.offsetWidth, text("threshold")];
+        return [text("tp"), text("fp"), range.offsetWidth, range.ariaValueText];
       });
     }""")
     found, alarms, widths, thresholds = zip(*steps, strict=True)
@@ -279,6 +282,101 @@ def test_a_long_tables_header_stays_under_the_contents_bar(visit):
 def test_a_label_that_is_cut_has_its_full_text_on_hover(visit, awkward):
     titles = visit(awkward).eval_on_selector_all(".cut", "all => all.map(e => e.title)")
     assert set(titles) == {LONG_NAME}
+
+
+def type_threshold(page, text):
+    page.fill("#slider [type=text]", text)
+    page.press("#slider [type=text]", "Enter")
+    return slider_texts(page)
+
+
+def test_each_threshold_that_the_page_suggests_can_be_typed_and_gives_its_true_counts(visit):
+    page, table = visit(), config()["defaults"]["file"]
+    is_ill = table.y_true == "ill"
+    suggested = page.locator("#decision table:has(caption)", has_text="Youden").nth(1)
+    thresholds = suggested.locator("tbody td:first-of-type").all_inner_texts()
+    assert len(set(thresholds)) > 5
+    for threshold in thresholds:
+        shown, is_flagged = type_threshold(page, threshold), table.p1 >= float(threshold)
+        assert (int(shown["tp"]), int(shown["fp"])) == (
+            (is_flagged & is_ill).sum(),
+            (is_flagged & ~is_ill).sum(),
+        )
+        assert "nearest" not in page.inner_text("#slider")
+    assert type_threshold(page, "۰٫۲۵") == type_threshold(page, "0,25") == type_threshold(page, "0.25")
+
+
+def test_a_typed_threshold_without_counts_says_which_one_is_shown(visit):
+    page = visit()
+    shown = type_threshold(page, "-7")["threshold"]
+    said = page.inner_text("#slider .typed").replace("\u2066", "").replace("\u2069", "")
+    assert said == f"This report has no counts for -7. These are for {shown}, the nearest that it has."
+    assert type_threshold(page, "high")["threshold"] == shown
+    assert "is not a number" in page.inner_text("#slider .typed")
+
+
+def test_crossed_groups_sort_by_each_column_in_turn(visit, tmp_path):
+    keys = examples.binary(1, 600)
+    rng = np.random.default_rng(5)
+    keys["defaults"]["file"]["dose"] = rng.uniform(0, 150, 600)
+    keys["defaults"]["file"]["ward"] = rng.choice(["9", "10", None], 600)
+    keys["groups"] = [[{"column": "dose", "bins": [9, 100]}, "ward"]]
+    table = visit(written(keys, tmp_path)).locator("#groups table.sortable", has_text=" and 10").last
+    expected = [f"{dose} and {ward}" for dose in ("<9", "9-100", ">=100") for ward in (9, 10, "(missing)")]
+    for order in (expected, expected[::-1]):
+        table.locator("thead button").first.click()
+        assert table.locator("tbody th").all_inner_texts() == order
+
+
+@pytest.mark.parametrize(("cases", "width"), [(10_000, 390), (900, 1280), (900, 800)])
+def test_no_number_of_a_ten_class_matrix_is_wider_than_its_cell(visit, tmp_path, cases, width):
+    keys = examples.multiclass(2, 10, cases)
+    table = keys["defaults"]["file"]
+    table["a1"] = table.a1.where(table.y_true > "c3", table.y_true)  # Some classes at 100.0%.
+    page = visit(written(keys, tmp_path), viewport={"width": width, "height": 800})
+    for view in ("counts", "actual", "predicted"):
+        page.check(f"[value={view}]")
+        assert view != "actual" or "100.0%" in page.inner_text("#matrices")
+        assert overprinted(page, ".matrix td, .matrix th, .data td") == []
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_printed_table_has_its_headings_on_every_page(visit, tmp_path):
+    page = visit(written(examples.multiclass(1, 90, 900, report={"sections": ["metrics"]}), tmp_path))
+    page.pdf(path=tmp_path / "printed.pdf")
+    with_rows = [
+        each for each in pdf_pages(tmp_path / "printed.pdf")[1:] if len(re.findall(r"\bc\d", each)) > 8
+    ]
+    assert len(with_rows) > 2
+    assert all("Cases" in each and "Precision" in each for each in with_rows)
+
+
+def test_every_line_of_a_legend_stands_out_in_dark_mode(visit):
+    page = visit(color_scheme="dark")
+    samples = page.locator("#decision .key-line").first.locator(".sample").all()
+    assert len(samples) == 3
+    for sample in samples:
+        sample.scroll_into_view_if_needed()
+        box = sample.bounding_box()
+        around = page.screenshot(clip=box | {"y": box["y"] - 3, "height": 7})
+        assert np.ptp(np.asarray(Image.open(BytesIO(around)).convert("L"))) > 60
+
+
+def test_a_long_model_name_stays_inside_its_cell_in_the_pdf(tmp_path, monkeypatch):
+    documents, fitted = [], pdf._fitted
+    monkeypatch.setattr(pdf, "_fitted", lambda *given: documents.append(fitted(*given)) or documents[-1])
+    keys = examples.binary(3, 100, report={"length": "page", "sections": ["matrices"]})
+    keys["models"][1]["name"], keys["models"][2]["name"] = LONG_NAME, "W" * 30 + "ResNet50Pretrained"
+    cmreport.run(keys, out=tmp_path, formats=["pdf"])
+    boxes = [box for page in documents[0].pages for box in page._page_box.descendants()]
+    cells = [box for box in boxes if type(box).__name__ in ("TableCellBox", "TableCaptionBox")]
+    names = [
+        (text.position_x + text.width, cell.position_x + cell.margin_width())
+        for cell in cells
+        for text in cell.descendants()
+        if getattr(text, "text", "").startswith(("WWW", "gradient"))
+    ]
+    assert len(names) >= 4 and all(end <= edge + 1 for end, edge in names)
 
 
 def test_a_house_styles_accent_can_be_read_in_dark_mode(visit, awkward):

@@ -1,5 +1,8 @@
 """A matrix too large for a table."""
 
+import json
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +11,7 @@ import cmreport
 from cmreport.report.exhibits import many_classes
 from cmreport.report.language import plain
 from cmreport.report.view import View
+from tests.report import examples
 from tests.report.chromium import serious_faults, unfold, written
 
 
@@ -59,7 +63,7 @@ def test_any_classs_row_shows_on_hover_click_or_search_and_opens_its_cases(open_
     page.locator(".named-picture").scroll_into_view_if_needed()
 
     def shown():
-        items = page.locator("#class-lookup td").nth(1).locator(".item").all_inner_texts()
+        items = page.locator("#class-lookup td").nth(2).locator(".item").all_inner_texts()
         pairs = (item.split("\u00a0") for item in items)
         return page.inner_text("#class-lookup b"), {name: int(count.strip("()")) for name, count in pairs}
 
@@ -89,3 +93,62 @@ def test_any_classs_row_shows_on_hover_click_or_search_and_opens_its_cases(open_
     item.press("Enter")
     wanted = {f"row {each + 1:,}" for each in table.index[(table.y_true == "c3") & (table.y_pred == answer)]}
     assert set() < set(page.locator("#cases li b").all_inner_texts()) <= wanted
+
+
+@pytest.fixture(scope="module")
+def twelve(tmp_path_factory):
+    config = examples.multiclass(12, 25, 750, examples=True)
+    return config["defaults"]["file"], written(config, tmp_path_factory.mktemp("twelve"))
+
+
+def test_a_model_that_is_not_among_the_first_four_has_a_way_to_its_cases(open_report, twelve):
+    table, path = twelve
+    page = unfold(open_report(path))
+
+    def listed():
+        return page.locator("#cases[open] li b").all_inner_texts()
+
+    def rows(kept):
+        return [f"row {each + 1}" for each in table.index[kept]]
+
+    picture = page.get_attribute(".named-picture img", "src")
+    page.select_option("#class-lookup select", index=2)
+    assert "m2" in page.inner_text(".named-picture figcaption")
+    own = page.locator(".other-pictures figure", has_text="m2").locator("img").get_attribute("src")
+    assert page.get_attribute(".named-picture img", "src") == own != picture
+    page.fill("#class-lookup input", "c21")
+    link = page.locator("#class-lookup td").nth(2).locator("button").first
+    answer, is_of_class = link.inner_text(), table.y_true == "c21"
+    link.click()
+    assert listed() == rows(is_of_class & (table.a2 == answer))[:5] != []
+
+    page.keyboard.press("Escape")
+    page.locator("#class-lookup td").nth(1).click()
+    for model in (2, 5):
+        page.select_option("#cases select", label=f"\u2068m{model}\u2069")
+        missed = table[is_of_class & (table[f"a{model}"] != "c21")]
+        assert listed() == rows(missed.groupby(f"a{model}").head(5).index)
+        assert re.search(
+            rf"of the {len(missed)}\.|all of them \({len(missed)}\)", page.inner_text("#cases .note")
+        )
+
+
+def test_the_search_offers_every_class_that_matches(open_report, twelve):
+    page = unfold(open_report(twelve[1]))
+    page.fill("#class-lookup input", "4")
+    assert page.locator(".matches button").all_inner_texts() == ["c4", "c14", "c24"]
+    page.locator(".matches button").last.click()
+    assert page.inner_text("#class-lookup b") == "c24"
+
+
+def test_where_the_look_up_cuts_a_class_short_its_counts_still_add_up(monkeypatch):
+    monkeypatch.setattr(many_classes, "_CELLS_TO_LOOK_UP", 100)
+    config = families(100)
+    view, table = View(cmreport.evaluate(config)), config["models"][0]["file"]
+    data = json.loads(many_classes.lookup_data(view, ["m"], view.results.classes))
+    cells = pd.DataFrame(np.reshape(data["models"][0]["errors"], (-1, 3)), columns=["y_true", "y_pred", "n"])
+    cells["n"] = [int(data["counts"][each]) for each in cells.n]
+    for side in ("y_true", "y_pred"):
+        sums = cells[cells[side] >= 0].groupby(side).n.sum().rename(data["names"].__getitem__)
+        assert (cells[side] < 0).any()
+        assert sums.to_dict() == table[table.y_true != table.y_pred][side].value_counts().to_dict()

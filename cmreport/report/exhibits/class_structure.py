@@ -56,7 +56,7 @@ def _offset_figure(view: View, shares: dict[str, dict[float, float]], step: floa
         -reach - step / 2, reach + step / 2, ticks, lambda tick: f"{tick:+.4g}" if tick else "0"
     )
     return Figure(
-        words(_("Wrong answers by size")),
+        words(_("How far off the wrong answers are")),
         figures.draw(Plot(x_axis, figures.fitted_axis(0, top, as_percent=True), tuple(marks))),
         _("The share of cases at each distance between the predicted and the actual class, for each model."),
         _("Predicted minus actual"),
@@ -74,12 +74,11 @@ def by_parent(view: View) -> dict[str, Any] | None:
     header = [
         words(_("Model")),
         Cell(_("Errors")),
-        Cell(_("Inside the parent")),
-        Cell(_("Outside it")),
-        Cell(_("Inside by chance")),
+        Cell(_("Same parent as the actual class")),
+        Cell(_("Another parent")),
+        Cell(_("Same parent, if errors were random")),
     ]
-    table = Table(header, [30, 12, 20, 20, 18])
-    table.notes = [_("By chance: the share that would stay inside if every wrong class were as likely.")]
+    table = Table(header, [28, 10, 22, 18, 22])
     for name in models:
         errors = {cell: count for cell, count in view.cells(name).items() if cell[0] != cell[1]}
         total = sum(errors.values())

@@ -1,8 +1,8 @@
 """A matrix too large for a table: its picture, each class's confusions, and the HTML's look-up."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from math import ceil
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from cmreport.report import figures, numbers
 from cmreport.report.exhibits import case_lists
+from cmreport.report.exhibits.case_data import script_data
 from cmreport.report.exhibits.cells import NOTHING
 from cmreport.report.exhibits.matrix import (
     axes,
@@ -19,7 +20,7 @@ from cmreport.report.exhibits.matrix import (
     has_blocks,
     is_ordered,
 )
-from cmreport.report.language import _, ngettext, plain
+from cmreport.report.language import _, plain
 from cmreport.report.parts import Cell, Figure, Table, words
 from cmreport.report.view import View
 from cmreport.stats.base import Array
@@ -27,7 +28,7 @@ from cmreport.stats.base import Array
 _MOST_PIXELS, _SHARPNESS = 200, 4
 _MOST_CLUSTERED, _MOST_FINELY_ORDERED = 3000, 300
 _NAMES_ON_A_SIDE, _NAME_LENGTH = 54, 18
-_IN_A_TABLE, _MOST_LOOKED_UP, _ENTRIES_TO_LOOK_UP = 3, 6, 12_000
+_IN_A_TABLE, _CELLS_TO_LOOK_UP = 3, 20_000
 _BLUE, _ORANGE, _GREY = np.array([11, 95, 165]), np.array([196, 81, 15]), 228
 
 _Confused = list[tuple[str | None, float]]
@@ -148,17 +149,19 @@ def named_picture(view: View, model: str, order: Sequence[str]) -> NamedPicture:
         for label, side in sides.items()
     ]
     figure = matrix_picture(view, model, order)
-    notes = [_("Grey blocks are parents.")] if has_blocks(view) else []
+    notes = [_("Each grey square holds the classes that share a parent.")] if has_blocks(view) else []
     if _is_reordered(view):
-        notes.append(_("Classes that are mistaken for one another sit together."))
-    notes += [_("The weakest classes are named, as far as they fit.")] * (len(names) < len(order))
-    notes += [_("Names take turns on the two sides.")] * (rows_per_name == 2)
+        notes.append(_("Classes that get mixed up are placed next to each other."))
+    notes += [_("There is no room to name every class, so the weakest are named.")] * (
+        len(names) < len(order)
+    )
+    notes += [_("To fit, every second name is on the opposite side.")] * (rows_per_name == 2)
     if (block := _classes_per_dot(order)) > 1:
         notes.append(
-            ngettext(
-                "A dot is the fullest cell of {count} class.",
-                "A dot is the fullest cell of a block of {count} classes.",
-                block,
+            _(
+                "The cells are too small to draw, so each dot covers {size} by {size} of them and shows the "
+                "darkest.",
+                size=numbers.count(block),
             )
         )
     figure.note = " ".join(notes)
@@ -190,7 +193,7 @@ def class_confusions(view: View, model: str, most: int) -> Table:
     """The weakest classes, each with its own commonest confusions in both directions."""
     (outward, inward), sizes = _confusions(view, model), view.class_sizes(model)
     header = [words(_("Class")), Cell(view.size_title), Cell(_("Sensitivity"))]
-    header += [words(_("Mistaken for")), words(_("Mistaken for it"))]
+    header += [words(_("When missed, it was taken for")), words(_("Classes wrongly taken for it"))]
     table = Table(header, [17, 8, 11, 32, 32], caption=view.model_cell(model), sortable=True)
 
     def listed(label: str, confusions: _Confused, is_truth: bool) -> Cell:
@@ -207,7 +210,7 @@ def class_confusions(view: View, model: str, most: int) -> Table:
         found = view.value(model, "sensitivity", label)
         table.rows.append(
             [
-                words(view.class_name(label, 44)),
+                Cell(view.class_name(label, 44), kind="words", opens=case_lists.of_class(view, model, label)),
                 Cell(numbers.count(sizes[label]), order=sizes[label]),
                 Cell(NOTHING if found is None else numbers.percent(found), order=found),
                 listed(label, outward.get(label, []), is_truth=True),
@@ -224,39 +227,54 @@ def class_confusions(view: View, model: str, most: int) -> Table:
 
 
 def lookup_data(view: View, models: Sequence[str], order: Sequence[str]) -> Markup:
-    """Each class's row and column for each model. Classes are named by their places in `results.classes`."""
+    """Each model's errors, commonest first, as a flat run of actual class, answer and count.
+
+    A class is its place in `results.classes`, and a count its place in `counts`. Where there are too many
+    cells, each class keeps its commonest, and the class -1 stands for all the others.
+    """
     classes = view.results.classes
     place = {label: code for code, label in enumerate([*classes, None])}
-    most = min(max(_ENTRIES_TO_LOOK_UP // (2 * len(classes) * len(models)), 2), _MOST_LOOKED_UP)
-    written = cache(lambda count: plain(numbers.count(count)))
+    counts: dict[float, int] = {}
+    fits = sum(len(view.cells(model)) for model in models) <= _CELLS_TO_LOOK_UP
+    most = len(place) if fits else max(_CELLS_TO_LOOK_UP // (2 * len(classes) * len(models)), 2)
 
-    def listed(confusions: _Confused) -> list[str | int]:
-        first, rest = _commonest(confusions, most)
-        entries = [(place[label], count) for label, count in first] + [(-1, rest)] * bool(rest)
-        return [part for code, count in entries for part in (code, written(count))]
+    def written(count: float) -> int:
+        return counts.setdefault(round(count, 9), len(counts))
 
     def of_model(model: str) -> dict[str, object]:
-        (outward, inward), cells, sizes = _confusions(view, model), view.cells(model), view.class_sizes(model)
+        cells, sizes = view.cells(model), view.class_sizes(model)
+        errors: list[int] = []
+        in_row, in_column, others = Counter[int](), Counter[int](), dict[tuple[int, int], float]()
+        for (label, given), count in sorted(cells.items(), key=lambda cell: -cell[1]):
+            truth, answer = place[label], place[given]
+            if truth == answer or not count:
+                continue
+            in_row[truth] += 1
+            in_column[answer] += 1
+            if min(in_row[truth], in_column[answer]) <= most:
+                errors += truth, answer, written(count)
+            else:
+                for rest in ((truth, -1), (-1, answer)):
+                    others[rest] = others.get(rest, 0) + count
+        errors += [part for rest, count in others.items() for part in (*rest, written(count))]
+        found = [cells.get((label, label), 0) for label in classes]
         return {
-            "name": view.name(model, 45),
-            "key": list(view.models).index(model) if case_lists.has_lists(view, model) else None,
-            "rows": [
-                [
-                    plain(numbers.fraction(cells.get((label, label), 0), sizes[label])),
-                    listed(outward.get(label, [])),
-                    listed(inward.get(label, [])),
-                ]
-                for label in classes
-            ],
+            "name": view.name(model, 60),
+            "place": list(view.models).index(model),
+            "found": list(map(written, found)),
+            "missed": [written(sizes[label] - right) for label, right in zip(classes, found, strict=True)],
+            "errors": errors,
         }
 
-    return case_lists.script_data(
+    return script_data(
         {
             "names": [plain(view.class_name(label)) for label in place],
             "order": [place[label] for label in order],
             "span": _span(order),
             "truthInRows": view.matrix_rows == "truth",
             "weakest": place[view.weakest_classes(*view.leading(2))[0]],
+            "first": models.index(view.focus),
             "models": [of_model(model) for model in models],
+            "counts": [plain(numbers.count(count)) for count in counts],
         }
     )

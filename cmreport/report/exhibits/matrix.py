@@ -71,8 +71,8 @@ def axes(view: View) -> tuple[str, str]:
 
 def shading_note(view: View) -> str:
     if is_ordered(view):
-        return _("Blue is right. Orange is an error, and the darker it is the further off the answer.")
-    return _("Blue is right and orange is an error, shaded by the share of the actual class.")
+        return _("Blue cells are right answers. Orange cells are errors, darker the further off they are.")
+    return _("Blue is right and orange is wrong. A darker cell holds more of its actual class.")
 
 
 @lru_cache(maxsize=1)
@@ -172,7 +172,9 @@ def _of_counts(
         for sums, labels in ((actual, side.labels), (predicted, answers))
     ]
     totals[view.matrix_rows == "truth"].append(numbers.count(sum(counts.values())))
-    return _laid_out(view, side, view.model_cell(model, limit=60), answers, grid, totals, is_compact)
+    title = view.model_cell(model, limit=60)
+    title.opens = case_lists.of_model(view, model)
+    return _laid_out(view, side, title, answers, grid, totals, is_compact)
 
 
 def difference_matrix(view: View, pair: PairRow) -> Matrix:
@@ -211,7 +213,7 @@ def difference_matrix(view: View, pair: PairRow) -> Matrix:
     title = (
         _("{model} minus {baseline}", **slots)
         if is_counted
-        else _("{model} minus {baseline}, in points of each actual class", **slots)
+        else _("{model} minus {baseline}, in percentage points of each actual class", **slots)
     )
     grid = [[cell(truth, answer) for answer in answers] for truth in side.labels]
     return _laid_out(view, side, words(title), answers, grid, [[], []], is_compact=False)

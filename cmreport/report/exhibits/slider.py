@@ -5,13 +5,13 @@ from itertools import groupby
 from math import isnan
 from typing import Any
 
+import numpy as np
+
 from cmreport.report import figures, numbers
 from cmreport.report.exhibits.curve_plots import roc
-from cmreport.report.exhibits.decision_plots import sweep_of
 from cmreport.report.language import _, plain
 from cmreport.report.names import metric_title
 from cmreport.report.view import View
-from cmreport.results.plots import Sweep
 from cmreport.stats.base import Counts
 from cmreport.stats.metrics.declaration import Metric
 
@@ -38,23 +38,25 @@ def slider(view: View, models: Sequence[str]) -> dict[str, Any] | None:
     }
 
 
-def _distinct_steps(sweep: Sweep, reported: float | None) -> list[int]:
-    """One place for each run of thresholds that flag the same cases: the reported one, or the shortest."""
-    thresholds = sweep["thresholds"]
-    alike = groupby(range(len(thresholds)), lambda place: (sweep["tp"][place], sweep["fp"][place]))
-    return [
-        min(places, key=lambda place: (thresholds[place] != reported, len(repr(thresholds[place]))))
-        for _counts, places in alike
-    ]
-
-
 def _positions(view: View, model: str, metrics: Sequence[Metric]) -> dict[str, Any] | None:
-    if not (found := sweep_of(view, model)):
+    """One position for each run of thresholds that flag the same cases."""
+    sweep = next((each for each in view.results.sweeps if each["model"] == model), None)
+    if sweep is None:
         return None
-    (sweep, counts), reported = found, view.models[model]["threshold"]
-    kept = _distinct_steps(sweep, reported)
-    thresholds = [sweep["thresholds"][place] for place in kept]
-    counts = Counts(counts.tn[kept], counts.fp[kept], counts.fn[kept], counts.tp[kept], view.context)
+    columns = zip(sweep["tn"], sweep["fp"], sweep["fn"], sweep["tp"], strict=True)
+    suggested = {
+        point["threshold"]: (point["tn"], point["fp"], point["fn"], point["tp"])
+        for point in view.results.operating_points
+        if point["model"] == model
+    }
+    known = suggested | dict(zip(sweep["thresholds"], columns, strict=True))
+    runs = [list(run) for _counts, run in groupby(sorted(known), known.__getitem__)]
+    reported = view.models[model]["threshold"]
+    thresholds = [
+        min(run, key=lambda each: (each != reported, each not in suggested, len(repr(each)))) for run in runs
+    ]
+    tn, fp, fn, tp = np.array([known[each] for each in thresholds], float).T
+    counts = Counts(tn, fp, fn, tp, view.context)
     texts = {"threshold": list(map(numbers.threshold, thresholds))}
     texts |= {cell: [numbers.count(each) for each in getattr(counts, cell)] for cell in _CELLS}
     for metric in metrics:
@@ -67,6 +69,7 @@ def _positions(view: View, model: str, metrics: Sequence[Metric]) -> dict[str, A
     return {
         "name": plain(view.name(model, 60)),
         "reported": None if reported is None else thresholds.index(reported),
+        "ranges": [(run[0], run[-1]) for run in runs],
         "texts": {key: list(map(plain, column)) for key, column in texts.items()},
         "left": (100 * (left + width * (1 - counts.specificity))).round(2).tolist(),
         "bottom": (100 * (bottom + height * counts.sensitivity)).round(2).tolist(),

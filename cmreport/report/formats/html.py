@@ -12,7 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup, escape
 
 from cmreport.errors import FaultCode, printable
-from cmreport.report.exhibits.case_lists import dialog_data
+from cmreport.report.exhibits.case_data import dialog_data
 from cmreport.report.formats.cut_labels import with_full_labels
 from cmreport.report.language import (
     END,

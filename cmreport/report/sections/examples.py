@@ -6,7 +6,7 @@ from typing import Any
 from cmreport.report import numbers
 from cmreport.report.exhibits import case_lists
 from cmreport.report.exhibits.cells import NOTHING
-from cmreport.report.language import _, as_typed, plain, prose
+from cmreport.report.language import _, as_typed, ngettext, plain, prose
 from cmreport.report.parts import Cell, Table, words
 from cmreport.report.view import View
 from cmreport.results.examples import LONGEST_TEXT, Example
@@ -27,14 +27,15 @@ def build(view: View) -> dict[str, Any] | None:
     table = columns.table(
         lists + suspects, _ROWS_ON_SCREEN if view.on_screen else _ROWS_ON_PAPER - 2 * has_long_names
     )
-    table.notes = [*case_lists.repeats_note(view), case_lists.file_note()]
+    table.notes = case_lists.counting_notes(view) + case_lists.file_note(view)
     if suspects:
         table.notes += [
             _why_suspect(suspects[0][0]),
-            _("Many such labels turn out to be right, and no metric was changed."),
+            _("Many such labels turn out to be right, so the report still uses them as they are."),
         ]
     return {
         "table": table,
+        "models": _each_model(view) if case_lists.can_open(view) and len(view.models) > 1 else None,
         "folded": {
             view.name(name, 60): columns.table(_lists(view, name, ("broken", "error", "fixed")), _FOLDED_ROWS)
             for name in others[: _MOST_FOLDED_MODELS * view.on_screen]
@@ -44,13 +45,26 @@ def build(view: View) -> dict[str, Any] | None:
     }
 
 
+def _each_model(view: View) -> Table:
+    """Links to every model's lists."""
+    titles = [_("Errors"), _("Broken"), _("Fixed")]
+    notes = ["", _("only the baseline is right"), _("only this model is right")]
+    table = Table([words(_("Model")), *map(words, titles, notes)], [40, 20, 20, 20])
+    for name in view.models:
+        keys = [case_lists.of_model(view, name)]
+        keys += [case_lists.of_change(view, name, change) for change in ("broken", "fixed")]
+        links = [Cell(_("See the cases") if key else NOTHING, kind="words", opens=key) for key in keys]
+        table.rows += [[view.model_cell(name, limit=60), *links]] * any(keys)
+    return table
+
+
 def _why_suspect(example: Example) -> str:
     if example["confidence"] is None:
         return _("A label is worth checking when all the models give the same other answer.")
     if example["model"] is not None:
-        return _("A label is worth checking when the scores favour another answer.")
+        return _("A label is worth checking when the model’s scores point to another answer.")
     return _(
-        "A label is worth checking when the models’ scores favour another answer. "
+        "A label is worth checking when the models’ scores, on average, point to another answer. "
         "That answer is shown, with their mean confidence."
     )
 
@@ -75,9 +89,12 @@ class _Columns:
         self._view, examples = view, view.results.examples
         self._has_pictures = bool(view.results.thumbnails)
         self._has_confidence = any(each["confidence"] is not None for each in examples)
+        shared = [
+            name for name in examples[0]["columns"] if all(name in each["columns"] for each in examples)
+        ]
         self.is_long = {
             name: any(len(each["columns"][name] or "") > _SHORT_TEXT for each in examples)
-            for name in list(examples[0]["columns"])[:_MOST_COLUMNS]
+            for name in shared[:_MOST_COLUMNS]
         }
         all_text, self._name_length = (LONGEST_TEXT, 40) if view.on_screen else (100, 22)
         self.text_length = all_text // max(sum(self.is_long.values()), 1)
@@ -98,9 +115,11 @@ class _Columns:
     def _heading(self, examples: Sequence[Example], shown: int) -> Cell:
         view, first = self._view, examples[0]
         heading = words(case_lists.list_title(view, first, self._name_length))
+        heading.opens = case_lists.of_example(view, first)
         if first["reason"] != "error":
-            heading.aside = case_lists.more_note(first, shown)
-            heading.opens = case_lists.of_example(view, first) if len(examples) > shown else ""
+            more = first["among"] - shown
+            note = ngettext("{count} more is not shown.", "{count} more are not shown.", more)
+            heading.aside = note if more > 0 else _("These are all of them.")
         return heading
 
     def _row(self, example: Example) -> list[Cell]:

@@ -12,7 +12,7 @@ from cmreport.report.view import View
 from cmreport.report.wording.caveats import weights_note
 
 _MOST_TABLE_CELLS = 2000
-_MOST_LOOKED_UP_MODELS = 4
+_MOST_MODELS_SIDE_BY_SIDE = 4
 _TRUTH_AND_ANSWER = {"tp": ("1", "1"), "fn": ("1", "0"), "fp": ("0", "1"), "tn": ("0", "0")}
 
 
@@ -40,14 +40,14 @@ def build(view: View) -> dict[str, Any] | None:
 
 
 def _as_pictures(view: View, models: Sequence[str]) -> dict[str, Any]:
-    few = view.leading(_MOST_LOOKED_UP_MODELS)
+    few = view.leading(_MOST_MODELS_SIDE_BY_SIDE)
     order = many_classes.picture_order(view, few)
     others = [] if view.is_brief else [name for name in models if name != view.focus]
-    weakest, commonest = (50, 100) if view.on_screen else (10, 8) if view.is_brief else (25, 15)
+    weakest, commonest = (50, 50) if view.on_screen else (10, 8) if view.is_brief else (25, 15)
     return {
         "matrices": [],
         "picture": many_classes.named_picture(view, view.focus, order),
-        "lookup": many_classes.lookup_data(view, few, order) if view.on_screen else None,
+        "lookup": many_classes.lookup_data(view, models, order) if view.on_screen else None,
         "rasters": [many_classes.matrix_picture(view, name, order) for name in others],
         "by_class": many_classes.class_confusions(view, view.focus, weakest),
         "confusions": matrix.commonest_confusions(view, few, commonest),
