@@ -71,8 +71,8 @@ def read_thumbnails(
         return {}, []
     folder = PictureFolder(config, image.folder)
     for each in cases:
-        if image.column in each.columns:
-            folder.check(each.columns[image.column])
+        if image.column in each.others:
+            folder.check(each.others[image.column])
     found = {name: folder.thumbnail(name) for name in dict.fromkeys(each["image"] for each in shown) if name}
     missing = [name for name, uri in found.items() if uri is None]
     notices = [notice("pictures_missing", files=missing[:1], count=len(missing))] if missing else []
