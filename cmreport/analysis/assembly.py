@@ -96,9 +96,6 @@ def analyse(
         slice_searches=sliced.searches,
         slice_columns=sliced.columns,
         repeats=[row for model in models for row in repeat_rows(model)],
-        examples=example_rows(
-            config.example_options if task.knows_errors else None, models, baseline, compared, sliced
-        ),
         gates=gates,
         notices=[],
         inputs=dataset.inputs,
@@ -128,7 +125,10 @@ def analyse(
         *model_notices(models, headline, least_size),
         *dataset.notices,
     ]
-    return Analysis(with_conclusion(with_findings(with_notices(config, results, notices))), by_name, sliced)
+    results = with_conclusion(with_findings(with_notices(config, results, notices)))
+    options = config.example_options if task.knows_errors else None
+    examples = example_rows(options, results, models, baseline, compared, sliced)
+    return Analysis(replace(results, examples=examples), by_name, sliced)
 
 
 def _metric_info(task: Task, models: Sequence[MeasuredModel]) -> list[MetricInfo]:

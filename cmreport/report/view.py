@@ -50,6 +50,8 @@ class View(ResultsIndex):
         """Whether the section being built is for a standard PDF, and so shows only its essentials."""
         self.sections: Collection[str] = ()
         """The sections that follow page 1, to which it may point."""
+        self.has_cases_file = False
+        """Whether cases.csv is written beside the documents."""
         self.page_one = PageOne()
         self.has_whole_audit = False
         """Whether page 1 has the impact ratio of every group."""
