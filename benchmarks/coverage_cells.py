@@ -16,6 +16,8 @@ from coverage_populations import MIDDLING, NEAR_PERFECT, Population
 from cmreport.stats import engine
 from cmreport.stats.base import Estimate
 from cmreport.stats.metrics.registry import metric_of
+from cmreport.stats.repeats.means import Series
+from cmreport.stats.repeats.series import measure_series
 from cmreport.stats.sample import Pair, Sample
 from cmreport.stats.uncertainty.gaps import gap_interval
 
@@ -60,7 +62,10 @@ class Statistics:
         self._known: dict[bytes, dict[Any, Any]] = {}
 
     def measure(self, sample: Sample) -> dict[str, Estimate]:
-        return self._run(partial(engine.measure, sample), [sample], paired=True)
+        def step(metrics: Any, by_class: bool = True) -> Any:
+            return measure_series(Series([""], [sample]), metrics, by_class).found
+
+        return self._run(step, [sample], paired=True)
 
     def compare(self, pair: Pair) -> dict[str, Any]:
         return self._run(partial(engine.compare, pair), [pair.baseline, pair.model], pair.paired)

@@ -1,8 +1,9 @@
 """Measures the intervals and verdicts of repeats and folds, `noise: nights`, and what repeats cost.
 
-    python benchmarks/repeats.py [repeats | folds | nights | ratios | cost] [--samples N]
+    python benchmarks/repeats.py [repeats | few | folds | nights | fresh | ratios | cost] [--samples N]
 
-Every figure comes from `cmreport.evaluate` or `cmreport.run`. Exits 1 if a target is missed.
+`few` and `fresh` call the statistics directly, and the others `cmreport.evaluate` or `cmreport.run`.
+Exits 1 if a target is missed.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, ndtri
 from sklearn.datasets import load_digits
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -24,6 +25,15 @@ from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
 
 import cmreport
+from cmreport.stats import engine
+from cmreport.stats.base import MetricContext
+from cmreport.stats.design import Design
+from cmreport.stats.metrics.registry import metric_of
+from cmreport.stats.repeats.means import Series
+from cmreport.stats.repeats.nights import nightly_noise, widened
+from cmreport.stats.repeats.series import measure_series
+from cmreport.stats.sample import Pair, Sample
+from cmreport.stats.shapes import make_sample
 
 CASES, PREVALENCE, SKILL = 1000, 0.3, 1.1
 METRICS = ("accuracy", "sensitivity", "mcc", "auc")
@@ -33,7 +43,7 @@ OWN_NOISE = 0.1
 """The share that is a fit's alone. The rest is its recipe's."""
 LEAST_COVERAGE, MOST_FALSE_VERDICTS, MOST_BLOCKED, MOST_COST = 0.93, 0.06, 0.03, 2
 GATED = ("accuracy", "sensitivity", "specificity", "precision", "f1", "auc")
-DROP = 0.03
+DROP, LEAST_CAUGHT = 0.03, 0.8
 
 
 def overall(rows: list[Any], metric: str) -> list[Any]:
@@ -104,6 +114,42 @@ def measure_repeats(samples: int) -> bool:
             cells, is_met = tally(map(cmreport.evaluate, configs), true_values(SKILL + skill, bias))
             print(f"| {repeats}, `{kind}`, {name} | {cells} |", flush=True)
             met.append(is_met)
+    return all(met)
+
+
+def answered(truth: np.ndarray, answers: np.ndarray, cluster: Any = None, resamples: Any = None) -> Sample:
+    columns, design = {"truth": truth, "prediction": answers}, Design(len(truth), cluster=cluster)
+    return make_sample(columns, "raw", design, MetricContext(resamples=resamples))
+
+
+def measure_few_errors(samples: int, turns: int = 10) -> bool:
+    """A few positives are always missed, and any answer may be. Seeds repeat a case, clusters a patient."""
+    print(
+        f"Coverage in % of {samples}: | Positives | Always missed | Others | Seeds | Clusters | Bootstrap |"
+    )
+    met, metrics = [], [metric_of("sensitivity")]
+    for units, always, others in (
+        (30, 0.05, 0.01),
+        (30, 0.05, 0.05),
+        (100, 0.015, 0.01),
+        (30, 0, 0.01),
+        (30, 0.05, 0.2),
+    ):
+        random, held, truth = np.random.default_rng(units), [], np.ones(units, bool)
+        for _ in range(samples):
+            found = (random.random(units) >= always) & (random.random((turns, units)) >= others)
+            images = np.tile(truth, turns), found.ravel(), np.tile(np.arange(units), turns)
+            designs = (
+                Series(list(map(str, range(turns))), [answered(truth, each) for each in found], "retrained"),
+                Series([""], [answered(*images)]),
+                Series([""], [answered(*images, resamples=300)]),
+            )
+            estimates = (measure_series(each, metrics, False).found["sensitivity", None] for each in designs)
+            held.append([each.low <= (1 - always) * (1 - others) <= each.high for each in estimates])
+        shares = np.mean(held, axis=0)
+        cells = " | ".join(f"{100 * share:.1f}" for share in shares)
+        print(f"| {units} | {always:.1%} | {others:.0%} | {cells} |", flush=True)
+        met.append(shares.min() >= LEAST_COVERAGE)
     return all(met)
 
 
@@ -200,6 +246,37 @@ def measure_nights(nights: int) -> bool:
     return all(met)
 
 
+def fresh_history(random: np.random.Generator, accuracies: np.ndarray, cases: int = 10_000) -> np.ndarray:
+    """Whether each night is blocked, from the first on. The models share 90% of their noise on a case."""
+    noise = 0.9**0.5 * random.standard_normal(cases) + 0.1**0.5 * random.standard_normal(
+        (len(accuracies), cases)
+    )
+    right = noise < ndtri(accuracies)[:, None]
+    nights, passed, errors = [answered(np.ones(cases, bool), each) for each in right], [True], []
+    for tonight in range(1, len(nights)):
+        pair = Pair(nights[np.flatnonzero(passed)[-1]], nights[tonight], 0.0, True)
+        found = engine.compare(pair, [metric_of("accuracy")])["accuracy", None]
+        changes = np.diff(right[:tonight].mean(axis=1))
+        if known := nightly_noise(changes, np.array(passed), float(np.median(errors or 0)))[1]:
+            found = widened(found, 2 * known[0] ** 2, known[1], 0.95, 0)
+        passed.append(found.value > 0 or found.p_value >= 0.05)
+        errors.append((right[tonight] != right[tonight - 1]).sum() ** 0.5 / cases)
+    return ~np.array(passed)
+
+
+def measure_fresh_histories(histories: int, nights: int = 14) -> bool:
+    print("| History | Histories | Blocked, from night 6 | On night 6 | On the last night |")
+    random, shares = np.random.default_rng(0), []
+    for drop, first_bad, count in ((0, 1, histories), (0.12, 3, histories // 5), (0.06, 6, histories // 5)):
+        level = 0.85 - drop * (np.arange(1, nights + 1) >= first_bad)
+        blocked = np.array([fresh_history(random, random.normal(level, 0.012)) for _ in range(count)])[:, 5:]
+        shares.append(blocked.mean())
+        name = f"{100 * drop:.0f} points lower from night {first_bad}" if drop else "Quiet"
+        ends = f"{blocked[:, 0].sum()} | {blocked[:, -1].sum()}"
+        print(f"| {name} | {count} | {blocked.mean():.1%} | {ends} |", flush=True)
+    return shares[0] <= MOST_FALSE_VERDICTS and shares[1] >= LEAST_CAUGHT
+
+
 def measure_ratios(samples: int) -> bool:
     """One group of 1,000 cases and nine of 25, under `min_ratio: 0.8` on the selection rate."""
     print("| True ratio | Coverage | Fails on the value | Fails with `use: significant` |")
@@ -260,8 +337,10 @@ def cpu_seconds(models: list[Any]) -> float:
 
 PARTS = {
     "repeats": measure_repeats,
+    "few": measure_few_errors,
     "folds": measure_folds,
     "nights": measure_nights,
+    "fresh": measure_fresh_histories,
     "ratios": measure_ratios,
     "cost": measure_cost,
 }
