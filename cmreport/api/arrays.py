@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cmreport.errors import FaultCode, quoted
+from cmreport.tasks.entities import OUTSIDE, TAG
 
 _SEQUENCES = (list, tuple, np.ndarray)
 
@@ -34,6 +35,15 @@ class Argument:
     @property
     def holds_lists(self) -> bool:
         return not self.is_table and isinstance(self.values.iloc[0], list)
+
+    @property
+    def holds_tags(self) -> bool:
+        """Whether each cell is a sentence's tags. Labels such as "B-cell" come with no `O`, and only once."""
+        if not self.holds_lists:
+            return False
+        tags = set(map(str, self.values.explode().dropna().unique()))
+        is_repeated = any(len(set(cell)) < len(cell) for cell in self.values if isinstance(cell, list))
+        return all(map(TAG.fullmatch, tags - {OUTSIDE})) and (OUTSIDE in tags or is_repeated)
 
 
 def as_argument(name: str, given: Any) -> Argument:

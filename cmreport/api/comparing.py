@@ -13,10 +13,11 @@ from cmreport.api.results import Results
 from cmreport.api.running import evaluate
 from cmreport.config.document import FRAME_NAME
 from cmreport.config.schema import KEYS_OF_OTHER_COLUMNS
+from cmreport.config.values import as_list
 from cmreport.errors import ConfigPlace, Fault, FaultCode, Faults, InputError, listed
 from cmreport.spelling import canonical, folded, natural_key
 
-_ARRAY_KEYS = ("prediction", "score", "scores", "folds", "repeats")
+_ARRAY_KEYS = ("prediction", "score", "scores", "correct", "folds", "repeats")
 _TAKEN = {
     "test_set": "Give the actual classes as `truth`.",
     "attributes": "Give the other columns as `data`.",
@@ -31,7 +32,9 @@ def compare(truth: Any, models: Any, *, data: Any = None, **config: Any) -> Resu
     matched by position. `models` maps each name to its answer: class scores if it has two dimensions, in
     the order of `classes`; a score if it holds fractions; else labels. A mapping of model keys, such as
     `{"prediction": labels, "score": scores, "threshold": 0.3}`, says so outright. It may also hold `folds`,
-    and `repeats` as `{"column": seeds, "kind": "retrained"}`, with the repeats' rows stacked.
+    and `repeats` as `{"column": seeds, "kind": "retrained"}`, with the repeats' rows stacked, and the values
+    of each of `measures`. `truth` is None if there is none, or if each model's grades are given as `correct`.
+    A list of tags for each sentence is judged by entity.
 
     `data` holds the columns that `groups`, `slices` and the like name. Any other argument is a top-level
     config key. Wrong input raises `InputError`.
@@ -40,7 +43,9 @@ def compare(truth: Any, models: Any, *, data: Any = None, **config: Any) -> Resu
     taken = (f"compare() takes no `{key}`. {fix}" for key, fix in _TAKEN.items() if key in config)
     Faults(map(FaultCode.BAD_ARGUMENT.error, taken)).raise_any()
     answers = models if isinstance(models, Mapping) else {"model": models}
-    document = _Comparison(as_argument("truth", truth), config).document(answers, data)
+    document = _Comparison(None if truth is None else as_argument("truth", truth), config).document(
+        answers, data
+    )
     try:
         results = evaluate(document)
     except InputError as error:
@@ -53,28 +58,34 @@ def compare(truth: Any, models: Any, *, data: Any = None, **config: Any) -> Resu
 class _Comparison:
     """Builds the config for one call: the truth is its `test_set`, and `data` its `attributes`."""
 
-    def __init__(self, truth: Argument, config: dict[str, Any]) -> None:
+    def __init__(self, truth: Argument | None, config: dict[str, Any]) -> None:
         self._config = config
         self._index: Any = None
-        dtype = None if truth.is_table else truth.values.dtype
+        self._measures = list(config["measures"]) if isinstance(config.get("measures"), Mapping) else []
+        dtype = None if truth is None or truth.is_table else truth.values.dtype
         if config.get("ordered") and isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
             config.setdefault("classes", list(dtype.categories))
         self._classes = [str(label) for label in _plain_list(config.get("classes", ()))]
-        is_one_hot = truth.holds_flags and bool((truth.values.sum(axis=1) == 1).all())
-        if truth.is_table and not truth.holds_flags:
+        self._truth = truth = truth and self._as_labels(truth)
+        self._is_multilabel = bool(truth and (truth.is_table or truth.holds_lists))
+        if truth and self._is_multilabel:
+            config.setdefault("task", "entities" if truth.holds_tags else "multilabel")
+
+    def _as_labels(self, truth: Argument) -> Argument:
+        """A one-hot truth becomes a label for each case."""
+        if not truth.is_table:
+            return truth
+        if not truth.holds_flags:
             raise FaultCode.BAD_ARGUMENT.error(
                 "truth has two dimensions, and holds more than 0 and 1. Give a label for each case, or a "
                 "column of 0 and 1 for each label. Are `truth` and `models` the right way round?"
             )
-        if truth.is_table and not self._classes:
-            self._classes = [str(name) for name in truth.values.columns]
-        if is_one_hot and config.get("task") != "multilabel":
-            labels = np.array(self._column_classes(truth))[truth.values.to_numpy().argmax(axis=1)]
-            truth = Argument(truth.name, pd.Series(labels), truth.index)
+        self._classes = self._classes or [str(name) for name in truth.values.columns]
+        if (truth.values.sum(axis=1) != 1).any() or self._config.get("task") == "multilabel":
+            return truth
         self._truth = truth
-        self._is_multilabel = truth.is_table or truth.holds_lists
-        if self._is_multilabel:
-            config.setdefault("task", "multilabel")
+        labels = np.array(self._column_classes(truth))[truth.values.to_numpy().argmax(axis=1)]
+        return Argument(truth.name, pd.Series(labels), truth.index)
 
     def document(self, models: Mapping[Any, Any], data: Any) -> dict[str, Any]:
         if not models:
@@ -84,40 +95,53 @@ class _Comparison:
         others = None if data is None else as_data(data)
         keys = {name: self._model_keys(f"models[{name!r}]", given, others) for name, given in models.items()}
         arrays = [each for model in keys.values() for each in model.values() if isinstance(each, Argument)]
-        self._index = shared_index([self._truth, *arrays, *filter(None, [others])])
-        document: dict[str, Any] = self._config | {
-            "test_set": self._source("truth", {"truth": self._truth}),
-            "models": [{**self._source(f"models[{name!r}]", keys[name]), "name": name} for name in models],
-        }
-        repeated = repeated_cases(self._truth, list(keys.values()), others, self._index)
-        if repeated is None:
-            self._name_cases(document["test_set"], others)
+        given = [*as_list(self._truth), *arrays, *as_list(others)]
+        if not given:
+            raise FaultCode.BAD_ARGUMENT.error("truth is None, and no model has an array of answers.")
+        self._index, size = shared_index(given), len(given[0].values)
+        sources = [{**self._source(f"models[{name!r}]", keys[name]), "name": name} for name in models]
+        document: dict[str, Any] = self._config | {"models": sources}
+        if self._truth:
+            document["test_set"] = self._source("truth", {"truth": self._truth})
         else:
-            for source in (document["test_set"], *document["models"]):
-                if "file" in source:
-                    source["file"]["id"] = repeated.ids
+            sources[:] = [each if "correct" in each else each | {"truth": False} for each in sources]
+        repeated = repeated_cases(self._truth, list(keys.values()), others, self._index)
+        ids = repeated.ids if repeated else self._case_names(others)
+        if not self._truth and ids is None:
+            ids = np.arange(size)  # With no test set to follow, only ids pair the models.
+        joined_by_id = sources if repeated or not self._truth else []
+        for source in (*as_list(document.get("test_set")), *joined_by_id):
+            if "file" in source and ids is not None:
+                source["file"]["id"] = ids
+        if repeated and self._truth:
             document["test_set"]["file"] = _named("truth", repeated.once(document["test_set"]["file"]))
-            others = others and replace(others, values=repeated.once(others.values))
-        need_data = [key for key in KEYS_OF_OTHER_COLUMNS if self._config.get(key, False) is not False]
-        for key in need_data:
-            if getattr(self._config[key], "shape", ())[:1] == (len(self._truth.values),):
+        if others and not self._truth:
+            others = replace(others, values=others.values.assign(id=ids))
+        if others and repeated:
+            others = replace(others, values=repeated.once(others.values))
+        return document | self._attributes(others, size)
+
+    def _attributes(self, data: Argument | None, size: int) -> dict[str, Any]:
+        keys = [key for key in KEYS_OF_OTHER_COLUMNS if self._config.get(key, False) is not False]
+        for key in keys:
+            if getattr(self._config[key], "shape", ())[:1] == (size,):
                 raise FaultCode.BAD_ARGUMENT.error(
                     f"`{key}` takes the names of columns, not their values. Put those in `data`."
                 )
-        if need_data := [key for key in need_data if not _is_empty(self._config[key])]:
-            if others:
-                document["attributes"] = {"file": _named("data", others.values), "id": False}
-            elif need_data != ["examples"]:
-                raise FaultCode.BAD_ARGUMENT.error(
-                    f"`{need_data[0]}` needs other columns. Give them as `data`, a DataFrame."
-                )
-        return document
+        keys = [key for key in keys if not _is_empty(self._config[key])]
+        if keys and data:
+            return {"attributes": {"file": _named("data", data.values), "id": False if self._truth else "id"}}
+        if keys and keys != ["examples"]:
+            raise FaultCode.BAD_ARGUMENT.error(
+                f"`{keys[0]}` needs other columns. Give them as `data`, a DataFrame."
+            )
+        return {}
 
-    def _name_cases(self, test_set: dict[str, Any], data: Argument | None) -> None:
+    def _case_names(self, data: Argument | None) -> Any:
         """Examples name a case by the column `id`, or else by its label in the index."""
         ids = pd.Index(data.values["id"]) if data and "id" in data.values else self._index
-        if ids is not None and ids.nlevels == 1 and ids.is_unique and not ids.hasnans:
-            test_set["file"]["id"] = ids.to_numpy()
+        is_usable = ids is not None and ids.nlevels == 1 and ids.is_unique and not ids.hasnans
+        return ids.to_numpy() if is_usable else None
 
     def _model_keys(self, name: str, given: Any, data: Argument | None) -> dict[str, Any]:
         if not isinstance(given, Mapping):
@@ -128,7 +152,7 @@ class _Comparison:
                 f"{name}[{key!r}]: compare() has no such key. Use cmreport.evaluate(config)."
             )
         keys = dict(given)
-        for key in _ARRAY_KEYS:
+        for key in (*_ARRAY_KEYS, *self._measures):
             value, place = given.get(key), f"{name}[{key!r}]"
             if key == "repeats" and value is not None:
                 if not isinstance(value, Mapping) or value.get("column") is None:
@@ -156,7 +180,7 @@ class _Comparison:
         has_fractions = values.dtype.kind == "f" and bool((values.dropna() % 1 != 0).any())
         # Grades such as 0.5 and 1.5 are labels, if the truth has them.
         are_labels = not has_fractions or (
-            not self._is_multilabel and values.dropna().isin(self._truth.values).all()
+            self._truth and not self._is_multilabel and values.dropna().isin(self._truth.values).all()
         )
         return "prediction" if are_labels else "score"
 
@@ -180,7 +204,8 @@ class _Comparison:
             else:
                 source[key] = key
                 columns[key] = self._spelled_as_truth(array.values) if key == "prediction" else array.values
-        source.pop(REPEAT, None)
+        for key in (REPEAT, *self._measures):
+            source.pop(key, None)
         if columns:
             frame = pd.DataFrame(columns, copy=False)
             has_labels = self._index is not None and self._index.nlevels == 1
@@ -189,7 +214,7 @@ class _Comparison:
 
     def _spelled_as_truth(self, labels: Any) -> Any:
         """Booleans as 0 and 1, or the reverse, so that `scores > 0.5` answers a truth of 0 and 1."""
-        truth = self._truth.values
+        truth = self._truth.values if self._truth else labels
         if self._is_multilabel or (labels.dtype.kind == "b") == (truth.dtype.kind == "b"):
             return labels
         if all(each.dropna().isin([0, 1]).all() for each in (labels, truth)):
@@ -213,7 +238,7 @@ class _Comparison:
         if len(known) == width and (self._classes or self._has_one_order(known)):
             return known
         numbers = [str(place) for place in range(width)]
-        if not self._classes and "0" in known and set(known) <= set(numbers):
+        if not self._classes and (not known or "0" in known) and set(known) <= set(numbers):
             return numbers
         if self._classes:
             raise FaultCode.BAD_ARGUMENT.error(
@@ -226,7 +251,7 @@ class _Comparison:
         )
 
     def _truth_labels(self) -> list[str]:
-        labels = self._truth.values.explode().dropna().unique()
+        labels = self._truth.values.explode().dropna().unique() if self._truth else ()
         return sorted({canonical(str(label)) for label in labels}, key=natural_key)
 
     def _has_one_order(self, labels: list[str]) -> bool:
@@ -234,6 +259,7 @@ class _Comparison:
 
         scikit-learn puts Z before a, and "10" before "2".
         """
+        assert self._truth
         truth = self._truth.values
         if isinstance(truth.dtype, pd.CategoricalDtype):
             declared = [canonical(str(label)) for label in truth.cat.categories]

@@ -27,6 +27,9 @@ class RepeatedCases(NamedTuple):
     def agree_on(self, values: Any) -> bool:
         return bool(values.iloc[self.first].reset_index(drop=True).equals(values.reset_index(drop=True)))
 
+    def have_one(self, truth: Argument | None) -> bool:
+        return truth is None or self.agree_on(truth.values)
+
     def once(self, table: Any) -> Any:
         """A row for each case, without the columns that change between its repeats, such as the fold."""
         steady = [self.agree_on(column) for _, column in table.items()]
@@ -34,7 +37,7 @@ class RepeatedCases(NamedTuple):
 
 
 def repeated_cases(
-    truth: Argument, models: Sequence[Mapping[str, Any]], data: Argument | None, index: Any
+    truth: Argument | None, models: Sequence[Mapping[str, Any]], data: Argument | None, index: Any
 ) -> RepeatedCases | None:
     """None if no model has `repeats`. Raises if a case is in two folds, since it would count twice."""
     repeats = [model[REPEAT] for model in models if REPEAT in model]
@@ -43,7 +46,7 @@ def repeated_cases(
         return None
     cases = _named_cases(truth, data, index)
     if not repeats:
-        if cases and cases.agree_on(truth.values) and (count := _repeated_ids(cases)):
+        if cases and cases.have_one(truth) and (count := _repeated_ids(cases)):
             raise FaultCode.BAD_DESIGN.error(
                 f"{folds[0].name}: {count:,} of the cases are tested more than once, as in repeated "
                 'cross-validation. Give each model "repeats": {"column": repeat, "kind": "retrained"}, where '
@@ -60,22 +63,22 @@ def repeated_cases(
         cases = RepeatedCases.of(
             repeats[0].values.groupby(repeats[0].values, dropna=False, observed=True).cumcount()
         )
-    if cases is None or not cases.agree_on(truth.values):
+    if cases is None or not cases.have_one(truth):
         raise FaultCode.MISMATCHED_CASES.error(
-            f"{truth.name} differs between the repeats of a case. Say which case each row is, in "
+            "truth differs between the repeats of a case. Say which case each row is, in "
             'data={"id": ids}, or list the cases in one order in every repeat.'
         )
     return cases
 
 
-def _named_cases(truth: Argument, data: Argument | None, index: Any) -> RepeatedCases | None:
+def _named_cases(truth: Argument | None, data: Argument | None, index: Any) -> RepeatedCases | None:
     """By the column `id`, or else by an index whose labels repeat and each have one truth."""
     if data and "id" in data.values:
         return RepeatedCases.of(data.values["id"])
     if index is None or index.nlevels > 1 or index.is_unique or index.hasnans:
         return None
     cases = RepeatedCases.of(index)
-    return cases if cases.agree_on(truth.values) else None
+    return cases if cases.have_one(truth) else None
 
 
 def _repeated_ids(cases: RepeatedCases) -> int:

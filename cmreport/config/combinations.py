@@ -111,7 +111,7 @@ def _features(config: Config, read: list[Model]) -> set[str]:
     used = {key for key, uses in _ON_EVERY_MODEL.items() if any(map(uses, read))}
     for section in (config, *config.models):
         for key in section.model_fields_set:
-            if key != "path" and (value := getattr(section, key)):
+            if key != "file" and (value := getattr(section, key)):
                 used |= {f"`{key}`", f"`{key}: {value}`"} if isinstance(value, str) else {f"`{key}`"}
     for model in (each for each in read if each.chooses_threshold):
         used |= {_CHOSEN} if model.tune_on else {_CHOSEN, _CHOSEN_ON_TEST}

@@ -41,7 +41,9 @@ def with_estimates(
         sharing = [model for model in today if model.cases.frame == frame]
         # A sheet's strata were recorded when it was drawn, and its cases have their weights already.
         is_done = config.strata and config.strata.file
-        found |= {each.name: each for each in (sharing if is_done else _weighted(config, sharing))}
+        found |= {
+            each.name: each for each in (map(_counted, sharing) if is_done else _weighted(config, sharing))
+        }
     notices = []
     for model in today:
         labelled, cases = model.cases.size, round(found[model.name].cases.design.total())
@@ -56,6 +58,12 @@ def with_estimates(
             for name, each in (models | found).items()
         }, notices
     return models | found, notices
+
+
+def _counted(model: MeasuredModel) -> MeasuredModel:
+    design = replace(model.cases.design, sizes_were_counted=True)
+    repeats = {name: replace(each, design=design) for name, each in model.repeats.items()}
+    return replace(model, cases=replace(model.cases, design=design), repeats=repeats)
 
 
 def _weighted(config: Config, models: Sequence[MeasuredModel]) -> list[MeasuredModel]:

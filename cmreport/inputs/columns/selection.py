@@ -75,17 +75,6 @@ class Selection:
     later_rows_of_ids: int = 0
     """How many rows `repeated_ids: first` left out."""
 
-    def __post_init__(self) -> None:
-        """Refuse a log whose rows would be miscounted, unless the config says what they are."""
-        if self.number < 0:  # It only looks for the names of repeats.
-            return
-        id_column = self.id_column and self.sources.origin(self.id_column)
-        for reader in self.sources.readers:
-            if (mixed := reader.mixed_rows) and not (
-                mixed.column in self.conditions or (mixed.row_ids and id_column not in mixed.row_ids)
-            ):
-                raise FaultCode.AMBIGUOUS_LAYOUT.at(reader.name, mixed.problem)
-
     @property
     def name(self) -> str:
         if self.repeat is None:

@@ -111,9 +111,22 @@ class _Planner:
             number, missing = len(self._selections), self._config.missing_values
             selection = Selection(number, sources, where, id_column, missing, repeat, keeps_first, keeps_all)
             selection.keeps_left_out = self._config.test_set is not None and role in ("model", "test_set")
+            _refuse_mixed_rows(self._config, selection)
             self._selections[identity] = selection
             self._plan.selections.append(selection)
         return self._selections[identity]
+
+
+def _refuse_mixed_rows(config: Config, selection: Selection) -> None:
+    """Refuse a log whose rows would be miscounted, unless the config says what they are."""
+    id_column = selection.id_column and selection.sources.origin(selection.id_column)
+    for reader in selection.sources.readers:
+        mixed = reader.mixed_rows
+        if mixed is None or mixed.column in selection.conditions:
+            continue
+        # Rows that only repeat a case are counted rightly under a better id, or in clusters.
+        if not (mixed.row_ids and (config.cluster or id_column not in mixed.row_ids)):
+            raise FaultCode.AMBIGUOUS_LAYOUT.at(reader.name, mixed.problem)
 
 
 def _where(sources: SourceSet, keys: SourceKeys) -> dict[str, list[str]]:

@@ -36,6 +36,8 @@ class FixedStrata(NamedTuple):
     """The cases that were drawn in each."""
     outside: Array
     """How many of those lie outside the subgroup at hand."""
+    counted: Array
+    """The size of each among all the cases, if that was counted and so varies too. Else infinite."""
 
 
 @dataclass(frozen=True)
@@ -143,7 +145,10 @@ class Design:
         of_row = number[self.stratum]
         inside = self.sum_by(of_row, len(kept) + 1, 0)
         whole = np.maximum(np.append(0, drawn[kept]), inside)
-        return FixedStrata(number, of_row, whole, whole - inside)
+        counted = np.full(len(whole), inf)
+        if self.sizes_were_counted:
+            counted[1:] = squares[kept] / weight[kept] * whole[1:]
+        return FixedStrata(number, of_row, whole, whole - inside, counted)
 
     @property
     def is_independent(self) -> bool:
@@ -166,7 +171,8 @@ class Design:
             mean = np.bincount(strata.of_row, self.weighted(influence), len(strata.drawn))
             mean = np.append(0, mean[1:] / strata.drawn[1:])
             deviation = pull - mean[strata.of_row]
-            return float(self.weighted(deviation, 0) @ deviation + strata.outside @ mean**2)
+            of_sizes = ((mean * strata.drawn) ** 2 / strata.counted).sum()
+            return float(self.weighted(deviation, 0) @ deviation + strata.outside @ mean**2 + of_sizes)
         independent = self.independent_variance(influence)
         if self.cluster is None:
             return independent
@@ -209,6 +215,11 @@ class Design:
 
     def is_like(self, other: "Design") -> bool:
         return all(is_same(getattr(self, name), getattr(other, name)) for name in COLUMNS)
+
+
+def drawn_size(rng: np.random.Generator, counted: float, draws: int) -> Array | float:
+    """A stratum's size in each draw, as a multiple of its size. Together they are Dirichlet(size + ½)."""
+    return 1.0 if counted == inf else rng.standard_gamma(round(counted) + 0.5, draws) / counted
 
 
 def jackknife(influences: Array, shares: Array, repeats: Array) -> float:

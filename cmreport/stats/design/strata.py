@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmreport.stats.base import Array
-from cmreport.stats.design import Design
+from cmreport.stats.design import Design, FixedStrata, drawn_size
 from cmreport.stats.draws import DRAWS, OF_STRATA, generator
 
 
@@ -64,7 +64,7 @@ class StrataCells(NamedTuple):
     weight: Array | None = None
     squares: Array | None = None
     """Both are fixed strata × cells."""
-    outside: Array | None = None
+    fixed: FixedStrata | None = None
 
     @classmethod
     def of(cls, cell: Array, cells: int, profile: StrataProfile, design: Design) -> "StrataCells":
@@ -78,20 +78,22 @@ class StrataCells(NamedTuple):
             home,
             weight.reshape(-1, cells),
             squares.reshape(-1, cells),
-            fixed.outside,
+            fixed,
         )
 
     def draw(self, prior: Array, stream: int) -> Array:
         """Cells × draws. Each fixed stratum is a Dirichlet draw of its own, at its own weight."""
-        assert self.weight is not None and self.squares is not None and self.outside is not None
+        assert self.weight is not None and self.squares is not None and self.fixed is not None
         rng, drawn = generator(stream, OF_STRATA), np.zeros((len(prior), DRAWS))
         for number, (weight, squares) in enumerate(zip(self.weight, self.squares, strict=True)):
             own_prior = prior * (self.home == number)
             weight, squares = weight + own_prior * self.heaviest, squares + own_prior * self.heaviest**2
             filled = np.flatnonzero(weight)
-            shapes = np.round(np.append(weight[filled] ** 2 / squares[filled], self.outside[number]), 9)
+            shapes = np.round(np.append(weight[filled] ** 2 / squares[filled], self.fixed.outside[number]), 9)
             gammas = rng.standard_gamma(shapes[:, None], (len(shapes), DRAWS))
             if number:
-                gammas *= shapes.sum() / gammas.sum(axis=0)
+                gammas *= (
+                    shapes.sum() / gammas.sum(axis=0) * drawn_size(rng, self.fixed.counted[number], DRAWS)
+                )
             drawn[filled] += gammas[:-1] * (squares[filled] / weight[filled])[:, None]
         return drawn

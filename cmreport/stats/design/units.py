@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cmreport.stats.base import Array
-from cmreport.stats.design import Design
+from cmreport.stats.design import Design, FixedStrata, drawn_size
 from cmreport.stats.draws import DRAWS, OF_POOLS, OF_SINGLES, OF_UNITS, gammas, generator
 
 _MOST_POOLS = 2000
@@ -23,15 +23,15 @@ class Units(NamedTuple):
     pools: int = 0
     """The first so many units are pools of `pool_size` rare ones."""
     pool_size: int = 0
-    fixed_runs: tuple[slice, ...] = ()
-    """The units of each stratum whose size is fixed, and so the same in every draw."""
+    fixed_runs: tuple[tuple[slice, float], ...] = ()
+    """The units of each stratum whose sample has a fixed size, and its `FixedStrata.counted`."""
 
     def weights(self, rng: np.random.Generator, draws: int) -> Array:
         drawn = gammas(rng, self.shapes, draws)
         if self.pools:
             drawn[: self.pools] *= self._pool_scale(rng, drawn[: self.pools].sum(axis=0))
-        for run in self.fixed_runs:
-            drawn[run] *= self.shapes[run].sum() / drawn[run].sum(axis=0)
+        for run, counted in self.fixed_runs:
+            drawn[run] *= self.shapes[run].sum() / drawn[run].sum(axis=0) * drawn_size(rng, counted, draws)
         return drawn
 
     def with_prior(self, cells: Array, shapes: Array, weight: Array | float) -> "Units":
@@ -101,7 +101,7 @@ def pattern_units(pattern: Array, patterns: int, design: Design) -> Units:
     if strata := design.fixed_strata:
         keys, unit = np.unique(strata.of_row * patterns + pattern, return_inverse=True)
         if len(keys) <= _MOST_POOLS:
-            return _stratified_units(keys, *design.sums_by(unit, len(keys))[1:], patterns, strata.outside)
+            return _stratified_units(keys, *design.sums_by(unit, len(keys))[1:], patterns, strata)
     cases, weight, squares = design.sums_by(pattern, patterns)
     seen = np.flatnonzero(cases)
     repeats = np.maximum(np.round(weight[seen] ** 2 / squares[seen]), 1)
@@ -109,17 +109,20 @@ def pattern_units(pattern: Array, patterns: int, design: Design) -> Units:
     return pool_rare_units(contents, repeats)
 
 
-def _stratified_units(keys: Array, weight: Array, squares: Array, patterns: int, outside: Array) -> Units:
+def _stratified_units(
+    keys: Array, weight: Array, squares: Array, patterns: int, strata: FixedStrata
+) -> Units:
     """Each stratum's patterns, and after them an empty unit for its cases outside the subgroup."""
     from scipy import sparse
 
-    stratum, pattern = np.divmod(keys, patterns)
+    (stratum, pattern), outside = np.divmod(keys, patterns), strata.outside
     places = np.arange(len(keys)) + stratum
     ends = stratum.searchsorted(np.arange(len(outside)), "right") + np.arange(1, len(outside) + 1)
     shapes = np.zeros(ends[-1])
     shapes[places], shapes[ends - 1] = np.round(weight**2 / squares, 9), outside
     contents = sparse.csr_array((squares / weight, (places, pattern)), (len(shapes), patterns))
-    return Units(contents, shapes, fixed_runs=tuple(map(slice, ends[:-1], ends[1:])))
+    runs = map(slice, ends[:-1], ends[1:])
+    return Units(contents, shapes, fixed_runs=tuple(zip(runs, strata.counted[1:], strict=True)))
 
 
 def pool_rare_units(contents: Any, shapes: Array) -> Units:
