@@ -111,7 +111,7 @@ def test_a_report_that_asks_for_none_of_them_has_none(config, tmp_path):
     text = text_of(config, tmp_path)
     headings = [
         "How far off",
-        "By parent",
+        "between parent classes",
         "Gains and lift",
         "How much can be left",
         "KS ",
