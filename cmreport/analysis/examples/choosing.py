@@ -36,7 +36,7 @@ MOST_EXAMPLES, MOST_BYTES, MOST_PICTURES = 16_000, 480_000, 600
 _BYTES_OF_A_CASE = 20
 """About what a case adds to the HTML, without its texts."""
 _LONGEST_LIST, _SUREST_ERRORS = 20, 8
-_CLAIM_OF_A_LIST, _MOST_CLAIM_OF_ERRORS, _CLAIM_OF_THE_FOCUS = 100, 10, 4
+_CLAIM_OF_A_LIST, _MOST_CLAIM_OF_ERRORS, _CLAIM_OF_THE_FOCUS = 100, 10, 10
 """Lists share the room by these claims. A cell of errors claims its size, and one of right answers 1."""
 _ON_PAGE_ONE, _CASES_OF_A_FINDING, _CASES_OF_A_ROW = 6, 12, 3
 """So many findings, weak classes and confusions are served first, with so many cases each."""
