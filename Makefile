@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SAMPLES := textbook binary multiclass multilabel seeds screening audit slices examples house_style
+SAMPLES := textbook binary multiclass multilabel seeds screening audit slices examples house_style hiring monitoring scorecard graded entities
 
 .PHONY: help demo test lint format docs messages benchmark
 
@@ -10,6 +10,7 @@ help: ## List these commands
 demo: .venv/.installed ## Set up, and write the sample reports under reports/
 	@scripts/system-setup.sh pdf
 	$(BIN)/python sample_data/draw_digits.py
+	$(BIN)/python sample_data/make_up.py
 	@set -e; for sample in $(SAMPLES); do echo; $(BIN)/cmreport run configs/$$sample.yaml; done
 	@echo
 	$(BIN)/python sample_data/replay_nights.py

@@ -160,6 +160,11 @@ def _small_groups(
         if (estimate := model.estimates(group).get((key, None)))
         and model.is_small(group, estimate, least_size)
     }
-    if small:
-        examples = [as_group(group) for group in list(small)[:_EXAMPLES]]
-        yield notice("small_group", groups=examples, count=len(small), size=least_size)
+    minor = [
+        group for group in small if any(group in each.members and each.is_minor(group) for each in models)
+    ]
+    share = models[0].context.least_share
+    for groups, more in ((minor, {"share": share}), ([each for each in small if each not in minor], {})):
+        if groups:
+            examples = [as_group(group) for group in groups[:_EXAMPLES]]
+            yield notice("small_group", groups=examples, count=len(groups), size=least_size, **more)

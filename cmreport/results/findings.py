@@ -16,6 +16,7 @@ FindingCode = Literal[
     "labels_not_representative",
     "no_better_than_trivial",
     "parents_disagree",
+    "probability_too_low",
     "slice_worse",
     "verdicts_conflict",
     "weak_class",

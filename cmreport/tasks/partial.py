@@ -33,7 +33,7 @@ class Scorecard(Binary):
 
     headline = ("auc", "gini", "ks", "average_precision", "brier")
     asks_for = ("gini", "ks")
-    findings = frozenset({"no_better_than_trivial"})
+    findings = frozenset({"no_better_than_trivial", "probability_too_low"})
     error_rates = ()
     without = ("prediction",)
     has_matrix = False
@@ -43,6 +43,9 @@ class PartlyLabelledBinary(Binary):
     findings = frozenset()
     error_rates = ("precision",)
     has_matrix = False
+
+    def rates_over_time(self, classes: Sequence[str]) -> list[tuple[str, str | None]]:
+        return []  # Precision moves with prevalence.
 
 
 class PartlyLabelledMulticlass(Multiclass):

@@ -19,7 +19,7 @@ from cmreport.stats.metrics.registry import CASES
 
 _CONFLICTS = ("verdicts_conflict", "parents_disagree")
 _LOSSES = ("class_worse", "group_worse", "slice_worse")
-_OF_GROUPS = ("adverse_impact", "changed_over_time", "disparity")
+_OF_GROUPS = ("adverse_impact", "changed_over_time", "probability_too_low", "disparity")
 _FAILURES = ("class_missed", "no_better_than_trivial")
 
 

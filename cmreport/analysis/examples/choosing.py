@@ -75,7 +75,9 @@ class _Answers:
 
     def name(self, code: int) -> str | None:
         context = self.model.context
-        return None if code == MISSING else str(code) if context.task.has_labels else context.classes[code]
+        if code == MISSING:
+            return context.task.no_class
+        return str(code) if context.task.has_labels else context.classes[code]
 
 
 @dataclass

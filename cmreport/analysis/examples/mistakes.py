@@ -163,7 +163,7 @@ def _numbers(values: Array) -> Array:
 
 
 def _labels(model: MeasuredModel, codes: Array) -> Array:
-    names = np.array([*model.context.classes, None], object)
+    names = np.array([*model.context.classes, model.context.task.no_class], object)
     if codes.ndim == 1:
         return names[codes]
     # An empty cell already means that a case has no label.

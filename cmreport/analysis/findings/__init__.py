@@ -18,6 +18,7 @@ KINDS: tuple[Callable[[ResultsIndex], Search], ...] = (
     answers.answers_outside_classes,
     in_use.adverse_impact,
     in_use.changed_over_time,
+    in_use.probability_too_low,
     changes.class_worse,
     changes.parents_disagree,
     changes.verdicts_conflict,

@@ -29,6 +29,8 @@ def cost_of(index: ResultsIndex, found: Finding) -> float:
             lost = abs(values["value"] - values["reference_value"]) * min(sizes_of_both)
         case "changed_over_time":
             lost = abs(values["after"] - values["before"]) * values["counts"][1][1]
+        case "probability_too_low":
+            lost = values["positives"] - values["expected"] * values["cases"]
         case "weak_slice" | "slice_worse":
             usual = values["rest"] if values["baseline"] is None else values["baseline_value"]
             lost = abs(values["value"] - usual) * values["denominator"]

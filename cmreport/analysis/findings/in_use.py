@@ -72,6 +72,16 @@ def labels_not_representative(index: ResultsIndex) -> Search:
     return Search(found, tests)
 
 
+def probability_too_low(index: ResultsIndex) -> Search:
+    """In each grouping, the group whose positives most clearly exceed what its probabilities expect."""
+    rows = [row for row in index.results.calibration_by_group if row["model"] == index.focus]
+    found = [
+        Candidate(finding("probability_too_low", **row), row["p_value"], tuple(row["group"]))
+        for row in sorted(rows, key=lambda row: row["p_value"])
+    ]
+    return Search(found, len(rows))
+
+
 def changed_over_time(index: ResultsIndex) -> Search:
     """For each rate, the cut between periods at which before and after differ most. Every cut is a test."""
     found, tests = [], 0

@@ -69,7 +69,9 @@ class CaseLists:
 
     def __init__(self, view: View) -> None:
         self._view, results = view, view.results
-        answers: list[tuple[str | None, str | None]] = [(answer, None) for answer in [*results.classes, None]]
+        answers: list[tuple[str | None, str | None]] = [
+            (answer, None) for answer in [*results.classes, view.task.no_class]
+        ]
         if view.task.has_labels:
             answers = [(answer, label) for label in results.classes for answer in _LABEL_ANSWERS]
         self.answers = {answer: place for place, answer in enumerate(answers)}

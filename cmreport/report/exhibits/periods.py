@@ -22,8 +22,9 @@ def over_time(view: View) -> list[Figure]:
     by, periods = next(iter(view.periods.items()))
     changes = [values for values in view.findings_of("changed_over_time") if values["column"] == by[0]]
     places = [(values["metric"], values["of_class"]) for values in changes]
-    if view.task.error_rates or not view.results.primary_metric:
-        places += view.task.rates_over_time(view.results.classes)
+    rates = view.task.rates_over_time(view.results.classes)
+    if rates and (view.task.error_rates or not view.results.primary_metric):
+        places += rates
     else:
         places.append((view.primary.key, None))
     coverage = {

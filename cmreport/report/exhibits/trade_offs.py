@@ -1,5 +1,7 @@
 """Two pictures of a choice between models: their passes against each other, and the price of quality."""
 
+from math import inf
+
 from cmreport.report import figures, numbers
 from cmreport.report.exhibits.limits import MOST_MODELS
 from cmreport.report.figures import Line, Plot, Points
@@ -63,17 +65,17 @@ def _plot(view: View, measure: Metric) -> Figure | None:
         return None
     x, y = (
         figures.fitted_axis(
-            min(ends) - 0.08 * (max(ends) - min(ends)),
+            min(least, min(ends) - 0.08 * (max(ends) - min(ends))),
             max(ends) + 0.08 * (max(ends) - min(ends)),
             metric.style == "percent",
         )
-        for ends, metric in ((xs, measure), (ys, view.primary))
+        for ends, metric, least in ((xs, measure, 0), (ys, view.primary, inf))
     )
     titles = {"y": metric_title(view.primary), "x": metric_title(measure)}
     legend = [LegendEntry(view.name(name, 45), view.looks[name]._replace(dash="none")) for name in shown]
     title = _("{y} against {x}", y=titles["y"], x=metric_name(measure))
     return Figure(
-        words(title), figures.draw(Plot(x, y, tuple(marks), 3)), title, titles["x"], titles["y"], 3, legend
+        words(title), figures.draw(Plot(x, y, tuple(marks), 2)), title, titles["x"], titles["y"], 2, legend
     )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cmreport.report.exhibits import audit, curve_plots, periods, trade_offs
 from cmreport.report.exhibits.limits import left_to_section
-from cmreport.report.language import _, as_typed, ngettext
+from cmreport.report.language import _, ngettext
 from cmreport.report.parts import Figure, Table
 from cmreport.report.view import View
 
@@ -30,7 +30,7 @@ def panels(view: View, most_rows: int) -> Iterator[Panel]:
     if not most_rows:
         return
     if plots := periods.over_time(view):
-        yield Panel(_("Over time, by {column}", column=as_typed(next(iter(view.periods))[0])), figures=plots)
+        yield Panel(_("Over time"), figures=plots)
     if not task.has_truth and task.has_classes:
         yield Panel(_("How often each class is answered"), audit.answer_mix(view, most_rows))
     if view.results.lacks == "answers":

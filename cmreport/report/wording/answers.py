@@ -53,11 +53,11 @@ def answer(view: View) -> Statement:
         *_cases_changed(view, pair),
         *_guessing(view),
         *_other_verdicts(view, pair),
-        *measures.sentences(view, pair),
     ]
     row = view.comparison(pair, view.primary.key)
     if row and found["code"] == "inconclusive" and (advice := study.to_settle(view, row)):
         details.append(advice)
+    details += measures.sentences(view, pair)
     return Statement(measures.weighed(view, _(_OF_A_PAIR[found["code"]], **slots)), details)
 
 
@@ -258,6 +258,13 @@ def evidence(view: View, pair: PairRow) -> Iterator[str]:
         )
     if row["verdict"] == "inconclusive":
         yield _not_ruled_out(view, row["low"], row["high"])
+    if "standard_p_value" in row:
+        yield _(
+            "That interval allows for more variation between repeats than these few showed. The standard "
+            "test (Obuchowski–Rockette) gives {interval}, with a p-value of {p}.",
+            interval=difference_range(view, row | {"low": row["standard_low"], "high": row["standard_high"]}),
+            p=numbers.p_value(row["standard_p_value"], level),
+        )
 
 
 def _shared_cases(view: View, pair: PairRow, row: Comparison) -> str:

@@ -52,8 +52,11 @@ def facts(view: View) -> list[str]:
         second += [ngettext("{count} label", "{count} labels", len(results.classes))]
     if results.pairs and all(pair["paired"] for pair in results.pairs):
         second += [_("paired")]
-    if view.is_weighted:
-        second += [_("estimated from the labelled cases") if view.is_estimated else _("sampling weights")]
+    if view.is_weighted and view.is_estimated:
+        second[0] = _("{cases} with a label", cases=second[0])
+        second += [_("results estimated for all cases")]
+    elif view.is_weighted:
+        second += [_("sampling weights")]
     second += (
         [_("clustered by {column}", column=as_typed(results.config["cluster"], 40))]
         if "cluster" in results.config

@@ -11,6 +11,8 @@ from cmreport.report.wording import codes
 from cmreport.report.wording.statement import Statement
 from cmreport.results.notices import Notice
 
+_COUNT_ANSWERS = ("missing_as_wrong", "probabilities_clipped")
+
 
 def code_point(character: str) -> str:
     return f"U+{ord(character):04X}"
@@ -45,6 +47,13 @@ def _slots(view: View, values: dict[str, Any]) -> dict[str, str]:
 
 
 def sentence(view: View, notice: Notice) -> str:
+    text = _sentence(view, notice)
+    if notice["code"] in _COUNT_ANSWERS and view.repeats(notice["values"]["model"]) > 1:
+        return f"{text} {_('A case counts once for each repeat.')}"
+    return text
+
+
+def _sentence(view: View, notice: Notice) -> str:
     slots, count = _slots(view, notice["values"]), notice["values"].get("count", 0)
     match notice["code"]:
         case "auc_below_chance":
@@ -207,6 +216,12 @@ def sentence(view: View, notice: Notice) -> str:
             return _(
                 "There are only {size} cases or fewer of {classes}. Averages over the classes are "
                 "therefore less certain than their intervals say.",
+                **slots,
+            )
+        case "small_group" if "share" in notice["values"]:
+            return _(
+                "A group with under {share} of the cases is shown, but not compared: {groups}.",
+                share=numbers.exact_percent(notice["values"]["share"]),
                 **slots,
             )
         case "small_group":

@@ -62,6 +62,8 @@ def _after(view: View, found: Finding, plain: Statement, support: list[str]) -> 
         )
     if found["code"] == "no_better_than_trivial" or (found["code"] == "class_missed" and models > 1):
         return plain.details
+    if found["code"] == "changed_over_time":
+        return [_("Over the whole time, {claim}.", claim=plain.claim)]
     if models == 1 or (found["code"] in VOIDING and view.primary.uses_scores):
         return [plain.opening, *support]
     return [plain.opening] if models > 2 or not view.task.has_truth else []

@@ -34,6 +34,10 @@ def answer(view: View) -> Statement:
 
 def _answers_of(view: View, model: str) -> str:
     label, row = view.results.positive, view.metric(model, "selection_rate")
+    if view.results.impact_ratios:
+        return _(
+            "{model} selects {share} of all cases", model=view.called(model), share=value_text(view, row)
+        )
     if label is None:
         label = max(view.results.classes, key=lambda each: view.value(model, "selection_rate", each) or 0)
         row = view.metric(model, "selection_rate", label)

@@ -18,6 +18,7 @@ _WORDINGS: dict[FindingCode, Callable[[View, FindingValues], Statement]] = {
     "adverse_impact": in_use.adverse_impact,
     "changed_over_time": in_use.changed_over_time,
     "labels_not_representative": in_use.labels_not_representative,
+    "probability_too_low": in_use.probability_too_low,
     "answers_outside_classes": answers.answers_outside_classes,
     "class_missed": classes.class_missed,
     "class_worse": classes.class_worse,

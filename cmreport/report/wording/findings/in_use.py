@@ -55,6 +55,25 @@ def labels_not_representative(view: View, values: FindingValues) -> Statement:
     )
 
 
+def probability_too_low(view: View, values: FindingValues) -> Statement:
+    observed, expected = two_values(
+        view, "prevalence", values["positives"] / values["cases"], values["expected"]
+    )
+    claim = _(
+        "the probabilities of {model} are too low {where}",
+        where=where(view, values["group"]),
+        **view.slots(values),
+    )
+    evidence = _(
+        "It expects {expected} of those cases to be positive, and {observed} are ({part} of {whole}).",
+        expected=expected,
+        observed=observed,
+        part=numbers.count(values["positives"]),
+        whole=numbers.count(values["cases"]),
+    )
+    return Statement(claim, [evidence, _("The gap is too large to be chance.")])
+
+
 def changed_over_time(view: View, values: FindingValues) -> Statement:
     before, after = two_values(view, values["metric"], values["before"], values["after"])
     metric = rate_name(view, values["metric"], values["of_class"])
