@@ -260,8 +260,8 @@ def evidence(view: View, pair: PairRow) -> Iterator[str]:
         yield _not_ruled_out(view, row["low"], row["high"])
     if "standard_p_value" in row:
         yield _(
-            "That interval allows for more variation between repeats than these few showed. The standard "
-            "test (Obuchowski–Rockette) gives {interval}, with a p-value of {p}.",
+            "That interval is widened to be cautious. The standard test (Obuchowski–Rockette) gives "
+            "{interval}, with a p-value of {p}.",
             interval=difference_range(view, row | {"low": row["standard_low"], "high": row["standard_high"]}),
             p=numbers.p_value(row["standard_p_value"], level),
         )

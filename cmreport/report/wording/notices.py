@@ -49,7 +49,7 @@ def _slots(view: View, values: dict[str, Any]) -> dict[str, str]:
 def sentence(view: View, notice: Notice) -> str:
     text = _sentence(view, notice)
     if notice["code"] in _COUNT_ANSWERS and view.repeats(notice["values"]["model"]) > 1:
-        return f"{text} {_('A case counts once for each repeat.')}"
+        return text + " " + _("A case counts once for each repeat.")
     return text
 
 
