@@ -9,7 +9,6 @@ import yaml
 
 import cmreport
 from cmreport.report.language import plain
-from cmreport.stats import engine
 from cmreport.stats.base import N_, ratio
 from cmreport.stats.estimators.of_tables import Drawn
 from cmreport.stats.metrics import registry
@@ -73,7 +72,6 @@ def test_a_metric_declared_in_one_place_reaches_comparisons_and_the_glossary(mon
     (example,) = blocks("py")
     metric = eval(example.values[0], {"Metric": Metric, "N_": N_, "Drawn": Drawn, "ratio": ratio})
     monkeypatch.setitem(registry.METRICS, metric.key, metric)
-    monkeypatch.setattr(engine, "metrics_of_run", registry.metrics_of_run.__wrapped__)
     config = counted(a=(40, 110, 130, 120), b=(90, 10, 10, 90))
     results = cmreport.evaluate(config)
     assert row(results.metrics, model="a", metric="markedness")["value"] == pytest.approx(

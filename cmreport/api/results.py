@@ -82,7 +82,7 @@ class Results(ResultsRecord):
         page = files["report.html"].decode().replace("<head>", '<head>\n<base href="about:srcdoc">', 1)
         return _summary_html(self) + (
             '<div style="height: 44rem; resize: vertical; overflow: hidden; padding-bottom: 0.8rem">'
-            f'<iframe title="{html.escape(self.title)}" sandbox="allow-scripts" '
+            f'<iframe title="{html.escape(self.title)}" sandbox="allow-scripts allow-downloads" '
             f'style="width: 100%; height: 100%; border: 0" srcdoc="{html.escape(page)}"></iframe></div>'
         )
 

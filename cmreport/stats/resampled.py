@@ -12,7 +12,7 @@ from cmreport.stats.design.resampling import Resample
 from cmreport.stats.sample import Sample, as_counts
 from cmreport.stats.scores.steps import Steps
 
-Value = TypeVar("Value")
+Remembered = TypeVar("Remembered")
 _Column = Callable[[Sample], Array]
 
 
@@ -21,7 +21,7 @@ class Resampled:
         self.sample, self.resample = sample, resample
         self._memory: dict[object, object] = {}
 
-    def remember(self, key: object, work_out: Callable[[], Value]) -> Value:
+    def remember(self, key: object, work_out: Callable[[], Remembered]) -> Remembered:
         if key not in self._memory:
             self._memory[key] = work_out()
         return self._memory[key]  # type: ignore[return-value]

@@ -150,6 +150,33 @@ def multilabel(cases):
     }
 
 
+def without_truth_by_week(cases):
+    days = pd.Timestamp("2026-01-01") + pd.to_timedelta(cases["age"], "D")
+    file = partition(cases.drop(columns="y_true").assign(ts=days.dt.strftime("%d/%m/%Y")), "all")
+    return {
+        "defaults": {"file": file, "truth": False},
+        "models": [{"name": name, "score": f"score_{name}"} for name in "ab"],
+        "groups": [{"column": "ts", "every": "week"}, {"column": "site", "protected": True, "unknown": []}],
+    }
+
+
+def estimated_from_some_labels(cases):
+    some = cases.assign(y_true=cases["y_true"].astype(str).where(cases["age"] < 50, ""))
+    return {"models": [model(some, "a"), model(some, "b")], "missing_truth": "estimate"}
+
+
+def graded_with_a_measure(cases):
+    files = {name: partition(cases[["id", "age", f"pred_{name}"]], name) for name in "ab"}
+    return {
+        "models": [{"name": name, "file": file, "correct": f"pred_{name}"} for name, file in files.items()],
+        "measures": {"age": "lower"},
+    }
+
+
+def scores_alone(cases):
+    return one_model(cases) | {"defaults": {"threshold": False}}
+
+
 def flat(value, path=()):
     if not isinstance(value, dict | list | tuple):
         return {path: value}
@@ -178,11 +205,29 @@ def assert_same(on_cluster, alone):
         sampled_and_binned,
         fewer_cases_than_partitions,
         multilabel,
+        without_truth_by_week,
+        estimated_from_some_labels,
+        graded_with_a_measure,
+        scores_alone,
     ],
 )
 def test_results_are_those_of_one_process(address, cases, make_config):
     config = make_config(cases)
     assert_same(cmreport.evaluate(config, dask=address), cmreport.evaluate(config))
+
+
+def test_entities_are_refused_by_name(address, cases):
+    with pytest.raises(InputError, match="entities"):
+        cmreport.evaluate({"task": "entities", "models": [model(cases, "a")]}, dask=address)
+
+
+def test_a_history_stores_counts_and_compares_them_unpaired(address, cases):
+    stored = {"name": "last", "from_history": {"model": "a", "run": "previous"}}
+    config = {"models": [model(cases, "a"), stored], "history": "history.sqlite"}
+    for is_first in (True, False):
+        results = cmreport.run(config, out="out", formats=["json"], first_run=is_first, dask=address)
+    assert [pair["paired"] for pair in results.pairs] == [False]
+    assert any("Dask keeps counts" in each["message"] for each in results.notices)
 
 
 def test_results_agree_with_scikit_learn(address, cases):

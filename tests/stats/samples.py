@@ -13,7 +13,8 @@ from cmreport.stats.sample import Pair
 from cmreport.stats.shapes import make_sample
 
 COSTS = {(1, 0): 5.0, (0, 1): 2.0}
-CATALOGUE = Catalogue(("gini", "ks", "macro_f_beta(1.5)", *FAMILY_EXAMPLES))
+NAMED = ("gini", "ks", "macro_f_beta(1.5)", *FAMILY_EXAMPLES)
+CATALOGUE = Catalogue(NAMED)
 CONTEXTS = {
     "binary": MetricContext(costs=COSTS, target_prevalence=0.1, may_abstain=True),
     "multiclass": MetricContext(
@@ -95,6 +96,12 @@ def random_models(task, cases=120, seed=0, design="plain"):
             prediction = scores >= 0.5
         models.append(sample_of(truth, prediction, scores, "probability", Design(cases, **columns), context))
     return models
+
+
+def changed(sample, **changes):
+    """With other columns, or other fields."""
+    columns = {name: changes.pop(name) for name in ("truth", "prediction", "scores") if name in changes}
+    return replace(sample.with_columns(**columns), **changes)
 
 
 def redesigned(sample, **columns):

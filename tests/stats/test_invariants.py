@@ -12,7 +12,7 @@ from cmreport.stats import engine
 from cmreport.stats.metrics.registry import METRICS, NAMES, metric_of
 from cmreport.stats.sample import Pair
 from tests.stats import samples
-from tests.stats.samples import CONTEXTS, compare_all, measure_all, random_models, redesigned
+from tests.stats.samples import CONTEXTS, changed, compare_all, measure_all, random_models, redesigned
 
 DESIGNS = ["plain", "weights", "clusters", "weights and clusters", "weights and strata"]
 WITHOUT_INTERVAL = {"ece"}
@@ -57,9 +57,11 @@ def assert_p_agrees(differences, null=0.0):
 
 
 def test_the_studies_reach_every_metric():
-    assert {key for task in CONTEXTS for key, _ in study(task)[2]} == {*METRICS, *samples.NAMED} - {
-        "consistency"
-    }
+    of_other_runs = {"consistency", "disagreement", "psi", "mean_score", "samples_f1"}
+    assert {key for task in CONTEXTS for key, _ in study(task)[2]} == {
+        *METRICS,
+        *samples.NAMED,
+    } - of_other_runs
 
 
 def test_no_name_stands_for_two_metrics():
@@ -159,7 +161,7 @@ def relabelled(sample, order, names):
             tuple(each[code] for code in order) for each in (context.positions, context.parents)
         )
         context = replace(context, costs=costs, positions=positions, parents=parents)
-    return replace(
+    return changed(
         sample, truth=truth, prediction=prediction, scores=sample.scores[:, order], context=context
     )
 
@@ -266,7 +268,7 @@ def test_a_missing_score_leaves_score_metrics_undefined(task):
     baseline, model, estimates, _ = study(task)
     scores = model.scores.copy()
     scores[3] = np.nan
-    model = replace(model, scores=scores)
+    model = changed(model, scores=scores)
     for key, each in measure_all(model).items():
         assert each.undefined == (
             "missing_scores" if metric_of(key[0]).uses_scores else estimates[key].undefined

@@ -1,14 +1,12 @@
 """The fast paths for many scores give what the plain ones do."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from cmreport.stats import curves, thresholds
 from cmreport.stats.scores.steps import Locator
 from tests.stats import samples
-from tests.stats.samples import random_models
+from tests.stats.samples import changed, random_models
 
 approx = pytest.approx
 every_design = pytest.mark.parametrize("design", ["plain", "weights"])
@@ -29,9 +27,9 @@ def test_the_table_of_places_agrees_with_a_plain_search(dtype):
 @pytest.mark.parametrize("task", ["multiclass", "multilabel"])
 def test_single_precision_scores_give_what_the_same_numbers_do_in_double(task):
     model = random_models(task, cases=5000)[0]
-    single = replace(model, scores=np.asfortranarray(model.scores, np.float32))
+    single = changed(model, scores=np.asfortranarray(model.scores, np.float32))
     metrics = [each for each in samples.applicable(model) if each.uses_scores]
-    expected = samples.engine.measure(replace(model, scores=single.scores.astype(float)), metrics)
+    expected = samples.engine.measure(changed(model, scores=single.scores.astype(float)), metrics)
     for key, each in samples.engine.measure(single, metrics).items():
         assert each[:3] == approx(expected[key][:3], abs=1e-12, nan_ok=True), key
 
@@ -39,7 +37,7 @@ def test_single_precision_scores_give_what_the_same_numbers_do_in_double(task):
 @every_design
 def test_searching_a_long_curve_finds_the_points_that_walking_it_does(design, monkeypatch):
     model = random_models("binary", cases=3001, design=design)[0]
-    ranking = replace(model, scores=model.scores + np.random.default_rng(0).random(3001) / 50).ranking(0)
+    ranking = changed(model, scores=model.scores + np.random.default_rng(0).random(3001) / 50).ranking(0)
     walked = curves.roc(ranking, 60)
     monkeypatch.setattr(curves, "_MOST_SCORES_WALKED", 0)
     np.testing.assert_allclose(curves.roc(ranking, 60), walked)

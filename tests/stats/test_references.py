@@ -1,6 +1,5 @@
 """Live comparisons with scikit-learn, statsmodels, SciPy and plain arithmetic, on seeded random cases."""
 
-from dataclasses import replace
 from math import isnan, log, sqrt
 
 import numpy as np
@@ -16,7 +15,7 @@ from cmreport.stats.base import MISSING, MetricContext
 from cmreport.stats.scores.ranking import sorting_order
 from cmreport.stats.uncertainty.differences import holm
 from tests.stats import samples
-from tests.stats.samples import compare, measure, measure_all, random_models, redesigned
+from tests.stats.samples import changed, compare, measure, measure_all, random_models, redesigned
 
 approx = pytest.approx
 
@@ -57,7 +56,7 @@ def test_multilabel_metrics_of_whole_cases():
 
 def test_top_five_accuracy_counts_a_tie_as_a_miss():
     model = random_models("multiclass")[0]
-    untied = replace(model, scores=model.scores + np.random.default_rng(0).random(model.scores.shape) / 1e6)
+    untied = changed(model, scores=model.scores + np.random.default_rng(0).random(model.scores.shape) / 1e6)
     expected = sk.top_k_accuracy_score(model.truth, untied.scores, k=5)
     assert measure(untied, "top_5_accuracy").value == approx(expected)
     sure_of_the_first = samples.multiclass([0, 1], [0, 0], "abcdef", np.eye(6)[[0, 0]])
@@ -67,7 +66,7 @@ def test_top_five_accuracy_counts_a_tie_as_a_miss():
 def test_a_missing_prediction_is_a_wrong_class_of_its_own():
     model = random_models("multiclass")[0]
     prediction = np.where(np.arange(120) % 7 == 0, MISSING, model.prediction)
-    found = measure_all(replace(model, prediction=prediction))
+    found = measure_all(changed(model, prediction=prediction))
     expected = {
         "accuracy": sk.accuracy_score(model.truth, prediction),
         "mcc": sk.matthews_corrcoef(model.truth, prediction),
@@ -147,7 +146,7 @@ def test_logits_give_what_their_probabilities_do():
     model = random_models("binary")[0]
     expected = measure_all(model)
     for key, each in measure_all(
-        replace(model, scores=special.logit(model.scores), score_type="logit")
+        changed(model, scores=special.logit(model.scores), score_type="logit")
     ).items():
         assert each[:3] == approx(expected[key][:3], nan_ok=True), key
 

@@ -11,7 +11,7 @@ from cmreport.stats import curves
 from cmreport.stats.base import MISSING
 from cmreport.stats.metrics.registry import key_named, metric_of
 from tests.stats import samples
-from tests.stats.samples import compare, measure, measure_all, random_models, redesigned
+from tests.stats.samples import changed, compare, measure, measure_all, random_models, redesigned
 
 approx = pytest.approx
 every_design = pytest.mark.parametrize("design", ["plain", "weights"])
@@ -66,7 +66,7 @@ def test_parents(design):
 
 def test_f_beta_and_top_k():
     model = random_models("multiclass")[0]
-    model = replace(model, scores=model.scores + np.random.default_rng(0).random(model.scores.shape) / 1e6)
+    model = changed(model, scores=model.scores + np.random.default_rng(0).random(model.scores.shape) / 1e6)
     expected = {
         "macro_f_beta(1.5)": sk.fbeta_score(model.truth, model.prediction, beta=1.5, average="macro"),
         "top_k_accuracy(2)": sk.top_k_accuracy_score(model.truth, model.scores, k=2),
@@ -79,7 +79,7 @@ def test_f_beta_and_top_k():
 def test_metrics_of_the_roc_curve(design, decimals):
     model = random_models("binary", cases=300, design=design)[0]
     scores = np.round(model.scores + np.random.default_rng(0).random(300) / 100, decimals)
-    model, truth, weight = replace(model, scores=scores), model.truth, model.design.weight
+    model, truth, weight = changed(model, scores=scores), model.truth, model.design.weight
     false, true, _ = sk.roc_curve(truth, scores, sample_weight=weight, drop_intermediate=False)
     # scikit-learn rescales a partial area, from chance at one half to perfect at 1.
     rescaled, chance = sk.roc_auc_score(truth, scores, sample_weight=weight, max_fpr=0.25), 0.25**2 / 2
@@ -146,7 +146,7 @@ def test_a_missing_answer_is_an_error_but_no_call():
 def test_a_missing_answer_clears_no_class(design):
     baseline, model = random_models("multiclass", design=design)
     answered = np.arange(120) % 7 > 0
-    model = replace(model, prediction=np.where(answered, model.prediction, MISSING))
+    model = changed(model, prediction=np.where(answered, model.prediction, MISSING))
     matrices = sk.multilabel_confusion_matrix(model.truth[answered], model.prediction[answered])
     expected = matrices[:, 0, 0] / matrices[:, :, 0].sum(axis=1)
     found, differences = measure_all(model), samples.compare_all(baseline, model)
@@ -166,9 +166,9 @@ def test_accuracy_when_answering_is_compared_on_each_models_own_cases():
 
 def test_one_confidence_for_each_case_gives_calibration_and_no_ranking():
     model = random_models("multiclass")[0]
-    model = replace(model, scores=model.scores + np.random.default_rng(0).random(model.scores.shape) / 1e6)
-    model = replace(model, prediction=model.scores.argmax(axis=1))
-    found = measure_all(replace(model, scores=model.scores.max(axis=1), score_type="confidence"))
+    model = changed(model, scores=model.scores + np.random.default_rng(0).random(model.scores.shape) / 1e6)
+    model = changed(model, prediction=model.scores.argmax(axis=1))
+    found = measure_all(changed(model, scores=model.scores.max(axis=1), score_type="confidence"))
     gaps = (model.correct - model.scores.max(axis=1))[np.argsort(model.scores.max(axis=1))]
     assert found["ece", None].value == approx(np.abs(gaps.reshape(10, 12).mean(axis=1)).mean())
     assert [key for key in found if metric_of(key[0]).uses_scores] == [("ece", None)]

@@ -12,7 +12,7 @@ from cmreport.stats import thresholds
 from cmreport.stats.base import MetricContext
 from cmreport.stats.design import Design
 from tests.stats import samples
-from tests.stats.samples import compare, measure, random_models, redesigned
+from tests.stats.samples import changed, compare, measure, random_models, redesigned
 
 approx = pytest.approx
 
@@ -114,21 +114,21 @@ def test_an_unseen_heavy_miss_widens_a_mean_over_classes():
 
 
 def test_auc_allows_for_as_many_unseen_positives_as_sensitivity_does():
-    sample = replace(reviewed(**BY_ANSWER), scores=np.array([0.9, 0.8, 0.1]))
+    sample = changed(reviewed(**BY_ANSWER), scores=np.array([0.9, 0.8, 0.1]))
     most_misses = 98_000 * proportion_confint(0, 100, method="beta")[1]
     tied_with_the_unflagged = (1400 + most_misses / 2) / (1400 + most_misses)
     assert measure(sample, "auc").low < tied_with_the_unflagged
 
 
 def test_delongs_plain_interval_is_withheld_beside_a_heavy_empty_cell():
-    sample = replace(reviewed(), scores=np.array([0.8, 0.9, 0.1]))
+    sample = changed(reviewed(), scores=np.array([0.8, 0.9, 0.1]))
     assert measure(sample, "auc").low < 0.9
     found = measure(replace(sample, context=MetricContext(auc_method="delong")), "auc")
     assert np.isnan(found.low) and found.no_interval == "no_method"
 
 
 def test_a_threshold_on_the_bound_allows_for_the_heavy_cell():
-    sample = replace(reviewed(), scores=np.array([0.9, 0.8, 0.1]))
+    sample = changed(reviewed(), scores=np.array([0.9, 0.8, 0.1]))
     assert (
         thresholds.meet_target(sample.ranking(0), MetricContext(), "sensitivity", 0.9, True).threshold == 0.1
     )
