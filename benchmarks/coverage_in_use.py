@@ -70,7 +70,7 @@ def weeks(rng: Generator, cases: int, fall: float = 0, labelled: float | None = 
 
 
 def latency(rng: Generator, cases: int, spread: float, factor: float) -> Outcomes:
-    """Log-normal, with half of the variance shared by the two models. The second is `factor` times as slow."""
+    """Log-normal, with half of the variance shared. The second model is `factor` times as slow."""
     shared, passed = rng.normal(size=cases), rng.random(cases) < 0.7
     times = [scale * np.exp(spread * (shared + rng.normal(size=cases)) / 2**0.5) for scale in (1, factor)]
     models = {name: {"correct": passed, "ms": each} for name, each in zip("ab", times, strict=True)}

@@ -3,12 +3,15 @@
 import re
 import shlex
 import shutil
+from typing import get_args
 
 import pytest
 import yaml
 
 import cmreport
 from cmreport.report.language import plain
+from cmreport.results.findings import FindingCode
+from cmreport.results.notices import NoticeCode
 from cmreport.stats.base import N_, ratio
 from cmreport.stats.estimators.of_tables import Drawn
 from cmreport.stats.metrics import registry
@@ -31,12 +34,13 @@ def blocks(language, pages=PAGES):
 
 
 @pytest.fixture
-def checkout(tmp_path, monkeypatch):
+def checkout(tmp_path, monkeypatch, made_up):
     for folder in ("sample_data", "configs"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     shutil.copy(ROOT / "sample_data/digits/random_forest.csv", tmp_path / "forest.csv")
     shutil.copy(ROOT / "tests/fixtures/v1/results.json", tmp_path)
     (tmp_path / "predictions.csv").write_text("y_true,y_pred\n1,1\n1,0\n0,0\n")
+    shutil.copytree(made_up, tmp_path / "build" / "made_up")
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -65,7 +69,7 @@ def test_the_readme_takes_a_file_to_a_pdf(checkout):
             each for word in shlex.split(line) for each in sorted(map(str, checkout.glob(word))) or [word]
         ]
         assert command(*words).returncode == 0
-    assert (checkout / "reports/cmreport/report.pdf").read_bytes().startswith(b"%PDF")
+    assert (checkout / "reports/compare/report.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_a_metric_declared_in_one_place_reaches_comparisons_and_the_glossary(monkeypatch, tmp_path):
@@ -92,3 +96,9 @@ def test_links_lead_to_files_and_headings(page):
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], (
                 anchor
             )
+
+
+def test_every_code_can_be_looked_up():
+    page = (ROOT / "docs" / "codes.md").read_text(encoding="utf-8")
+    listed = {code for line in re.findall(r"^- (.*?):", page, re.M) for code in re.findall(r"\w+", line)}
+    assert listed == {*get_args(FindingCode), *get_args(NoticeCode)}

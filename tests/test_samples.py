@@ -94,6 +94,27 @@ def test_audit():
     assert value(evaluate("audit"), "random forest", "sensitivity", group) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(
+    ("name", "planted"),
+    [
+        ("hiring", {"group": {"race": "Hispanic"}, "is_significant": True}),
+        ("monitoring", {"period": "2026-W45", "metric": "fnr"}),
+        ("scorecard", {"group": {"grade": "D"}}),
+        ("graded", None),
+        ("entities", None),
+    ],
+)
+def test_a_made_up_sample_says_so_and_leads_with_what_was_planted(name, planted, made_up, tmp_path):
+    shutil.copytree(ROOT / "configs", tmp_path / "configs")
+    shutil.copytree(made_up, tmp_path / "build" / "made_up")
+    results = cmreport.evaluate(tmp_path / "configs" / f"{name}.yaml")
+    assert "made-up" in results.title
+    if planted:
+        assert planted.items() <= results.findings[results.conclusion["finding"]]["values"].items()
+    else:
+        assert results.conclusion["answer"]["code"] == {"graded": "inconclusive", "entities": "better"}[name]
+
+
 def test_the_replay_blocks_only_the_injected_regression(tmp_path, monkeypatch, capsys):
     for folder in ("configs", "sample_data"):
         shutil.copytree(ROOT / folder, tmp_path / folder)

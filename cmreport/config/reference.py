@@ -9,6 +9,7 @@ from typing import Any
 from pydantic.fields import FieldInfo
 
 from cmreport.config import examples, groups, schema, slice_search, sources, study
+from cmreport.config.combinations import REFUSED
 from cmreport.config.gate import Gate
 from cmreport.config.own_metrics import OwnFormula
 from cmreport.config.schema import Config
@@ -61,7 +62,7 @@ models:
 
 - Values are read as typed. `yes`, `no`, `010` and `1.10` stay text where a label is meant, and `1e-3` is a
   number where a number is meant. Anchors and `<<` work.
-- An unknown or repeated key is an error.
+- An unknown or repeated key is an error. A default stands in brackets.
 - Paths are relative to the config. `${NAME}` in a path or the title is that environment variable, which must
   be set and not empty.
 - `--set models.1.file=new.csv` changes a key for one command; list positions count from 0. `--set KEY=`
@@ -75,11 +76,12 @@ _METRICS_INTRODUCTION = """\
 
 <!-- Written by `make docs` from cmreport/stats/metrics and cmreport/config/reference.py. -->
 
-The first name is the key in `results.json`; a config may use any. A metric with averages also has the keys
-`macro_…`, `weighted_…` and `micro_…` in multiclass and multilabel tasks. One marked * is computed only when
-`metrics`, `primary_metric` or a gate names it, and any number in its brackets can be changed.
-"Given for" lists the tasks that have it; "by class" is each class against the rest. [Methods](methods.md)
-has the intervals and tests.
+The first name is the key in `results.json`; a config may use any. One marked * is computed only when `metrics`,
+`primary_metric` or a gate names it, and any number in its brackets can be changed. ↓ means that lower is better, and
+↕ that neither is.
+
+"Classes" means a binary task, and each class against the rest. "Averages" means that, and also the keys `macro_…`,
+`weighted_…` and `micro_…`. [Methods](methods.md) has the intervals and tests.
 
 """
 _NEEDS = {
@@ -101,32 +103,30 @@ def config_page() -> str:
     parts = [_INTRODUCTION]
     for heading, section, inherited, note in _TABLES:
         own = {key: field for key, field in section.known_keys().items() if key not in inherited.known_keys()}
-        rows = [(f"`{key}`", section.meaning(key), _default(field)) for key, field in own.items()]
-        parts += [
-            f"## {heading}\n",
-            *filter(None, [note and f"{note}\n"]),
-            _table(("Key", "Meaning", "Default"), rows),
-        ]
-    return "\n".join(parts)
+        keys = "".join(f"- `{key}`{_default(field)}: {section.meaning(key)}\n" for key, field in own.items())
+        parts += [f"## {heading}\n", *filter(None, [note and f"{note}\n"]), keys]
+    refused = ((feature, ", ".join(others)) for feature, others in REFUSED.items())
+    return "\n".join([*parts, "## What cannot be combined\n", _table(("With", "These are refused"), refused)])
 
 
 def metrics_page() -> str:
-    direction = {1: "higher", -1: "lower", 0: "neither"}
-    rows = []
+    mark = {1: "", -1: " ↓", 0: " ↕"}
+    by_need: dict[str, list[tuple[str, ...]]] = {}
     for metric in [*METRICS.values(), *map(metric_of, FAMILY_EXAMPLES)]:
         if not metric.average:
-            names = ", ".join(f"`{name}`" for name in (metric.key, *metric.aliases)) + "*" * metric.on_request
-            tasks = [task for task in ("binary", "multiclass", "multilabel") if getattr(metric, task)]
-            where = ["binary, by class"] * bool(metric.per_class) + tasks + ["averages"] * metric.averaged
-            meaning = metric.in_english(metric.meaning)
-            formula = metric.formula and f"`{metric.formula}`"
-            needs = next((words for need, words in _NEEDS.items() if need in metric.needs), "labels")
-            rows.append(
-                (names, meaning, formula, direction[metric.direction], needs, ", ".join(where) or "any")
+            names = ", ".join(f"`{name}`" for name in (metric.key, *metric.aliases))
+            names += "*" if metric.on_request else ""
+            where = [task for task in ("binary", "multiclass", "multilabel") if getattr(metric, task)]
+            where += ["averages" if metric.averaged else "classes"] if metric.per_class else []
+            meaning = metric.in_english(metric.meaning) + (metric.formula and f" `{metric.formula}`")
+            needs = next((words for need, words in _NEEDS.items() if need in metric.needs), "answers")
+            by_need.setdefault(needs, []).append(
+                (names + mark[metric.direction], meaning, ", ".join(where) or "any")
             )
-    return _METRICS_INTRODUCTION + _table(
-        ("Names", "Meaning", "Formula", "Better", "Needs", "Given for"), rows
+    tables = (
+        f"## With {needs}\n\n" + _table(("Names", "Meaning", "For"), rows) for needs, rows in by_need.items()
     )
+    return _METRICS_INTRODUCTION + "\n".join(tables)
 
 
 def generated_pages() -> dict[str, str]:
@@ -136,9 +136,9 @@ def generated_pages() -> dict[str, str]:
 
 def _default(field: FieldInfo) -> str:
     if field.is_required():
-        return "required"
+        return " (required)"
     default: Any = None if field.default_factory else field.default
-    return "" if default is None else "`" + json.dumps(default).replace('"', "") + "`"
+    return "" if default is None else " (`" + json.dumps(default).replace('"', "") + "`)"
 
 
 def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:

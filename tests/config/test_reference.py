@@ -25,7 +25,7 @@ def test_every_key_is_described_on_the_page():
     for section in sections:
         for key, field in section.known_keys().items():
             assert section.meaning(key)
-            assert f"| `{key}` |" in page
+            assert f"- `{key}`" in page
             sections += filter(None, [section_within(field.annotation)])
 
 
