@@ -76,12 +76,12 @@ _METRICS_INTRODUCTION = """\
 
 <!-- Written by `make docs` from cmreport/stats/metrics and cmreport/config/reference.py. -->
 
-The first name is the key in `results.json`; a config may use any. One marked * is computed only when `metrics`,
-`primary_metric` or a gate names it, and any number in its brackets can be changed. ↓ means that lower is better, and
-↕ that neither is.
+The first name is the key in `results.json`; a config may use any. One marked * is computed only when
+`metrics`, `primary_metric` or a gate names it, and any number in its brackets can be changed. ↓ means that
+lower is better, and ↕ that neither is.
 
-"Classes" means a binary task, and each class against the rest. "Averages" means that, and also the keys `macro_…`,
-`weighted_…` and `micro_…`. [Methods](methods.md) has the intervals and tests.
+"Classes" means a binary task, and each class against the rest. "Averages" means that, and also the keys
+`macro_…`, `weighted_…` and `micro_…`. [Methods](methods.md) has the intervals and tests.
 
 """
 _NEEDS = {
