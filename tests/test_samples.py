@@ -129,4 +129,4 @@ def test_the_replay_blocks_only_the_injected_regression(tmp_path, monkeypatch, c
         "2026-03-14"
     )
     assert "night-11 (injected regression)" in (out / "report.html").read_text(encoding="utf-8")
-    assert "11 Mar 2026 ✕ Blocked No significant drop in accuracy" in " ".join(pdf_pages(out / "report.pdf"))
+    assert "11 Mar 2026 ✕ Blocked Accuracy" in " ".join(pdf_pages(out / "report.pdf"))

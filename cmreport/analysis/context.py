@@ -152,7 +152,11 @@ def choose_metrics(config: Config, models: Sequence[MeasuredModel]) -> tuple[str
         leading = [config.primary_metric] if config.primary_metric and primary not in config.metrics else []
         return primary, list(dict.fromkeys([*leading, *config.metrics]))
     own = [f"mean({name})" for name in config.measures]
-    usual += [key for key in (*config.formulas, *own) if context.catalogue[key].has_overall_value(context)]
+    usual += [
+        metric.key
+        for metric in (context.catalogue[key] for key in (*config.formulas, *own))
+        if metric.has_overall_value(context) and any(metric in model.metrics for model in models)
+    ]
     if context.parents is not None:
         usual = [usual[0], "parent_accuracy", *usual[1:]]
     if context.target_prevalence is not None:

@@ -13,7 +13,7 @@ from cmreport.stats.sample import Sample, as_counts
 from cmreport.stats.scores.steps import Steps
 
 Remembered = TypeVar("Remembered")
-_Column = Callable[[Sample], Array]
+_OfCases = Callable[[Sample], Array]
 
 
 class Resampled:
@@ -26,7 +26,7 @@ class Resampled:
             self._memory[key] = work_out()
         return self._memory[key]  # type: ignore[return-value]
 
-    def mean(self, key: object, values: _Column, among: _Column | None = None) -> Array:
+    def mean(self, key: object, values: _OfCases, among: _OfCases | None = None) -> Array:
         def columns() -> list[Array]:
             within = np.ones(self.sample.design.rows) if among is None else among(self.sample)
             return [values(self.sample) * within, within]

@@ -174,7 +174,9 @@ def test_a_selection_rate_is_a_finding_only_where_protected_and_after_errors():
     alike = by_site(a=(720, 80, 20, 180), b=(180, 20, 80, 720))
     protected = {"groups": [{"column": "site", "protected": True}]}
     assert codes(alike) == []
-    assert [each["values"]["metric"] for each in found(alike | protected)] == ["selection_rate"]
+    assert [each["values"]["metric"] for each in found(alike | protected)] == ["precision"]
+    perfect = by_site(a=(800, 0, 0, 200), b=(200, 0, 0, 800)) | protected
+    assert [each["values"]["metric"] for each in found(perfect)] == ["selection_rate"]
     unlike = by_site(a=(720, 80, 20, 180), b=(150, 50, 80, 720)) | protected
     assert [each["values"]["metric"] for each in found(unlike)] == ["fnr"]
 

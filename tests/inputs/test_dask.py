@@ -327,7 +327,7 @@ def test_what_needs_one_process_is_refused_by_name(address, cases):
     two_truths = [{"name": "a"}, {"name": "b", "truth": "other"}]
     two_ids = [{"name": "a"}, {"name": "b", "id": "patient"}]
     with dask_gather(address) as gather:
-        assert "`history`" in fault(joined(cases), gather, keep_rows=True)
+        assert "`slices`" in fault(joined(cases), gather, keep_rows=True)
         assert "by position" in fault({"models": [model(cases, name, ["y_true"]) for name in "ab"]}, gather)
         assert "DataFrame" in fault({"models": [{"name": "a", "file": cases, "score": "score_a"}]}, gather)
         assert "`truth`" in fault({"defaults": {"file": file, "id": "false"}, "models": two_truths}, gather)

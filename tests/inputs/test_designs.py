@@ -223,7 +223,7 @@ def test_slices_get_every_column_without_a_role():
     }
 
     def columns(**keys):
-        return {name: each.to_pylist() for name, each in read(config | keys).cases["m"].columns.items()}
+        return {name: each.to_pylist() for name, each in read(config | keys).cases["m"].others.items()}
 
     assert columns() == {}
     assert columns(slices=True) == {

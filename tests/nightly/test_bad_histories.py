@@ -10,6 +10,7 @@ import yaml
 from cmreport import InputError
 from cmreport.history import database
 from cmreport.history.browsing import entries, pin
+from cmreport.history.database import FORMAT_VERSION
 from tests.nightly.support import binary_rows, snapshot
 from tests.support import command
 
@@ -40,7 +41,7 @@ def foreign_with_a_log(path):
 
 
 def later(path):
-    execute(path, "PRAGMA user_version = 3")
+    execute(path, f"PRAGMA user_version = {FORMAT_VERSION + 1}")
 
 
 def cut_short(path):

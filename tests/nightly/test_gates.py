@@ -8,6 +8,7 @@ import pytest
 
 import cmreport
 from cmreport import InputError
+from cmreport.report.view import View
 from cmreport.report.wording import gates as wording
 from tests.support import row
 
@@ -234,9 +235,9 @@ def test_a_ratio_is_judged_on_its_value_or_its_interval(frame, limit, by_use):
 
 
 def test_a_failure_that_chance_can_explain_points_to_the_remedy():
-    chance, real = (row(by_site(frame, min_ratio=0.8).gates, by=["site"]) for frame in (SITES, TENFOLD))
-    assert "use: significant" in wording.remark(chance)
-    assert wording.remark(real) == ""
+    chance, real = (by_site(frame, min_ratio=0.8) for frame in (SITES, TENFOLD))
+    assert "use: significant" in wording.remark(View(chance), row(chance.gates, by=["site"]))
+    assert wording.remark(View(real), row(real.gates, by=["site"])) == ""
 
 
 THREE_CLASSES = table(

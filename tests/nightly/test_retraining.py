@@ -10,6 +10,7 @@ from scipy import stats
 
 from cmreport import InputError
 from cmreport.history import writing
+from cmreport.report.view import View
 from cmreport.report.wording import gates as wording
 from cmreport.stats.base import Difference
 from cmreport.stats.repeats.nights import nightly_noise, widened
@@ -55,9 +56,10 @@ def test_a_night_still_verifies_once_later_nights_are_stored(nights):
 
 def test_too_few_nights_are_judged_on_the_cases_and_say_so(nights):
     store(nights, ERRORS[2:])
-    (gate,) = nights.run(night(85), gates=NOISY).gates
+    results = nights.run(night(85), gates=NOISY)
+    (gate,) = results.gates
     assert (gate["status"], gate["noise"]) == ("failed", {"nights": 4, "deviation": None, "freedom": None})
-    assert "takes 5 stored nights, and 4 can" in wording.remark(gate)
+    assert "takes 5 stored nights, and 4 can" in wording.remark(View(results), gate)
 
 
 def test_pruned_nights_count_only_on_the_same_test_set(nights, monkeypatch):

@@ -105,7 +105,7 @@ def test_a_real_pdf(project):
     cmreport.run(project / "audit.yaml", formats=["pdf"], settings=settings)
     outcome = checked(project / "reports/audit/report.pdf")
     assert (outcome.differences, outcome.has_checked_pages) == ([], True)
-    assert "date and label" in outcome.unchecked[0]
+    assert "date and label" in outcome.uncheckable[0]
 
 
 def test_a_pdf_that_was_rendered_in_another_style(results):

@@ -13,6 +13,7 @@ from cmreport.report.formats.markdown import summary_markdown
 from cmreport.report.language import plain
 from cmreport.report.style import Style
 from cmreport.report.view import View
+from cmreport.report.wording.answers import without_a_finding
 from cmreport.report.wording.verdict import verdict
 
 
@@ -62,9 +63,10 @@ def test_any_study_is_worded_and_its_tone_agrees_with_its_results(seed):
     view = View(results)
     headline, details, tone, findings = verdict(view)
     assert (tone == "blocked") == (not results.passed) == headline.startswith("Blocked")
-    assert len(results.findings) - len(findings) in (0, 1)
+    # A protected grouping that has no finding gets a sentence too.
+    assert len(results.findings) - len(findings) + len(list(without_a_finding(view))) in (0, 1)
     if tone == "better":
         assert not any(each["values"]["model"] == view.focus for each in results.findings)
     text = " ".join([plain(headline), *map(plain, details), summary_markdown(view)])
-    assert not re.search(r"\b(nan|None)\b|\{", text)
+    assert not re.search(r"\b(nan|None(?! of))\b|\{", text)
     assert 'class="headline"' in HtmlReport(view, Style(Report()), on_screen=False).html()

@@ -38,7 +38,7 @@ def test_sampling_weights_are_never_shown_as_cases(tmp_path):
     text = text_of(config, tmp_path)
     summary = text[: text.index("Contents")]
     assert (
-        "sums of weights" in summary
+        "counts by its sampling weight" in summary
         and "It finds" not in summary
         and "0/" not in summary
         and "1/1" not in summary
@@ -90,8 +90,8 @@ def test_a_gate_on_an_error_rate_speaks_of_a_rise(tmp_path):
     )
     summary = text[: text.index("Headline metrics")]
     assert (
-        "No significant rise in error rate" in summary
-        and "A rise of 1 point in false positive rate" in summary
+        "Error rate must not be clearly worse" in summary
+        and "False positive rate must be shown to be at most 1 point worse" in summary
     )
     assert "drop" not in summary
 
@@ -148,7 +148,7 @@ def test_reversed_probabilities_are_not_called_too_extreme(tmp_path):
 
 def test_an_unsettled_error_rate_gets_the_warning_that_a_sensitivity_would(tmp_path):
     text = text_of(counted(a=(8, 2, 100, 900), b=(5, 5, 100, 900)) | {"metrics": ["fnr"]}, tmp_path)
-    assert "These cases do not settle false negative rate" in text
+    assert "On false negative rate, b could be up to" in text
 
 
 def test_exclusions_of_any_model_reach_page_one(tmp_path):

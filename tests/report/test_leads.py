@@ -63,7 +63,7 @@ def test_only_a_protected_grouping_is_described_in_the_words_of_fairness(tmp_pat
 
 def test_a_model_that_never_says_yes_does_not_win():
     headline, details = verdict_of(NEVER_YES)
-    assert headline == "“broken” finds none of the 92 positive cases"
+    assert headline == "“broken” finds none of the positive cases"
     assert "better" not in details and tone_of(NEVER_YES) == "worse"
 
 
@@ -75,13 +75,13 @@ def test_nor_does_the_table_call_it_better(tmp_path):
 def test_nor_does_it_pass_in_silence():
     assert (
         verdict_of(NEVER_YES | NO_DROP | {"baseline": "screen"})[0]
-        == "Passed, but “broken” finds none of the 92 positive cases"
+        == "Passed, but “broken” finds none of the positive cases"
     )
 
 
 def test_a_night_on_which_one_class_fell_names_it_and_what_it_is_mistaken_for():
     headline, details = verdict_of(digits(d8=81) | NO_DROP)
-    assert headline == "Blocked: “new” finds 9.0% of class “8”, down from 90.0%"
+    assert headline == "Blocked: “new” finds 9.0% (9 of 100) of class “8”, against 90.0% for “old”"
     assert details.startswith("It mistakes 81.0% of that class for “3”.") and "8.1 points worse" in details
 
 
@@ -146,7 +146,10 @@ def test_a_constant_baseline_is_not_blamed_for_a_block_that_has_another_cause():
 
 def test_a_fall_that_no_gate_catches_qualifies_the_pass():
     config = digits(d8=40) | {"gates": [{"metric": "accuracy", "min": 0.8}]}
-    assert verdict_of(config)[0] == "Passed, but “new” finds 50.0% of class “8”, down from 90.0%"
+    assert (
+        verdict_of(config)[0]
+        == "Passed, but “new” finds 50.0% (50 of 100) of class “8”, against 90.0% for “old”"
+    )
     assert tone_of(config) == "caution"
 
 
@@ -185,16 +188,16 @@ THREE = rows(
 
 def test_two_leaders_beat_the_baseline_and_cannot_be_told_apart():
     headline, details = verdict_of(answers_of(THREE, "weak", "one", "two"))
-    assert headline == "“one” and “two” beat “weak” on accuracy, and cannot be told apart"
-    assert "99.0% was picked as the best of 3, which tends to flatter it" in details
+    assert headline == "“one” and “two” are better than “weak” on accuracy"
+    assert "Neither is shown to beat the other." in details and "worse than 99.0% in use" in details
 
 
 @pytest.mark.parametrize(
     ("hits", "keys", "expected"),
     [
         ((700, 800, 900), {}, "“c” is the best of the 3 models on accuracy"),
-        ((800, 801, 802), {}, "These cases cannot tell the 3 models apart on accuracy"),
-        ((900, 700, 895), {}, "“a” and “c” lead on accuracy, and cannot be told apart"),
+        ((800, 801, 802), {}, "None of the 3 models is shown to beat the others on accuracy"),
+        ((900, 700, 895), {}, "“a” and “c” lead on accuracy"),
         ((900, 700, 895), {"baseline": "a"}, "No model is shown to be better than “a” on accuracy"),
     ],
 )
@@ -265,7 +268,7 @@ def test_the_groups_that_are_named_are_the_large_ones_that_differ():
 
 def test_groups_that_may_be_alike_get_no_weakest_and_no_clean_bill(tmp_path):
     text = page_one(by_site(a=(90, 10, 10, 90), b=(88, 12, 10, 90)), tmp_path)
-    assert "No group is shown to differ" in text and "is not ruled out" in text and "eakest" not in text
+    assert "no group is shown to differ" in text and "could differ by up to" in text and "eakest" not in text
 
 
 def test_a_loss_that_the_total_hides_qualifies_the_win():

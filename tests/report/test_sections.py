@@ -53,7 +53,7 @@ def test_net_benefit_is_explained_only_where_it_is_drawn(score_type, is_drawn, t
     config = examples.binary(1, costs={"fn": 5, "fp": 1})
     config["models"][0] |= {"score_type": score_type, "threshold": 0.5}
     text = text_of(config, tmp_path)
-    assert ("Threshold probability" in text) == ("Net benefit is" in text) == is_drawn
+    assert ("Threshold probability" in text) == ("Net benefit weighs" in text) == is_drawn
 
 
 @pytest.mark.parametrize(

@@ -41,14 +41,16 @@ def test_what_the_intervals_cover(keys, said):
 def test_seeds_that_differ_call_for_more_seeds_and_seeds_that_agree_for_more_cases():
     unsteady = View(evaluate(pd.read_csv(ORACLE / "seeds.csv"), repeated("old"), repeated("new")))
     assert texts(section.build(unsteady)["doubt"])[-1][-1] == "More seeds"
-    assert "add seeds" in study.to_settle(unsteady, row(unsteady.results.comparisons, metric="accuracy"))
+    assert "Train each model more times" in study.to_settle(
+        unsteady, row(unsteady.results.comparisons, metric="accuracy")
+    )
     steady = View(evaluate(fits(seeds=(5, 0), spread=0), repeated("old")))
     assert texts(section.build(steady)["doubt"])[-1][-1] == "More cases"
 
 
 def test_a_model_with_one_fit_is_named():
     view = View(evaluate(fits(seeds=(1, 3)), {"name": "old", "where": {"model": "old"}}, repeated("new")))
-    assert re.match("“?old”? has one fit", plain(study.uncovered(view)))
+    assert re.match("“?old”? was trained once", plain(study.uncovered(view)))
 
 
 def test_each_class_has_its_size_in_the_population():

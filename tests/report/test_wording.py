@@ -46,7 +46,7 @@ def test_a_metric_that_is_better_low_leads_the_right_way():
 
 def test_an_inconclusive_result_says_what_is_not_ruled_out_and_never_equal():
     headline, details = verdict_of(oracle("a", "b", primary_metric="sensitivity"))
-    assert headline == "These cases cannot tell “b” from “a” on sensitivity"
+    assert headline == "Neither “b” nor “a” is shown to be better on sensitivity"
     assert "up to 3.0 points worse or up to 15.4 points better" in details
     assert "equal" not in headline + details
 
@@ -148,7 +148,9 @@ def test_every_notice_has_a_sentence(code):
         "groups": [{"site": None}],
         "examples": [["A", "a"]],
     }
-    values = names | lists | {"count": 1, "size": 10, "auc": 0.2, "treatment": "cluster"}
+    values = (
+        names | lists | {"count": 1, "size": 10, "auc": 0.2, "treatment": "cluster", "metric": "accuracy"}
+    )
     sentence = plain(notices.sentence(View(cmreport.evaluate(TEXTBOOK)), {"code": code, "values": values}))
     assert sentence.endswith(".") and "{" not in sentence
 
@@ -172,6 +174,6 @@ def test_every_reason_and_method_in_the_results_has_words():
     } <= codes.REASONS.keys()
 
 
-def test_the_config_lines_for_two_slices_of_one_column_keep_the_stronger_cut():
+def test_the_config_lines_for_two_slices_of_one_column_keep_both_cuts():
     slices = [[{"column": "age", "low": cut}] for cut in (56, 55)]
-    assert groupings(slices) == ["{column: age, bins: [56]}"]
+    assert groupings(slices) == ["{column: age, bins: [55, 56]}"]

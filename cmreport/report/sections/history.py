@@ -9,6 +9,7 @@ from cmreport.report.names import metric_title
 from cmreport.report.parts import Cell, Table, words
 from cmreport.report.view import View
 from cmreport.report.wording import gates
+from cmreport.report.wording.values import bracketed
 from cmreport.results.rows import TrendRun
 
 _RUNS_IN_BRIEF, _RUNS_ON_PAPER = 10, 16
@@ -33,7 +34,8 @@ def _blocked_by(view: View, run: TrendRun) -> str:
     if gate is None or not (gate["metric"] is None or gate["metric"] in view.catalogue):
         return some_of(as_typed(name, 60) for name in names)
     others = (as_typed(name, 60) for name in names if name != gate["name"])
-    return some_of([capitalised(gates.why_it_blocks(view, gate)), *others])
+    why = capitalised(gates.why_it_blocks(view, gate))
+    return some_of([bracketed(why, as_typed(gate["name"], 60)) if gate["named"] else why, *others])
 
 
 def _runs(view: View) -> Table:

@@ -17,20 +17,20 @@ from cmreport.stats.scores.losses import influence_on_mean, mean_freedom
 from cmreport.stats.uncertainty.differences import why_no_wald_interval
 from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR, critical, two_sided_p
 
-Values = Callable[[Sample], Array]
+CaseValues = Callable[[Sample], Array]
 _MOST_TILT = 0.05
 _MOST_CORRELATION = 0.9
 """Two quantiles never move wholly together, though the same few cases may lie above both in a sample."""
 
 
-def known_values(sample: Sample, of_cases: Values, rows: Array | None = None) -> tuple[Array, Design]:
+def known_values(sample: Sample, of_cases: CaseValues, rows: Array | None = None) -> tuple[Array, Design]:
     """The values that exist, or those of these rows, and their design."""
     values = np.asarray(of_cases(sample), float)
     rows = ~np.isnan(values) if rows is None else rows
     return (values, sample.design) if rows.all() else (values[rows], sample.design.take(np.flatnonzero(rows)))
 
 
-def _shared_rows(pair: Pair, of_cases: Values) -> Array | None:
+def _shared_rows(pair: Pair, of_cases: CaseValues) -> Array | None:
     """Paired models are compared on the cases that have a value in both."""
     return ~np.isnan(of_cases(pair.baseline) + of_cases(pair.model)) if pair.paired else None
 
@@ -84,7 +84,7 @@ def is_too_skewed(sample: Sample, column: str) -> bool:
 
 @dataclass(frozen=True)
 class Mean(Estimator):
-    of_cases: Values
+    of_cases: CaseValues
 
     def estimate(self, sample: Sample, table: int = 0) -> Estimate:
         values, design = known_values(sample, self.of_cases)
@@ -133,7 +133,7 @@ class Mean(Estimator):
 class Quantile(Estimator):
     """As NumPy's default gives it, with an interval from the order statistics."""
 
-    of_cases: Values
+    of_cases: CaseValues
     share: float
 
     def _of(self, values: Array, design: Design, level: float) -> Estimate:

@@ -17,14 +17,14 @@ import numpy as np
 from cmreport.errors import quoted
 from cmreport.stats.base import N_, Array, Counts, Estimate, ratio
 from cmreport.stats.estimators.of_tables import Drawn
-from cmreport.stats.estimators.of_values import Mean, Quantile, Values
+from cmreport.stats.estimators.of_values import CaseValues, Mean, Quantile
 from cmreport.stats.estimators.protocol import Estimator, Formula
 from cmreport.stats.metrics.declaration import HIGHER, LOWER, Metric
 from cmreport.stats.sample import Block, Sample
 
 LONGEST_FORMULA, LARGEST_EXPONENT = 300, 100
 OF_A_MEASURE = r"^(mean|median|p95)\((.+)\)$"
-_STATISTICS: dict[str, tuple[str, str, Callable[[Values], Estimator]]] = {
+_STATISTICS: dict[str, tuple[str, str, Callable[[CaseValues], Estimator]]] = {
     "mean": (N_("mean {text}"), N_("The mean of {text} over the cases that have one."), Mean),
     "median": (
         N_("median {text}"),
