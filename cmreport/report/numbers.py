@@ -45,7 +45,7 @@ def count(value: float) -> str:
     return _local(
         f"{int(value):,}"
         if float(value).is_integer()
-        else f"{_rounded(value, 1 if abs(value) >= 1 else 3):,f}"
+        else f"{_rounded(value, 0 if abs(value) >= 100 else 1 if abs(value) >= 1 else 3):,f}"
     )
 
 

@@ -100,6 +100,8 @@ class Conclusion(TypedDict):
     open_gaps: list[OpenGap]
     guessing: Guessing | None
     trade_off: TradeOff | None
+    mostly_missed: str | None
+    """The class, of two, that the only model clearly gets wrong more often than right."""
     only_class: str | None
     """The class of every case, if the test set has no other."""
     calibration: dict[str, list[CalibrationFault]]

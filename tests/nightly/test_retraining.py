@@ -59,7 +59,7 @@ def test_too_few_nights_are_judged_on_the_cases_and_say_so(nights):
     results = nights.run(night(85), gates=NOISY)
     (gate,) = results.gates
     assert (gate["status"], gate["noise"]) == ("failed", {"nights": 4, "deviation": None, "freedom": None})
-    assert "takes 5 stored nights, and 4 can" in wording.remark(View(results), gate)
+    assert "takes 5 stored nights, and there are 4" in wording.remark(View(results), gate)
 
 
 def test_pruned_nights_count_only_on_the_same_test_set(nights, monkeypatch):

@@ -106,7 +106,7 @@ def test_a_gate_that_passes_only_among_many_says_so(tmp_path):
     text = text_of({"models": models, "baseline": "old", "gates": gates}, tmp_path)
     assert (
         "new is 4.0 points lower than that of old" in text
-        and "−4.0 points; significant alone, but not among this many gates" in text
+        and "−4.0 points. Alone that would count as worse, but among this many gates" in text
     )
 
 

@@ -189,7 +189,10 @@ THREE = rows(
 def test_two_leaders_beat_the_baseline_and_cannot_be_told_apart():
     headline, details = verdict_of(answers_of(THREE, "weak", "one", "two"))
     assert headline == "“one” and “two” are better than “weak” on accuracy"
-    assert "Neither is shown to beat the other." in details and "worse than 99.0% in use" in details
+    assert (
+        "Neither is shown to beat the other." in details
+        and "here 99.0%, is usually a little lucky" in details
+    )
 
 
 @pytest.mark.parametrize(

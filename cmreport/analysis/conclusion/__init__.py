@@ -43,6 +43,7 @@ def with_conclusion(results: ResultsRecord) -> ResultsRecord:
         "open_gaps": doubts.open_gaps(index),
         "guessing": doubts.guessing(index, answer),
         "trade_off": doubts.trade_off(index, answer),
+        "mostly_missed": doubts.mostly_missed(index),
         "only_class": doubts.only_class(index),
         "calibration": advice.calibration_faults(index),
         "suited": advice.suited_models(index),
@@ -80,7 +81,11 @@ def _without_gates(index: ResultsIndex, answer: Answer) -> _Headline:
         asks_about_groups = (
             len(index.models) == 1 and index.groupings and index.results.lacks in (None, "truth")
         )
-        return _Headline("no_group_differs" if asks_about_groups else "answer", "neutral")
+        if asks_about_groups:
+            return _Headline("no_group_differs", "neutral")
+        if (found := _first(index, ["weak_class"])) and found["values"]["value"] < 0.5:
+            return _Headline("answer_but_finding", "caution", found)
+        return _Headline("answer", "caution" if doubts.mostly_missed(index) else "neutral")
     winners, is_worse = winners_of(index, answer), answer["code"] == "worse"
     subjects = winners or [index.focus]
     if found := _new_class_missed(index, subjects):

@@ -51,6 +51,16 @@ def unsettled(index: ResultsIndex, model: str) -> Unsettled | None:
     return {"metric": key, "drop": -change} if change < -_WORTH_A_WARNING else None
 
 
+def mostly_missed(index: ResultsIndex) -> str | None:
+    if len(index.models) > 1 or not index.task.has_positive or index.primary.uses_scores:
+        return None
+    for label, (key, _) in index.recalls.items():
+        row = index.metric(index.focus, key)
+        if row and key != index.primary.key and row["high"] is not None and row["high"] < 0.5:
+            return label
+    return None
+
+
 def only_class(index: ResultsIndex) -> str | None:
     present = [label for label, size in index.class_sizes(index.focus).items() if size]
     return present[0] if len(present) == 1 and not index.task.has_labels else None

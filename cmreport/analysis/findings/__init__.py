@@ -92,7 +92,8 @@ def _subject(found: Finding) -> Hashable:
         "disparity",
         "selection_rate",
     ):
-        return values["model"], "selection", tuple(values["group"])
+        # A rare group's ratio says little, so the gap between the large ones is then worth its own finding.
+        return values["model"], "selection", tuple(values["group"]), values.get("is_reference_rare", False)
     if "class" in values:
         return values["model"], values["class"]
     if found["code"] == "disparity":

@@ -29,6 +29,8 @@ def cost_of(index: ResultsIndex, found: Finding) -> float:
             lost = abs(values["value"] - values["reference_value"]) * min(sizes_of_both)
         case "changed_over_time":
             lost = abs(values["after"] - values["before"]) * values["counts"][1][1]
+        case "adverse_impact" if values["is_reference_rare"]:
+            lost = 0  # The gaps between large groups say more.
         case "probability_too_low":
             lost = values["positives"] - values["expected"] * values["cases"]
         case "weak_slice" | "slice_worse":

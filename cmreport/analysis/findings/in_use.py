@@ -13,6 +13,8 @@ from cmreport.stats.base import TOLERANCE
 from cmreport.stats.uncertainty.fisher import fisher_p
 from cmreport.stats.uncertainty.intervals import critical
 
+_RARE = 0.02
+"""Audits may leave out a category with a smaller share of the cases."""
 _LEAST_SKEW_OF_LABELS = 1.05
 """Among millions of cases a trifling difference is more than chance, and biases nothing."""
 
@@ -27,7 +29,13 @@ def adverse_impact(index: ResultsIndex) -> Search:
         ranked = sorted((row for row in rows if row["ratio"] is not None), key=lambda row: row["rate"])
         if below := [row for row in ranked if (row["ratio"] or 0) < FOUR_FIFTHS - TOLERANCE]:
             lowest, highest = below[0], ranked[-1]
-            values = {"reference": highest["group"], "reference_rate": highest["rate"], "count": len(below)}
+            values = {
+                "reference": highest["group"],
+                "reference_rate": highest["rate"],
+                "reference_cases": highest["cases"],
+                "is_reference_rare": highest["cases"] < _RARE * sum(row["cases"] for row in rows),
+                "others": [row["group"] for row in below[1:]],
+            }
             is_significant = lowest["high"] is not None and lowest["high"] < 1
             found.append(
                 Candidate(finding("adverse_impact", **lowest, **values, is_significant=is_significant))

@@ -32,7 +32,7 @@ def impact_table(view: View, most: int) -> tuple[Table, int] | None:
     table.notes = [
         _(
             "An impact ratio is a group’s selection rate divided by the highest one. Bold red is below "
-            "0.8. This table is no legal finding."
+            "0.8, which harms a group if being selected is good for it. This is not a legal finding."
         )
     ]
     return table, left_out
@@ -60,14 +60,15 @@ def _impact_row(row: ImpactRatio) -> list[Cell]:
 
 
 def answer_mix(view: View, most: int) -> Table:
-    """Without a truth: how often each class is answered, commonest first."""
+    """Without a truth: how often each of the commonest classes is answered."""
     models = view.leading(4)
     header = [words(_("Answer")), *(view.model_cell(name, kind="", limit=45) for name in models)]
     labels = sorted(
         view.results.classes, key=lambda label: -(view.value(view.focus, "selection_rate", label) or 0)
     )
     table = Table(header, [28, *[24] * len(models)], notes=more_rows_note(len(labels) - most))
-    for label in labels[:most]:
+    shown = set(labels[:most])
+    for label in (each for each in view.results.classes if each in shown):
         shares = (
             cells.value_cell(view, view.metric(name, "selection_rate", label), one_line=True)
             for name in models
@@ -96,9 +97,8 @@ def calibration_table(view: View, most: int) -> Table | None:
         )
     table.notes = [
         _(
-            "The expected rate is the mean probability that {model} gives. A small p-value means that it "
-            "is too low "
-            "(Jeffreys’s test, of each group by itself).",
+            "The expected rate is the mean probability that {model} gives. The p-value tests only whether "
+            "that is too low (Jeffreys’s test).",
             model=view.called(view.focus),
         ),
         *more_rows_note(len(rows) - most),

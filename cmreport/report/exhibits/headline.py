@@ -56,7 +56,8 @@ def _folds_note(view: View) -> Iterator[str]:
 def _margin_note(view: View) -> Iterator[str]:
     if any(gate["rule"] == "non_inferior" for gate in view.results.gates):
         yield _(
-            "A verdict here says only whether a model is better or worse at all. The gates judge the margin."
+            "“Inconclusive” here means that we cannot tell which is better. A model can still be within "
+            "its allowed margin."
         )
 
 
@@ -143,7 +144,7 @@ def _most_beside(view: View) -> int:
 
 
 def _tables(view: View, most_rows: int, with_hints: bool) -> list[Table]:
-    if len(view.models) <= 2:
+    if len(view.models) <= 2 and (len(view.models) == 1 or view.task.has_truth or view.task.has_positive):
         return [_by_metric(view, most_rows, with_hints)]
     if not view.task.has_truth:  # No model is then better than another, so none is ranked.
         return [_by_model(view, view.headline, with_hints, view.leading(_MOST_COLUMNS + 1))]

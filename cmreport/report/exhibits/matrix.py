@@ -78,7 +78,7 @@ def axes(view: View) -> tuple[str, str]:
 def shading_note(view: View) -> str:
     if is_ordered(view):
         return _("Blue cells are right answers. Orange cells are errors, darker the further off they are.")
-    return _("Blue is right and orange is wrong. A darker cell holds more of its actual class.")
+    return _("Blue is right and orange is wrong. Percentages and shades are shares of the actual class.")
 
 
 @lru_cache(maxsize=1)
@@ -143,7 +143,7 @@ def _of_counts(
     is_compact: bool = False,
     of_parents: bool = False,
 ) -> Matrix:
-    actual, predicted = _margins(counts)
+    (actual, predicted), no_class = _margins(counts), view.task.no_class
 
     def share(count: float, total: float) -> str:
         return numbers.percent(count / total) if total else NOTHING
@@ -159,13 +159,15 @@ def _of_counts(
 
     def cell(truth: str, answer: str | None) -> MatrixCell:
         count = counts.get((truth, answer), 0)
-        if not count and len(side.labels) > _MOST_CLASSES_WITH_SHARES:
+        if not count and (len(side.labels) > _MOST_CLASSES_WITH_SHARES or truth == answer == no_class):
             return MatrixCell("", shade(truth, answer, 0, 0))
+        # Invented entities are no share of an actual class, so they count against their answer.
+        whole = predicted[answer] if truth == no_class else actual[truth]
         return MatrixCell(
             numbers.count(count),
-            shade(truth, answer, count, actual[truth]),
+            shade(truth, answer, count, whole),
             _role(view, truth, answer, is_compact) if side.is_binary else "",
-            share(count, actual[truth]),
+            "" if truth == no_class else share(count, whole),
             share(count, predicted[answer]),
             shade(truth, answer, count, predicted[answer]),
             case_lists.of_cell(view, model, truth, answer) if count and not of_parents else "",
@@ -252,13 +254,18 @@ def _laid_out(
     total = max(5, _longest([*row_totals, *column_totals[-1:]])) * _DIGIT if column_totals else 0
     needed = len(columns) * cell + total + min(max(longest, axis), 10) * _DIGIT
     choices = (3, 2, 1) if side.is_binary and is_compact else (2, 1)
+    with_names = (len(columns) + 1) * (longest + 1) * _DIGIT + total
+    if len(view.models) == 1 and not side.is_binary and with_names <= _WIDTHS[1]:
+        needed = max(needed, with_names)  # Nothing stands beside it, so its columns can have names.
     across = next((each for each in choices if needed <= _WIDTHS[each]), 0)
     room = _WIDTHS[across or 1]
     label = min(max(longest + 1, axis) * _DIGIT + 2, max(room - len(columns) * cell - total, 10), room / 3)
 
     row_labels = [side.name(each, round((1.6 if is_compact else 2.6) * label / _DIGIT)) for each in rows]
     column_labels = [side.name(each, 24 if is_compact else 60) for each in columns]
-    if not side.is_binary and longest * _DIGIT > (room - label - total) / len(columns):
+    longest_word = _longest(word for each in column_labels for word in plain(each).split())
+    heading = max(longest_word, longest / 2) if is_roomy else longest
+    if not side.is_binary and heading * _DIGIT > (room - label - total) / len(columns):
         # Names would not fit above the columns, so each class gets a number.
         places = {each: numbers.count(place) for place, each in enumerate(side.labels, 1)}
         row_labels = [

@@ -46,4 +46,4 @@ def after_the_metrics(view: View, has_room: bool) -> Iterator[Panel]:
     if has_room and is_graded and (table := trade_offs.passes_and_failures(view)):
         yield Panel(_("Where the cases went"), table)
     if has_room and (plots := trade_offs.against_measures(view)):
-        yield Panel(_("What the quality costs"), figures=plots)
+        yield Panel(_("The trade-off"), figures=plots)

@@ -1,5 +1,6 @@
 """The plain answer, before gates and findings: how the models compare, or how the one model does."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from cmreport.report import numbers
@@ -7,6 +8,7 @@ from cmreport.report.language import _, as_typed, joined, ngettext, some_of
 from cmreport.report.names import metric_name
 from cmreport.report.view import View
 from cmreport.report.wording import codes, measures, study, without_truth
+from cmreport.report.wording.findings.phrases import cases_of
 from cmreport.report.wording.statement import Statement
 from cmreport.report.wording.values import (
     decimals_for_difference,
@@ -19,8 +21,9 @@ from cmreport.results.conclusion import Answer
 from cmreport.results.rows import Comparison, PairRow
 from cmreport.stats.base import N_
 
-_CLOSE_TO_TRIVIAL = 1 / 3
+_CLOSE_TO_TRIVIAL = 1 / 2
 """A model that removes less than this share of the commonest answer's errors is close to it."""
+_MAIN_SHARE_OF_ERRORS = 0.2
 _OF_A_PAIR = {
     "better": N_("{model} is better than {baseline} on {metric}"),
     "worse": N_("{model} is worse than {baseline} on {metric}"),
@@ -55,7 +58,9 @@ def answer(view: View) -> Statement:
         *_other_verdicts(view, pair),
     ]
     row = view.comparison(pair, view.primary.key)
-    if row and found["code"] == "inconclusive" and (advice := study.to_settle(view, row)):
+    if view.conclusion["trade_off"]:  # The price then decides, and the rest would bury it.
+        details = [*_only_class(view), *evidence(view, pair)]
+    elif row and found["code"] == "inconclusive" and (advice := study.to_settle(view, row)):
         details.append(advice)
     details += measures.sentences(view, pair)
     return Statement(measures.weighed(view, _(_OF_A_PAIR[found["code"]], **slots)), details)
@@ -64,11 +69,44 @@ def answer(view: View) -> Statement:
 def _of_one_model(view: View) -> Statement:
     model, row = view.focus, view.metric(view.focus, view.primary.key)
     slots = {"model": view.called(model), "metric": metric_name(view.primary)}
-    details = [*_only_class(view), *_where_it_errs(view, model)]
+    details = [*_only_class(view), *_where_it_errs(view, model), *_main_errors(view, model)]
     if row is None or row["value"] is None:
         reason = codes.reason(row and row["undefined"])
         return Statement(_("{metric} is undefined for {model}: {reason}", reason=reason, **slots), details)
-    return Statement(_("{model} scores {value} on {metric}", value=value_text(view, row), **slots), details)
+    claim = _("{model} scores {value} on {metric}", value=value_text(view, row), **slots)
+    if (label := view.conclusion["mostly_missed"]) is not None:
+        found = view.value(model, *view.recalls[label]) or 0
+        missed = _(
+            "it gets {share} of the {cases} wrong",
+            share=numbers.percent(1 - found),
+            cases=cases_of(view, label),
+        )
+        claim = _("{claim}, but {finding}", claim=claim, finding=missed)
+    return Statement(claim, details)
+
+
+def _main_errors(view: View, model: str) -> Iterator[str]:
+    """Missing answers and the commonest confusion, if they make up a good part of the errors."""
+    if not (view.task.has_matrix and view.counts_cases(model)) or view.task.has_labels or view.task.no_class:
+        return
+    errors = Counter[frozenset[str | None]]()
+    for (truth, answer), count in view.cells(model).items():
+        if truth != answer:
+            errors[frozenset([None] if answer is None else [truth, answer])] += round(count)
+    for kind, count in errors.most_common(2):
+        if count < max(_MAIN_SHARE_OF_ERRORS * errors.total(), 4):
+            continue
+        slots = {"count": numbers.count(count), "errors": numbers.count(errors.total())}
+        if None in kind:
+            yield _("Missing answers make up {count} of its {errors} errors.", **slots)
+        elif view.task.has_confusions and kind == errors.most_common(1)[0][0]:
+            first, second = (view.class_name(label, 45) for label in view.results.classes if label in kind)
+            yield _(
+                "Mixing up “{first}” and “{second}” makes up {count} of its {errors} errors.",
+                first=first,
+                second=second,
+                **slots,
+            )
 
 
 def _only_class(view: View) -> Iterator[str]:
@@ -101,8 +139,8 @@ def _where_it_errs(view: View, model: str) -> Iterator[str]:
     ):
         counts = view.counts(model)
         yield _(
-            "It finds {tp} of the {positives} positive cases, and flags {fp} of the {negatives} negative "
-            "ones.",
+            "It finds {tp} of the {positives} positive cases, and wrongly flags {fp} of the {negatives} "
+            "negative ones.",
             **{name: numbers.count(getattr(counts, name)) for name in ("tp", "positives", "fp", "negatives")},
         )
 
@@ -143,7 +181,7 @@ def without_a_finding(view: View) -> Iterator[Statement]:
         metric = view.catalogue[each["metric"]]
         slots = {"gap": numbers.size(metric, each["gap"]), "metric": metric_name(metric)}
         yield Statement(
-            _("no difference by {columns} is shown", columns=columns),
+            _("there is no clear difference by {columns}", columns=columns),
             [_("The groups could still differ by up to {gap} in {metric}.", **slots)],
         )
 
@@ -211,8 +249,8 @@ def _winners_curse(view: View) -> Iterator[str]:
     value = view.value(view.ranked[0], view.primary.key)
     if value is not None:
         yield _(
-            "The best of {count} results is usually a little lucky, so expect somewhat worse than {value} "
-            "in use.",
+            "The best of {count} results, here {value}, is usually a little lucky, so expect it to do "
+            "somewhat worse in use.",
             value=numbers.value(view.primary, value, decimals_for_values(view, view.primary)),
             count=numbers.count(len(view.models)),
         )
@@ -239,7 +277,7 @@ def evidence(view: View, pair: PairRow) -> Iterator[str]:
         "size": numbers.size(metric, row["difference"], decimals_for_difference(view, row)),
         "level": numbers.exact_percent(level),
         "interval": difference_range(view, row),
-        "p": p if len(view.results.pairs) == 1 else _("{p}, adjusted", p=p),
+        "p": p if len(view.results.pairs) == 1 else _("{p}, allowing for the number of models", p=p),
         **names,
     }
     if abs(row["difference"]) < 1e-12:
@@ -338,12 +376,11 @@ def commonest_answer(view: View) -> Iterator[str]:
         return
     sizes, accuracy = view.class_sizes(view.focus), view.value(view.focus, "accuracy")
     is_said = bool(view.findings_of("no_better_than_trivial", "constant_prediction"))
-    if (
-        view.task.has_labels
-        or view.primary.key not in ("accuracy", "error_rate")
-        or is_said
-        or view.conclusion["only_class"]
-    ):
+    if view.task.has_labels or is_said or view.conclusion["only_class"]:
+        return
+    if view.primary.key not in ("accuracy", "error_rate"):
+        if len(view.models) == 1 and view.task.has_confusions and accuracy is not None:
+            yield _("Overall, it is right in {share} of the cases.", share=numbers.percent(accuracy))
         return
     ((label, size),) = sizes.most_common(1)
     share = size / sizes.total()

@@ -24,7 +24,7 @@ def caveats(view: View) -> list[str]:
         *notices.sentences(view, [each for each in kept if each["code"] not in MINOR_NOTICES]),
         *([weights_note()] if view.is_weighted and not view.is_estimated else []),
         *filter(None, [study.uncovered(view)]),
-        *_unsettled(view),
+        *(() if view.conclusion["lead"] == "non_inferior" else unsettled(view)),
         *([prose(limitations, 400)] if limitations else []),
         *notices.sentences(view, [each for each in kept if each["code"] in MINOR_NOTICES]),
     ]
@@ -37,7 +37,7 @@ def _bears_on_page_one(view: View, notice: Notice) -> bool:
             *(each.key for each in view.headline),
             *(gate["metric"] for gate in view.results.gates),
         }
-    if notice["code"] == "unpaired" and not view.task.has_truth:
+    if notice["code"] in ("unpaired", "labels_merged") and not view.task.has_truth:
         return False
     return not any(
         each["code"] in _SAID_BY_A_FINDING.get(notice["code"], ())
@@ -56,7 +56,7 @@ def _skipped_groups(view: View) -> Iterator[str]:
         yield _("Too small for a gate to judge: {groups}.", groups=some_of(names))
 
 
-def _unsettled(view: View) -> Iterator[str]:
+def unsettled(view: View) -> Iterator[str]:
     if found := view.conclusion["unsettled"]:
         metric = view.catalogue[found["metric"]]
         yield _(

@@ -38,7 +38,7 @@ def facts(view: View) -> list[str]:
         second += [] if view.is_weighted else [ngettext("{count} entity", "{count} entities", entities)]
     second += [_excluded(view)]
     if not view.task.has_truth:
-        second += [_("no labels")]
+        second += [_("true outcomes unknown")]
     elif view.task.has_positive and (prevalence := view.value(focus["name"], "prevalence")) is not None:
         share = numbers.percent(prevalence)
         second += [

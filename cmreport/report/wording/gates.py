@@ -210,8 +210,8 @@ def non_inferiority(view: View, passed: list[GateRow]) -> str:
     gate = passed[0]
     slots = _slots(view, gate, gate["limit"] or 0) | view.slots(gate)
     if len(passed) == 1:
-        return _("{model} is not worse than {baseline} on {metric} by more than {margin}", **slots)
-    return _("{model} is not worse than {baseline} by more than the margins", **slots)
+        return _("{model} is at most {margin} worse than {baseline} on {metric}", **slots)
+    return _("any loss of {model} against {baseline} is within the allowed margins", **slots)
 
 
 def table(view: View, gates: list[GateRow]) -> Table:

@@ -88,9 +88,8 @@ def _sentence(view: View, notice: Notice) -> str:
         case "estimated_from_labels":
             return _(
                 "Only {count} of the {size} cases of {model} have a label. The results are estimates for "
-                "all of them. "
-                "They assume that, among cases with the same answers, the labelled ones were picked at "
-                "random.",
+                "all of them. They assume that the labelled cases are typical of those that got the same "
+                "answers.",
                 count=numbers.count(count),
                 **slots,
             )
@@ -137,8 +136,7 @@ def _sentence(view: View, notice: Notice) -> str:
             )
         case "few_errors":
             return _(
-                "With fewer than ten errors by {models}, intervals may be too narrow, and only large "
-                "differences can be shown.",
+                "With fewer than ten errors by {models}, the intervals are rough, and may be too narrow.",
                 **slots,
             )
         case "first_run":
@@ -153,8 +151,8 @@ def _sentence(view: View, notice: Notice) -> str:
             )
         case "joined_by_position":
             return _(
-                "{files} and {other} have no ids in common, so their rows are matched by position. Check "
-                "that they are in the same order.",
+                "The rows of {files} and {other} are matched by their order, for lack of ids. Check that "
+                "it is the same.",
                 **slots,
             )
         case "labels_merged":
@@ -214,7 +212,7 @@ def _sentence(view: View, notice: Notice) -> str:
             )
         case "small_classes":
             return _(
-                "There are only {size} cases or fewer of {classes}. Averages over the classes are "
+                "Some classes have {size} cases or fewer: {classes}. Averages over the classes are "
                 "therefore less certain than their intervals say.",
                 **slots,
             )
@@ -226,8 +224,8 @@ def _sentence(view: View, notice: Notice) -> str:
             )
         case "small_group":
             return _(
-                "Fewer than {size} cases are behind the {metrics} of {groups}, so there it is left out of "
-                "the gaps between groups.",
+                "For {groups}, some values rest on fewer than {size} cases ({metrics}). Those are marked ‡ "
+                "and not compared.",
                 metrics=_too_small_for(view),
                 **slots,
             )

@@ -6,7 +6,7 @@ from math import ceil, log10
 from typing import Any
 
 from cmreport.report import numbers
-from cmreport.report.language import _, ngettext, some_of
+from cmreport.report.language import _, some_of
 from cmreport.report.view import View
 from cmreport.results.conclusion import STRICT_TARGET, Suited
 
@@ -51,17 +51,15 @@ def _kinds_of_error(view: View) -> Iterator[str]:
             wrong["missed" if answer == none else "invented" if truth == none else "mistyped"] += count  # type: ignore[assignment]
     counts = {kind: numbers.count(wrong[kind]) for kind in ("missed", "invented", "mistyped")}
     yield _(
-        "An entity is right if its type and both ends are. Missed by {model}: {missed}. Invented: "
-        "{invented}. "
-        "Given the wrong type: {mistyped}.",
+        "An entity is right only if its type and its exact words match. {model} misses {missed}, invents "
+        "{invented} and gives {mistyped} the wrong type.",
         model=view.called(view.focus),
         **counts,
     )
     if boundaries := view.models[view.focus]["boundary_errors"]:
-        yield ngettext(
-            "{count} error is only a wrong boundary, which counts as both missed and invented.",
-            "{count} errors are only a wrong boundary, which counts as both missed and invented.",
-            boundaries,
+        yield _(
+            "Of those missed, it finds {count} with a wrong boundary, which also counts as inventing one.",
+            count=numbers.count(boundaries),
         )
 
 

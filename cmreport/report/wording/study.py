@@ -76,4 +76,4 @@ def to_settle(view: View, row: Comparison) -> str:
         return ""
     if are_readers(view, row["model"], row["baseline"]):
         return _("More test cases will not help, since the readers differ so much. Add readers.")
-    return _("More test cases will not help. Train each model more times.")
+    return _("Results vary between trainings, so more test cases will not help. Train each model more times.")

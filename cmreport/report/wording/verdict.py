@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cmreport.report import numbers
 from cmreport.report.language import _, as_sentence, capitalised, ngettext, some_of
 from cmreport.report.view import View
-from cmreport.report.wording import answers, gates, notices
+from cmreport.report.wording import answers, caveats, gates, notices
 from cmreport.report.wording.findings import statement
 from cmreport.report.wording.statement import Statement
 from cmreport.results.conclusion import Tone
@@ -63,7 +63,7 @@ def _after(view: View, found: Finding, plain: Statement, support: list[str]) -> 
     if found["code"] == "no_better_than_trivial" or (found["code"] == "class_missed" and models > 1):
         return plain.details
     if found["code"] == "changed_over_time":
-        return [_("Over the whole time, {claim}.", claim=plain.claim)]
+        return [_("Over the whole time, before and after together, {claim}.", claim=plain.claim)]
     if models == 1 or (found["code"] in VOIDING and view.primary.uses_scores):
         return [plain.opening, *support]
     return [plain.opening] if models > 2 or not view.task.has_truth else []
@@ -85,7 +85,10 @@ def _of_gates(view: View, found: Finding | None) -> Statement:
     if view.conclusion["lead"] == "unjudged":
         return Statement(_("Passed, but no gate could be judged"), details)
     if view.conclusion["lead"] == "non_inferior":
-        return Statement(_("Passed: {gates}", gates=gates.non_inferiority(view, judged)), details)
+        return Statement(
+            _("Passed: {gates}", gates=gates.non_inferiority(view, judged)),
+            [*details, *caveats.unsettled(view)],
+        )
     if view.conclusion["lead"] == "passed":
         return Statement(_("Passed: {gates}", gates=holds), details)
     said = statement(view, found) if found else Statement(answers.answer(view).claim, [])
@@ -137,7 +140,7 @@ def _blocked(view: View, judged: list[GateRow], found: Finding | None) -> Statem
     claim = (
         _("Blocked: for {model}, {finding}", **slots) if is_one_of_many else _("Blocked: {finding}", **slots)
     )
-    return Statement(claim, [*causes, count, *others])
+    return Statement(claim, [*causes, *([count] if len(view.results.gates) > 1 else []), *others])
 
 
 def _other_models(view: View, judged: list[GateRow]) -> Iterator[str]:

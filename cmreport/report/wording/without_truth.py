@@ -23,11 +23,10 @@ def answer(view: View) -> Statement:
     metric = view.catalogue["disagreement"]
     share = with_counts(view, numbers.value(metric, apart["value"]), apart)
     bound = _(
-        "Without labels, it is not known which is right. On these cases their accuracies differ by at most "
-        "{size}.",
+        "Without labels, it is not known which is right. Their accuracies can differ by at most {size}.",
         size=numbers.size(metric, apart["value"]),
     )
-    advice = _("To find out, label a few: “cmreport sample” picks them.")
+    advice = _("To find out, label a sample. The command “cmreport sample” picks the cases.")
     claim = _("{model} and {baseline} disagree on {share} of the cases", share=share, **slots)
     return Statement(claim, [*_selection_change(view, pair), bound, advice])
 
@@ -67,7 +66,9 @@ def _selection_change(view: View, pair: PairRow) -> Iterator[str]:
     labels: Sequence[str | None] = [None] if view.task.has_positive else view.results.classes
     rows = [row for label in labels if (row := view.comparison(pair, "selection_rate", label))]
     row = max(rows, key=lambda each: abs(each["difference"]), default=None)
-    if row and (values := view.compared_values(row)):
+    if row and view.task.has_classes and (row["p_adjusted"] or 0) * len(rows) >= 1 - view.results.level:
+        yield _("No class is answered clearly more or less often than before.")
+    elif row and (values := view.compared_values(row)):
         before, after = two_values(view, "selection_rate", *values)
         yield _(
             "{model} answers “{label}” for {after} of the cases, and {baseline} for {before}.",

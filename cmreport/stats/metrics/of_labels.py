@@ -245,7 +245,7 @@ OF_LABELS = [
     Metric(
         key="mean_error",
         name=N_("mean error"),
-        hint=N_("above 0, answers are too high"),
+        hint=N_("negative if it answers too low"),
         meaning=N_(
             "The answer minus the actual class, in steps, on average. Below 0 the model grades too low."
         ),

@@ -87,7 +87,7 @@ def disparity(view: View, values: FindingValues) -> Statement:
         gap = bracketed(gap, numbers.interval(metric, ends[0], ends[1]))
     if values["protected"] and metric.fairness:
         detail = _(
-            "The gap, {gap}, is too large to be chance, so the model lacks “{measure}”.",
+            "The gap, {gap}, is too large to be chance. In the words of fairness, {measure} does not hold.",
             gap=gap,
             measure=_(metric.fairness),
         )

@@ -1,12 +1,16 @@
 """Findings about a model in use: whom it selects, which cases got a label, and when it changed."""
 
+from datetime import date
+
 from cmreport.report import numbers
-from cmreport.report.language import _, as_typed, in_quotes, ngettext
+from cmreport.report.language import _, as_typed, current, in_quotes, some_of
+from cmreport.report.names import group_name
 from cmreport.report.view import View
 from cmreport.report.wording.findings.groups import where
 from cmreport.report.wording.findings.phrases import FindingValues, quoted_class, two_values
 from cmreport.report.wording.statement import Statement
 from cmreport.report.wording.values import impact_ratio, rate_name
+from cmreport.results.audit_rows import FOUR_FIFTHS
 
 
 def adverse_impact(view: View, values: FindingValues) -> Statement:
@@ -20,21 +24,30 @@ def adverse_impact(view: View, values: FindingValues) -> Statement:
         **view.slots(values),
     )
     ratio = _(
-        "That is an impact ratio of {ratio}, below the usual benchmark of 0.8.",
+        "If “{label}” is the favourable answer, that is an impact ratio of {ratio}, below the usual "
+        "benchmark "
+        "of 0.8.",
+        label=view.class_name(view.results.positive, 45),
         ratio=impact_ratio(values["ratio"]),
     )
-    chance = (
-        _("The gap is too large to be chance.")
-        if values["is_significant"]
-        else _("With this few cases, the gap may be chance.")
-    )
-    others = values["count"] - 1
-    more = (
-        [ngettext("{count} more group is below 0.8.", "{count} more groups are below 0.8.", others)]
-        if others
-        else []
-    )
-    return Statement(claim, [ratio, chance, *more])
+    details = [ratio]
+    if values["is_reference_rare"]:
+        details.append(
+            _(
+                "The highest rate rests on only {count} cases. To compare larger groups alone, set {key}.",
+                count=numbers.count(values["reference_cases"]),
+                key=in_quotes(as_typed("min_group_share: 0.02")),
+            )
+        )
+    if not values["is_significant"]:
+        details.append(_("With this few cases, the gap may be chance."))
+    elif values["high"] < FOUR_FIFTHS:
+        details.append(_("The gap is too large to be chance."))
+    else:
+        details.append(_("The gap is too large to be chance, though the true ratio could be above 0.8."))
+    if values["others"]:
+        details.append(_("Also below 0.8: {groups}.", groups=some_of(map(group_name, values["others"]))))
+    return Statement(claim, details)
 
 
 def labels_not_representative(view: View, values: FindingValues) -> Statement:
@@ -81,9 +94,16 @@ def changed_over_time(view: View, values: FindingValues) -> Statement:
         "metric": metric,
         "before": before,
         "after": after,
-        "period": as_typed(values["period"]),
+        "period": _period_name(values["period"]),
     }
-    if values["after"] > values["before"]:
+    has_risen = values["after"] > values["before"]
+    if has_risen and values["metric"] == "fnr":
+        claim = _("from {period} on, {model} misses {after} of the positive cases, up from {before}", **slots)
+    elif has_risen and values["metric"] == "fpr":
+        claim = _(
+            "from {period} on, {model} wrongly flags {after} of the negative cases, up from {before}", **slots
+        )
+    elif has_risen:
         claim = _("from {period} on, the {metric} of {model} rose from {before} to {after}", **slots)
     else:
         claim = _("from {period} on, the {metric} of {model} fell from {before} to {after}", **slots)
@@ -95,3 +115,12 @@ def changed_over_time(view: View, values: FindingValues) -> Statement:
         )
         details.insert(0, _("That is {before} until then, and {after} since.", before=earlier, after=later))
     return Statement(claim, details)
+
+
+def _period_name(period: str) -> str:
+    """Few readers know a week by its number."""
+    year, is_week, week = period.partition("-W")
+    if not is_week:
+        return as_typed(period)
+    monday = date.fromisocalendar(int(year), int(week), 1).isoformat()
+    return _("the week of {date} ({week})", date=current().date(monday), week=as_typed(period))

@@ -13,7 +13,7 @@ from cmreport.report.wording.values import bracketed
 def weak_slice(view: View, values: FindingValues) -> Statement:
     slots = view.slots(values) | {"slice": conditions(values["conditions"])}
     if "excess" in values:
-        details = [_beyond_scores(view, values), _cost(values) * view.counts_cases(values["model"])]
+        details = [_cost(values) if view.counts_cases(values["model"]) else _beyond_scores(view, values)]
         return Statement(_("{model} has a blind spot where {slice}", **slots), details)
     value, rest = two_values(view, values["metric"], values["value"], values["rest"])
     if view.counts_cases(values["model"]):
@@ -34,8 +34,11 @@ def weak_slice(view: View, values: FindingValues) -> Statement:
                 value=value,
                 rest=rest,
             ),
-            _("It makes {share} of such errors there.", share=numbers.percent(values["share_of_errors"])),
-            _("Such cases may simply be hard for any model with the same inputs."),
+            _(
+                "Those cases account for {share} of all such errors.",
+                share=numbers.percent(values["share_of_errors"]),
+            ),
+            _("This may only mirror the model’s inputs."),
         ],
     )
 
@@ -59,21 +62,23 @@ def _cost(values: FindingValues) -> str:
     count, expected = round(values["errors"]), numbers.count(round(values["errors_by_scores"]))
     if values["excess"] == "positives":
         return ngettext(
-            "It misses {count} such case there, against about {expected} expected.",
-            "It misses {count} such cases there, against about {expected} expected.",
+            "It misses {count} positive case there. Its own scores would lead one to expect about "
+            "{expected}.",
+            "It misses {count} positive cases there. Its own scores would lead one to expect about "
+            "{expected}.",
             count,
             expected=expected,
         )
     if values["excess"] == "negatives":
         return ngettext(
-            "It raises {count} false alarm there, against about {expected} expected.",
-            "It raises {count} false alarms there, against about {expected} expected.",
+            "It raises {count} false alarm there. Its own scores would lead one to expect about {expected}.",
+            "It raises {count} false alarms there. Its own scores would lead one to expect about {expected}.",
             count,
             expected=expected,
         )
     return ngettext(
-        "That is {count} error, against about {expected} expected.",
-        "That is {count} errors, against about {expected} expected.",
+        "It makes {count} error there. Its own scores would lead one to expect about {expected}.",
+        "It makes {count} errors there. Its own scores would lead one to expect about {expected}.",
         count,
         expected=expected,
     )
