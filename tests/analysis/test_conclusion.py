@@ -29,3 +29,12 @@ def test_a_metric_that_this_release_lacks_is_shown_from_its_description(tmp_path
     cmreport.Results.from_json(text).save(tmp_path / "r.html")
     assert "is better than" in (page := (tmp_path / "r.html").read_text())
     assert "on walnuts" in page
+
+
+def test_one_model_that_misses_most_positives_is_not_let_off_by_its_accuracy():
+    def conclusion(tp, fn):
+        counts = {"tp": tp, "fn": fn, "fp": 30, "tn": 970}
+        return cmreport.evaluate({"models": [{"name": "m", "counts": counts}]}).conclusion
+
+    assert [conclusion(300, 700)[key] for key in ("mostly_missed", "tone")] == ["positive", "caution"]
+    assert [conclusion(490, 510)[key] for key in ("mostly_missed", "tone")] == [None, "neutral"]

@@ -354,3 +354,12 @@ def test_a_mean_of_odds_ratios_still_covers_the_true_one():
         if not (dor := found["dor", None]).undefined:
             covered.append(dor.low <= (0.97 / 0.03) ** 2 <= dor.high)
     assert len(covered) > 30 and np.mean(covered) >= 0.93
+
+
+def test_a_model_that_answers_every_case_is_as_sure_of_its_answered_accuracy_as_of_its_accuracy():
+    model = {"name": "m", "where": {"model": "old"}, "repeats": {"column": "seed", "kind": "retrained"}}
+    frame = pd.read_csv(ORACLE / "seeds.csv")
+    frame[["y_true", "y_pred"]] %= 2
+    results = evaluate(frame, model, missing_prediction="wrong")
+    answered, plain = (row(results.metrics, metric=key) for key in ("answered_accuracy", "accuracy"))
+    assert (answered["low"], answered["high"]) == pytest.approx((plain["low"], plain["high"]))

@@ -94,6 +94,12 @@ def test_adverse_impact_says_whether_it_is_more_than_chance(scale, is_significan
     )
 
 
+def test_a_ratio_to_a_rare_group_gives_way_to_the_gap_between_large_ones():
+    results = audit(applicants(a=(1200, 2000), b=(500, 1500), c=(14, 18)))
+    assert finding_codes(results) == ["disparity", "adverse_impact"]
+    assert "only 18 cases" in results.findings[1]["message"]
+
+
 def test_a_ratio_of_exactly_four_fifths_is_no_finding():
     assert "adverse_impact" not in finding_codes(audit(applicants(f=(40, 100), m=(50, 100))))
 

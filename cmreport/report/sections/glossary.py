@@ -86,7 +86,7 @@ def _is_over_classes(view: View, metric: Metric) -> bool:
 
 def _formula(view: View, metric: Metric) -> str:
     if not _has_counts(view) and _SYMBOL.search(metric.formula):
-        return ""
+        return metric.formula if view.task.has_matrix and "TN" not in metric.formula else ""
     return _OVER_CLASSES.get(metric.key, "") if _is_over_classes(view, metric) else metric.formula
 
 

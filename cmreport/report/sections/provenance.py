@@ -61,7 +61,8 @@ def _source(model: ModelRow) -> str:
 
 
 def _models(view: View) -> Table:
-    table = Table([words(_("Model")), Cell(_("Cases")), words(_("Details"))], [30, 12, 58])
+    unit = _("Cases") if view.task.no_class is None else _("Spans judged")
+    table = Table([words(_("Model")), Cell(unit), words(_("Details"))], [30, 12, 58])
     for name, model in view.models.items():
         details = [
             prose(model["description"]) if model["description"] else "",
