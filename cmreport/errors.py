@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 LONGEST_PATH = 4096
 """A path is never cut short in a message, since its end is what tells it from others."""
+MOST_LISTED = 40
 
 _CONFIG_KEY = re.compile(r"`(\w+)(?:: (\w+))?`")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -47,6 +48,7 @@ class FaultCode(StrEnum):
     NO_SUCH_RUN = auto()
     NO_THRESHOLD = auto()
     NOT_ON_DASK = auto()
+    OPEN_CHOICE = auto()
     OTHER = auto()
     OVER_LIMIT = auto()
     REFUSED_SOURCE = auto()
@@ -163,9 +165,16 @@ def listed(values: Iterable[object], limit: int = 12, longest: int = 80) -> str:
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
 
 
+def nearest(word: str, options: Iterable[str], count: int = 5, cutoff: float = 0) -> list[str]:
+    folded = {option.casefold(): option for option in options}
+    return [folded[each] for each in difflib.get_close_matches(word.casefold(), folded, count, cutoff)]
+
+
 def suggestion(word: str, options: Iterable[str]) -> str:
-    """Point to the nearest valid word or, when none is near, to all of them."""
+    """Point to the nearest valid word or, when none is near, to all of them, or to a few of very many."""
     choices = list(options)
-    folded = {choice.casefold(): choice for choice in choices}
-    nearest = difflib.get_close_matches(word.casefold(), folded, n=1)
-    return f"Did you mean {quoted(folded[nearest[0]])}?" if nearest else f"Choose from {listed(choices, 40)}."
+    if near := nearest(word, choices, 1, 0.6):
+        return f"Did you mean {quoted(near[0])}?"
+    if len(choices) > MOST_LISTED:
+        return f"The nearest of {len(choices):,} names are {listed(nearest(word, choices))}."
+    return f"Choose from {listed(choices, MOST_LISTED)}."

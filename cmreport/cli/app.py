@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cmreport.cli import history, run, sample, start, verify
+from cmreport.cli import compare, history, run, sample, start, verify
 from cmreport.cli.terminal import Outlet, say, warn
 from cmreport.cli.tuning import tune_process
 from cmreport.errors import CmreportError
@@ -19,6 +19,7 @@ app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 for command in (
+    compare.compare,
     start.init,
     start.check,
     run.run,

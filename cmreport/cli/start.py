@@ -3,15 +3,15 @@
 import shlex
 import sys
 from contextlib import chdir
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cmreport.cli import guessing, options
 from cmreport.cli.options import Settings
 from cmreport.cli.terminal import say, table, warn
-from cmreport.errors import FaultCode, InputError, RunError
+from cmreport.errors import FaultCode, InputError
 
 if TYPE_CHECKING:
     from cmreport.init.proposal import Proposal
@@ -23,89 +23,39 @@ _OPENING = """\
 
 
 def init(
-    files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Result files, and the truth if it is apart.")
-    ],
+    files: options.Files,
     out: Annotated[Path, typer.Option("--out", metavar="CONFIG", help="The config to write.")] = Path(
         "cmreport.yaml"
     ),
-    encoding: Annotated[
-        str | None, typer.Option("--encoding", metavar="NAME", help="Of text files that are not UTF-8.")
-    ] = None,
+    encoding: options.Encoding = None,
+    truth: options.Truth = None,
+    prediction: options.Predictions = None,
+    score: options.Scores = None,
+    correct: options.Grades = None,
+    ids: options.Id = None,
+    positive: options.Positive = None,
+    models_by: options.ModelsBy = None,
+    rows: options.Rows = None,
+    settings: options.AnyKeys = None,
 ) -> None:
-    """Write a commented config for these files, guessing their columns. On a terminal, ask if in doubt."""
+    """Write a commented config for these files, guessing what no flag says."""
     from cmreport.config.reference import SCHEMA_FILE, json_schema
-    from cmreport.config.values import encoding_name
-    from cmreport.init.guess import guess_config
-    from cmreport.inputs.sources import matching_paths
 
     if out.exists() or out.is_symlink():
         raise FaultCode.WOULD_OVERWRITE.error(
             f"{out} exists, and `init` never overwrites. Name another config with --out."
         )
-    try:
-        encoding = encoding and encoding_name(encoding)
-    except ValueError as error:
-        raise FaultCode.BAD_OPTION.error(f"--encoding: {error}") from None
-    paths = [path for file in files for path in matching_paths(file)]
-    # `*.json` also matches the schema that an earlier `init` left.
-    config = guess_config([path for path in paths if path.name != SCHEMA_FILE] or paths, out.parent, encoding)
-    if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
-        _ask(config)
+    told = guessing.told(
+        [truth, prediction, score, correct, ids, positive, models_by, rows], settings, encoding
+    )
+    config = guessing.guessed(files, out.parent, told, ("CHOOSE", "CHECK")).config
     text = _OPENING.format(schema=SCHEMA_FILE) + "\n".join(config.as_yaml()) + "\n"
-    _create(out, text)
-    _create(out.parent / SCHEMA_FILE, json_schema(), may_exist=True)
+    guessing.create(out, text)
+    guessing.create(out.parent / SCHEMA_FILE, json_schema(), may_exist=True)
     for line in text.splitlines()[2:]:
         say(f"  {line}")
     say(f"Wrote {out}. {SCHEMA_FILE}, beside it, gives editors completion.")
     _say_what_is_left(config, out)
-
-
-def _create(path: Path, text: str, may_exist: bool = False) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        file = path.open("x", encoding="utf-8")
-    except OSError as error:
-        if may_exist and isinstance(error, FileExistsError):
-            return
-        raise FaultCode.BAD_OPTION.error(
-            f"{path} cannot be written: {error.strerror}. Name another with --out."
-        ) from None
-    try:
-        with file:
-            file.write(text)
-    except OSError as error:
-        path.unlink()  # Half a config would block the next try.
-        raise RunError(f"{path} could not be written: {error.strerror}.") from None
-
-
-def _ask(config: "Proposal") -> None:
-    """Asks about each CHOOSE and CHECK. One that the user skips keeps its mark."""
-    from cmreport.init.proposal import inline
-
-    for each in config.walk():
-        if each.mark == "CHOOSE":
-            say(f"\n{each.why}")
-            for number, option in enumerate(each.value, 1):
-                say(f"  {number}  {each.key}: {inline(option)}")
-            numbers = [str(number) for number in range(1, len(each.value) + 1)]
-            while (answer := _answer("Its number, or Enter to choose later: ")) not in (*numbers, ""):
-                say(f"Give a number from 1 to {len(numbers)}.")
-            if answer:
-                each.settle(int(answer) - 1)
-        elif each.mark == "CHECK":
-            say(f"\n{each.why}")
-            for line in replace(each, why="", mark="").as_yaml():
-                say(f"  {line}")
-            if _answer("Is that right? y, or Enter to keep it marked: ") in ("y", "yes"):
-                each.settle()
-
-
-def _answer(prompt: str) -> str:
-    try:
-        return input(prompt).strip().casefold()
-    except EOFError:
-        return ""
 
 
 def _say_what_is_left(config: "Proposal", path: Path) -> None:
@@ -113,16 +63,14 @@ def _say_what_is_left(config: "Proposal", path: Path) -> None:
     from cmreport.config import load_config
     from cmreport.init.preview import outcomes, small_matrix
 
-    marked = {
-        (each.mark, each.key, each.why): None for each in config.walk() if each.mark in ("CHECK", "CHOOSE")
-    }
-    for mark, key, why in marked:
-        warn(f"{mark} `{key}`: {why}")
-    is_open = any(mark == "CHOOSE" for mark, _, _ in marked)
+    guessing.warn_of_checks(config)
+    for each in config.marked("CHOOSE"):
+        warn(f"CHOOSE `{each.key}`: {guessing.question(each)}")
+    is_open = bool(config.marked("CHOOSE"))
     todo = "Under each CHOOSE, remove the # from one line. Then" if is_open else "Next"
     try:
         with chdir(path.parent):
-            loaded = load_config(config.with_first_choices() if is_open else path.name)
+            loaded = load_config(config.with_first_choices())
             results = pipeline.evaluate(loaded, pipeline.Request())
     except InputError as error:
         for fault in [

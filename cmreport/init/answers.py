@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 import numpy as np
 
@@ -18,10 +19,11 @@ from cmreport.init.class_columns import (
 from cmreport.init.columns import ColumnHead
 from cmreport.init.heads import TableHead
 from cmreport.init.ids import id_columns
-from cmreport.init.readings import readings
+from cmreport.init.readings import default_positive, readings
 from cmreport.init.truths import GuessedTruth
 from cmreport.init.words import REPEAT_KINDS, qualifier, says, says_only
 from cmreport.spelling import folded
+from cmreport.stats.base import Array
 
 _DESIGN = ("model", *REPEAT_KINDS, "fold", "count", "weight")
 
@@ -34,10 +36,14 @@ class ModelColumns:
     """False if their values, and not their names, gave them away."""
     rivals: list[ColumnHead] = field(default_factory=list)
     """Other columns that could be the score."""
+    grade: ColumnHead | None = None
+    """In place of those, if the results are graded already."""
+    answers: Array | None = None
+    """Each row's folded class, once the keys have been written."""
 
     @property
     def columns(self) -> list[ColumnHead]:
-        return [*columns_of(self.prediction), *columns_of(self.score)]
+        return [*columns_of(self.prediction), *columns_of(self.score), *columns_of(self.grade)]
 
     @property
     def name(self) -> str:
@@ -46,11 +52,44 @@ class ModelColumns:
         name = name or "".join(each.name for each in self.columns[:1])
         return qualifier(name) or name
 
+    def gives(self, answers: Array | None, classes: Sequence[str]) -> bool:
+        """Whether its scores lead to just these answers."""
+        own = self.answers
+        if (
+            isinstance(self.score, ColumnHead)
+            and (positive := default_positive(classes))
+            and answers is not None
+        ):
+            return np.array_equal(self.score.numbers >= 0.5, answers == positive)
+        return own is not None and answers is not None and np.array_equal(own, answers)
+
 
 def find_models(table: TableHead, truth: GuessedTruth, truth_is_apart: bool) -> list[ModelColumns]:
     """Each model's columns in a table. `truth_is_apart` says that the truth is in another table."""
-    taken = [*id_columns(table), *columns_of(truth.columns), roles.grade_column(table)]
+    named = [
+        [each for each in columns if each is not truth.columns]
+        for columns in (table.said.predictions, table.said.scores)
+    ]
+    if not table.said.answers:
+        return _guessed_models(table, truth, truth_is_apart)
+    models = [ModelColumns(*pair) for pair in zip_longest(*named)]
+    if all(named) and len(named[0]) != len(named[1]):
+        return _paired(*named, keeps_all=True)
+    # What was not said of a model is guessed: the scores beside a prediction, or the reverse.
+    guessed = [] if all(named) else _guessed_models(table, truth, truth_is_apart)
+    return [
+        next((each for each in guessed if model.columns[0] in (each.prediction, each.score)), model)
+        for model in models
+    ]
+
+
+def _guessed_models(table: TableHead, truth: GuessedTruth, truth_is_apart: bool) -> list[ModelColumns]:
+    taken = {*id_columns(table), *columns_of(truth.columns), roles.grade_column(table), table.said.models}
     free = [each for each in table.columns if each not in taken]
+    if truth.is_tagged:
+        tagged = roles.named_predictions(table) or [each for each in roles.label_columns(table) if each.tags]
+        tagged = tagged if table.reader.has_header else tagged[-1:]
+        return [ModelColumns(each) for each in tagged if each in free]
     if truth.is_multilabel:
         return _multilabel_models(table, free, truth)
     predictions = _named_predictions(table, free, truth, truth_is_apart)
@@ -109,14 +148,18 @@ def _named_predictions(
     table: TableHead, free: Sequence[ColumnHead], truth: GuessedTruth, truth_is_apart: bool
 ) -> list[ColumnHead]:
     found = [each for each in roles.named_predictions(table) if each in free or table.known.maker]
-    if table.known.class_scores or table.known.listed_scores:
+    if table.said.predictions or table.known.class_scores or table.known.listed_scores:
         return found
-    labelled = [each for each in roles.label_columns(table) if each in free]
+    # `fine_pred` answers `fine_true`, and is no model of `coarse_true`.
+    other_truths = {qualifier(each.name) for each in free if roles.truth_claim(each) >= roles.NAMED_TRUTH}
+    other_truths -= {"", *(qualifier(each.name) for each in columns_of(truth.columns))}
+    found = [each for each in found if qualifier(each.name) not in other_truths] or found
+    labelled = list(filter(set(free).__contains__, roles.label_columns(table)))
     replies = [
         each for each in free if says(each.name, "output", "answer") and not says_only(each.name, "model")
     ]
     replies = [each for each in replies if not (each.is_fractional or says(each.name, "truth", "score"))]
-    similar = _of_the_truths_classes(table, free, truth)
+    similar = [] if found else _of_the_truths_classes(table, free, truth)
     found = found or [each for each in similar if each in replies]
     if not found:  # Free text, or JSON. A reply that is right as it stands is a copy of the truth.
         inner = [_label_within(table, each, truth) for each in replies if _share_in_classes(each, truth) < 1]
@@ -186,6 +229,7 @@ def _paired(
     predictions: Sequence[ColumnHead | ColumnsByClass],
     scores: Sequence[ColumnHead | ColumnsByClass],
     is_named: bool = True,
+    keeps_all: bool = False,
 ) -> list[ModelColumns]:
     """Predictions and scores whose names share a qualifier, as pred_a and score_a do, are one model."""
     if len(predictions) <= 1 and len(scores) <= 1:
@@ -196,7 +240,7 @@ def _paired(
         ModelColumns(each, by_name.pop(qualifier(each.name).casefold(), None), is_named)
         for each in predictions
     ]
-    if len(models) == 1:
+    if len(models) == 1 and not keeps_all:
         models[0].rivals = (
             [] if models[0].score else [each for each in scores if isinstance(each, ColumnHead)]
         )

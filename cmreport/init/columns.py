@@ -1,6 +1,8 @@
 """A column of a file's first rows, and what kind of values it holds."""
 
+import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,11 +10,13 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from cmreport.inputs.cells import as_ids, as_numbers, as_text
+from cmreport.inputs.cells import UNREAD, as_ids, as_numbers, as_text, split_labels
 from cmreport.inputs.classes import FLAGS
+from cmreport.inputs.columns.derived import FoundClass, PatternMatch
 from cmreport.inputs.encode.scores import PROBABILITY_SLACK
 from cmreport.spelling import canonical, folded
 from cmreport.stats.base import Array
+from cmreport.tasks.entities import look_like_tags
 
 NOT_AVAILABLE = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
 _MOST_LABELS = 5000
@@ -25,7 +29,11 @@ class ColumnHead:
 
     @cached_property
     def numbers(self) -> Array:
-        return as_numbers(self.array, NOT_AVAILABLE)
+        """Among scores, a few cells such as `#DIV/0!` are gaps, and do not make the column text."""
+        numbers = as_numbers(self.array, NOT_AVAILABLE)
+        is_bad = np.isinf(numbers)
+        is_spoilt = 0 < is_bad.mean() <= 0.25 and (numbers[np.isfinite(numbers)] % 1 != 0).mean() > 0.5
+        return np.where(is_bad, np.nan, numbers) if is_spoilt else numbers
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -33,12 +41,12 @@ class ColumnHead:
 
     @cached_property
     def is_fractional(self) -> bool:
-        return self.is_numeric and bool((np.nan_to_num(self.numbers) % 1 != 0).any())
+        return self.is_numeric and bool((self.numbers > np.floor(self.numbers)).any())
 
     @cached_property
     def is_probability(self) -> bool:
         slack, numbers = PROBABILITY_SLACK, self.numbers
-        return self.is_numeric and np.nanmin(numbers) >= -slack and np.nanmax(numbers) <= 1 + slack
+        return self.is_numeric and bool(np.nanmin(numbers) >= -slack and np.nanmax(numbers) <= 1 + slack)
 
     @cached_property
     def ids(self) -> Any:
@@ -79,7 +87,7 @@ class ColumnHead:
     def labels(self) -> Counter[str]:
         """How often each value occurs. Empty if they are too many, or too fine, to be labels."""
         found: Counter[str] = Counter()
-        if not self.is_fractional and self.distinct <= _MOST_LABELS:
+        if not self.is_fractional and (self.distinct <= _MOST_LABELS or self.tags):
             codes, spellings = as_text(self.array)
             for spelling, rows in zip(spellings, np.bincount(codes, minlength=len(spellings)), strict=True):
                 found[canonical(spelling)] += int(rows)
@@ -97,15 +105,26 @@ class ColumnHead:
     @cached_property
     def is_prose(self) -> bool:
         """Whether it mostly holds sentences."""
-        return 2 * sum(text.count(" ") >= 3 for text in self.first_texts) > len(self.first_texts)
+        return not self.is_numeric and 2 * sum(text.count(" ") >= 3 for text in self.first_texts) > len(
+            self.first_texts
+        )
 
     @property
     def holds_records(self) -> bool:
         return any(text.startswith(("{", "[", "`")) for text in self.first_texts[:1])
 
-    def has_gap_spelt(self, text: str) -> bool:
-        """Whether this column of numbers has the text, such as NA, in place of a number."""
-        return bool(np.isnan(self.numbers).any()) and pc.any(pc.equal(self.ids, text)).as_py()
+    @cached_property
+    def tags(self) -> set[str]:
+        """Its tags, such as O and B-PER, if it holds those, one to a cell or in lists."""
+        if self.is_numeric or not all(re.match(r"\W*[OBIESLU]", text) for text in self.first_texts):
+            return set()
+        found = {tag for text in set(self.first_texts) for tag in split_labels(text, " ")}
+        return found if look_like_tags(found) else set()
+
+    @property
+    def gaps(self) -> set[str]:
+        """What this column of numbers has in place of a number, such as NA."""
+        return set(pc.unique(self.ids.filter(np.isnan(self.numbers))).to_pylist()) - {""}
 
     def holds(self, label: str) -> Array:
         return self.cells == folded(label)
@@ -128,7 +147,25 @@ def count_distinct(*columns: ColumnHead) -> int:
     return int(combined(*columns).max()) + 1
 
 
-def translated(cells: Array, meant: dict[str, str]) -> Array:
-    """Folded cells with some spellings replaced."""
-    by_folded = {folded(spelling): folded(label) for spelling, label in meant.items()}
-    return np.array([by_folded.get(cell, cell) for cell in cells], object)
+def association(first: Array, second: Array) -> float:
+    """Cramér's V of two columns of labels, however they are spelt: 0 if unrelated, 1 if the same."""
+    down, across = (np.unique(each, return_inverse=True)[1] for each in (first, second))
+    counts = np.zeros((down.max() + 1, across.max() + 1))
+    np.add.at(counts, (down, across), 1)
+    excess = (counts**2 / np.outer(counts.sum(1), counts.sum(0))).sum() - 1
+    return float(np.sqrt(max(excess, 0) / max(min(counts.shape) - 1, 1)))
+
+
+def read_by(column: ColumnHead, rule: dict[str, Any], classes: Sequence[str] = ()) -> Array:
+    """The folded cells that a run reads under a `pattern`, `find` or `map`. Empty where it reads none."""
+    array, respelled = column.array, rule.get("map", {})
+    if "pattern" in rule:
+        array = PatternMatch("", "", rule["pattern"], rule.get("match", "first")).made_from(array, {})
+    if "find" in rule:
+        finder = FoundClass("", "", rule["find"], respelled)
+        finder.look_for(classes)
+        array = finder.made_from(array, {})
+    meant = {folded(spelling): label for spelling, label in respelled.items()}
+    codes, spellings = as_text(array)
+    labels = ["" if each.startswith(UNREAD) else folded(meant.get(folded(each), each)) for each in spellings]
+    return np.array(labels, object)[codes]

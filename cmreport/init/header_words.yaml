@@ -180,6 +180,18 @@ weight:
   en: weight weights
   it: peso
   fa: وزن
+# Where in a recording or a text a case is.
+offset:
+  en: begin start end offset onset time timestamp window segment frame
+sentence:
+  en: sentence sent
+  it: frase
+  fa: جمله
+# What a case took. Less is better.
+expense:
+  en: latency cost tokens duration elapsed
+  it: latenza costo durata
+  fa: هزینه تأخیر
 # A matrix's rows and columns that hold no class.
 summary:
   en: total totals sum precision recall accuracy support error errors

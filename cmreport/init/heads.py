@@ -4,19 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from cmreport.init.columns import ColumnHead
+from cmreport.init.files import GivenFile
 from cmreport.inputs.cells import as_strings
 from cmreport.inputs.columns.nested import reach, structure
 from cmreport.inputs.formats.base import Reader, no_rows
-from cmreport.inputs.formats.streams import COMPRESSED
 from cmreport.spelling import folded
 from cmreport.stats.base import Array
 
@@ -56,27 +55,54 @@ class KnownLayout:
     """More keys for the model."""
     doubt: str = ""
     """Why the prediction should be checked."""
+    name: str = ""
+    """The model's, as the log gives it."""
+    lacks_classes: bool = False
+    """Whether only the log's own grades can give its score."""
+    measures: Sequence[str] = ()
+    own_fields: str = ".*"
+    """A pattern for the columns that describe the cases, and are not the tool's bookkeeping."""
+
+
+@dataclass(frozen=True)
+class NamedColumns:
+    """Those of a table that the user's flags name."""
+
+    truth: ColumnHead | None = None
+    is_truth_settled: bool = False
+    """Whether the user has named the truth, perhaps in another table, or has said that there is none."""
+    id: ColumnHead | None = None
+    models: ColumnHead | None = None
+    predictions: Sequence[ColumnHead] = ()
+    scores: Sequence[ColumnHead] = ()
+    grades: Sequence[ColumnHead] = ()
+
+    @property
+    def answers(self) -> list[ColumnHead]:
+        return [*self.predictions, *self.scores, *self.grades]
+
+    @property
+    def others(self) -> list[ColumnHead]:
+        """All but the id."""
+        return list(filter(None, [self.truth, self.models, *self.answers]))
 
 
 @dataclass(eq=False)
 class TableHead:
     """A file, or one of its sheets or arrays of records."""
 
-    path: Path
+    file: GivenFile
     options: dict[str, Any]
     """The source keys that reading it takes."""
     reader: Reader
     is_whole: bool = True
     """False if it has more rows than were read. Known once `columns` has been read."""
     known: KnownLayout = field(default_factory=KnownLayout)
-    siblings: list[Path] = field(default_factory=list)
+    said: NamedColumns = field(default_factory=NamedColumns)
+    siblings: list[GivenFile] = field(default_factory=list)
     """The other files of the same table."""
     sibling_kind: str = ""
-    """What each of those files is: a `fold`, a `seed`, a `part`, or the other `outcome`."""
-
-    @property
-    def stem(self) -> str:
-        return stem_of(self.path)
+    """What each of those files is: a `fold`, a `seed`, a `part`, a `subject`, or the other `outcome`."""
 
     @property
     def rows(self) -> int:
@@ -100,16 +126,41 @@ class TableHead:
         if not rows:
             raise no_rows(self.reader.name)
         found: dict[str, ColumnHead] = {}
-        for place, name in enumerate(self.reader.columns):
+        for place, name in enumerate(self._names):
             for column in _with_inner_columns(name, [batch[place] for batch in batches]):
                 found.setdefault(folded(column.name), column)
         return list(found.values())
 
+    @cached_property
+    def _names(self) -> list[str]:
+        """A column without a name is known by its position, unless it is the first, which is an index."""
+        return [name or str(place + 1) * bool(place) for place, name in enumerate(self.reader.columns)]
+
+    @cached_property
+    def _by_name(self) -> dict[str, ColumnHead]:
+        return {folded(each.name): each for each in self.columns}
+
+    def named(self, name: str) -> ColumnHead | None:
+        """The column with this name or, failing that, at this position from 1."""
+        at_position = {str(place): each for place, each in enumerate(self._names, 1)}.get(name, name)
+        return self.column(name, at_position)
+
+    def joined(self, others: Sequence["TableHead"], kind: str) -> "TableHead":
+        """One table of this and the others' rows, with the columns that all have."""
+        whole = replace(self, siblings=[each.file for each in others], sibling_kind=kind)
+        whole.columns = [
+            ColumnHead(own.name, pa.concat_arrays([each.ids for each in (own, *theirs) if each]))
+            for own in self.columns
+            if all(theirs := [table.column(own.name) for table in others])
+        ]
+        return whole
+
     def column(self, *names: str) -> ColumnHead | None:
         """The column with the first of these names that the table has."""
-        return next(
-            (each for name in names for each in self.columns if folded(each.name) == folded(name)), None
-        )
+        return next(filter(None, (self._by_name.get(folded(name)) for name in names)), None)
+
+    def first_text(self, name: str) -> str:
+        return "".join(column.first_texts[:1]) if (column := self.column(name)) else ""
 
     @staticmethod
     def reached(column: ColumnHead, path: str) -> ColumnHead:
@@ -117,11 +168,16 @@ class TableHead:
         return ColumnHead(f"{column.name}.{path}", reach(column.array, path.split(".")).fill_null(""))
 
     def matching(self, pattern: str) -> list[ColumnHead]:
-        return [each for each in self.columns if re.fullmatch(pattern, each.name)]
+        matches = re.compile(pattern).fullmatch
+        return [each for each in self.columns if matches(each.name)]
 
     def within(self, column: ColumnHead) -> list[ColumnHead]:
         """The fields of a column whose cells are records."""
-        return self.matching(rf"{re.escape(column.name)}\.(.+\.)?\D[^.]*") if column.name else []
+        return (
+            self.matching(rf"{re.escape(column.name)}\.(.+\.)?\D[^.]*")
+            if column.name and not column.is_numeric
+            else []
+        )
 
 
 def _with_inner_columns(name: str, arrays: Sequence[Any]) -> Iterator[ColumnHead]:
@@ -132,11 +188,10 @@ def _with_inner_columns(name: str, arrays: Sequence[Any]) -> Iterator[ColumnHead
     column = None
     with suppress(pa.ArrowException):  # Images, or lists of records.
         yield (column := ColumnHead(name, pa.concat_arrays([as_strings(array) for array in arrays])))
+    first = list(filter(None, column.array[:40].to_pylist())) if column else []
     if pa.types.is_nested(arrays[0].type):
         cells = [cell for array in arrays for cell in array.to_pylist()]
-    elif column and 2 * sum(map(bool, map(_structure_in, column.first_texts[:20]))) > len(
-        column.first_texts[:20]
-    ):
+    elif column and 2 * sum(map(bool, map(_structure_in, first))) > len(first):
         cells = list(map(_structure_in, column.array.to_pylist()))
     else:
         return
@@ -159,9 +214,3 @@ def _leaves(value: Any, path: str) -> Iterator[tuple[str, str]]:
             yield from _leaves(item, f"{path}.{key}")
     elif value is not None:
         yield path, str(value).encode(errors="replace").decode()
-
-
-def stem_of(path: Path) -> str:
-    """`forest`, of `forest.csv` or `forest.csv.gz`."""
-    name = path.stem if path.suffix.lower() in COMPRESSED else path.name
-    return Path(name).stem.strip() or "model"

@@ -40,7 +40,10 @@ def row_layout(
 ) -> RowLayout:
     """`free` are the columns that have no role yet, and `truth` is each row's class, if known."""
     layout = RowLayout(has_ids=ids is not None and not ids.has_blanks and _has_one_truth(ids, truth))
-    few_valued = [each for each in free if 1 < each.distinct <= MOST_MODELS and not each.has_blanks]
+    by = table.said.models
+    few_valued = [
+        each for each in free if 1 < each.distinct <= MOST_MODELS and not each.has_blanks and each is not by
+    ]
     split = next((each for each in few_valued if _held_out(each)), None)
     few_valued = [each for each in few_valued if each not in (split, table.known.status)]
     fold = next((each for each in few_valued if _names_folds(each)), None)
@@ -50,14 +53,24 @@ def row_layout(
         if says_only(each.name, "model", *REPEAT_KINDS) or each.name == LOGGED_TABLE
     ]
     separating = [each for each in (table.known.models, table.known.resampled) if each in few_valued] or named
+    if by:
+        separating = [by, *(each for each in separating if _kind_of_repeat(each, table, None))]
     if ids and layout.has_ids:
-        others = [] if table.known.models else few_valued
+        # Where in a recording a case is does not name a model.
+        others = [each for each in few_valued if not (table.known.models or says(each.name, "offset"))]
         separating = _telling_apart(ids, separating, others) if not ids.is_unique else []
+        separating = list(dict.fromkeys([*filter(None, [by]), *separating]))
     elif not separating and truth is not None:
         separating = [each for each in few_valued if each is not fold and _repeats_the_truth(each, truth)][:1]
 
     kinds = {each: _kind_of_repeat(each, table, ids if layout.has_ids else None) for each in separating}
+    kinds |= {by: None} if by else {}
+    if len(separating) > 1 and not any(kinds.values()):  # Beside the model, 1, 2, 3 count its tries.
+        kinds |= {
+            each: "resampled" for each in separating if each not in (by, fold, *named) and _counts_up(each)
+        }
     repeat = next((each for each in separating if kinds[each]), None)
+    separating = [each for each in separating if not by or each in (by, repeat, fold)]
     if repeat and table.is_unanswered.any():
         why = "Repeats must hold the same cases, and some failed. So a case's answers are pooled instead."
         layout.keys.check("repeated_ids", "cluster", why)
@@ -79,14 +92,35 @@ def row_layout(
         if ids.name == TEST_CASE:
             layout.keys.add("repeated_ids", "cluster", "A test that was repeated is no new case.")
         layout.keys.check("repeated_ids", "cluster", why)
+    elif not (ids and layout.has_ids) and (twice := _rows_twice(table, free)):
+        layout.doubt = (
+            f"{twice:,} rows repeat another in every column, and count twice. If wrongly, give --id."
+        )
     layout.used = list(filter(None, [*separating, fold, split]))
     layout.models = _selections(table, [each for each in separating if each not in (repeat, fold)], split)
+    if unnamed := [
+        each.name for each in separating if each not in (by, repeat, fold, table.known.models, *named)
+    ]:
+        why = f"Each value of {listed(unnamed)} is taken for a model. If not, give --models-by."
+        layout.models[0][1].doubt(why, "where")
     is_design = any(says_only(each.name, "model", "fold", *REPEAT_KINDS) for each in free)
     if not table.is_whole and (layout.used or is_design):
         layout.doubt = (
             f"Only the first {table.rows:,} rows were looked at. Do later ones hold other models or runs?"
         )
     return layout
+
+
+def _counts_up(column: ColumnHead) -> bool:
+    return any(set(column.labels) == set(map(str, range(first, first + column.distinct))) for first in (0, 1))
+
+
+def _rows_twice(table: TableHead, free: Sequence[ColumnHead]) -> int:
+    """How many rows repeat another wholly, if some column of names or texts should tell them apart."""
+    names = [each for each in free if not each.is_numeric and 2 * each.distinct >= table.rows > 4]
+    if not names or any(each.is_unique or each.distinct <= 3 for each in names):
+        return 0
+    return table.rows - count_distinct(*table.columns)
 
 
 def _held_out(column: ColumnHead) -> str | None:
@@ -135,6 +169,8 @@ def _repeats_the_truth(column: ColumnHead, truth: Array) -> bool:
 
     Sorted truths would match by accident, so they do not count.
     """
+    if np.ptp(np.bincount(column.codes)):
+        return False
     first, *others = (truth[column.codes == code] for code in range(column.distinct))
     changes = int((first[1:] != first[:-1]).sum())
     return changes >= max(10, 2 * len(set(first))) and all(np.array_equal(first, each) for each in others)
@@ -168,12 +204,10 @@ def _names_folds(column: ColumnHead) -> bool:
 def _padded_column(columns: Sequence[ColumnHead], truth: Array | None) -> ColumnHead | None:
     """A column of ids whose last rows repeat its first ones, as when the last batch is padded."""
     for column in columns:
-        extra = 0 if column.is_fractional else len(column.array) - column.distinct
         is_id = says(column.name, "id") or is_index(column) or column.is_prose
-        is_repeated = (
-            is_id
-            and 0 < extra < column.distinct
-            and np.array_equal(column.codes[:extra], column.codes[-extra:])
+        extra = len(column.array) - column.distinct if is_id and not column.is_fractional else 0
+        is_repeated = 0 < extra < column.distinct and np.array_equal(
+            column.codes[:extra], column.codes[-extra:]
         )
         if is_repeated and _has_one_truth(column, truth):
             return column
@@ -185,7 +219,7 @@ def _selections(
 ) -> list[tuple[list[str], Proposal]]:
     """A model for each combination of values in these columns: the words of its name, and its `where`."""
     rows = sorted(np.unique(combined(*columns), return_index=True)[1]) if columns else [0]
-    namers = [each for each in table.known.model_names if each.distinct > 1]
+    namers = [each for each in table.known.model_names if each.distinct > 1 and not table.said.models]
     selections: list[tuple[list[str], Proposal]] = []
     failed, status = int(table.is_unanswered.sum()), table.known.status
     answered = {status.name: list(table.known.answered)} if status and failed else {}
@@ -203,7 +237,7 @@ def _selections(
         if len(rows) > MOST_MODELS and not selections:
             keys.doubt(f"These are the first {MOST_MODELS} of {len(rows):,} models.", "where")
         name = [
-            value if says_only(key, "model") or not value[-1].isdigit() else f"{key} {value}"
+            value if says_only(key, "model") or not value[-1:].isdigit() else f"{key} {value}"
             for key, value in where.items()
         ]
         selections.append(

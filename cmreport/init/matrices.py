@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from itertools import takewhile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,29 +15,59 @@ from cmreport.inputs.classes import FLAGS
 from cmreport.inputs.formats import format_of, open_grid
 from cmreport.inputs.formats.grid import Grid, column_letters, text_grid
 from cmreport.inputs.formats.printed import BareGrid, WekaGrid, lines_of, nested_counts, printed_grids
+from cmreport.inputs.formats.streams import open_text
 from cmreport.inputs.matrices.parsing import TOTALS, ParsedMatrix, parse_matrix
-from cmreport.inputs.sources import LocalFile
 from cmreport.inputs.sources.base import Source
 from cmreport.spelling import canonical, folded
+from cmreport.stats.base import Array
 
 _LARGEST_FILE = 2**22
 _WHOLE = re.compile(r"\d+([.,]0*)?")
 
 
-def guess_matrix(path: Path, options: dict[str, Any], top: Proposal) -> Proposal | None:
+def guess_matrix(source: Source, options: dict[str, Any], top: Proposal) -> Proposal | None:
     """The keys of `matrix` other than `file`, or None if the table is no matrix."""
-    source, block = LocalFile(path), Proposal()
-    kind = format_of(source)
+    block, kind = Proposal(), format_of(source)
     if kind not in ("text", "spreadsheet", "NumPy", "JSON") or source.size > _LARGEST_FILE:
         return None
     for key, value in options.items():
         block.add(key, value)
-    if (grid := _grid(block, source, kind, MatrixSource(file="-", rows="truth", **options))) is None:
+    keys = MatrixSource(file="-", rows="truth", **options)
+    if (grid := _grid(block, source, kind, keys)) is None:
         return None
-    is_matrix = _add_bare(block, top, grid) or (
-        kind != "NumPy" and (_add_half_labelled(block, top, grid) or _add_labelled(block, grid))
+    matrix = _add_bare(block, top, grid) or (
+        None if kind == "NumPy" else _add_half_labelled(block, top, grid) or _add_labelled(block, grid)
     )
-    return block if is_matrix else None
+    if matrix is None:
+        return None
+    if kind == "text":
+        with open_text(source, keys.encoding) as file:
+            _rows_from_text(block, file.read().splitlines(), grid, matrix.counts)
+    for axis, sums in (("truth", matrix.counts.sum(1)), ("prediction", matrix.counts.sum(0))):
+        if len(set(sums)) == 1 and len({*matrix.counts.sum(0), *matrix.counts.sum(1)}) > 1:
+            block.check(
+                "rows", axis, f"Read so, every class has {sums[0]:,.0f} cases, as in a balanced test set."
+            )
+    why = "Are the rows the truth, as in scikit-learn, or the predictions, as in caret and yardstick?"
+    block.choose("rows", ["truth", "prediction"], why)
+    return block
+
+
+def _rows_from_text(block: Proposal, lines: list[str], grid: Grid, counts: Array) -> None:
+    """Add `rows` from the supports of a classification report, or from a caption just above the matrix."""
+    scored = (re.fullmatch(r"\s*(.+?)(?:\s+[01]\.\d+){3}\s+(\d+)(?:\.0)?\s*", line) for line in lines)
+    supports = [int(each[2]) for each in scored if each and not re.search(r"\bavg\b", each[1])]
+    fitting = [
+        axis for axis, sums in (("truth", 1), ("prediction", 0)) if counts.sum(sums).tolist() == supports
+    ]
+    if len(fitting) == 1:
+        block.add("rows", fitting[0], "Read so, the classes have the supports that the file reports.")
+    for line in lines[max(grid.lines[0] - 4, 0) : grid.lines[0]][::-1]:
+        caption = re.search(
+            r"(?i)\brows?\b\W*(?:are\W+)?(?:the\W+)?(\w+)|(\w+) \(rows|(\w+)(?: label)?\s*\\", line
+        )
+        if caption and (axis := _axis_named(f"{caption[caption.lastindex or 0]} class")):
+            block.check("rows", axis, f"From the caption {quoted(line.strip())}.")
 
 
 def _grid(block: Proposal, source: Source, kind: str, keys: MatrixSource) -> Grid | None:
@@ -46,6 +75,7 @@ def _grid(block: Proposal, source: Source, kind: str, keys: MatrixSource) -> Gri
     if kind == "JSON" and (keys.records is not None or not nested_counts(source, keys)):
         return None
     printed = printed_grids(source, keys) if kind in ("text", "JSON") else []
+    printed = [each for each in printed if each.within(keys.range).rows]
     if matrices := [each for each in printed if _bare(each) or _labelled(each)]:
         if len(printed) > 1:
             why = "The file prints several matrices. Which is meant? These are their lines, from the last."
@@ -59,31 +89,29 @@ def _grid(block: Proposal, source: Source, kind: str, keys: MatrixSource) -> Gri
         return None
 
 
-def _add_bare(block: Proposal, top: Proposal, grid: Grid) -> bool:
-    """Whether the grid is a square of counts without names. If so, its keys are added."""
+def _add_bare(block: Proposal, top: Proposal, grid: Grid) -> ParsedMatrix | None:
+    """The matrix, if the grid is a square of counts without names. Its keys are then added."""
     if (bare := _bare(grid)) is None:
-        return False
+        return None
     if not isinstance(grid, BareGrid):
         block.add("header", False, "There are only numbers.")
-    _choose_rows(block)
     why = "The matrix does not name its classes. Name them, in its order."
     top.check("classes", [str(code) for code in range(len(bare.counts))], why)
-    return True
+    return bare
 
 
-def _add_half_labelled(block: Proposal, top: Proposal, grid: Grid) -> bool:
+def _add_half_labelled(block: Proposal, top: Proposal, grid: Grid) -> ParsedMatrix | None:
     """Likewise, for one that names its columns and not its rows."""
     if not (classes := _names_along_the_top(grid)):
-        return False
+        return None
     block.add("header", False)
     counts = f"A{grid.lines[1]}:{column_letters(len(classes) - 1)}{grid.lines[len(classes)]}"
     block.add("range", counts, "The counts, without the line of names.")
-    _choose_rows(block)
     top.check("classes", classes, "The matrix names its columns. Its rows are taken to be in that order.")
-    return True
+    return _bare(Grid(grid.rows[1:], grid.lines[1:]))
 
 
-def _add_labelled(block: Proposal, grid: Grid) -> bool:
+def _add_labelled(block: Proposal, grid: Grid) -> ParsedMatrix | None:
     """Likewise, for one that names both, and may have other cells around it."""
     cells, matrix = _find_range(grid), _labelled(grid)
     part = _labelled(grid.within(cells)) if cells else None
@@ -91,13 +119,13 @@ def _add_labelled(block: Proposal, grid: Grid) -> bool:
         block.check("range", cells, "The first block of counts. The cells around it are left out.")
         matrix = part
     if matrix is None:
-        return False
+        return None
     assert matrix.truth and matrix.prediction
     down, across = list(matrix.truth.seen), list(matrix.prediction.seen)
     _guess_rows(block, grid, down, across)
     if label_map := _label_map(down, across):
         block.add("label_map", label_map, "The rows and the columns spell these classes differently.")
-    return True
+    return matrix
 
 
 def _parsed(grid: Grid, has_header: bool) -> ParsedMatrix | None:
@@ -200,7 +228,7 @@ def _axis_named(cell: str) -> str | None:
 
 
 def _guess_rows(block: Proposal, grid: Grid, down: list[str], across: list[str]) -> None:
-    """Add `rows`: from class names such as Actual Yes, from a caption, or else as a choice."""
+    """Add `rows`: from class names such as Actual Yes, or from a heading."""
     other = {"truth": "prediction", "prediction": "truth"}
     for labels, is_down in ((down, True), (across, False)):
         axes = {_axis_named(label) for label in labels}
@@ -221,12 +249,6 @@ def _guess_rows(block: Proposal, grid: Grid, down: list[str], across: list[str])
                 why = f"From the heading {quoted(cell)}. The wrong choice swaps sensitivity and precision."
                 block.check("rows", axis if is_down else other[axis], why)
                 return
-    _choose_rows(block)
-
-
-def _choose_rows(block: Proposal) -> None:
-    why = "Are the rows the truth, as in scikit-learn, or the predictions, as in caret and yardstick?"
-    block.choose("rows", ["truth", "prediction"], why)
 
 
 def _label_map(down: list[str], across: list[str]) -> dict[str, str]:

@@ -24,7 +24,9 @@ def model_keys(
     top: Proposal, table: TableHead, model: ModelColumns, truth: GuessedTruth, grade: ColumnHead | None
 ) -> Proposal:
     keys, answers = Proposal(), None
-    for key, value in table.known.keys.items():
+    if model.grade:
+        return _grade_keys(top, table, model.grade)
+    for key, value in table.known.keys.items() if not table.said.answers else ():
         keys.add(key, value)
     if isinstance(model.prediction, ColumnsByClass):
         keys.add("prediction", model.prediction.spec, "A column of 0 and 1 for each label.")
@@ -43,7 +45,7 @@ def model_keys(
             top.check("missing_prediction", "wrong", "An answer that names no class counts as an error.")
         if table.known.label_patterns and (answers == "").any():
             choose_missing(top, table)
-        if not model.is_named:
+        if not (model.is_named or table.said.predictions):
             keys.doubt("Its name does not say so, but it holds the truth's labels.", "prediction")
     if model.rivals:
         keys.offer(
@@ -58,6 +60,24 @@ def model_keys(
     for doubt in filter(None, [table.known.doubt, table.reader.caveat]):
         keys.doubt(doubt, "prediction", "scores")
     _add_missing(top, table, model, truth)
+    model.answers = answers
+    return keys
+
+
+def _grade_keys(top: Proposal, table: TableHead, grade: ColumnHead) -> Proposal:
+    keys = Proposal()
+    meant = {each: found for each in grade.labels if (found := roles.OTHER_GRADES.get(folded(each)))}
+    spec = {"column": grade.name, "map": meant} if meant else grade.name
+    if table.said.grades:
+        keys.add("correct", spec)
+    else:
+        why = "The file's own grades, since no classes were found that give them."
+        keys.add("correct", spec, why, "" if table.known.maker else "CHECK")
+    partial = "P is partial credit. Here it fails, so the log's own score is higher." * ("P" in meant)
+    for doubt in filter(None, [partial, table.reader.caveat, table.known.doubt * (not table.said.grades)]):
+        keys.doubt(doubt, "correct")
+    if (grade.holds("") & ~table.is_unanswered).any():
+        choose_missing(top, table)
     return keys
 
 
@@ -68,7 +88,7 @@ def _add_prediction(
     truth: GuessedTruth,
     grade: ColumnHead | None,
 ) -> LabelReading:
-    if truth.is_multilabel:
+    if truth.is_multilabel or truth.is_tagged:
         ways = [LabelReading(column.name, column.cells)]
     elif table.known.label_patterns:
         ways = [as_it_is(column, table.known)]
@@ -97,6 +117,7 @@ def _suspicion(answers: Array, truth: Array, grade: ColumnHead | None) -> str:
     if grade and (differing := int((is_right != roles.graded_right(grade)[is_case]).sum())):
         return (
             f"Read so, {differing:,} of {len(is_right):,} rows disagree with the file's {quoted(grade.name)}."
+            " To go by that, give --correct."
         )
     if is_right.all():
         return "It equals the truth on every row. Is it a copy of the truth, or a file of only the successes?"
@@ -113,13 +134,13 @@ def _suspicion(answers: Array, truth: Array, grade: ColumnHead | None) -> str:
 
 
 def _add_missing(top: Proposal, table: TableHead, model: ModelColumns, truth: GuessedTruth) -> None:
-    gaps = {label for each in columns_of(model.score) for label in NOT_AVAILABLE if each.has_gap_spelt(label)}
+    gaps = {label for each in columns_of(model.score) for label in each.gaps}
     for column in columns_of(model.prediction):
         gaps |= column.labels.keys() & set(NOT_AVAILABLE) - set(truth.classes)
     if listing := top.get("missing_values"):
         listing.value = sorted({*listing.value, *gaps})
     elif gaps:
-        top.check("missing_values", sorted(gaps), "These seem to stand for no answer.")
+        top.check("missing_values", sorted(gaps), f"{listed(sorted(gaps), 5)} seem to stand for no answer.")
     is_listed = truth.is_multilabel and isinstance(model.prediction, ColumnHead)
     blank = [each for each in (columns_of(model.score) if is_listed else model.columns) if each.has_blanks]
     if gaps or any(not table.known.status or (each.holds("") & ~table.is_unanswered).any() for each in blank):
@@ -168,6 +189,8 @@ def _add_binary_score(
     classes, positive, name = truth.classes, default_positive(truth.classes), quoted(score.name)
     keys.add("score", score.name)
     scored_class = by_truth = None
+    given = top.get("positive")  # By the user, or for an earlier model.
+    positive = folded(given.value) if given and given.mark != "CHOOSE" else positive
     if answers is not None and _is_confidence(score, answers):
         keys.check(
             "score_type", "confidence", "It is never below 0.5, so it seems to be of the predicted class."
@@ -181,12 +204,14 @@ def _add_binary_score(
         if scored_class and folded(scored_class) != positive:
             how = "named after" if len(named) == 1 else "higher where the model predicts"
             why = f"{name} is {how} this class."
+            if given and positive:
+                keys.check("score_of", scored_class, why)
             top.add("positive", scored_class, why, "CHECK" if positive else "")
     if scored_class or not classes:
         return
     if positive and by_truth and folded(by_truth) != positive:
         keys.doubt(
-            f"It is higher for {quoted(by_truth)}. If it is that class's score, set `positive`.", "score"
+            f"It is higher for {quoted(by_truth)}. If it is that class's score, set `score_of`.", "score"
         )
     elif not positive and by_truth:
         top.check("positive", by_truth, f"The class to detect. {name} is higher for this one.")

@@ -8,13 +8,15 @@ from cmreport.init import roles
 from cmreport.init.class_columns import ColumnsByClass, columns_of, named_by_class
 from cmreport.init.heads import TableHead
 from cmreport.init.ids import id_columns
-from cmreport.init.words import ROLES, says
+from cmreport.init.words import ROLES, qualifier, says
 from cmreport.inputs.cells import LIST_SEPARATOR, split_labels
 from cmreport.inputs.columns.naming import class_matcher
 
 
 def flag_truth(table: TableHead, is_test_set: bool) -> ColumnsByClass | None:
     """The truth as a column of 0 and 1 for each label, if the table has it so."""
+    if table.said.is_truth_settled or table.said.answers or table.known.maker:
+        return None
     labelled = roles.label_columns(table)
     flags = [each for each in labelled if each.is_flag]
     if not table.reader.has_header:
@@ -26,10 +28,15 @@ def flag_truth(table: TableHead, is_test_set: bool) -> ColumnsByClass | None:
     for pattern in dict.fromkeys(filter(None, (_truth_pattern(each.name) for each in flags))):
         matches = class_matcher(pattern)
         members = {match[1]: each for each in flags if (match := matches(each.name))}
-        members = {label: each for label, each in members.items() if not says(label, *ROLES)}
+        members = {
+            label: each
+            for label, each in members.items()
+            if qualifier(label) and not says(label, "truth", "prediction")
+        }
         candidates.insert(0, ColumnsByClass(pattern, members))
     for truth in candidates:
-        others = [each for each in table.columns if each not in columns_of(truth) + id_columns(table)]
+        taken = {*columns_of(truth), *id_columns(table)}
+        others = [each for each in table.columns if each not in taken]
         if len(truth.columns) > 1 and (is_test_set or named_by_class(others, list(truth.columns))):
             return truth
     return None

@@ -6,15 +6,23 @@ from decimal import ROUND_HALF_UP, Decimal
 
 from cmreport.errors import printable
 from cmreport.results import ResultsRecord
+from cmreport.tasks.entities import OUTSIDE
 
 _MOST_CLASSES = 6
 _MOST_MODELS = 10
 _LONGEST_NAME = 16
+_SHOWN = {
+    "multilabel": ("macro_f1", "macro F1"),
+    "graded": ("accuracy", "pass rate"),
+    "entities": ("micro_f1", "F1 of entities"),
+}
 
 
 def outcomes(results: ResultsRecord) -> Iterator[str]:
     """A line for each model."""
-    key, title = ("macro_f1", "macro F1") if results.task == "multilabel" else ("accuracy", "accuracy")
+    key, title = _SHOWN.get(results.task, ("accuracy", "accuracy"))
+    if results.lacks:
+        key, title = ("auc", "AUC") if results.lacks == "answers" else ("selection_rate", "selection rate")
     overall = {
         row["model"]: row["value"]
         for row in results.metrics
@@ -22,8 +30,9 @@ def outcomes(results: ResultsRecord) -> Iterator[str]:
     }
     for model in results.models[:_MOST_MODELS]:
         value = overall.get(model["name"])
-        shown = "undefined" if value is None else _percent(value)
-        yield f"{printable(model['name'])}: {model['cases']:,} cases, {title} {shown}"
+        shown = f", {title} {'undefined' if value is None else _percent(value)}" * bool(overall)
+        unit = "spans that the truth or a model marks" if results.task == "entities" else "cases"
+        yield f"{printable(model['name'])}: {model['cases']:,} {unit}{shown}"
     if more := len(results.models[_MOST_MODELS:]):
         yield f"and {more:,} more models"
 
@@ -36,10 +45,11 @@ def _percent(share: float) -> str:
 def small_matrix(results: ResultsRecord) -> list[list[str]]:
     """The first model's confusion matrix as text, with the rarer classes as one.
 
-    A multilabel task has none.
+    Labels and grades have none, nor has a run without a truth or without answers.
     """
-    if results.task == "multilabel":
+    if results.task in ("multilabel", "graded") or results.lacks:
         return []
+    classes = [*results.classes, *[OUTSIDE] * (results.task == "entities")]
     cells = [
         cell for cell in results.cells if cell["model"] == results.models[0]["name"] and cell["group"] is None
     ]
@@ -47,12 +57,12 @@ def small_matrix(results: ResultsRecord) -> list[list[str]]:
     for cell in cells:
         sizes.update({cell["truth"]: cell["count"]})
         sizes.update({cell["prediction"]: cell["count"]})
-    all_fit = len(results.classes) <= 10 and max(map(len, results.classes)) <= 5  # As the ten digits do.
+    all_fit = len(classes) <= 10 and max(map(len, classes)) <= 5  # As the ten digits do.
     most = None if all_fit else _MOST_CLASSES
-    common = set(sorted(results.classes, key=lambda label: -sizes[label])[:most])
+    common = set(sorted(classes, key=lambda label: -sizes[label])[:most])
     names: dict[str | None, str] = {
         label: label if len(label) <= _LONGEST_NAME else label[: _LONGEST_NAME - 1] + "…"
-        for label in results.classes
+        for label in classes
         if label in common
     }
     places = {label: place for place, label in enumerate([*names, None])}

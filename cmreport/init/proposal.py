@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import yaml
 
+from cmreport.config.addresses import as_shown
 from cmreport.errors import printable
 
 Mark = Literal["", "CHECK", "CHOOSE", "Optional"]
@@ -16,6 +17,8 @@ Mark = Literal["", "CHECK", "CHOOSE", "Optional"]
 
 CHECK: a guess in force. CHOOSE: uncomment one line. Optional: uncomment if wanted.
 """
+UNUSED = "unused"
+"""No key of a config, but a comment in it. Its value has a line for each column, by name."""
 
 
 @dataclass
@@ -35,6 +38,8 @@ class ProposedKey:
         key, value, mark = self.key, self.value, self.mark
         why = printable(f"{mark}: {self.why}" if mark else self.why)
         comment = [f"# {line}" for line in textwrap.wrap(why, 100, break_on_hyphens=False)]
+        if key == UNUSED:
+            return comment + [f"#   {printable(line)}" for line in value.values()]
         if mark in ("CHOOSE", "Optional"):
             return comment + [f"# {key}: {inline(option)}" for option in value]
         if isinstance(value, Proposal):
@@ -65,6 +70,12 @@ class Proposal:
         if not self.get(key):
             self.keys.append(ProposedKey(key, value, why, mark))
 
+    def replace(self, key: str, value: Any) -> None:
+        """With a value that the user gave. None removes the key."""
+        self.add(key, value)
+        given = [] if value is None else [ProposedKey(key, value)]
+        self.keys = [new for each in self.keys for new in (given if each.key == key else [each])]
+
     def check(self, key: str, value: Any, why: str) -> None:
         """A guess that the files support, but do not settle."""
         self.add(key, value, why, "CHECK")
@@ -88,6 +99,11 @@ class Proposal:
             for inner in _within(each):
                 yield from inner.walk()
 
+    def marked(self, mark: Mark) -> list[ProposedKey]:
+        """The keys with this mark, once each, however many models have them."""
+        found = (each for each in self.walk() if each.mark == mark)
+        return list({(each.key, each.why, repr(each.value)): each for each in found}.values())
+
     def as_yaml(self) -> list[str]:
         return [line for each in self.keys for line in each.as_yaml()]
 
@@ -97,7 +113,7 @@ class Proposal:
         for each in self.keys:
             if inner := [proposal.with_first_choices() for proposal in _within(each)]:
                 chosen[each.key] = inner if isinstance(each.value, list) else inner[0]
-            elif each.mark != "Optional":
+            elif each.mark != "Optional" and each.key != UNUSED:
                 chosen[each.key] = each.value[0] if each.mark == "CHOOSE" else each.value
         return chosen
 
@@ -115,7 +131,7 @@ def inline(value: Any) -> str:
         return "[" + ", ".join(map(inline, value)) + "]"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{inline(key)}: {inline(item)}" for key, item in value.items()) + "}"
-    text = str(value)
+    text = str(as_shown(value))
     if re.fullmatch(r"-?[\w./][\w./\u200c-]*( [\w./\u200c-]+)*", text) and text.casefold() != "null":
         return text
     style = "'" if "\\" in text and text.isprintable() else '"'  # A pattern reads better without escapes.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cmreport.errors import quoted
-from cmreport.init.columns import NOT_AVAILABLE, ColumnHead, translated
+from cmreport.init.columns import NOT_AVAILABLE, ColumnHead, read_by
 from cmreport.init.heads import KnownLayout
 from cmreport.init.proposal import Mark
 from cmreport.init.words import words
@@ -20,6 +20,7 @@ from cmreport.stats.base import Array
 
 _PREFIX = re.compile(r"^(__label__|label[_ ]|class[_ ]?)")
 _MOST_MAPPED = 100
+_CALLED_THE_ANSWER = r".*(?i:answer(?:\W+(?:is|option|choice)\b)*\W+)"
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,9 @@ def default_positive(classes: Sequence[str]) -> str | None:
 def as_it_is(column: ColumnHead, known: KnownLayout | None = None) -> LabelReading:
     """The reading that needs no classes: plain, by a tool's pattern, or with `[0, 1, 0]` as the class 1."""
     if known and (pattern := known.label_patterns.get(column)):
-        picked = {label: match[1] if (match := re.search(pattern, label)) else "" for label in column.labels}
-        respelled = {each: known.label_map[each] for each in picked.values() if each in known.label_map}
-        spec = {"column": column.name, "pattern": pattern, **({"map": respelled} if respelled else {})}
-        return LabelReading(spec, translated(translated(column.cells, picked), respelled))
+        rule = {"column": column.name, "pattern": pattern}
+        rule |= {"map": known.label_map} if known.label_map else {}  # type: ignore[dict-item]
+        return LabelReading(rule, read_by(column, rule))
     rows = {label: re.findall(r"[\d.]+", label) for label in column.labels}
     is_one_hot = len({len(row) for row in rows.values()}) == 1 and all(
         re.fullmatch(rf"\[[01.,\s]+\]|[01.]+({LIST_SEPARATOR}[01.]+)+", label)
@@ -59,11 +59,11 @@ def as_it_is(column: ColumnHead, known: KnownLayout | None = None) -> LabelReadi
         f"[{label.strip('[]').replace(LIST_SEPARATOR, ', ')}]": place for label, place in meant.items()
     }
     why = "Each row is one-hot, so its class is the place of its 1."
-    return LabelReading({"column": column.name, "map": printed}, translated(column.cells, meant), why)
+    return LabelReading({"column": column.name, "map": printed}, read_by(column, {"map": meant}), why)
 
 
 def _mapped(column: ColumnHead, meant: dict[str, str], why: str, mark: Mark = "") -> LabelReading:
-    return LabelReading({"column": column.name, "map": meant}, translated(column.cells, meant), why, mark)
+    return LabelReading({"column": column.name, "map": meant}, read_by(column, {"map": meant}), why, mark)
 
 
 def readings(column: ColumnHead, classes: Sequence[str], truth: Array | None) -> list[LabelReading]:
@@ -121,29 +121,33 @@ def _found_in_text(column: ColumnHead, classes: Sequence[str]) -> Iterator[Label
         return
     known = {folded(label): label for label in classes}
     meant = _words_for_flags(column, known)
-    spelled = {label: label for label in known} | {word: folded(label) for word, label in meant.items()}
-    # `find` ignores letter case, and would take the article in "a cat" for the choice A.
-    are_letters = all(re.fullmatch("[A-Z]", label) for label in classes)
-    choices = "|".join(map(re.escape, sorted(spelled, key=len, reverse=True)))
-    pattern = rf"\b([{''.join(classes)}])\b" if are_letters else rf"(?i)(?<!\w)({choices})(?!\w)"
-    texts = column.ids.to_pylist()
-    named = {
-        text: [spelled.get(folded(each), "") for each in re.findall(pattern, text)]
-        for text in dict.fromkeys(texts)
-    }
-    others = [text for text in named if text and text not in NOT_AVAILABLE and folded(text) not in known]
-    example = next((text for text in others if named[text]), None)
-    if example is None and not (any(named.values()) and any(text.count(" ") > 2 for text in others)):
+    rules: list[dict[str, Any]] = [{"find": which} for which in ("last", "first", "only")]
+    if all(re.fullmatch("[A-Z]", label) for label in classes):
+        # `find` ignores letter case, and would take the article in "a cat" for the choice A.
+        patterns = (
+            rf"(?s)^(?:{_CALLED_THE_ANSWER}|{any_text})\b([{''.join(classes)}])\b"
+            for any_text in (".*", ".*?")
+        )
+        rules = [{"pattern": pattern} for pattern in patterns]
+    rules = [{"column": column.name, **rule, **({"map": meant} if meant else {})} for rule in rules]
+    last, first = (read_by(column, rule, classes) for rule in rules[:2])
+    others = np.flatnonzero(~np.isin(column.cells, ["", *known, *map(folded, NOT_AVAILABLE)]))
+    named = others[last[others] != ""]
+    if not (len(named) or ((last != "").any() and any(text.count(" ") > 2 for text in column.cells[others]))):
         return
-    why = f"Free text, such as {quoted(example or others[0], 40)}. `cmreport check` shows what is read."
-    is_ambiguous = any(len(set(found)) > 1 for found in named.values())
-    for which in ("last", "first") if is_ambiguous else ("only",):
-        place = -1 if which == "last" else 0
-        cells = np.array([named[text][place] if named[text] else "" for text in texts], object)
-        how = {"pattern": pattern, "match": "last" if place else "first"} if are_letters else {"find": which}
-        spec = {"column": column.name, **how, **({"map": meant} if meant else {})}
-        note = f" Some name two classes, and the {which} counts." * is_ambiguous
-        yield LabelReading(spec, cells, why + note, "CHECK", is_free_text=True)
+    example = column.ids[(named if len(named) else others)[0]].as_py()
+    why = f"Free text, such as {quoted(example, 40)}. `cmreport check` shows what is read."
+    if (last == first).all():
+        yield LabelReading(rules[-1], last, why, "CHECK", is_free_text=True)
+        return
+    notes = ["the last counts", "the first counts"]
+    if "find" in rules[0] and any(re.search(r"answer(:| is)", text) for text in column.cells[last != first]):
+        rules.insert(0, rules[1] | {"pattern": rf"(?s)^(?:{_CALLED_THE_ANSWER})?(.+)"})
+        notes.insert(0, "the one that is called the answer counts")
+    for rule, note in zip(rules, notes, strict=False):
+        yield LabelReading(
+            rule, read_by(column, rule, classes), f"{why} Of two classes, {note}.", "CHECK", True
+        )
 
 
 def _words_for_flags(column: ColumnHead, known: dict[str, str]) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from cmreport.init.columns import ColumnHead
 from cmreport.init.heads import TableHead
 from cmreport.init.ids import id_columns
 from cmreport.init.words import qualifier, says, words
-from cmreport.inputs.classes import FLAGS
+from cmreport.inputs.classes import looks_continuous
 from cmreport.stats.base import Array
+from cmreport.tasks.graded import FAIL, PASS, SPELLINGS
 
-_GRADES = FLAGS | dict.fromkeys(("c", "correct", "right", "pass"), 1)
-_GRADES |= dict.fromkeys(("i", "incorrect", "wrong", "fail"), 0)
+OTHER_GRADES = {"right": PASS, "wrong": FAIL, "n": FAIL, "p": FAIL, "y": PASS}
+"""Those that `correct` needs a `map` for. N is also Inspect's "no answer", and P its partial credit."""
+_GRADES = SPELLINGS | OTHER_GRADES
 _RUNNER_UP = re.compile(r"(top|rank)[\W_]*([2-9]|\d\d)|second|2nd|third|3rd", re.IGNORECASE)
 # How strongly a column's name says that it is the truth. See `truth_claim`.
 NAMED_LABEL = 2
@@ -23,6 +26,7 @@ NAMED_LIKE_A_PREDICTION = 4
 NAMED_TRUTH = 5
 
 
+@lru_cache
 def label_columns(table: TableHead) -> list[ColumnHead]:
     """Those that could hold classes: no id, no score, no item of a plain list, and no whole record."""
     others = {*id_columns(table), *(each for run in adding_up_to_one(table.columns) for each in run)}
@@ -34,30 +38,51 @@ def label_columns(table: TableHead) -> list[ColumnHead]:
             others |= {column, by_name[outer]} if column.is_fractional else {column}
         elif (record := by_name.get(outer.removesuffix(".0"))) and outer and record.holds_records:
             others.add(record)
-    return [each for each in table.columns if each.labels and each not in others]
+    found = [each for each in table.columns if each.labels and each not in others]
+    is_tagging = all(each.tags for each in found if says(each.name, "prediction"))
+    return [each for each in found if is_tagging and each.tags] or found
 
 
+@lru_cache
 def named_predictions(table: TableHead) -> list[ColumnHead]:
     """The columns whose names, or whose tool, say that they are predictions. A second choice is none."""
+    if table.said.predictions:
+        return list(table.said.predictions)
     if table.known.prediction or table.known.class_scores:
         return list(filter(None, [table.known.prediction]))
-    labelled = label_columns(table)
+    labelled = set(label_columns(table))
     return [
         each
         for each in table.columns
         if says(each.name, "prediction")
         and (each in labelled or (each.is_prose and not each.labels))
         and not says(each.name, "score", "grade")
+        and each not in table.said.others
         and not _RUNNER_UP.search(each.name)
     ]
 
 
 def named_scores(table: TableHead) -> list[ColumnHead]:
+    """A predicted number is a score, unless the table also has the true number."""
+    measured = {qualifier(each.name) for each in true_numbers(table)}
+    return list(table.said.scores) or [
+        each
+        for each in table.columns
+        if says(each.name, "score", "prediction")
+        and each.is_numeric
+        and (says(each.name, "score") or (each.is_fractional and qualifier(each.name) not in measured))
+    ]
+
+
+def true_numbers(table: TableHead) -> list[ColumnHead]:
+    """The columns that are named like a truth but hold quantities, as a regression's does."""
     return [
         each
         for each in table.columns
-        if each.is_numeric
-        and (says(each.name, "score") or (each.is_fractional and says(each.name, "prediction")))
+        if truth_claim(each) >= PLAIN_LABEL
+        and not says(each.name, "score")
+        and each.is_numeric
+        and (each.is_fractional or not each.labels or looks_continuous(each.labels))
     ]
 
 
@@ -85,24 +110,29 @@ def truth_claim(column: ColumnHead, predictions: Sequence[ColumnHead] = ()) -> i
     return int(says(name, "answer"))
 
 
-def grade_column(table: TableHead) -> ColumnHead | None:
-    """The column in which the log says whether it counted each answer as right."""
+@lru_cache
+def grade_columns(table: TableHead) -> list[ColumnHead]:
+    """Those in which the log says whether it counted each answer as right."""
     predictions = named_predictions(table)
-    found = [
+    return list(table.said.grades) or [
         each
         for each in ([table.known.grade] if table.known.maker else table.columns)
         if each
+        and (table.known.maker or (says(each.name, "grade") and not says(each.name, "label", "answer")))
         and each.labels
         and each.folded_labels <= _GRADES.keys()
-        and (table.known.maker or (says(each.name, "grade") and not says(each.name, "label", "answer")))
         and not _RUNNER_UP.search(each.name)
         and truth_claim(each, predictions) != NAMED_LIKE_A_PREDICTION
+        and each not in table.said.others
     ]
-    return found[0] if len(found) == 1 else None
+
+
+def grade_column(table: TableHead) -> ColumnHead | None:
+    return found[0] if len(found := grade_columns(table)) == 1 else None
 
 
 def graded_right(grade: ColumnHead) -> Array:
-    return np.isin(grade.cells, [spelling for spelling, is_right in _GRADES.items() if is_right])
+    return np.isin(grade.cells, [spelling for spelling, meant in _GRADES.items() if meant == PASS])
 
 
 def are_alike(first: ColumnHead, second: ColumnHead) -> bool:

@@ -1,13 +1,15 @@
 """How a config names a table: its `file` and other source keys, and the names that its model could have."""
 
 import glob
-import os
 import re
 from pathlib import Path
 from typing import Any
 
+from cmreport.config.addresses import as_shown
 from cmreport.errors import printable
-from cmreport.init.heads import TableHead, stem_of
+from cmreport.init.files import GivenFile
+from cmreport.init.heads import TableHead
+from cmreport.init.opening import TO_THE_END
 from cmreport.init.proposal import Proposal
 
 _NUMBER = re.compile(
@@ -21,29 +23,25 @@ def last_number(path: str) -> re.Match[str] | None:
     return next(reversed(list(_NUMBER.finditer(path))), None)
 
 
-def as_written(path: Path, folder: Path) -> str:
-    """A path from the config's folder. An absolute one outside that folder stays as it was typed."""
-    start = folder.resolve()
-    relative = Path(os.path.relpath(path.absolute(), start))
-    if path.is_absolute() and ".." in relative.parts:
-        return path.as_posix()
-    if not (start / relative).exists():  # A symbolic link lies between them.
-        relative = Path(os.path.relpath(path.resolve(), start))
-    return ("./" if relative.parts[0].startswith("~") else "") + relative.as_posix()
-
-
 def source_keys(table: TableHead, folder: Path) -> Proposal:
-    keys, paths = Proposal(), [as_written(path, folder) for path in (table.path, *table.siblings)]
+    keys, paths = Proposal(), [each.written for each in (table.file, *table.siblings)]
     if table.sibling_kind == "outcome":
         why = "One holds the successes and the other the errors, so together they are one run."
         keys.add("file", paths, why)
+    elif table.sibling_kind == "subject":
+        keys.add("file", paths, f"One model's {len(paths)} subjects, as {table.known.maker} writes them.")
     elif table.sibling_kind:
         _add_numbered_files(keys, table, paths, folder)
     else:
         keys.add("file", paths[0], table.known.maker and f"Read as {table.known.maker} writes it.")
     for key, value in table.options.items():
-        keys.add(key, value, "The first row is data, so the columns are 1, 2, …" if key == "header" else "")
-    keys.doubt("The lines above the rows are left out.", "range")
+        keys.add(
+            key, value, "The first row is data, so the columns are 1, 2, …" * (key == "header" and not value)
+        )
+    if any(as_shown(path) != path for path in paths):
+        keys.doubt("The address is written without its login and query. Give those as ${NAME}.", "file")
+    if str(table.options.get("range")).endswith(TO_THE_END):
+        keys.doubt("The lines above the rows are left out.", "range")
     return keys
 
 
@@ -63,8 +61,8 @@ def _add_numbered_files(keys: Proposal, table: TableHead, paths: list[str], fold
         keys.add("repeats", {"column": kind, "kind": "retrained"})
 
 
-def possible_names(path: Path, options: dict[str, Any], *within: str) -> list[str]:
-    """Names for a model, the shortest first. `within` are the words that tell it from others in its file."""
-    stem, inner = stem_of(path), [*filter(None, [options.get("sheet"), options.get("records")])]
-    starts = [stem, *inner, path.absolute().parent.name, path.name, printable(path.as_posix())]
+def possible_names(file: GivenFile, options: dict[str, Any], *within: str, logged: str = "") -> list[str]:
+    """Names for a model, the best first. `within` are the words that tell it from others in its file."""
+    path, inner = file.path, filter(None, [options.get("sheet"), options.get("records")])
+    starts = [logged, file.stem, *inner, path.absolute().parent.name, path.name, printable(path.as_posix())]
     return [" ".join(within)] * bool(within) + [" ".join([start, *within]) for start in starts if start]

@@ -2,18 +2,23 @@
 
 from typing import Any
 
-import pyarrow as pa
+import numpy as np
 
-from cmreport.init import foreign, multilabel, roles, truths
+from cmreport.init import multilabel, roles, truths
 from cmreport.init.answers import find_models
 from cmreport.init.columns import ColumnHead
 from cmreport.init.heads import TableHead
 from cmreport.init.ids import is_index, shared_id
+from cmreport.init.model_keys import model_keys
 from cmreport.init.opening import head_of
 from cmreport.init.proposal import Proposal
 from cmreport.init.source_keys import last_number
 from cmreport.init.words import ROLES, says, words
+from cmreport.inputs.formats.tool_logs import SUBJECT, SUBJECT_CASE
 from cmreport.spelling import folded
+
+_MOST_CLASSES = 20
+"""With more, and most of them met once, the truths are open answers."""
 
 
 def names_a_role(table: TableHead) -> bool:
@@ -25,7 +30,7 @@ def with_headers_settled(tables: list[TableHead]) -> list[TableHead]:
     narrow = [table for table in tables if len(table.columns) <= 2 and not table.reader.is_typed]
     labels = {label for table in narrow for column in table.columns for label in column.folded_labels}
     return [
-        head_of(table.path, table.options, labels)
+        head_of(table.file, table.options, labels=labels)
         if table in narrow
         and table.options.keys() <= {"encoding"}
         and folded(table.columns[-1].name) in labels
@@ -42,16 +47,44 @@ def is_complete(table: TableHead) -> bool:
     if not isinstance(column := truth.columns, ColumnHead):
         return False
     models = find_models(table, truth, truth_is_apart=False)
-    if table.known.truths or roles.truth_claim(column, roles.named_predictions(table)) > 0:
+    if (
+        table.said.truth
+        or table.known.truths
+        or table.said.answers
+        or roles.truth_claim(column, roles.named_predictions(table)) > 0
+    ):
         return any(model.is_named or model.prediction for model in models)
     return any(roles.are_alike(column, each) for each in roles.named_predictions(table))
 
 
+def needs_its_grades(table: TableHead) -> bool:
+    """Whether a table has grades, and no classes that give them."""
+    grades = roles.grade_columns(table)
+    if not grades or table.said.is_truth_settled or table.said.predictions or table.said.scores:
+        return bool(table.said.grades)
+    if table.said.grades or table.known.lacks_classes:
+        return True
+    truth = truths.add_truth(Proposal(), Proposal(), table, is_test_set=False)
+    if truth.columns in grades:  # `success` beside a score is an outcome to predict.
+        is_predicted = any(roles.are_alike(grades[0], each) for each in roles.named_predictions(table))
+        return not (is_predicted or (roles.named_scores(table) and not says(grades[0].name, "truth")))
+    models = find_models(table, truth, truth_is_apart=False)
+    if not (truth.columns and models) or len(truth.classes) > max(_MOST_CLASSES, table.rows / 2):
+        return True
+    if not table.known.maker:
+        return not any(model.is_named for model in models) and len(grades) > 1
+    keys = model_keys(Proposal(), table, models[0], truth, grades[0])
+    differs = (models[0].answers == truth.cells) != roles.graded_right(grades[0])
+    return truth.cells is None or bool(keys.marked("CHOOSE")) or bool(np.any(differs & ~table.is_unanswered))
+
+
 def test_set_claim(table: TableHead) -> int:
     """Points for being the test set, from a table's name and columns. Holding answers counts against it."""
-    title = f"{table.stem} {table.options.get('sheet', '')}"
+    title = f"{table.file.stem} {table.options.get('sheet', '')}"
     is_titled = says(title, "truth", "label", "answer") or "key" in words(title)
     best = max(map(roles.truth_claim, roles.label_columns(table)), default=None)
+    if table.said.is_truth_settled:
+        best = roles.NAMED_TRUTH if table.said.truth else None
     if best is None:
         return -10
     by_title = 2 * (is_titled - says(title, "prediction", "score")) + ("test" in words(title))
@@ -65,7 +98,11 @@ def find_test_set(tables: list[TableHead]) -> TableHead | None:
         return None
     best = max(tables, key=test_set_claim)
     is_same_layout = len({tuple(each.reader.columns) for each in tables}) == 1
-    if is_same_layout and test_set_claim(best) <= 0 and len(roles.label_columns(best)) == 2:
+    if (
+        is_same_layout
+        and (roles.has_answers(best) or (test_set_claim(best) <= 0 and len(roles.label_columns(best)) == 2))
+        and not best.said.answers
+    ):
         return None
     return best if truths.candidates(best) else None
 
@@ -74,22 +111,38 @@ def with_siblings_merged(tables: list[TableHead]) -> list[TableHead]:
     """Files with the same columns are one table if their paths differ only by a fold's or a seed's number."""
     alike: dict[Any, list[TableHead]] = {}
     for table in tables:
-        path = table.path.as_posix()
+        path = table.file.path.as_posix()
         number = last_number(path)
         rest = (path[: number.start()], path[number.end() :], *table.reader.columns) if number else table
         alike.setdefault((rest, repr(table.options)), []).append(table)
     found = []
     for first, *others in alike.values():
-        if others and (number := last_number(first.path.as_posix())):
+        if others and (number := last_number(first.file.path.as_posix())):
             word = (number["word"] or "").lower()
             pair = shared_id(first, others[0])
             is_same_cases = pair is not None and not is_index(pair[0].column)
             # Bare numbered folders are folds, unless they hold the same cases: those are runs to compare.
             if word or not is_same_cases:
                 first.sibling_kind = "fold" if not word else word if word in ("fold", "seed") else "part"
-                first.siblings, others = [each.path for each in others], []
+                first.siblings, others = [each.file for each in others], []
         found += [first, *others]
-    return _with_outcomes_joined(found)
+    return _with_outcomes_joined(_with_subjects_joined(found))
+
+
+def _with_subjects_joined(tables: list[TableHead]) -> list[TableHead]:
+    """One model's logs of several tasks are one table, unless they ask the same questions."""
+    by_model: dict[Any, list[TableHead]] = {}
+    for table in tables:
+        is_task = table.known.name and table.column(SUBJECT_CASE)
+        by_model.setdefault((table.known.name, repr(table.options)) if is_task else table, []).append(table)
+    found = []
+    for first, *others in by_model.values():
+        asked = [(each.column(SUBJECT), each.column("doc_hash", "input")) for each in (first, *others)]
+        subjects = {subject.cells[0] for subject, _ in asked if subject}
+        questions = [tuple(column.first_texts) for _, column in asked if column]
+        is_one = others and len(subjects) == len(asked) and len(set(questions)) == len(questions)
+        found += [first.joined(others, "subject")] if is_one else [first, *others]
+    return found
 
 
 def _with_outcomes_joined(tables: list[TableHead]) -> list[TableHead]:
@@ -98,15 +151,17 @@ def _with_outcomes_joined(tables: list[TableHead]) -> list[TableHead]:
         return tables
     shares = {table: _share_right(table) for table in tables}
     for right in [table for table in tables if shares[table] == 1]:
-        beside = [each for each in tables if shares[each] == 0 and each.path.parent == right.path.parent]
+        beside = [
+            each
+            for each in tables
+            if shares.get(each) == 0 and each.file.path.parent == right.file.path.parent
+        ]
         if len(wrong := [each for each in beside if each.reader.columns == right.reader.columns]) == 1:
-            right.siblings, right.sibling_kind = [wrong[0].path], "outcome"
-            right.columns = [
-                ColumnHead(own.name, pa.concat_arrays([own.ids, other.ids]))
-                for own, other in zip(right.columns, wrong[0].columns, strict=False)
+            tables = [
+                right.joined(wrong, "outcome") if each is right else each
+                for each in tables
+                if each not in wrong
             ]
-            right.known = foreign.recognise(right)
-            tables = [each for each in tables if each is not wrong[0]]
     return tables
 
 

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from cmreport.errors import quoted
+from cmreport.errors import FaultCode, quoted
 from cmreport.init import multilabel, roles
 from cmreport.init.class_columns import (
     ColumnsByClass,
@@ -16,7 +17,7 @@ from cmreport.init.class_columns import (
     in_some_order,
     named_by_class,
 )
-from cmreport.init.columns import NOT_AVAILABLE, ColumnHead
+from cmreport.init.columns import NOT_AVAILABLE, ColumnHead, association
 from cmreport.init.heads import TableHead
 from cmreport.init.ids import id_columns
 from cmreport.init.proposal import Proposal
@@ -28,7 +29,7 @@ from cmreport.stats.base import Array
 
 _PADDING = ("-100", "-1", "-999", "?", *NOT_AVAILABLE)
 """A truth that is no class, unless a model answers it too. PyTorch pads with -100."""
-_MOST_COMPARED = 60
+_MOST_COMPARED, _ENOUGH_TO_RULE_OUT, _RELATED = 60, 30, 0.2
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class GuessedTruth:
     """Each row's folded class, if the rows are known and each has one."""
     is_multilabel: bool = False
     separator: str | None = None
+    is_tagged: bool = False
 
     def for_rows(self, rows: Array | None) -> "GuessedTruth":
         """With `cells` in another table's order. `rows` gives the place here of each of its rows, or -1."""
@@ -46,21 +48,29 @@ class GuessedTruth:
         return replace(self, cells=np.append(self.cells, "")[rows] if is_known else None)  # type: ignore[arg-type]
 
 
+@lru_cache
 def candidates(table: TableHead) -> list[ColumnHead]:
     """The columns that could be the truth, the likeliest first.
 
     If there are several, the user must choose.
     """
+    if table.said.is_truth_settled:
+        return list(filter(None, [table.said.truth]))
     predictions, grade = roles.named_predictions(table), roles.grade_column(table)
     pool = table.known.truths
     if pool is None:
         pool = [each for each in roles.label_columns(table) if roles.truth_claim(each) >= 0]
-        pool = [each for each in pool if each not in predictions]
+        pool = [each for each in pool if each not in predictions and each not in table.said.others]
         pool = [each for each in pool if each is not grade] or pool
         # Among many features, the truth usually stands beside the prediction.
         places = {each: place for place, each in enumerate(table.columns)}
         beside = places.get(predictions[0], 0) if predictions else 0
         pool.sort(key=lambda each: (-roles.truth_claim(each, predictions), abs(places[each] - beside)))
+        pool = [
+            each
+            for each in pool[: 4 * _MOST_COMPARED]
+            if roles.truth_claim(each, predictions) > 0 or _bears_on_the_answers(each, table)
+        ]
     pool = [each for each in pool if each.labels][:_MOST_COMPARED]
     answers = {each: _answers_in_terms_of(each, table, predictions) for each in pool}
     fitting = [each for each in pool if answers[each] is not None]
@@ -89,6 +99,22 @@ def candidates(table: TableHead) -> list[ColumnHead]:
     if fitting:
         best.sort(key=lambda each: -_beyond_chance(answers[each], each.cells))
     return [each for place, each in enumerate(best) if not any(map(each.is_recoding_of, best[:place]))]
+
+
+def _bears_on_the_answers(column: ColumnHead, table: TableHead) -> bool:
+    """Whether a column whose name says nothing could be the truth, and is no mere attribute of the cases."""
+    predictions, scores = roles.named_predictions(table), roles.named_scores(table)
+    if table.rows < _ENOUGH_TO_RULE_OUT or not (predictions or len(scores) == 1) or column.tags:
+        return True
+    if not predictions:
+        is_high = scores[0].numbers > np.nanmedian(scores[0].numbers)
+        return len(column.labels) == 2 and association(column.codes, is_high) > _RELATED / 2
+    return any(
+        each.is_prose
+        or (roles.are_alike(column, each) and not each.is_flag and not each.is_numeric)
+        or (len(column.labels) <= 2 * len(each.labels) and association(column.codes, each.codes) > _RELATED)
+        for each in predictions
+    )
 
 
 def _beyond_chance(answers: Array, truth: Array) -> float:
@@ -130,7 +156,7 @@ def _answers_in_terms_of(truth: ColumnHead, table: TableHead, predictions: Seque
 
 def add_truth(keys: Proposal, top: Proposal, table: TableHead, is_test_set: bool) -> GuessedTruth:
     """Find the truth, and add its keys to the source's `keys` and to the top level."""
-    if flags := None if table.known.maker else multilabel.flag_truth(table, is_test_set):
+    if flags := multilabel.flag_truth(table, is_test_set):
         top.add("task", "multilabel", "A case can have several labels.")
         if (np.sum([each.holds("1") for each in flags.columns.values()], axis=0) == 1).all():
             top.doubt(
@@ -142,28 +168,37 @@ def add_truth(keys: Proposal, top: Proposal, table: TableHead, is_test_set: bool
         return GuessedTruth(flags, list(flags.columns), is_multilabel=True)
     predictions = roles.named_predictions(table)
     if not (found := candidates(table)):
-        why = "No column seems to hold the actual classes. Name the file that does, or set `truth`."
-        top.choose("test_set", [{"file": "truth.csv", "truth": "label"}], why)
-        return GuessedTruth()
+        return _without_truth(keys, top, table)
     truth, reading = found[0], as_it_is(found[0], table.known)
     is_alone = len(table.columns) - len(id_columns(table)) == 1
     if len(found) > 1:
-        keys.choose(
-            "truth", [as_it_is(each).spec for each in found], "Which column holds the actual classes?"
-        )
-    elif is_alone or table.known.truths or roles.truth_claim(truth, predictions) >= roles.NAMED_LABEL:
+        options = [as_it_is(each).spec for each in found[:11]]
+        may_lack = not is_test_set and roles.truth_claim(truth, predictions) <= 0
+        keys.choose("truth", options + [False] * may_lack, "Which column holds the actual classes?")
+    elif (
+        is_alone
+        or table.said.truth
+        or table.known.truths
+        or roles.truth_claim(truth, predictions) >= roles.NAMED_LABEL
+    ):
         keys.add("truth", reading.spec, reading.why)
     else:
         keys.check("truth", reading.spec, "Its name does not say so, but its values fit best.")
 
+    if truth.tags and top.with_first_choices().get("task", "entities") == "entities":
+        top.add("task", "entities", "These are tags. An entity is right if its type and both ends are.")
+        sentences = [
+            each for each in table.columns if says(each.name, "sentence") and each.distinct < table.rows
+        ]
+        if sentences and truth.tags >= set(truth.first_texts):
+            keys.add("sentence", sentences[0].name)
+        return GuessedTruth(truth, is_tagged=True)
     cells = {*truth.labels, *(label for each in predictions if not each.is_prose for label in each.labels)}
     if isinstance(reading.spec, str) and (separator := multilabel.label_separator(cells, truth.labels)):
         lists = [split_labels(cell, separator) for cell in truth.labels]
         top.add("task", "multilabel", "A case can have several labels.")
         if any(len(set(labels)) < len(labels) for labels in lists):
-            top.doubt(
-                "A label repeats within a cell. If these are tags of tokens, give each token a row.", "task"
-            )
+            top.doubt("A label repeats within a cell. If these are tags, write entities.", "task")
         classes = sorted({label for labels in lists for label in labels}, key=natural_key)
         return GuessedTruth(truth, classes, is_multilabel=True, separator=separator)
     if not isinstance(reading.spec, str):
@@ -173,8 +208,49 @@ def add_truth(keys: Proposal, top: Proposal, table: TableHead, is_test_set: bool
     return _without_padding(top, truth, predictions)
 
 
+def _without_truth(keys: Proposal, top: Proposal, table: TableHead) -> GuessedTruth:
+    """The classes are then the answers. Free text has none, and so needs a truth."""
+    predictions = roles.named_predictions(table)
+    why = (
+        "No column seems to hold the actual classes. If one does, give --truth, and its file if it is apart."
+    )
+    keys.check("truth", False, why)
+    if not table.said.is_truth_settled and any(each.is_prose or each.tags for each in predictions):
+        keys.replace("truth", None)
+        top.choose("test_set", [{"file": "truth.csv", "truth": "label"}], why)
+        return GuessedTruth()
+    labels = {label for each in predictions for label in each.labels} - set(NOT_AVAILABLE)
+    return GuessedTruth(None, sorted(labels, key=natural_key))
+
+
+def refuse_regression(table: TableHead) -> None:
+    """Raises if the best that a table has for a truth is a quantity, or its only answer is one."""
+    found, numbers = candidates(table), roles.true_numbers(table)
+    answers = [each for each in table.columns if says(each.name, "prediction") and each.is_fractional]
+    claim = max(map(roles.truth_claim, found), default=0)
+    if found and found[0].is_numeric and len(found[0].labels) > 2 and len(answers) == 1:
+        numbers = [found[0]] * (not answers[0].is_probability) or numbers
+    is_told = table.said.is_truth_settled or table.said.answers
+    if (
+        numbers
+        and answers
+        and not (is_told or roles.named_predictions(table))
+        and roles.truth_claim(numbers[0]) >= claim
+    ):
+        raise FaultCode.WRONG_TASK.at(
+            table.reader.name,
+            f"{quoted(numbers[0].name)} and {quoted(answers[0].name)} hold quantities, as a regression's do, "
+            "and cmreport evaluates classes. If the file has those, name them with --truth and "
+            "--prediction or --score.",
+        )
+
+
 def _choose_missing_truth(top: Proposal) -> None:
-    top.choose("missing_truth", ["drop"], "Some cases have no truth. Fill it in, or leave them out.")
+    why = (
+        "Some cases have no truth. `drop` leaves them out, which misleads if the answers decided which were "
+        "labelled. `estimate` weighs the labelled ones for that."
+    )
+    top.choose("missing_truth", ["drop", "estimate"], why)
 
 
 def _without_padding(top: Proposal, truth: ColumnHead, predictions: Sequence[ColumnHead]) -> GuessedTruth:
@@ -204,7 +280,12 @@ def _without_padding(top: Proposal, truth: ColumnHead, predictions: Sequence[Col
 
 def either_way(table: TableHead) -> list[ColumnHead]:
     """Two columns of the same labels, if nothing says which is the truth and which the prediction."""
-    if table.known.maker or roles.named_predictions(table) or multilabel.flag_truth(table, is_test_set=False):
+    if (
+        table.known.maker
+        or table.said.others
+        or roles.named_predictions(table)
+        or multilabel.flag_truth(table, is_test_set=False)
+    ):
         return []
     found = candidates(table)
     alike = [each for each in found if any(roles.are_alike(each, other) for other in found)]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import pairwise
 
@@ -15,6 +15,7 @@ _UNSPACED = re.compile("[\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff]")
 _ARABIC_TO_PERSIAN = str.maketrans("يك", "یک", "\u200c")
 
 
+@lru_cache(2**14)
 def words(name: str) -> list[str]:
     """Without letter case or accents: `trueLabel_2` is true, label and 2."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold().translate(_ARABIC_TO_PERSIAN)
@@ -70,6 +71,7 @@ def says_only(name: str, *wanted: str) -> bool:
     return bool(own) and all(says(word, *wanted) for word in own)
 
 
+@cache
 def qualifier(name: str) -> str:
     """What is left of a name without its role: `forest` of `y_pred_forest`."""
     pieces = re.split(r"[^\w\u200c]+|_", name.replace("{class}", ""))

@@ -4,13 +4,14 @@ from cmreport.init.heads import KnownLayout, TableHead
 
 
 def recognise(table: TableHead) -> KnownLayout | None:
-    if table.reader.has_header or len(table.columns) < 3:
+    if table.reader.has_header or len(table.columns) < 2:
         return None
-    truth, prediction = table.columns[-2:]
-    tags = truth.labels.keys() | prediction.labels.keys()
-    if not ("O" in truth.labels and "O" in prediction.labels) and not any(
-        tag.startswith("B-") for tag in tags
-    ):
-        return None
-    doubt = "The last column is the prediction. Each token is a case, so F1 is not that of whole entities."
-    return KnownLayout("a tagger for CoNLL's scorer", truths=[truth], prediction=prediction, doubt=doubt)
+    before, last = table.columns[-2:]
+    maker, types = (
+        "a tagger for CoNLL's scorer",
+        [{tag[2:] for tag in each.tags} - {""} for each in (before, last)],
+    )
+    if types[0] & types[1] or (before.tags and last.labels.keys() == {"O"}):
+        return KnownLayout(maker, [before], last, own_fields="")
+    # One side alone. Other tags before it are of something else, such as chunks.
+    return KnownLayout(maker, [last], own_fields="") if last.tags else None

@@ -1,7 +1,8 @@
 """Inspect's logs: the `samples` of a JSON log, or an `.eval` archive."""
 
+from cmreport.errors import listed
 from cmreport.init.heads import KnownLayout, TableHead
-from cmreport.inputs.formats.tool_logs import COMPLETED, SAMPLE_STATUS
+from cmreport.inputs.formats.tool_logs import COMPLETED, LOGGED_MODEL, SAMPLE_STATUS
 
 
 def recognise(table: TableHead) -> KnownLayout | None:
@@ -21,4 +22,8 @@ def recognise(table: TableHead) -> KnownLayout | None:
         status=table.column(SAMPLE_STATUS),
         answered=[COMPLETED],
         resampled=table.column("epoch"),
+        doubt=f"This is the first of the scorers {listed(each.name for each in grades)}." * (len(grades) > 1),
+        name=table.first_text(LOGGED_MODEL),
+        measures=("total_time", "output.usage.total_tokens", "output.usage.total_cost"),
+        own_fields=r"input|metadata\.[^.]+",
     )

@@ -1,6 +1,14 @@
 """lm-evaluation-harness with `--log_samples`. Each choice has a log-likelihood; other tasks give text."""
 
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow.compute as pc
+
 from cmreport.init.heads import KnownLayout, TableHead
+from cmreport.inputs.cells import LIST_SEPARATOR
+from cmreport.inputs.formats.tool_logs import HARNESS_FILE
 
 
 def recognise(table: TableHead) -> KnownLayout | None:
@@ -9,10 +17,11 @@ def recognise(table: TableHead) -> KnownLayout | None:
         return None
     choices = [each for each in table.matching(r"filtered_resps\.\d+\.0") if each.is_numeric]
     is_choice = len(choices) > 1
-    uneven = "Some questions have fewer choices, and so no score for the others. Keep one size with `where`."
-    grade = table.column("acc", "exact_match")
-    doubts = [uneven] * any(each.has_blanks for each in choices) + [
-        f"This gives the log's acc, not its {each.name} of {each.numbers.mean():.1%}."
+    grade = table.column("acc", "exact_match", "acc_norm", *table.first_text("metrics").split(LIST_SEPARATOR))
+    replies = table.column("filtered_resps") or first
+    doubts = [
+        f"This gives the log's {grade.name}, not its {each.name} of {each.numbers.mean():.1%}. "
+        f"For that, give --correct {each.name}."
         for each in table.matching(r"acc_\w+")
         if grade and each.is_numeric and (each.numbers != grade.numbers).any()
     ]
@@ -26,4 +35,16 @@ def recognise(table: TableHead) -> KnownLayout | None:
         grade=grade,
         keys={"score_type": "logit"} if is_choice else {},
         doubt=" ".join(doubts),
+        name=_model_name(table.file.path),
+        lacks_classes=is_choice and len(pc.unique(pc.count_substring(replies.ids, LIST_SEPARATOR))) > 1,
+        own_fields=r"doc\.[^.]+",
     )
+
+
+def _model_name(path: Path) -> str:
+    """From the results that lie beside the samples, or else from the folder that the harness made."""
+    if not (named := HARNESS_FILE.search(path.name)):
+        return ""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return str(json.loads(path.with_name(f"results_{named['time']}.json").read_bytes())["model_name"])
+    return path.absolute().parent.name.replace("__", "/")

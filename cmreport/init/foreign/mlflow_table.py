@@ -6,7 +6,9 @@ from cmreport.init.heads import KnownLayout, TableHead
 def recognise(table: TableHead) -> KnownLayout | None:
     outputs = table.column("outputs")
     if not (
-        outputs and outputs.labels and (table.stem == "eval_results_table" or table.matching(r".+/score"))
+        outputs
+        and outputs.labels
+        and (table.file.stem == "eval_results_table" or table.matching(r".+/score"))
     ):
         return None
     # The targets keep the name that the caller gave them.

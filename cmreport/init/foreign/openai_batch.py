@@ -12,4 +12,14 @@ def recognise(table: TableHead) -> KnownLayout | None:
     if not (ids and text):
         return None
     status = table.column("response.status_code")
-    return KnownLayout("OpenAI's Batch API", [], text, id=ids, status=status, answered=["200"])
+    return KnownLayout(
+        "OpenAI's Batch API",
+        [],
+        text,
+        id=ids,
+        status=status,
+        answered=["200"],
+        name=table.first_text("response.body.model"),
+        measures=["response.body.usage.total_tokens"],
+        own_fields="",
+    )

@@ -20,4 +20,7 @@ def recognise(table: TableHead) -> KnownLayout | None:
         answered=("0", "1"),  # Passed, or failed an assertion. 2 is an error.
         models=prompts,
         model_names=table.matching(r"provider\.id|prompt\.label"),
+        name=table.first_text("provider.id"),
+        measures=("latencyMs", "tokenUsage.total", "cost"),
+        own_fields=r"vars\.[^.]+",
     )

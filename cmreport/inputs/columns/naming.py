@@ -1,13 +1,13 @@
 """From the names and patterns of a config to the columns of a source."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from cmreport.config import Config
 from cmreport.config.sources import CLASS_SLOT, IN_ORDER, ColumnRule, SourceKeys, is_false
 from cmreport.config.values import as_list
-from cmreport.errors import FaultCode, InputError, listed, printable, quoted
+from cmreport.errors import MOST_LISTED, FaultCode, InputError, listed, nearest, printable, quoted
 from cmreport.inputs.columns.selection import ColumnRef, Selection
 from cmreport.inputs.columns.source_set import SourceSet
 from cmreport.spelling import folded
@@ -208,7 +208,7 @@ def shared_column(holders: Sequence[Selection], name: str) -> ColumnRef:
         if (column := holder.sources.find(name)) is not None:
             return ColumnRef(holder, column)
     held = "; ".join(
-        f"{each.sources.name} has {listed(each.sources.columns.values(), 40)}" for each in holders
+        f"{each.sources.name} has {listed_columns(name, each.sources.columns.values())}" for each in holders
     )
     raise FaultCode.MISSING_ATTRIBUTE.error(
         f"the column {quoted(name)} is not found: {held}.",
@@ -244,6 +244,15 @@ def find_column(sources: SourceSet, name: str, key: str, keeps_unread: bool = Fa
     return column
 
 
+def listed_columns(wanted: str, names: Iterable[str]) -> str:
+    """All the names or, if they are many, the nearest few and then those that are no log's inner fields."""
+    names = list(dict.fromkeys(names))
+    if len(names) <= MOST_LISTED:
+        return listed(names, MOST_LISTED)
+    first = [*nearest(wanted, names), *(name for name in names if "." not in name)]
+    return listed(dict.fromkeys([*first, *names]), min(len(set(first)), 20))
+
+
 def absent_column(sources: SourceSet, name: str, key: str) -> InputError:
     if (outer := sources.outer_column(name)) is not None:
         return FaultCode.MISSING_COLUMN.at(
@@ -257,5 +266,5 @@ def absent_column(sources: SourceSet, name: str, key: str) -> InputError:
         fix += ". If the cases have no truth, set `truth: false`"
     return FaultCode.MISSING_COLUMN.error(
         f"{sources.name} has no column {quoted(name)}. "
-        f"Its columns are {listed(sources.columns.values(), 40)}. {fix}.{sources.readers[0].note}"
+        f"Its columns are {listed_columns(name, sources.columns.values())}. {fix}.{sources.readers[0].note}"
     )

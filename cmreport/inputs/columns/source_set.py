@@ -72,7 +72,7 @@ class SourceSet:
         self._is_reachable: dict[str, bool] = {}
 
     def heading(self, column: str) -> str:
-        return self.derived[column].heading if column in self.derived else self.columns[column]
+        return self.derived[column].heading if column in self.derived else self.columns.get(column, column)
 
     def origin(self, column: str) -> str:
         """The source's own column that this one is, or is derived from."""
@@ -88,9 +88,10 @@ class SourceSet:
         A dotted name is found only if some cell has something there, so that a slip does not give a column of
         blanks. With `keeps_unread`, a cell with nothing there is marked as `unread`.
         """
-        if (outer := self.outer_column(name)) in (None, name):
-            return None if outer is None else folded(name)
-        assert outer is not None
+        if (outer := self.outer_column(name)) is None:
+            return name if name in unnamed_columns(self.readers[0]) else None
+        if outer == name:
+            return folded(name)
         steps = name[len(outer) + 1 :].split(".")
         key = self._add(InnerValue(folded(outer), name, steps, False), steps)
         if key not in self._is_reachable:
@@ -270,7 +271,12 @@ def _column_places(reader: Reader) -> dict[str, list[int]]:
     places: dict[str, list[int]] = {}
     for place, name in enumerate(reader.columns):
         places.setdefault(folded(name), []).append(place)
-    return places
+    return {name: [place] for name, place in unnamed_columns(reader).items()} | places
+
+
+def unnamed_columns(reader: Reader) -> dict[str, int]:
+    """The places of the columns whose name is blank, by their positions from 1, which then name them."""
+    return {str(place + 1): place for place, name in enumerate(reader.columns) if not name}
 
 
 def _require_flat(reader: Reader, array: Any, heading: str) -> Any:

@@ -11,7 +11,7 @@ from cmreport.inputs.formats.delimited import DelimitedReader
 from cmreport.inputs.formats.grid import Grid, GridReader, only_grid, text_grid
 from cmreport.inputs.formats.headers import HeaderTest
 from cmreport.inputs.formats.inspect_log import InspectReader, is_inspect_log
-from cmreport.inputs.formats.json_records import JsonReader
+from cmreport.inputs.formats.json_records import JsonReader, holds_json_lines
 from cmreport.inputs.formats.printed import nested_counts, printed_grid
 from cmreport.inputs.formats.streams import extension, refuse_early_expansion
 from cmreport.inputs.formats.typed import FeatherReader, ParquetReader
@@ -43,6 +43,9 @@ def format_of(source: Source, keys: SourceKeys | None = None) -> str:
     name, kind = printable(source.name), _FORMATS.get(extension(source), "text")
     if kind == "Inspect" and not is_inspect_log(source):
         kind = "text"
+    is_told_text = keys is not None and (not keys.header or keys.delimiter or keys.range)
+    if kind == "text" and not is_told_text and holds_json_lines(source):
+        kind = "JSON"
     if what := _UNSUPPORTED.get(extension(source)):
         raise FaultCode.UNSUPPORTED_FORMAT.error(
             f"{name} is {what}. Save the table as CSV, Parquet, JSON Lines, xlsx or .npy."

@@ -27,8 +27,10 @@ from cmreport.inputs.formats.text_head import (
     BLOCK_BYTES,
     LONGEST_FIELD,
     find_header,
+    is_lined_up,
     parse_records,
     read_head,
+    unpadded,
     without_header,
 )
 from cmreport.inputs.formats.text_rows import TextRows
@@ -41,6 +43,8 @@ class DelimitedReader(Reader):
     def __init__(self, source: Source, keys: SourceKeys, is_header: HeaderTest | None) -> None:
         super().__init__(source)
         lines = read_head(source, keys.encoding)
+        is_padded = keys.delimiter == " " and is_lined_up(lines)
+        lines = list(map(unpadded, lines)) if is_padded else lines
         head = find_header(lines, keys, is_header) if keys.header else without_header(lines, keys, source)
         self.has_header, self.separator, self.columns = keys.header, head.separator, head.columns
         separated = "one column" if len(self.columns) == 1 else f"separated by {quoted(self.separator)}"
@@ -48,7 +52,7 @@ class DelimitedReader(Reader):
         self.layout = f"{keys.encoding} text, {separated}, {header_line}"
         records = list(parse_records(lines, self.separator, keys.quoting))
         pads_quotes = self.separator != " " and keys.quoting != "none" and _pads_quotes(lines, self.separator)
-        self._rows = TextRows(source, keys.encoding, keys.quoting, head, pads_quotes)
+        self._rows = TextRows(source, keys.encoding, keys.quoting, head, pads_quotes, is_padded)
         self._spans_lines_early = any(each.last_line > each.first_line > head.last_line for each in records)
         self.has_decimal_commas = any(
             shows_decimal_comma(field) for record in records for field in record.fields if "," in field
@@ -74,7 +78,7 @@ class DelimitedReader(Reader):
         if (
             stream is not None
             and self._rows.encoding in ("utf-8", "utf-8-sig")
-            and not self._rows.pads_quotes
+            and not (self._rows.pads_quotes or self._rows.is_padded)
         ):
             with suppress(pa.ArrowInvalid, OSError):  # The copy either gets past the fault or explains it.
                 batches = self._parse(stream, columns, self.block_bytes, self._rows.head.last_line)

@@ -26,10 +26,9 @@ class InspectReader(JsonReader):
         ):
             # A sample that was tried again is in the archive twice, and the later one counts.
             members = {each.filename: each for each in log.infolist()}
-            header = members.get("header.json")
-            self.caveat = check_inspect_header(
-                self.name, parse_json(_content(file, log, header)) if header else {"status": "started"}
-            )
+            stored = members.get("header.json")
+            header = parse_json(_content(file, log, stored)) if stored else {"status": "started"}
+            self.caveat = check_inspect_header(self.name, header)
             samples = [
                 {
                     key: value
@@ -39,7 +38,7 @@ class InspectReader(JsonReader):
                 for name, member in members.items()
                 if name.startswith("samples/") and name.endswith(".json")
             ]
-            self.mixed_rows = mark_inspect_samples(samples)
+            self.mixed_rows = mark_inspect_samples(samples, header)
             # They are stored in the order in which they finished.
             return sorted(samples, key=lambda each: (int(each["epoch"]), each["id"].zfill(20)))
 

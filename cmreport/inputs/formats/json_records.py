@@ -14,7 +14,7 @@ from cmreport.inputs.cells import LIST_SEPARATOR, NUMBERS_AS_TEXT
 from cmreport.inputs.formats import tool_logs
 from cmreport.inputs.formats.base import BATCH_ROWS, Reader, empty_source
 from cmreport.inputs.formats.headers import HeaderTest
-from cmreport.inputs.formats.streams import has_extension, open_text
+from cmreport.inputs.formats.streams import extension, has_extension, open_text
 from cmreport.inputs.sources.base import Source
 
 BLOCK_CHARACTERS = 2**21
@@ -29,6 +29,16 @@ def parse_json(text: str | bytes) -> Any:
     return json.loads(text, **NUMBERS_AS_TEXT)
 
 
+def holds_json_lines(source: Source) -> bool:
+    """Whether the first two lines of a file with another extension are records."""
+    if extension(source) in (".csv", ".tsv"):
+        return False
+    with suppress(InputError, ValueError, RecursionError), open_text(source, "utf-8") as file:
+        lines = (file.readline(BLOCK_CHARACTERS) for _ in range(2))
+        return all(line.startswith("{") and isinstance(json.loads(line), dict) for line in lines)
+    return False
+
+
 class JsonReader(Reader):
     has_lists = True
     is_typed = True
@@ -36,7 +46,8 @@ class JsonReader(Reader):
     def __init__(self, source: Source, keys: SourceKeys, is_header: HeaderTest | None) -> None:
         super().__init__(source)
         self._encoding = keys.encoding
-        self._array = None if has_extension(source, *_LINES) else self._load_records(keys.records)
+        is_lines = has_extension(source, *_LINES) or extension(source) not in (".json", ".eval")
+        self._array = None if is_lines else self._load_records(keys.records)
         self.layout = "JSON Lines" if self._array is None else "JSON records"
         found: dict[_Steps, str] = {}
         for records in self._batches():
@@ -60,6 +71,7 @@ class JsonReader(Reader):
             if getattr(error, "msg", "") == "Extra data" or not text.strip():
                 return None
             raise self._invalid(error, getattr(error, "lineno", 1)) from error
+        header = document
         if is_inspect := tool_logs.is_inspect_document(document):
             self.caveat = tool_logs.check_inspect_header(self.name, document)
             key = key or "samples"
@@ -80,8 +92,11 @@ class JsonReader(Reader):
                 f'{self.name} is not an array of records, such as [{{"y_true": 1, "y_pred": 0}}]. '
                 "Check `records`."
             )
-        mark = tool_logs.mark_inspect_samples if is_inspect else tool_logs.mark_promptfoo_tests
-        self.mixed_rows = mark(document)
+        self.mixed_rows = (
+            tool_logs.mark_inspect_samples(document, header)
+            if is_inspect
+            else tool_logs.mark_promptfoo_tests(document)
+        )
         return document
 
     def _from_columns_and_data(self, document: dict[str, Any]) -> list[Any] | None:
@@ -132,6 +147,7 @@ class JsonReader(Reader):
                 characters += sum(map(len, lines))
                 self.share_read = min(characters / (self.source.size or 1), 1)
                 if records := self._records(lines, lines_read + 1):
+                    tool_logs.mark_harness_samples(records, self.source.name)
                     mixed_rows = tool_logs.mark_promptfoo_tests(records)
                     self.mixed_rows = self.mixed_rows if lines_read else mixed_rows
                     yield records

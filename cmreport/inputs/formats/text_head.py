@@ -1,6 +1,7 @@
 """The first lines of delimited text, and the separator and the header that they show."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile
@@ -72,6 +73,18 @@ def read_head(source: Source, encoding: str) -> list[str]:
     if not any(line.strip() for line in lines):
         raise empty_source(name)
     return lines
+
+
+def unpadded(line: str) -> str:
+    """A line of a table that is lined up with spaces, with one between its cells. A ruled line is blank."""
+    return "\n" if re.fullmatch(r"\s*[-=]{3}[-=\s]*", line) else " ".join(line.split()) + "\n"
+
+
+def is_lined_up(lines: list[str]) -> bool:
+    """Whether the rows have one width only when a run of spaces counts as one."""
+    filled = [line for line in lines if line.strip()]
+    widths = {line.count(" ") for line in map(unpadded, filled) if line.strip()}
+    return len(widths) == 1 and widths != {0} and len({line.count(" ") for line in filled}) > 1
 
 
 def likely_separator(lines: list[str], quoting: str | None = None) -> str:

@@ -15,7 +15,14 @@ from typing import IO
 from cmreport.errors import FaultCode, InputError, printable, quoted
 from cmreport.inputs.formats.headers import count_filled
 from cmreport.inputs.formats.streams import has_extension, open_bytes, open_text, reading_as
-from cmreport.inputs.formats.text_head import BLOCK_BYTES, NO_SEPARATOR, TextHead, TextRecord, parse_records
+from cmreport.inputs.formats.text_head import (
+    BLOCK_BYTES,
+    NO_SEPARATOR,
+    TextHead,
+    TextRecord,
+    parse_records,
+    unpadded,
+)
 from cmreport.inputs.sources.base import Source
 
 _SHOWN = 3
@@ -39,6 +46,8 @@ class TextRows:
     head: TextHead
     pads_quotes: bool
     """Whether spaces stand between separators and quotes, as in `a, "b"`."""
+    is_padded: bool = False
+    """Whether spaces line its columns up."""
     _has_sound_quotes = False
 
     @property
@@ -49,7 +58,7 @@ class TextRows:
     def lines(self) -> Iterator[Iterator[str]]:
         """Those below the header."""
         with open_text(self.source, self.encoding) as file:
-            yield islice(file, self.head.last_line, None)
+            yield islice(map(unpadded, file) if self.is_padded else file, self.head.last_line, None)
 
     def records(self) -> Iterator[TextRecord]:
         """The same rows as Arrow gives: a blank line is one only if it has the header's width."""

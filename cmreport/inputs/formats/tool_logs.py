@@ -5,6 +5,7 @@ Such a fact becomes one more field of each record, so that `where` or `id` can n
 
 import hashlib
 import json
+import re
 from collections import Counter
 from math import gcd
 from typing import Any
@@ -13,7 +14,10 @@ from cmreport.errors import FaultCode, listed, quoted
 from cmreport.inputs.formats.base import MixedRows
 
 SAMPLE_STATUS, TEST_CASE, LOGGED_TABLE = "sample_status", "test_case", "logged_table"
+SUBJECT, SUBJECT_CASE, LOGGED_MODEL = "subject", "subject_case", "logged_model"
 COMPLETED = "completed"
+HARNESS_FILE = re.compile(r"(?:^|[/\\])samples_(?P<task>[^/\\]+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
+"""How lm-evaluation-harness names a task's samples."""
 
 
 def _mapping(value: Any) -> dict[str, Any]:
@@ -38,8 +42,23 @@ def check_inspect_header(name: str, header: dict[str, Any]) -> str:
     return f"The log's own score combines epochs by {listed(reducers)}, and this one by their mean."
 
 
-def mark_inspect_samples(samples: list[Any]) -> MixedRows | None:
+def _mark_subject(records: list[Any], subject: Any, id_field: str) -> None:
+    """Each task numbers its cases anew, so in several tasks' files a case is known only by both."""
+    for each in records if subject else ():
+        each.setdefault(SUBJECT, subject)
+        each[SUBJECT_CASE] = f"{subject}/{each.get(id_field)}"
+
+
+def mark_harness_samples(records: list[Any], file_name: str) -> None:
+    if "doc_id" in records[0] and (named := HARNESS_FILE.search(file_name)):
+        _mark_subject(records, named["task"], "doc_id")
+
+
+def mark_inspect_samples(samples: list[Any], header: dict[str, Any]) -> MixedRows | None:
+    run = _mapping(header.get("eval"))
+    _mark_subject(samples, run.get("task"), "id")
     for each in samples:
+        each[LOGGED_MODEL] = run.get("model")
         each[SAMPLE_STATUS] = (
             "invalidated" if each.get("invalidation") else "failed" if each.get("error") else COMPLETED
         )
