@@ -32,7 +32,7 @@ class ColumnHead:
         """Among scores, a few cells such as `#DIV/0!` are gaps, and do not make the column text."""
         numbers = as_numbers(self.array, NOT_AVAILABLE)
         is_bad = np.isinf(numbers)
-        is_spoilt = 0 < is_bad.mean() <= 0.25 and (numbers[np.isfinite(numbers)] % 1 != 0).mean() > 0.5
+        is_spoilt = 0 < is_bad.mean() <= 0.25 and (numbers > np.floor(numbers)).mean() > 0.4
         return np.where(is_bad, np.nan, numbers) if is_spoilt else numbers
 
     @cached_property

@@ -34,7 +34,8 @@ class GivenFile:
 def given_files(arguments: Sequence[str], folder: Path) -> list[GivenFile]:
     """`folder` is where the config will be, which its paths are relative to."""
     found, faults = [], Faults()
-    for argument in arguments:
+    # `*.json` also matches the schema that an earlier `init` left.
+    for argument in [each for each in arguments if Path(each).name != SCHEMA_FILE] or arguments:
         with faults.collect():
             if is_address(argument):
                 found += _at_address(argument)
@@ -42,7 +43,6 @@ def given_files(arguments: Sequence[str], folder: Path) -> list[GivenFile]:
                 found += [_local(path, folder) for path in matching_paths(Path(argument))]
     faults.raise_any()
     found = list({each.source.name: each for each in found}.values())
-    # `*.json` also matches the schema that an earlier `init` left.
     return [each for each in found if each.path.name != SCHEMA_FILE] or found
 
 

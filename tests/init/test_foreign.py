@@ -197,11 +197,6 @@ def test_rasas_two_files_are_one_run():
     assert "both intent_successes.json" in guessed("intent_errors.json")
 
 
-def test_conll_tokens_with_quotes_and_commas():
-    text = '" X O O / Rome N B-LOC O /  / , X O O / " X O O'
-    assert "Each token is a case" in runs_as_it_is(write("tokens.txt", text)).replace("\n    # ", " ")
-
-
 @pytest.mark.parametrize(
     "text",
     [

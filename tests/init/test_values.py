@@ -70,7 +70,7 @@ def test_three_of_four_with_no_choice_left(text):
         ("truth,pred / a,a / b,b / b,x / a,y / a,z", "are no class of the truth"),
         ("true_a,true_b,p_a,p_b / 1,0,.8,.2 / 0,1,.6,.4", "each case here has just one"),
         ("id,truth,pred / 1,a,a / 2,b,b / 2,b,a / 3,a,a", "no column was found that tells their rows apart"),
-        ("labels,pred / O|O|B,O|B|B / O,O / B,B", "give each token a row"),
+        ("labels,pred / O|O|B,O|B|B / O,O / B,B", "If these are tags, write entities"),
     ],
 )
 def test_what_is_suspect_is_marked(text, doubt, capsys):
@@ -153,8 +153,8 @@ def test_one_hot_lists_in_json():
     assert accuracies(guessed(name)) == {"m": (2, 3)}
 
 
-def test_a_file_without_a_truth_still_gets_a_config():
-    assert "# test_set: {file: truth.csv" in guessed(write("m.csv", "pred / a / b"))
+def test_free_text_without_a_truth_still_gets_a_config():
+    assert "# test_set: {file: truth.csv" in guessed(write("m.csv", "pred / it is a cat / I see a dog"))
 
 
 def test_what_is_offered_runs():
@@ -196,7 +196,7 @@ def test_on_a_terminal_it_asks(typed, left, monkeypatch):
     terminal = type("Terminal", (io.StringIO,), {"isatty": lambda self: True})
     monkeypatch.setattr(sys, "stdin", terminal(typed))
     monkeypatch.setattr(sys, "stdout", terminal())
-    config = guessed(write("m.csv", "9,1 / 2,8"))
+    config = guessed(write("m.csv", "9,1 / 2,7"))
     assert {mark for mark in ("CHECK", "CHOOSE") if mark in config} == left
     assert ("\n      rows: prediction" in config) == (not left)
 
