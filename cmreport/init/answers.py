@@ -36,6 +36,8 @@ class ModelColumns:
     """False if their values, and not their names, gave them away."""
     rivals: list[ColumnHead] = field(default_factory=list)
     """Other columns that could be the score."""
+    is_left_over: bool = False
+    """Whether it is a score that belongs to none of the table's predictions."""
     grade: ColumnHead | None = None
     """In place of those, if the results are graded already."""
     answers: Array | None = None
@@ -246,7 +248,8 @@ def _paired(
         )
         return models
     used = [model.score for model in models]
-    return models + [ModelColumns(None, score, is_named) for score in scores if score not in used]
+    rest = [score for score in scores if score not in used]
+    return models + [ModelColumns(None, score, is_named, is_left_over=bool(models)) for score in rest]
 
 
 def _multilabel_models(

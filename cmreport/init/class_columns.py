@@ -51,7 +51,7 @@ def adding_up_to_one(columns: Sequence[ColumnHead]) -> list[list[ColumnHead]]:
     Features can be one-hot too, so a run of only 0 and 1 counts only if its names say score or prediction.
     """
     shares = [each for each in columns if each.is_probability]
-    shares = [each for each in shares if each.is_fractional or not each.labels or _may_be_certain(each)]
+    shares = [each for each in shares if each.is_fractional or _may_be_certain(each) or not each.labels]
     runs, start = [], 0
     while start < len(shares):
         total, end = np.zeros(1), start
@@ -77,6 +77,8 @@ def _may_be_certain(column: ColumnHead) -> bool:
 
 
 def _is_one(total: Array, columns: int) -> bool:
+    if abs(total[0] - 1) > 0.05:  # Most runs end here.
+        return False
     known = total[~np.isnan(total)]
     return bool(len(known)) and bool((abs(known - 1) <= min(0.002 + 0.005 * columns, 0.05)).all())
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
+from cmreport.config.values import MOST_MODELS
 from cmreport.inputs.cells import UNREAD, as_ids, as_numbers, as_text, split_labels
 from cmreport.inputs.classes import FLAGS
 from cmreport.inputs.columns.derived import FoundClass, PatternMatch
@@ -56,6 +57,12 @@ class ColumnHead:
     @cached_property
     def distinct(self) -> int:
         return len(pc.unique(self.ids))
+
+    @property
+    def has_few_values(self) -> bool:
+        """Whether each of its values could name a model."""
+        is_varied = len(pc.unique(self.array[:1000])) > 2 * MOST_MODELS  # Quicker than `distinct`.
+        return not is_varied and 1 < self.distinct <= MOST_MODELS and not self.has_blanks
 
     @property
     def is_unique(self) -> bool:

@@ -80,9 +80,16 @@ def _task(config: Config, results: ResultsRecord) -> Facts:
         results.task
         + {"truth": ", without a truth", "answers": ", scores alone"}.get(results.lacks or "", ""),
     )
-    yield "Classes", f"{len(results.classes):,}: {listed(results.classes, _MOST_SHOWN)}"
-    if results.positive is not None:
-        yield "Positive", quoted(results.positive) + ("" if config.positive else ", by default")
+    if results.task != "graded":
+        title = "Types" if results.task == "entities" else "Classes"
+        yield title, f"{len(results.classes):,}: {listed(results.classes, _MOST_SHOWN)}"
+        if results.positive is not None:
+            yield "Positive", quoted(results.positive) + ("" if config.positive else ", by default")
+    if config.measures:
+        yield (
+            "Measures",
+            ", ".join(f"{quoted(name)} ({better} is better)" for name, better in config.measures.items()),
+        )
     if len(results.models) > 1:
         yield "Baseline", quoted(results.baseline)
     for key in config.groupings:
@@ -128,11 +135,13 @@ def _roles(
     if entry.has_truth and (own := entry.own_truth or (None if test_set else entry.truth)):
         yield "truth", _columns(own.columns)
     if entry.prediction:
-        yield "prediction", _columns(entry.prediction.columns)
+        yield "grades" if entry.model.correct else "prediction", _columns(entry.prediction.columns)
         if isinstance(entry.prediction.columns, ColumnRef):
             yield from _example_answers(entry.prediction.columns)
     elif entry.scores and model["threshold"] is None and not model["class_thresholds"]:
         yield "prediction", "the class with the highest score"
+    if entry.sentence:
+        yield "sentences", _columns(entry.sentence)
     if (scores := entry.scores or entry.score) and model["score_type"]:
         yield "scores", f"{_columns(scores)}, as {entry.model.score_type}"
     if label_map := entry.model.label_map:
@@ -203,16 +212,18 @@ def _outcome(model: ModelRow, results: ResultsRecord) -> Facts:
     for label, threshold in list((model["class_thresholds"] or {}).items())[:_MOST_SHOWN]:
         yield "threshold", f"{threshold:g} for {quoted(label)}"
     excluded = [f"{rows:,} {_REASONS.get(reason, reason)}" for reason, rows in model["excluded"].items()]
-    yield "cases", f"{model['cases']:,}" + (f", after leaving out {', '.join(excluded)}" if excluded else "")
+    unit = "spans" if results.task == "entities" else "cases"
+    yield unit, f"{model['cases']:,}" + (f", after leaving out {', '.join(excluded)}" if excluded else "")
     if results.cells:
-        yield "by truth", _class_sizes(model["name"], results)
+        has_truth = results.task != "graded" and results.lacks != "truth"
+        yield "by truth" if has_truth else "by answer", _class_sizes(model["name"], results, has_truth)
     for pair in results.pairs:
         if pair["model"] == model["name"]:
             how = f"paired on {pair['shared']:,} cases" if pair["paired"] else "unpaired"
             yield "compared", f"with {quoted(pair['baseline'])}, {how}"
 
 
-def _class_sizes(name: str, results: ResultsRecord) -> str:
+def _class_sizes(name: str, results: ResultsRecord, by_truth: bool) -> str:
     sizes = dict.fromkeys(results.classes, 0.0)
     for cell in results.cells:
         if (
@@ -220,6 +231,8 @@ def _class_sizes(name: str, results: ResultsRecord) -> str:
             and cell["group"] is None
             and (cell["class"] is None or cell["truth"] == "1")
         ):
-            sizes[cell["class"] or cell["truth"]] += cell["count"]
+            label = cell["class"] or (cell["truth"] if by_truth else cell["prediction"])
+            if label in sizes:  # No entity, and no answer, are no class.
+                sizes[label] += cell["count"]
     shown = [f"{quoted(label)} {size:,.0f}" for label, size in list(sizes.items())[:_MOST_SHOWN]]
     return ", ".join(shown) + ", …" * (len(sizes) > _MOST_SHOWN)

@@ -41,9 +41,7 @@ def row_layout(
     """`free` are the columns that have no role yet, and `truth` is each row's class, if known."""
     layout = RowLayout(has_ids=ids is not None and not ids.has_blanks and _has_one_truth(ids, truth))
     by = table.said.models
-    few_valued = [
-        each for each in free if 1 < each.distinct <= MOST_MODELS and not each.has_blanks and each is not by
-    ]
+    few_valued = [each for each in free if each.has_few_values and each is not by]
     split = next((each for each in few_valued if _held_out(each)), None)
     few_valued = [each for each in few_valued if each not in (split, table.known.status)]
     fold = next((each for each in few_valued if _names_folds(each)), None)

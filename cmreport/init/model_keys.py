@@ -53,6 +53,10 @@ def model_keys(
         )
     if model.score:
         _add_scores(keys, top, model, answers, truth)
+    if model.is_left_over and not table.said.scores:
+        keys.doubt(
+            "No prediction is named like it, so it is taken for a model of its own.", "score", "scores"
+        )
     if answers is None and isinstance(model.score, ColumnsByClass):
         answers = model.score.cells
     if answers is not None and truth.cells is not None and (doubt := _suspicion(answers, truth.cells, grade)):

@@ -30,7 +30,8 @@ def outcomes(results: ResultsRecord) -> Iterator[str]:
     }
     for model in results.models[:_MOST_MODELS]:
         value = overall.get(model["name"])
-        shown = f", {title} {'undefined' if value is None else _percent(value)}" * bool(overall)
+        text = "undefined" if value is None else f"{value:.3f}" if key == "auc" else _percent(value)
+        shown = f", {title} {text}" * bool(overall)
         unit = "spans that the truth or a model marks" if results.task == "entities" else "cases"
         yield f"{printable(model['name'])}: {model['cases']:,} {unit}{shown}"
     if more := len(results.models[_MOST_MODELS:]):

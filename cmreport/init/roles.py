@@ -51,6 +51,10 @@ def named_predictions(table: TableHead) -> list[ColumnHead]:
     if table.known.prediction or table.known.class_scores:
         return list(filter(None, [table.known.prediction]))
     labelled = set(label_columns(table))
+    # The only column of answers in `predictions.csv` needs no name of its own.
+    is_alone = len(labelled) == len(table.columns) - len(id_columns(table)[:1]) == 1
+    if is_alone and says(table.file.stem, "prediction") and max(map(truth_claim, labelled)) < NAMED_TRUTH:
+        return [each for each in labelled if each not in table.said.others]
     return [
         each
         for each in table.columns
@@ -62,6 +66,7 @@ def named_predictions(table: TableHead) -> list[ColumnHead]:
     ]
 
 
+@lru_cache
 def named_scores(table: TableHead) -> list[ColumnHead]:
     """A predicted number is a score, unless the table also has the true number."""
     measured = {qualifier(each.name) for each in true_numbers(table)}

@@ -126,7 +126,7 @@ def with_siblings_merged(tables: list[TableHead]) -> list[TableHead]:
                 first.sibling_kind = "fold" if not word else word if word in ("fold", "seed") else "part"
                 first.siblings, others = [each.file for each in others], []
         found += [first, *others]
-    return _with_outcomes_joined(_with_subjects_joined(found))
+    return _with_subjects_joined(_with_outcomes_joined(found))
 
 
 def _with_subjects_joined(tables: list[TableHead]) -> list[TableHead]:

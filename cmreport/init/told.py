@@ -117,3 +117,5 @@ def _put(keys: Proposal, setting: str) -> None:
     if key == "where" and not rest and isinstance(document.get(key), dict):
         document[key] = before.get(key, {}) | document[key]
     keys.replace(key, document.get(key))
+    if rival := {"score": "scores", "scores": "score"}.get(key):
+        keys.replace(rival, None)

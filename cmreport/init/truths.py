@@ -1,5 +1,6 @@
 """Which column is the truth, what its classes are, and which of its rows are no cases."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -220,6 +221,10 @@ def _without_truth(keys: Proposal, top: Proposal, table: TableHead) -> GuessedTr
         top.choose("test_set", [{"file": "truth.csv", "truth": "label"}], why)
         return GuessedTruth()
     labels = {label for each in predictions for label in each.labels} - set(NOT_AVAILABLE)
+    for run in [] if labels else adding_up_to_one(table.columns)[:1]:  # Probabilities, named by class.
+        starts = {re.sub(r"(?<=[_.])[^_.]*$|^[^_.]*$", "", each.name) for each in run}
+        start = starts.pop() if len(starts) == 1 else ""
+        labels = {each.name.removeprefix(start) for each in run}
     return GuessedTruth(None, sorted(labels, key=natural_key))
 
 

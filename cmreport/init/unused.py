@@ -37,8 +37,8 @@ def add_unused(
     if len(lines) > len(shown):
         shown[""] = f"And {len(lines) - len(shown):,} more."
     if shown:
-        why = f"Left out, though each may matter: {listed(likely, 5)}. " * bool(likely)
-        why += "To use one of these columns, name it with --truth, --prediction or --score."
+        why = f"Left out, and may matter: {listed(likely, 5)}." if likely else "These columns are not used."
+        why += " To use one, name it with --truth, --prediction or --score."
         top.add(UNUSED, shown, why, "CHECK" if likely else "")
     return list(likely)
 
@@ -64,7 +64,7 @@ def _reason(
     if says(name, "prediction"):
         return "is named like a prediction, but of other classes or another truth", True
     if roles.truth_claim(column) >= roles.NAMED_LABEL and column.labels:
-        return "is named like a truth, but another fits better", not table.said.truth
+        return "is named like a truth, but is not the one that is used", not table.said.truth
     if not is_like_classes:
         return "is named like an output, but holds none of the classes" * says(name, "output"), False
     is_related = truth.cells is not None and association(column.codes, truth.cells) > _CLOSELY_RELATED

@@ -65,6 +65,9 @@ class Reader(ABC):
         """Where these records are, as a person would look for them."""
         return [f"row {record + 1}" for record in records]
 
+    def count_empty_lines(self) -> None:  # noqa: B027
+        """From now on an empty line is a blank record, and so leaves a gap in the records' numbers."""
+
     def check_column(self, column: int) -> None:  # noqa: B027
         """Raises if a column that is wanted cannot be trusted."""
 

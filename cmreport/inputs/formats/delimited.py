@@ -67,6 +67,9 @@ class DelimitedReader(Reader):
             yield {column: batch[str(column)] for column in columns}
         self._rows.check_none_swallowed(rows)
 
+    def count_empty_lines(self) -> None:
+        self._rows.counts_empty_lines = True
+
     def places(self, records: Sequence[int], column: int) -> list[str]:
         wanted, scanned = set(records), islice(self._rows.records(), max(records) + 1)
         return [f"line {record.first_line}" for number, record in enumerate(scanned) if number in wanted]
@@ -78,7 +81,7 @@ class DelimitedReader(Reader):
         if (
             stream is not None
             and self._rows.encoding in ("utf-8", "utf-8-sig")
-            and not (self._rows.pads_quotes or self._rows.is_padded)
+            and not (self._rows.pads_quotes or self._rows.is_padded or self._rows.counts_empty_lines)
         ):
             with suppress(pa.ArrowInvalid, OSError):  # The copy either gets past the fault or explains it.
                 batches = self._parse(stream, columns, self.block_bytes, self._rows.head.last_line)

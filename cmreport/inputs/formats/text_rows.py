@@ -48,6 +48,7 @@ class TextRows:
     """Whether spaces stand between separators and quotes, as in `a, "b"`."""
     is_padded: bool = False
     """Whether spaces line its columns up."""
+    counts_empty_lines = False
     _has_sound_quotes = False
 
     @property
@@ -58,7 +59,11 @@ class TextRows:
     def lines(self) -> Iterator[Iterator[str]]:
         """Those below the header."""
         with open_text(self.source, self.encoding) as file:
-            yield islice(map(unpadded, file) if self.is_padded else file, self.head.last_line, None)
+            lines: Iterator[str] = map(unpadded, file) if self.is_padded else file
+            if self.counts_empty_lines:
+                blank = self.head.separator * (len(self.head.columns) - 1) + "\n"
+                lines = (line if line.strip() else blank for line in lines)
+            yield islice(lines, self.head.last_line, None)
 
     def records(self) -> Iterator[TextRecord]:
         """The same rows as Arrow gives: a blank line is one only if it has the header's width."""
