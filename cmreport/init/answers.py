@@ -68,17 +68,17 @@ class ModelColumns:
 
 def find_models(table: TableHead, truth: GuessedTruth, truth_is_apart: bool) -> list[ModelColumns]:
     """Each model's columns in a table. `truth_is_apart` says that the truth is in another table."""
-    named = [
-        [each for each in columns if each is not truth.columns]
-        for columns in (table.said.predictions, table.said.scores)
-    ]
     if not table.said.answers:
         return _guessed_models(table, truth, truth_is_apart)
-    models = [ModelColumns(*pair) for pair in zip_longest(*named)]
-    if all(named) and len(named[0]) != len(named[1]):
-        return _paired(*named, keeps_all=True)
+    predictions, scores = (
+        [each for each in columns if each is not truth.columns]
+        for columns in (table.said.predictions, table.said.scores)
+    )
+    if predictions and scores and len(predictions) != len(scores):
+        return _paired(predictions, scores, keeps_all=True)
+    models = [ModelColumns(prediction, score) for prediction, score in zip_longest(predictions, scores)]
     # What was not said of a model is guessed: the scores beside a prediction, or the reverse.
-    guessed = [] if all(named) else _guessed_models(table, truth, truth_is_apart)
+    guessed = [] if predictions and scores else _guessed_models(table, truth, truth_is_apart)
     return [
         next((each for each in guessed if model.columns[0] in (each.prediction, each.score)), model)
         for model in models

@@ -52,7 +52,8 @@ class ColumnHead:
     @cached_property
     def ids(self) -> Any:
         """The cells as trimmed text."""
-        return as_ids(self.array)
+        spellings = self.array.dictionary_encode("encode")  # Most columns have few.
+        return as_ids(spellings.dictionary).take(spellings.indices)
 
     @cached_property
     def distinct(self) -> int:

@@ -194,7 +194,7 @@ def _add_binary_score(
     keys.add("score", score.name)
     scored_class = by_truth = None
     given = top.get("positive")  # By the user, or for an earlier model.
-    positive = folded(given.value) if given and given.mark != "CHOOSE" else positive
+    positive = folded(str(given.value)) if given and given.mark != "CHOOSE" else positive
     if answers is not None and _is_confidence(score, answers):
         keys.check(
             "score_type", "confidence", "It is never below 0.5, so it seems to be of the predicted class."

@@ -35,7 +35,10 @@ _PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 def add_offers(
     top: Proposal, tables: Sequence[TableHead], used: Collection[ColumnHead], has_truth: bool
 ) -> None:
-    groups, texts, features, dates, measures = [], [], [], [], {}
+    groups, texts = [], []
+    features: list[str] = []
+    dates: list[dict[str, str]] = []
+    measures: dict[str, str] = {}
     for table in tables:
         measures |= {each.name: "lower" for each in map(table.column, table.known.measures) if each}
         for column in table.matching(table.known.own_fields) if table.reader.has_header else ():

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from cmreport.config import load_config
 from cmreport.config.document import Origin, apply_setting
 from cmreport.config.sources import Defaults, SourceKeys, is_false
-from cmreport.errors import FaultCode, Faults, quoted
+from cmreport.errors import FaultCode, Faults, listed, quoted
 from cmreport.init.columns import ColumnHead
 from cmreport.init.heads import NamedColumns, TableHead
 from cmreport.init.proposal import Proposal
@@ -80,6 +82,15 @@ class Told:
                 faults.add(
                     FaultCode.MISSING_COLUMN.at(f"--{flag}", f"no file has a column {quoted(name)}.{held}")
                 )
+        for table in tables:
+            if (truth := table.said.truth) and not (truth.labels or truth.first_texts):
+                faults.add(
+                    FaultCode.BAD_CELL.at(table.reader.name, f"the truth, {quoted(truth.name)}, is empty.")
+                )
+            for column in (each for each in table.said.scores if not each.is_numeric):
+                others = listed(dict.fromkeys(column.ids.filter(~np.isfinite(column.numbers)).to_pylist()), 3)
+                problem = f"{quoted(column.name)} holds {others}, which are no scores."
+                faults.add(FaultCode.BAD_CELL.at(table.reader.name, problem))
         faults.raise_any()
 
     def apply(self, sources: Sequence[Proposal], models: Sequence[Proposal]) -> None:

@@ -18,7 +18,8 @@ def add_unused(
     top: Proposal, truths: dict[TableHead, GuessedTruth], used: Collection[ColumnHead]
 ) -> list[str]:
     """List them with the reasons. Returns the names of those that are likely to matter, which are a CHECK."""
-    lines, likely = {}, {}
+    lines: dict[str, str] = {}
+    likely = {}
     for table, truth in truths.items():
         own = [each for each in table.columns if each in used]
         inside = tuple(f"{each.name}." for each in own if each.holds_records or table.reader.has_lists)

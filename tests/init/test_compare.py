@@ -92,6 +92,7 @@ def test_a_named_positive_class_keeps_the_score_of_the_other():
     ("flags", "message"),
     [
         ("--score risk", "--score: no file has a column 'risk'. m.csv has 'truth', 'pred'"),
+        ("--score pred", "'pred' holds 'cat', 'dog', which are no scores"),
         ("--truth 3", "no file has a column '3'"),
         ("--rows truth", "no file holds a ready-made matrix"),
         ("--correct pred --truth truth", "takes the place of --truth"),

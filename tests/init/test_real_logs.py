@@ -142,7 +142,7 @@ def test_batches_of_best_labels_are_not_taken_for_cases():
 
 def test_a_responses_message_is_found_after_any_reasoning():
     gold = write("gold.csv", "custom_id,label / q0,cat / q1,dog / q2,dog / q3,cat / q4,cat")
-    found = cells(read(guessed(gold, log("openai_responses.jsonl"))), "openai_responses")
+    found = cells(read(guessed(gold, log("openai_responses.jsonl"))), "mock")
     assert found == {("cat", "cat"): 1, ("dog", "dog"): 2, ("cat", None): 1}
 
 

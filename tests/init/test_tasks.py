@@ -22,7 +22,13 @@ def f1():
 
 
 @pytest.mark.parametrize(
-    "shape", [str, lambda text: text.replace(" ", "\t"), lambda text: "word gold pred\n" + text]
+    "shape",
+    [
+        str,
+        lambda text: text.replace("\n", " \n"),
+        lambda text: text.replace(" ", "\t"),
+        lambda text: "word gold pred\n" + text,
+    ],
 )
 def test_conll_sentences_end_at_blank_lines(shape, capsys):
     guessed(write("m.conll", shape(TOKENS).encode()))

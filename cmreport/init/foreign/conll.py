@@ -4,9 +4,11 @@ from cmreport.init.heads import KnownLayout, TableHead
 
 
 def recognise(table: TableHead) -> KnownLayout | None:
-    if table.reader.has_header or len(table.columns) < 2:
+    # A space at the end of each line makes an empty column.
+    filled = [] if table.reader.has_header else [each for each in table.columns[-3:] if each.first_texts]
+    if len(filled) < 2:
         return None
-    before, last = table.columns[-2:]
+    before, last = filled[-2:]
     maker, types = (
         "a tagger for CoNLL's scorer",
         [{tag[2:] for tag in each.tags} - {""} for each in (before, last)],
