@@ -191,7 +191,11 @@ def _with_inner_columns(name: str, arrays: Sequence[Any]) -> Iterator[ColumnHead
     first = list(filter(None, column.array[:40].to_pylist())) if column else []
     if pa.types.is_nested(arrays[0].type):
         cells = [cell for array in arrays for cell in array.to_pylist()]
-    elif column and 2 * sum(map(bool, map(_structure_in, first))) > len(first):
+    elif (
+        column
+        and re.search("[{[]", "".join(first))
+        and 2 * sum(map(bool, map(_structure_in, first))) > len(first)
+    ):
         cells = list(map(_structure_in, column.array.to_pylist()))
     else:
         return

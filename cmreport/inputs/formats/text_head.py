@@ -13,7 +13,6 @@ from cmreport.inputs.formats.base import empty_source
 from cmreport.inputs.formats.headers import (
     HEAD_ROWS,
     HeaderTest,
-    count_filled,
     likely_header,
     named_header,
     numbered_columns,
@@ -100,7 +99,9 @@ def likely_separator(lines: list[str], quoting: str | None = None) -> str:
 
     best = max(SEPARATORS, key=regularity)
     # Title rows can outnumber a small table's, but they do not end it.
-    rows = [record.fields for record in parse_records(lines, best, quoting) if count_filled(record.fields)]
+    rows = [
+        record.fields for record in parse_records(lines, best, quoting) if any(map(str.strip, record.fields))
+    ]
     table = list(dropwhile(lambda fields: len(fields) == 1, rows))
     is_regular = 2 * regularity(best) >= len(rows) or (len(table) > 2 and regularity(best) == len(table))
     return best if is_regular and table else NO_SEPARATOR
