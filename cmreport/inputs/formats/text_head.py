@@ -1,6 +1,7 @@
 """The first lines of delimited text, and the separator and the header that they show."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile
@@ -12,7 +13,6 @@ from cmreport.inputs.formats.base import empty_source
 from cmreport.inputs.formats.headers import (
     HEAD_ROWS,
     HeaderTest,
-    count_filled,
     likely_header,
     named_header,
     numbered_columns,
@@ -74,6 +74,18 @@ def read_head(source: Source, encoding: str) -> list[str]:
     return lines
 
 
+def unpadded(line: str) -> str:
+    """A line of a table that is lined up with spaces, with one between its cells. A ruled line is blank."""
+    return "\n" if re.fullmatch(r"\s*[-=]{3}[-=\s]*", line) else " ".join(line.split()) + "\n"
+
+
+def is_lined_up(lines: list[str]) -> bool:
+    """Whether the rows have one width only when a run of spaces counts as one."""
+    filled = [line for line in lines if line.strip()]
+    widths = {line.count(" ") for line in map(unpadded, filled) if line.strip()}
+    return len(widths) == 1 and widths != {0} and len({line.count(" ") for line in filled}) > 1
+
+
 def likely_separator(lines: list[str], quoting: str | None = None) -> str:
     """Where no names are known: the separator that gives most rows one width."""
 
@@ -87,7 +99,9 @@ def likely_separator(lines: list[str], quoting: str | None = None) -> str:
 
     best = max(SEPARATORS, key=regularity)
     # Title rows can outnumber a small table's, but they do not end it.
-    rows = [record.fields for record in parse_records(lines, best, quoting) if count_filled(record.fields)]
+    rows = [
+        record.fields for record in parse_records(lines, best, quoting) if any(map(str.strip, record.fields))
+    ]
     table = list(dropwhile(lambda fields: len(fields) == 1, rows))
     is_regular = 2 * regularity(best) >= len(rows) or (len(table) > 2 and regularity(best) == len(table))
     return best if is_regular and table else NO_SEPARATOR
