@@ -45,7 +45,7 @@ def run(
 ) -> None:
     """Evaluate the models and write the report."""
     with terminal.progress(quiet) as progress:
-        from cmreport import outputs, pipeline
+        from cmreport import pipeline
         from cmreport.config import load_config
 
         request = pipeline.Request(out, _split(formats), label, first_run, not no_record, dask, progress)
@@ -53,12 +53,7 @@ def run(
             request = replace(request, storing=context.obj)
         results, written = pipeline.execute(load_config(config, settings or []), request)
     if not quiet:
-        _print_summary(results)
-        _print_outcome(results.notices, written)
-        for path in outputs.left_over(written):
-            warn(
-                f"warning: {os.path.normpath(path)} is from an earlier run. Delete it, or ask for its format."
-            )
+        print_run(results, written)
     if not results.passed:
         raise typer.Exit(1)
 
@@ -83,6 +78,15 @@ def render(
 
 def _split(formats: str | None) -> list[str] | None:
     return None if formats is None else formats.split(",")
+
+
+def print_run(results: "ResultsRecord", written: Sequence[Path]) -> None:
+    from cmreport import outputs
+
+    _print_summary(results)
+    _print_outcome(results.notices, written)
+    for path in outputs.left_over(written):
+        warn(f"warning: {os.path.normpath(path)} is from an earlier run. Delete it, or ask for its format.")
 
 
 def _print_summary(results: "ResultsRecord") -> None:

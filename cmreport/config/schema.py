@@ -80,6 +80,10 @@ class About(Section):
     """What the evaluation does not show."""
     reviewers: list[Text] = Field(default_factory=list)
     """Each gets a line in the sign-off block."""
+    guessed: list[Text] = Field(default_factory=list)
+    """The keys that `cmreport compare` guessed and marked CHECK. Page 1 lists them."""
+    unused_columns: list[Text] = Field(default_factory=list)
+    """Those that `cmreport compare` left out, though they may hold a model. Page 1 lists them."""
 
 
 _PAPERS = ["A4", "Letter", "Legal", "A3", "a4", "letter", "legal", "a3"]

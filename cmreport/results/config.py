@@ -11,6 +11,8 @@ class StoredAbout(TypedDict, total=False):
     dataset: str
     limitations: str
     reviewers: list[str]
+    guessed: list[str]
+    unused_columns: list[str]
 
 
 class StoredConfig(TypedDict, total=False):

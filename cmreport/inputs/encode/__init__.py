@@ -168,7 +168,10 @@ class EncodedRows:
             problem = "is a truth that the models' `label_map`s turn into different classes. Make them agree."
             raise text_fault(column, spellings, problem)
         if self.table.ids is not None:
-            problem = f"has one truth in {rival.selection.name} and another in {column.selection.name}. {fix}"
+            first, second = (
+                f"{each.selection.name} (column {quoted(each.heading)})" for each in (rival, column)
+            )
+            problem = f"has one truth in {first} and another in {second}. {fix}"
             raise id_fault(
                 self.entry.selection,
                 self.ids_at(differs),

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from cmreport.report import numbers
-from cmreport.report.language import _, prose, some_of
+from cmreport.report.language import _, in_quotes, joined, left_to_right, prose, some_of
 from cmreport.report.names import group_name, metric_name
 from cmreport.report.view import View
 from cmreport.report.wording import notices, study
 from cmreport.results.notices import MINOR_NOTICES, Notice
 
+_MOST_GUESSES = 10
 _SAID_BY_A_FINDING = {
     "never_predicted": ("class_missed", "constant_prediction"),
     "prediction_only_class": ("answers_outside_classes",),
@@ -20,6 +21,7 @@ def caveats(view: View) -> list[str]:
     kept = [each for each in view.results.notices if _bears_on_page_one(view, each)]
     limitations = view.results.config.get("about", {}).get("limitations")
     return [
+        *filter(None, [" ".join(_guesses(view))]),
         *_skipped_groups(view),
         *notices.sentences(view, [each for each in kept if each["code"] not in MINOR_NOTICES]),
         *([weights_note()] if view.is_weighted and not view.is_estimated else []),
@@ -28,6 +30,17 @@ def caveats(view: View) -> list[str]:
         *([prose(limitations, 400)] if limitations else []),
         *notices.sentences(view, [each for each in kept if each["code"] in MINOR_NOTICES]),
     ]
+
+
+def _guesses(view: View) -> Iterator[str]:
+    about = view.results.config.get("about", {})
+    if guessed := about.get("guessed"):
+        keys = joined(in_quotes(left_to_right(prose(each, 60))) for each in guessed[:_MOST_GUESSES])
+        yield _("Guessed from the files, and not confirmed: {keys}.", keys=keys)
+        yield _("The config gives the reasons, and any further guesses, under CHECK.")
+    if unused := about.get("unused_columns"):
+        columns = some_of(in_quotes(prose(each, 40)) for each in unused)
+        yield _("Left out, though each may be a model, a label or a score: {columns}.", columns=columns)
 
 
 def _bears_on_page_one(view: View, notice: Notice) -> bool:
