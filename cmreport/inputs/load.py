@@ -10,7 +10,7 @@
 Tags become `spans` after step 3. Ready-made `matrices` join in at step 4, and `dask` can do steps 2 and 3.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -36,7 +36,7 @@ from cmreport.inputs.plan.entries import Plan
 from cmreport.inputs.scan import Progress, Receipts, scan
 from cmreport.inputs.sheet import check_sheet
 from cmreport.inputs.spans import as_entities, as_multiclass, as_spans
-from cmreport.results.notices import Notice, each_once
+from cmreport.results.notices import Notice, each_once, notice
 from cmreport.spelling import Vocabulary
 
 Gathered = tuple[list[JoinedTable], Receipts, list[Notice]]
@@ -107,6 +107,7 @@ def load_dataset(
                 assemble.add_ready_made(config, dataset, model, matrices.get(model.name, []))
     faults.raise_any()
     dataset.notices += assemble.notices_of_inputs(config, dataset)
+    dataset.notices += _of_failed_requests(plan)
     if spans:
         as_entities(dataset, spans)
         dispositions = accounting.of_tokens(config, as_read)
@@ -114,6 +115,13 @@ def load_dataset(
     # Each repeat of a model gives the same notices.
     dataset.notices = each_once(dataset.notices)
     return dataset
+
+
+def _of_failed_requests(plan: Plan) -> Iterator[Notice]:
+    for selection in plan.selections:
+        for reader in selection.sources.readers:
+            if reader.failure_column and reader.failure_column not in selection.conditions:
+                yield notice("failed_requests", files=[reader.name], other=reader.failure_column)
 
 
 def _encode(

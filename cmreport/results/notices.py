@@ -14,6 +14,7 @@ NoticeCode = Literal[
     "empty_files",
     "estimated_from_labels",
     "constant_repeat",
+    "failed_requests",
     "few_clusters",
     "few_errors",
     "first_run",

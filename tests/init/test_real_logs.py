@@ -12,7 +12,7 @@ from cmreport import InputError
 from cmreport.cli.start import check, init
 from tests.init.support import accuracies, choose_first, guessed, write_records
 from tests.inputs.helpers import cells, one_model, read, refusal, write
-from tests.support import ROOT, row
+from tests.support import ROOT, notice_codes, row
 
 INSPECT = {"truth": "target", "prediction": "scores.pattern.answer"}
 PROMPTFOO = {"truth": "vars.expected", "prediction": "response.output"}
@@ -178,3 +178,20 @@ def test_init_again_in_one_folder(monkeypatch):
     exists = Path.exists
     monkeypatch.setattr(Path, "exists", lambda path: "schema" not in path.name and exists(path))
     assert counts(guessed("cmreport.schema.json", "m.json")) == [(1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "where"),
+    [
+        (
+            "promptfoo_errors.json",
+            {"records": "results.results", "correct": "success", "id": False},
+            {"failureReason": [0, 1]},
+        ),
+        ("inspect_errors.eval", {"truth": "target", "prediction": "target"}, {"sample_status": "completed"}),
+    ],
+)
+def test_failed_requests_that_are_kept_give_a_notice(name, keys, where):
+    for more, is_said in (({}, True), ({"where": where}, False)):
+        results = cmreport.evaluate({"models": [{"name": "m", "file": str(log(name)), **keys, **more}]})
+        assert ("failed_requests" in notice_codes(results)) == is_said

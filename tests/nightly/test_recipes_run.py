@@ -2,16 +2,19 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import yaml
 from markdown_it import MarkdownIt
 
 from tests.nightly.services import FORK, RECIPES, GitHub, GitLab
 from tests.nightly.support import binary_rows, write_csv
+from tests.support import command
 
 needs_tools = pytest.mark.skipif(
     not all(map(shutil.which, ["bash", "curl", "jq", "unzip"])), reason="needs bash, curl, jq and unzip"
@@ -88,3 +91,13 @@ def test_the_script_follows_a_first_run_on_the_same_day_and_publishes_a_blocked_
     assert blocked.returncode == 1
     assert (tmp_path / "published/latest.pdf").read_bytes().startswith(b"%PDF")
     assert not re.search(rb"[\x1b\r]", blocked.stdout + blocked.stderr)
+
+
+@pytest.mark.parametrize(("broken", "exit_code"), [(1, 0), (30, 1)])
+def test_the_workflow_that_compares_two_files(tmp_path, broken, exit_code):
+    workflow = yaml.safe_load((RECIPES / "github-compare.yml").read_text(encoding="utf-8"))
+    (step,) = (each for each in workflow["jobs"]["compare"]["steps"] if each.get("name") == "Compare")
+    for name, failures in (("baseline", 20), ("request", 20 + broken)):
+        write_csv(tmp_path / f"{name}.csv", "id,passed", [(case, case >= failures) for case in range(200)])
+    assert command(*shlex.split(step["run"])[1:], cwd=tmp_path).returncode == exit_code
+    assert ("Blocked" in (tmp_path / "report" / "summary.md").read_text(encoding="utf-8")) == bool(exit_code)

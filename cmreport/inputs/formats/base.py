@@ -45,6 +45,8 @@ class Reader(ABC):
     caveat = ""
     """Why the tool that wrote it may give another result, for `cmreport check` and `init`."""
     mixed_rows: MixedRows | None = None
+    failure_column: str | None = None
+    """If some of a log's requests failed at the provider: the column that tells them apart."""
     has_header = True
     has_lists = False
     """Whether a cell can hold a real list, so that several labels need no `label_separator`."""

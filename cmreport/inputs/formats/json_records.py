@@ -50,6 +50,7 @@ class JsonReader(Reader):
         self._array = None if is_lines else self._load_records(keys.records)
         self.layout = "JSON Lines" if self._array is None else "JSON records"
         found: dict[_Steps, str] = {}
+        self.failure_column = tool_logs.failure_column(self._array or [])
         for records in self._batches():
             # A writer that leaves out empty fields may not give a wanted one until late.
             shapes = dict(zip(map(tuple, records), records, strict=True))
@@ -150,6 +151,7 @@ class JsonReader(Reader):
                     tool_logs.mark_harness_samples(records, self.source.name)
                     mixed_rows = tool_logs.mark_promptfoo_tests(records)
                     self.mixed_rows = self.mixed_rows if lines_read else mixed_rows
+                    self.failure_column = self.failure_column or tool_logs.failure_column(records)
                     yield records
                 lines_read += len(lines)
 

@@ -90,6 +90,14 @@ def mark_promptfoo_tests(records: list[Any]) -> MixedRows | None:
     )
 
 
+def failure_column(records: list[Any]) -> str | None:
+    """The column that marks the requests that failed, if any did. In promptfoo, 2 is an error."""
+    for column, failed in ((SAMPLE_STATUS, "failed"), ("failureReason", "2")):
+        if records and column in records[0] and any(each.get(column) == failed for each in records):
+            return column
+    return None
+
+
 def mark_appended_tables(records: list[Any]) -> MixedRows | None:
     """MLflow appends a table to an earlier one of the same name, and leaves no trace of the seam."""
     tables = _times_over(records)

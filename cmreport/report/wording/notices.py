@@ -134,6 +134,13 @@ def _sentence(view: View, notice: Notice) -> str:
                 "With only {count} clusters, intervals and tests are rough.",
                 count,
             )
+        case "failed_requests":
+            return _(
+                "Some requests in {files} failed at the provider, and count like the model’s own failures. "
+                "To "
+                "leave them out, use “where” on {other}.",
+                **slots,
+            )
         case "few_errors":
             return _(
                 "With fewer than ten errors by {models}, the intervals are rough, and may be too narrow.",
