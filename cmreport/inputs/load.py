@@ -120,7 +120,10 @@ def load_dataset(
 def _of_failed_requests(plan: Plan) -> Iterator[Notice]:
     for selection in plan.selections:
         for reader in selection.sources.readers:
-            if reader.failure_column and reader.failure_column not in selection.conditions:
+            if (
+                reader.failure_column
+                and selection.sources.find(reader.failure_column) not in selection.conditions
+            ):
                 yield notice("failed_requests", files=[reader.name], other=reader.failure_column)
 
 
