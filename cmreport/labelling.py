@@ -99,6 +99,8 @@ def _document(
         document.pop("baseline", None)
     for keys in (document.get("defaults", {}), *document["models"]):
         keys.pop("truth", None)
+    if guessed := document.get("about", {}).get("guessed"):
+        guessed[:] = [each for each in guessed if not each.startswith("truth:")]
     _move_paths(document, source.parent, paths[0].parent)
     sizes = {str(number): int(each) for number, each in enumerate(plan.sizes, 1)}
     return document | {

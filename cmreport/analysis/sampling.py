@@ -47,14 +47,14 @@ def plan_labelling(models: Sequence[MeasuredModel], size: int, seed: int) -> Lab
         raise FaultCode.BAD_OPTION.error(
             f"--size: the {len(sizes)} kinds of answer need at least {least} cases."
         )
-    shares, rng = _shares(sizes, size), np.random.default_rng(seed)
+    is_disputed = np.bincount(stratum, (answers != answers[0]).any(axis=0)) > 0
+    shares, rng = _shares(sizes, is_disputed, size), np.random.default_rng(seed)
     chosen = [
         rng.choice(np.flatnonzero(stratum == each), count, replace=False) for each, count in enumerate(shares)
     ]
     rows = rng.permutation(np.concatenate(chosen))
     # A share of right answers has a variance of at most 1/4, and a difference of two at most 1.
     parts, z = (sizes / sizes.sum()) ** 2 / shares, float(critical(first.context.level))
-    is_disputed = np.bincount(stratum, (answers != answers[0]).any(axis=0)) > 0
     difference = z * sqrt(parts @ is_disputed) if len(models) > 1 else None
     return LabellingPlan(
         first.cases.take(rows),
@@ -66,9 +66,14 @@ def plan_labelling(models: Sequence[MeasuredModel], size: int, seed: int) -> Lab
     )
 
 
-def _shares(sizes: Array, total: int) -> Array:
-    """In proportion to the square root of each size, which favours rare patterns, such as disagreements."""
+def _shares(sizes: Array, is_disputed: Array, total: int) -> Array:
+    """In proportion to the square root of each size, which favours rare patterns, such as disagreements.
+
+    Agreement and disagreement get their shares first, so that neither gains by being split into more strata.
+    """
+    side, roots = is_disputed.astype(np.intp), np.sqrt(sizes)
+    claims = np.sqrt(np.bincount(side, sizes))[side] * roots / np.bincount(side, roots)[side]
     shares = np.minimum(sizes, FEWEST_PER_STRATUM)
     for _ in range(total - shares.sum()):
-        shares[np.where(shares < sizes, np.sqrt(sizes) / (shares + 0.5), 0).argmax()] += 1
+        shares[np.where(shares < sizes, claims / (shares + 0.5), 0).argmax()] += 1
     return shares

@@ -6,6 +6,7 @@ import pytest
 
 import cmreport
 from cmreport.errors import InputError
+from cmreport.labelling import write_sheet
 from tests.analysis.studies import evaluate
 from tests.support import command, row
 
@@ -16,6 +17,10 @@ def cases(*kinds):
     return pd.DataFrame(rows, columns=["y_pred", "y_true"])
 
 
+LIVE = """\
+defaults: {file: answers.csv, truth: false}
+models: [{name: a, prediction: a}, {name: b, prediction: b}]
+"""
 MOSTLY_FLAGGED = cases(
     ("1", "1", 60), ("1", "0", 20), ("1", "", 20), ("0", "1", 2), ("0", "0", 48), ("0", "", 850)
 )
@@ -62,10 +67,7 @@ def sampled(tmp_path_factory):
     }
     frame = pd.DataFrame(answers).rename_axis("id")
     frame.to_csv(folder / "answers.csv")
-    (folder / "live.yaml").write_text(
-        "positive: dog\ndefaults: {file: answers.csv, truth: false}\n"
-        "models: [{name: a, prediction: a}, {name: b, prediction: b}]\n"
-    )
+    (folder / "live.yaml").write_text("positive: dog\n" + LIVE)
     assert command("sample", "live.yaml", "--size", 200, "--out", "sheet.csv", cwd=folder).returncode == 0
     sheet = pd.read_csv(folder / "sheet.csv", dtype=str)
     return folder, sheet, truth, frame
@@ -84,6 +86,18 @@ def test_the_sheet_shows_no_answer_and_favours_disagreements(sampled):
     assert (list(sheet), len(sheet), sheet["y_true"].count()) == (["id", "y_true"], 200, 0)
     differs = frame["a"] != frame["b"]
     assert differs[sheet["id"]].mean() > 1.5 * differs.mean()
+
+
+def test_many_classes_do_not_crowd_out_the_disagreements(tmp_path):
+    old = np.arange(1000) % 10
+    frame = pd.DataFrame(
+        {"id": range(1000), "a": old, "b": np.where(np.arange(1000) < 100, (old + 1) % 10, old)}
+    )
+    frame.to_csv(tmp_path / "answers.csv", index=False)
+    (tmp_path / "live.yaml").write_text(LIVE)
+    write_sheet(tmp_path / "live.yaml", [], 160, tmp_path / "sheet.csv", 0)
+    # √100 is a quarter of √100 + √900.
+    assert (pd.read_csv(tmp_path / "sheet.csv")["id"] < 100).sum() == pytest.approx(40, abs=2)
 
 
 def test_the_filled_sheet_estimates_all_cases(sampled):

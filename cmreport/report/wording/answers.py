@@ -332,7 +332,7 @@ def _not_ruled_out(view: View, low: float, high: float) -> str:
 
 
 def _cases_changed(view: View, pair: PairRow) -> Iterator[str]:
-    if (pair["fixed"] or pair["broken"]) and view.task.has_negatives:
+    if (pair["fixed"] or pair["broken"]) and view.task.has_negatives and not view.is_estimated:
         yield _(
             "{model} fixes {fixed} of the cases that {baseline} gets wrong, and breaks {broken}.",
             fixed=numbers.count(pair["fixed"] or 0),
