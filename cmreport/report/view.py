@@ -117,7 +117,9 @@ class View(ResultsIndex):
     @property
     def size_title(self) -> str:
         """The heading of a column of class sizes."""
-        return _("Cases, estimated") if view.is_estimated else _("Weight") if self.is_weighted else _("Cases")
+        if not self.is_weighted:
+            return _("Cases")
+        return _("Cases, estimated") if self.is_estimated else _("Weight")
 
     def leading(self, most: int, among: Container[str] | None = None) -> list[str]:
         """Chooses the focus, the baseline and the next best. Lists the baseline, then the config's order."""

@@ -227,7 +227,10 @@ def _sentence(view: View, notice: Notice) -> str:
             return _(
                 "A group with under {share} of the cases is shown, but not compared: {groups}.",
                 share=numbers.exact_percent(notice["values"]["share"]),
-                **slots,
+                groups=some_of(
+                    (in_quotes(group_name(each, with_columns=False)) for each in notice["values"]["groups"]),
+                    count,
+                ),
             )
         case "small_group":
             return _(

@@ -23,14 +23,17 @@ def adverse_impact(view: View, values: FindingValues) -> Statement:
         elsewhere=where(view, values["reference"], is_second=True),
         **view.slots(values),
     )
-    ratio = _(
-        "If “{label}” is the favourable answer, that is an impact ratio of {ratio}, below the usual "
-        "benchmark "
-        "of 0.8.",
-        label=view.class_name(view.results.positive, 45),
-        ratio=impact_ratio(values["ratio"]),
-    )
-    details = [ratio]
+    ratio = impact_ratio(values["ratio"])
+    if values is view.findings_of("adverse_impact")[0]:
+        details = [
+            _(
+                "If it is good to be selected, that is an impact ratio of {ratio}, below the usual benchmark "
+                "of 0.8.",
+                ratio=ratio,
+            )
+        ]
+    else:
+        details = [_("The impact ratio is {ratio}.", ratio=ratio)]
     if values["is_reference_rare"]:
         details.append(
             _(
@@ -46,7 +49,8 @@ def adverse_impact(view: View, values: FindingValues) -> Statement:
     else:
         details.append(_("The gap is too large to be chance, though the true ratio could be above 0.8."))
     if values["others"]:
-        details.append(_("Also below 0.8: {groups}.", groups=some_of(map(group_name, values["others"]))))
+        others = (group_name(each, with_columns=False) for each in values["others"])
+        details.append(_("Also below 0.8: {groups}.", groups=some_of(others)))
     return Statement(claim, details)
 
 
