@@ -20,6 +20,7 @@ SHOWN_CHARACTERS = 80
 _LETTER = r"[^\W_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]"
 _WORD = r"_\pL\pM\pN"
 _GAP = re.compile(r"[\s_]+")
+_CLAUSE_END, _ENDING_CHARACTERS = re.compile(r"([.,:;!?])\s"), 500
 
 
 class BadCell(Exception):
@@ -148,19 +149,30 @@ class FoundClass(DerivedColumn):
         }
         longest_first = sorted(self._by_words, key=len, reverse=True)
         self._words = re.compile("|".join(map(_as_whole_word, longest_first)) or "(?!)")
+        self._longest_spelling = 1 + max(map(len, map(folded, self._known.labels)), default=0)  # As in +1.
+        self._characters = set("".join(longest_first))
         return list(self._known.labels)
 
     def named_in(self, cell: str) -> str:
-        assert self._words is not None
-        if cell.startswith(UNREAD) or canonical(cell) in self._known.labels:
+        label = canonical(cell)
+        if cell.startswith(UNREAD) or label in self._known.labels:
             return cell
-        if whole := self._known.find(canonical(cell)):
+        if len(label) <= self._longest_spelling and (whole := self._known.find(label)):
             return whole
-        text = tidy(cell).casefold().replace("’", "'")
-        named = [self._by_words[_GAP.sub(" ", each)] for each in self._words.findall(text)]
+        named = (self.which == "last" and self._all_named(self._ending(cell))) or self._all_named(cell)
         if not named or (self.which == "only" and len({folded(self._meaning[each]) for each in named}) > 1):
             return unread(cell)
         return named[-1] if self.which == "last" else named[0]
+
+    def _all_named(self, cell: str) -> list[str]:
+        assert self._words is not None
+        text = tidy(cell).casefold().replace("’", "'")
+        return [self._by_words[_GAP.sub(" ", each)] for each in self._words.findall(text)]
+
+    def _ending(self, cell: str) -> str:
+        """A long text's last clauses. No class can lie across the cut, so they read as in the whole text."""
+        cuts = _CLAUSE_END.finditer(cell, len(cell) - _ENDING_CHARACTERS)
+        return next((cell[cut.start() :] for cut in cuts if cut[1] not in self._characters), "")
 
     def made_from(self, array: Any, shared: dict[Any, Any]) -> Any:
         if self._words is None:
@@ -171,13 +183,16 @@ class FoundClass(DerivedColumn):
 
 def _as_whole_word(label: str) -> str:
     body = _GAP.pattern.join(map(re.escape, label.split(" ")))
-    before = f"(?<!{_LETTER})" if re.match(_LETTER, label) else ""
+    not_before = [_LETTER] if re.match(_LETTER, label) else []
     after = f"(?!{_LETTER})" if re.match(_LETTER, label[-1]) else ""
     if len(label) == 1:  # Not the d of "I'd".
-        before += f"(?<!{_LETTER}')"
+        not_before.append(f"{_LETTER}'")
     if label[0].isdigit():  # Not the 5 of 0.5 or of -5.
-        before += r"(?<!\d[.,])(?<!\s-)(?<!^-)"
-    return before + body + after + r"(?![.,]\d)" * label[-1].isdigit()
+        not_before += [r"\d[.,]", r"\s-", "^-"]
+    # Looking back only after the first word lets `re` skip to its first letter in a long text.
+    word = re.escape(label.partition(" ")[0])
+    looks = "".join(f"(?<!{each}{word})" for each in not_before)
+    return word + looks + body.removeprefix(word) + after + r"(?![.,]\d)" * label[-1].isdigit()
 
 
 @dataclass(eq=False)
