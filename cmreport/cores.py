@@ -25,6 +25,16 @@ def map_on_cores(work: Callable[[T], R], items: Iterable[T], in_parallel: bool) 
         pool.shutdown(cancel_futures=True)
 
 
+def sort_on_cores(values: Any) -> None:
+    """Sort a NumPy array in place."""
+    if len(values) < MANY_ROWS:
+        values.sort()
+        return
+    middle = len(values) // 2
+    values.partition(middle)
+    map_on_cores(lambda half: half.sort(), [values[:middle], values[middle:]], True)
+
+
 def in_background(work: Callable[[], T]) -> Future[T]:
     """On a daemon thread. An executor would hold up the exit for a huge file or a silent server."""
     outcome: Future[T] = Future()

@@ -191,10 +191,12 @@ def as_other_column(array: Any) -> Any:
 def as_ids(array: Any) -> Any:
     """Ids keep their letter case and leading zeros, but not the `.0` or `.000` of a float or a decimal."""
     ids = pc.utf8_trim_whitespace(as_strings(array))
-    signs = pc.ends_with(ids, ".0"), pc.match_substring(ids, ".00"), pc.starts_with(ids, "0E-")
-    if any(pc.any(sign).as_py() for sign in signs):
-        ids = pc.replace_substring_regex(ids, r"^(?:(-?\d+)\.0+|(0)E-\d+)$", r"\1\2")
-    if len(ids) and not pc.all(pc.string_is_ascii(ids)).as_py():
+    content = bytes(ids.buffers()[2] or b"")  # Searching it whole is much faster than id by id.
+    if (b"." in content and b".0" in content) or (b"E" in content and b"0E-" in content):
+        signs = pc.ends_with(ids, ".0"), pc.match_substring(ids, ".00"), pc.starts_with(ids, "0E-")
+        if any(pc.any(sign).as_py() for sign in signs):
+            ids = pc.replace_substring_regex(ids, r"^(?:(-?\d+)\.0+|(0)E-\d+)$", r"\1\2")
+    if not content.isascii():
         ids = pc.utf8_normalize(ids, "NFC")
     return ids.cast(pa.large_string())
 

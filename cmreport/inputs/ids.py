@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cmreport.cores import MANY_ROWS, map_on_cores
+from cmreport.cores import MANY_ROWS, map_on_cores, sort_on_cores
 from cmreport.inputs.cells import from_numpy, to_numpy
 from cmreport.stats.base import Array
 
@@ -28,12 +28,13 @@ def number_ids(columns: Sequence[Any]) -> tuple[Any, list[Array]]:
         (column, row) for column, ids in enumerate(columns) for row in range(0, len(ids), _ROWS_PER_STEP)
     ]
     is_large = starts[-1] >= MANY_ROWS
-    first = _first_of_run(*_sorted_by_hash(columns, starts, steps))
+    first = _first_with_same_hash(columns, starts, steps)
     strays = map_on_cores(lambda step: _unlike_their_first(columns, starts, first, *step), steps, is_large)
     if any(map(len, strays)):
         _regroup(columns, starts, first, np.concatenate(strays))
     is_first = first == np.arange(len(first), dtype=first.dtype)
-    places = (np.cumsum(is_first, dtype=first.dtype) - 1)[first]
+    are_first_leading = is_first[: np.count_nonzero(is_first)].all()  # As when one file has every id.
+    places = first if are_first_leading else (np.cumsum(is_first, dtype=first.dtype) - 1)[first]
     new = [
         (ids, np.flatnonzero(is_first[start:end]))
         for ids, (start, end) in zip(columns, pairwise(starts), strict=True)
@@ -64,7 +65,7 @@ def may_repeat(hashes: list[Array]) -> bool:
     """False proves that no id repeats. It empties the list, so that it needs 16 bytes a row at most."""
     ordered = np.concatenate(hashes)
     hashes.clear()
-    ordered.sort()
+    sort_on_cores(ordered)
     return bool((ordered[1:] == ordered[:-1]).any())
 
 
@@ -90,13 +91,11 @@ def _hashes(ids: Any) -> Array:
     return hashes * _MIXER
 
 
-def _sorted_by_hash(
-    columns: Sequence[Any], starts: Array, steps: Sequence[tuple[int, int]]
-) -> tuple[Array, Array]:
-    """The rows of the columns laid end to end, in the order of their hashes, and where each hash begins."""
+def _first_with_same_hash(columns: Sequence[Any], starts: Array, steps: Sequence[tuple[int, int]]) -> Array:
+    """For each row of the columns laid end to end, the first row whose id has the same hash."""
     rows = int(starts[-1])
-    row_bits, kind = np.uint64(rows.bit_length()), np.int32 if rows < 2**31 else np.int64
-    keys = np.empty(rows, np.uint64)
+    row_bits, is_large = np.uint64(rows.bit_length()), rows >= MANY_ROWS
+    keys, first = np.empty(rows, np.uint64), np.empty(rows, np.int32 if rows < 2**31 else np.int64)
 
     def fill(step: tuple[int, int]) -> None:
         column, row = step
@@ -104,22 +103,18 @@ def _sorted_by_hash(
         numbers = np.arange(start, start + len(ids), dtype=np.uint64)
         keys[start : start + len(ids)] = _hashes(ids) >> row_bits << row_bits | numbers
 
-    map_on_cores(fill, steps, rows >= MANY_ROWS)
+    def point_to_first(runs: Array) -> None:
+        hashes = runs >> row_bits
+        order = (runs ^ hashes << row_bits).view(np.int64)
+        opens_run = np.ones(len(runs), bool)
+        np.not_equal(hashes[1:], hashes[:-1], out=opens_run[1:])
+        first[order] = order[opens_run][np.cumsum(opens_run) - 1]
+
+    map_on_cores(fill, steps, is_large)
     # With the row's number in the low bits, sorting the values also gives their order.
-    keys.sort()
-    order = np.bitwise_and(
-        keys, (np.uint64(1) << row_bits) - np.uint64(1), out=np.empty(rows, kind), casting="unsafe"
-    )
-    keys >>= row_bits
-    opens_run = np.ones(rows, bool)
-    np.not_equal(keys[1:], keys[:-1], out=opens_run[1:])
-    return order, opens_run
-
-
-def _first_of_run(order: Array, opens_run: Array) -> Array:
-    """For each row, the first row whose id has the same hash."""
-    first = np.empty_like(order)
-    first[order] = order[opens_run][np.cumsum(opens_run, dtype=order.dtype) - 1]
+    sort_on_cores(keys)
+    run_starts = keys.searchsorted(keys[::_ROWS_PER_STEP] >> row_bits << row_bits)
+    map_on_cores(point_to_first, np.split(keys, run_starts), is_large)
     return first
 
 

@@ -51,12 +51,14 @@ class RawTable:
 
     def spread(self, places: Array, size: int) -> "RawTable":
         """A longer table with these rows at `places`, and empty cells elsewhere."""
-        texts, numbers = {}, {}
+        if self.rows == size and (places[1:] > places[:-1]).all():
+            return RawTable(size, dict(self.texts), dict(self.numbers), dict(self.others))
+        texts, numbers, places = {}, {}, places.astype(np.intp, copy=False)
         for key, (codes, spellings) in self.texts.items():
-            texts[key] = CodedText(
-                np.full(size, len(spellings), code_type(len(spellings) + 1)), [*spellings, ""]
-            )
-            texts[key].codes[places] = codes
+            placed = np.full(size, len(spellings), code_type(len(spellings) + 1))
+            placed[places] = codes
+            # A spelling that no row has would make `seen` search every row for it.
+            texts[key] = CodedText(placed, [*spellings, ""] if len(spellings) in placed else spellings)
         for key, values in self.numbers.items():
             numbers[key] = np.full(size, np.nan, values.dtype)
             numbers[key][places] = values
@@ -177,8 +179,11 @@ def _stack_texts(texts: Sequence[CodedText]) -> CodedText:
         [code_of.setdefault(spelling, len(code_of)) for spelling in text.spellings] for text in texts
     ]
     kind = code_type(len(code_of))
-    recoded = [np.array(recoding, kind)[text.codes] for recoding, text in zip(recodings, texts, strict=True)]
-    return CodedText(np.concatenate(recoded), list(code_of))
+    recoded = [
+        text.codes if recoding == list(range(len(recoding))) else np.array(recoding, kind).take(text.codes)
+        for recoding, text in zip(recodings, texts, strict=True)
+    ]
+    return CodedText(np.concatenate(recoded, dtype=kind), list(code_of))
 
 
 class Accumulator:
