@@ -93,7 +93,7 @@ def is_by_position(first: Identified, second: Identified) -> bool:
 
 
 def _all_rows(cases: Cases) -> SharedRows:
-    rows = np.arange(cases.design.rows)
+    rows = np.arange(cases.design.rows, dtype=np.int32 if cases.design.rows < 2**31 else np.int64)
     return SharedRows(rows, rows)
 
 

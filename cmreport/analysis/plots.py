@@ -68,6 +68,7 @@ def curve_rows(model: MeasuredModel) -> Iterator[Curve]:
         and sample.top_class_ranking.design.total(0) >= curves.FEWEST_IN_A_BIN
     ):
         yield _reliability(model, None, sample.top_class_ranking)
+    sample.shed_rankings()
 
 
 def _curves(

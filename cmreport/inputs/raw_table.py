@@ -53,7 +53,7 @@ class RawTable:
         """A longer table with these rows at `places`, and empty cells elsewhere."""
         if self.rows == size and (places[1:] > places[:-1]).all():
             return RawTable(size, dict(self.texts), dict(self.numbers), dict(self.others))
-        texts, numbers, places = {}, {}, places.astype(np.intp, copy=False)
+        texts, numbers = {}, {}
         for key, (codes, spellings) in self.texts.items():
             placed = np.full(size, len(spellings), code_type(len(spellings) + 1))
             placed[places] = codes

@@ -80,10 +80,16 @@ def measure_all(
     samples: Sequence[Sample], metrics: Sequence[Metric], by_class: bool
 ) -> list[dict[Key, Estimate]]:
     """`measure` for each of these samples, which share a context."""
-    if len(samples) < 2 or not all(map(_can_stack, samples)):
+    if len(samples) < 2:
         return [measure(sample, metrics, by_class) for sample in samples]
-    counts, others = np.concatenate([sample.tally.cases for sample in samples]), _not_of_counts(metrics)
-    found = [measure(sample, others, by_class) if others else {} for sample in samples]
+    is_stacked = all(map(_can_stack, samples))
+    others, found = _not_of_counts(metrics) if is_stacked else metrics, []
+    for sample in samples:
+        found.append(measure(sample, others, by_class) if others else {})
+        sample.shed_rankings()
+    if not is_stacked:
+        return found
+    counts = np.concatenate([sample.tally.cases for sample in samples])
     for metric, column in _by_metric(metrics, counts, partial(_block, samples[0]), "estimate_all"):
         for own, estimate in zip(found, column, strict=True):
             own[metric.key, None] = tidy_estimate(estimate, metric, True)

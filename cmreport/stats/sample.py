@@ -179,6 +179,13 @@ class Sample(ABC):
             self._rankings.pop(old, None)
         return ranking
 
+    def shed_rankings(self) -> None:
+        """Keep only what comparisons need of them."""
+        self._rankings.pop(None, None)
+        self.__dict__.pop("top_class_ranking", None)
+        for ranking in list(self._rankings.values()):
+            ranking.shed()
+
     @cached_property
     def top_class_ranking(self) -> Ranking:
         """The highest score, against whether its class is right. Among equals, the first by name."""

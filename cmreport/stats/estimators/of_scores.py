@@ -160,9 +160,9 @@ class Scored(Estimator):
         if sample.has_missing_scores:
             return Linearised(undefined="missing_scores")
         ranking = sample.ranking(table)
-        if self not in ranking.cache:
-            ranking.cache[self] = self.statistic(ranking)
-        return ranking.cache[self]
+        if self not in ranking.statistics:
+            ranking.statistics[self] = self.statistic(ranking)
+        return ranking.statistics[self]
 
     @property
     def ranks(self) -> tuple[Literal["each"], "Scored"]:
@@ -286,6 +286,9 @@ class OfTopClass(Estimator):
         """It has no interval, since its bins bias it upward in every resample."""
 
     def estimate(self, sample: Sample, table: int = 0) -> Estimate:
+        return sample.remember(self, lambda: self._estimate(sample))
+
+    def _estimate(self, sample: Sample) -> Estimate:
         if sample.has_missing_scores:
             return Estimate(undefined="missing_scores")
         if sample.top_class_ranking.design.total(0) == 1:

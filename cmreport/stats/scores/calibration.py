@@ -9,8 +9,9 @@ import numpy as np
 from scipy import special
 
 from cmreport.stats.base import Array
+from cmreport.stats.design import Design
 from cmreport.stats.scores.influence import Linearised
-from cmreport.stats.scores.ranking import EPSILON, SCORES_PER_BLOCK, Ranking, increments, row_blocks
+from cmreport.stats.scores.ranking import EPSILON, SCORES_PER_BLOCK, Ranking, increments, map_blocks
 
 BINS = 10
 _BIN_ENDS = (np.arange(1, BINS) - 1e-9) / BINS
@@ -65,8 +66,12 @@ class _Points:
         """Rows of Σw·p, Σw·p(1 − p), Σw²·p² and Σw²·p, each times 1, x and x², for fitted p."""
         if len(self.logits) <= SCORES_PER_BLOCK:
             return self._block_sums(slice(None), self._all_powers, intercept, slope).tolist()
-        blocks = ((rows, _powers(self.logits[rows])) for rows in row_blocks(self.logits))
-        return np.sum([self._block_sums(*block, intercept, slope) for block in blocks], axis=0).tolist()
+
+        def of_rows(rows: slice) -> Array:
+            with np.errstate(over="ignore"):  # Each thread has a state of its own.
+                return self._block_sums(rows, _powers(self.logits[rows]), intercept, slope)
+
+        return np.sum(map_blocks(of_rows, self.logits), axis=0).tolist()
 
     def _block_sums(self, rows: slice, powers: Array, intercept: float, slope: float) -> Array:
         terms = np.empty((4, powers.shape[1]))
@@ -111,42 +116,48 @@ def _logits(ranking: Ranking, scores: Array) -> Array:
     if ranking.is_logit:
         return scores
     logits = scores.clip(EPSILON, 1 - EPSILON)
-    for rows in row_blocks(logits):
-        block = logits[rows]
-        np.log(block / (1 - block), out=block)
+    map_blocks(lambda rows: np.log(logits[rows] / (1 - logits[rows]), out=logits[rows]), logits)
     return logits
 
 
 def _cases(ranking: Ranking) -> _Cases:
-    """Shared by the slope and the intercept."""
-    if _Cases not in ranking.cache:
-        everyone = _Points(_logits(ranking, ranking.ascending), *map(ranking.sorted_weights, (1, 2)))
-        positives = _Points(_logits(ranking, ranking.positive_scores), *map(ranking.positive_weights, (1, 2)))
-        is_many = len(everyone.logits) > 20 * _ROUGH_BINS and everyone.logits[0] < everyone.logits[-1]
-        ranking.cache[_Cases] = _Cases(everyone, positives, everyone.roughly() if is_many else None)
-    return ranking.cache[_Cases]
+    everyone = _Points(_logits(ranking, ranking.ascending), *map(ranking.sorted_weights, (1, 2)))
+    positives = _Points(_logits(ranking, ranking.positive_scores), *map(ranking.positive_weights, (1, 2)))
+    is_many = len(everyone.logits) > 20 * _ROUGH_BINS and everyone.logits[0] < everyone.logits[-1]
+    return _Cases(everyone, positives, everyone.roughly() if is_many else None)
+
+
+def intercept(ranking: Ranking) -> Linearised:
+    return _intercept_and_slope(ranking)[0]
 
 
 def slope(ranking: Ranking) -> Linearised:
+    return _intercept_and_slope(ranking)[1]
+
+
+def _intercept_and_slope(ranking: Ranking) -> tuple[Linearised, Linearised]:
+    """Both at once, so that their logits need not be kept."""
     if ranking.absent_class:
-        return Linearised(undefined=ranking.absent_class)
-    everyone, positives = _cases(ranking).everyone.logits, _cases(ranking).positives.logits
+        return (Linearised(undefined=ranking.absent_class),) * 2
+    if _Cases not in ranking.statistics:
+        cases = _cases(ranking)
+        reason = _why_no_slope(cases.everyone.logits, cases.positives.logits)
+        ranking.statistics[_Cases] = (
+            _last_coefficient(ranking.design, cases, 1),
+            Linearised(undefined=reason) if reason else _last_coefficient(ranking.design, cases, 2),
+        )
+    return ranking.statistics[_Cases]
+
+
+def _why_no_slope(everyone: Array, positives: Array) -> str | None:
     if everyone[0] == everyone[-1]:
-        return Linearised(undefined="constant_score")
+        return "constant_score"
     has_negative_above, has_negative_below = (
         (len(everyone) - everyone.searchsorted(positives[0], "right"))
         > (len(positives) - positives.searchsorted(positives[0], "right")),
         everyone.searchsorted(positives[-1]) > positives.searchsorted(positives[-1]),
     )
-    if not (has_negative_above and has_negative_below):
-        return Linearised(undefined="separation")
-    return _last_coefficient(ranking, 2)
-
-
-def intercept(ranking: Ranking) -> Linearised:
-    if ranking.absent_class:
-        return Linearised(undefined=ranking.absent_class)
-    return _last_coefficient(ranking, 1)
+    return None if has_negative_above and has_negative_below else "separation"
 
 
 class _Fit(NamedTuple):
@@ -161,12 +172,12 @@ class _Fit(NamedTuple):
     """The line before the last step, which is too short to change `sums` by anything that matters."""
 
 
-def _last_coefficient(ranking: Ranking, free: int) -> Linearised:
+def _last_coefficient(design: Design, cases: _Cases, free: int) -> Linearised:
     """Of a logistic fit, with its sandwich variance and the variance that the model itself implies.
 
     With two `free` coefficients that is the slope. With one it is the intercept, at a slope of 1.
     """
-    everyone, positives, rough = _cases(ranking)
+    everyone, positives, rough = cases
     observed = positives.moments(positives.weight)[:free]
     with np.errstate(over="ignore"):
         start = rough and _fit(rough, observed, (0.0, 1.0))
@@ -180,11 +191,14 @@ def _last_coefficient(ranking: Ranking, free: int) -> Linearised:
     (at_zero, rise), (first, second) = fit.summed_at, fit.last_row
 
     def by_row(ranking: Ranking) -> Array:
-        logits = _logits(ranking, ranking.scores)
-        return (ranking.truth - special.expit(at_zero + rise * logits)) * (first + second * logits)
+        def of_rows(rows: slice) -> Array:
+            logits = _logits(ranking, ranking.scores[rows])
+            return (ranking.truth[rows] - special.expit(at_zero + rise * logits)) * (first + second * logits)
+
+        return ranking.in_blocks(of_rows)
 
     sandwich = max(first * first * plain + 2 * first * second * linear + second * second * squared, 0.0)
-    model_variance = fit.last_row[free - 1] * ranking.design.total() / ranking.design.kish
+    model_variance = fit.last_row[free - 1] * design.total() / design.kish
     return Linearised(fit.line[free - 1], None, sandwich, by_row, model_variance)
 
 

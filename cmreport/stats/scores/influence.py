@@ -1,6 +1,7 @@
 """Statistics of a ranking, each with the influence of every case on it, from which its variance follows."""
 
 from collections.abc import Callable
+from functools import partial
 from math import nan
 from typing import NamedTuple
 
@@ -96,6 +97,7 @@ def mean_loss(ranking: Ranking, loss: Loss) -> Linearised:
     losses = LossSummary.of(blocks, ranking.design, loss.of_even_odds)
 
     def by_row(ranking: Ranking) -> Array:
-        return influence_on_mean(losses_by_row(ranking, loss), ranking.design)
+        each = ranking.in_blocks(partial(losses_by_row, ranking, loss))
+        return influence_on_mean(each, ranking.design, out=each)
 
     return Linearised(losses.mean, None, losses.independent_variance, by_row, losses=losses)

@@ -65,8 +65,8 @@ def _moments(values: Array, weight: Array | None, rows: slice) -> tuple[float, f
     return float(weighted.sum()), float(weighted @ values)
 
 
-def influence_on_mean(values: Array, design: Design) -> Array:
-    influence = values - design.mean(values)
+def influence_on_mean(values: Array, design: Design, out: Array | None = None) -> Array:
+    influence = np.subtract(values, design.mean(values), out=out)
     influence *= design.correction(design.kish) / design.total()
     return influence
 

@@ -2,19 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import special
 
-from cmreport.cores import cached_in_parallel
+from cmreport.cores import MANY_ROWS, cached_in_parallel, map_on_cores, sort_on_cores
 from cmreport.stats.base import Array, ratio
 from cmreport.stats.design import Design
 from cmreport.stats.scores.steps import Locator, Steps
 
+Found = TypeVar("Found")
+
 EPSILON = float(np.finfo(float).eps)
 SCORES_PER_BLOCK = 2**16
 """Work on this many at a time stays in the processor's cache."""
+_SORTED = ("_order", "ascending", "positive_scores", "_sorted_truth", "steps", "squared_steps")
 
 
 def row_blocks(scores: Array) -> Iterator[slice]:
@@ -22,6 +25,10 @@ def row_blocks(scores: Array) -> Iterator[slice]:
     # A matrix stored by column is read a cache line at a time, so its blocks need some height.
     rows = max(SCORES_PER_BLOCK * len(scores) // max(scores.size, 1), 256)
     return (slice(start, start + rows) for start in range(0, len(scores), rows))
+
+
+def map_blocks(of_rows: Callable[[slice], Found], scores: Array) -> list[Found]:
+    return map_on_cores(of_rows, row_blocks(scores), scores.size >= MANY_ROWS)
 
 
 def sorting_order(scores: Array) -> Array:
@@ -32,7 +39,7 @@ def sorting_order(scores: Array) -> Array:
     keys >>= row_bits
     keys <<= row_bits
     keys |= np.arange(len(scores))
-    keys.sort()
+    sort_on_cores(keys)
     keys &= (1 << row_bits) - 1
     nearly_sorted = scores[keys]
     is_sorted = (nearly_sorted[1:] >= nearly_sorted[:-1]).all()
@@ -69,7 +76,14 @@ class Ranking:
     is_logit: bool = False
     unseen: tuple[float, float] = (0.0, 0.0)
     """The weight of a negative and of a positive that the sample may have missed: see `heavy_cells`."""
-    cache: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    _of_power: dict[tuple[str, int], Array] = field(default_factory=dict, init=False, repr=False)
+    statistics: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def shed(self) -> None:
+        """Free the sorted scores. Influences need only the cuts, and all else is made again if asked for."""
+        self._of_power.clear()
+        for name in _SORTED:
+            self.__dict__.pop(name, None)
 
     @cached_in_parallel
     def _is_plain(self) -> bool:
@@ -85,7 +99,7 @@ class Ranking:
         if not self._is_plain:
             return self.scores.ravel()[self._order]
         scores = self.scores.flatten("K")
-        scores.sort()
+        sort_on_cores(scores)
         return scores
 
     @cached_in_parallel
@@ -100,12 +114,11 @@ class Ranking:
     def sorted_weights(self, power: int = 1) -> Array | None:
         """In the order of `ascending`. None if all are 1."""
         power = power if self.design.weight is not None else 0
-        if ("weights", power) not in self.cache:
-            column, classes = self.design.powered(power), self.scores.size // len(self.scores)
-            self.cache["weights", power] = (
-                None if column is None else column[self._order if classes == 1 else self._order // classes]
-            )
-        return self.cache["weights", power]
+        weights, classes = self._of_power.get(("weights", power)), self.scores.size // len(self.scores)
+        if weights is None and (column := self.design.powered(power)) is not None:
+            weights = column[self._order if classes == 1 else self._order // classes]
+            self._of_power["weights", power] = weights
+        return weights
 
     def positive_weights(self, power: int = 1) -> Array | None:
         """In the order of `positive_scores`."""
@@ -114,13 +127,13 @@ class Ranking:
 
     def _running(self, power: int) -> Array:
         power = power if self.design.weight is not None else 0
-        if ("running", power) not in self.cache:
+        if (sums := self._of_power.get(("running", power))) is None:
             weights, sums = self.sorted_weights(power), np.zeros((2, self.scores.size + 1))
             weights = np.ones(self.scores.size) if weights is None else weights
             np.cumsum(weights * ~self._sorted_truth, out=sums[0, 1:])
             np.cumsum(weights * self._sorted_truth, out=sums[1, 1:])
-            self.cache["running", power] = sums
-        return self.cache["running", power]
+            self._of_power["running", power] = sums
+        return sums
 
     def below(self, thresholds: Any, inclusive: bool = False, power: int = 1) -> Array:
         """The weight that scores less than each threshold."""
@@ -193,30 +206,26 @@ class Ranking:
         """The positives' distinct scores, ascending."""
         return distinct(self.positive_scores)
 
-    @cached_in_parallel
-    def _tied_positives(self) -> Array:
-        """The rows of positives at each cut."""
-        starts = _is_new(self.positive_scores).nonzero()[0]
-        return starts[1:] - starts[:-1]
-
-    @cached_in_parallel
-    def _level_ends(self) -> Array:
+    def _level_ends(self, tied_positives: Array) -> Array:
         """Where in `ascending` the scores below the first cut end, then those at it, and so on."""
         ends = np.full(2 * len(self.cuts) + 1, self.scores.size)
         ends[:-1:2] = self.ascending.searchsorted(self.cuts)
         # Few negatives tie with a positive, unless scores are rounded, so most need no second search.
-        past = np.add(ends[:-1:2], self._tied_positives, out=ends[1::2])
+        past = np.add(ends[:-1:2], tied_positives, out=ends[1::2])
         has_more = self.ascending.take(past, mode="clip") == self.cuts
         past[has_more] = self.ascending.searchsorted(self.cuts[has_more], "right")
         return ends
 
     def _steps(self, power: int) -> Steps:
+        starts = _is_new(self.positive_scores).nonzero()[0]
+        tied_positives = starts[1:] - starts[:-1]
+        ends = self._level_ends(tied_positives)
         if not self._is_plain:
-            negative, positive = increments(self._running(power)[:, self._level_ends])
+            negative, positive = increments(self._running(power)[:, ends])
             return Steps(negative, positive[1::2].copy())
-        negative = increments(self._level_ends).astype(float)
-        negative[1::2] -= self._tied_positives
-        return Steps(negative, self._tied_positives.astype(float))
+        negative = increments(ends).astype(float)
+        negative[1::2] -= tied_positives
+        return Steps(negative, tied_positives.astype(float))
 
     @cached_in_parallel
     def steps(self) -> Steps:
@@ -226,24 +235,35 @@ class Ranking:
     def squared_steps(self) -> Steps:
         return self.steps if self.design.weight is None else self._steps(2)
 
-    @cached_in_parallel
-    def _locator(self) -> Locator:
-        return Locator(self.cuts, self.scores.size)
+    def _placing(self) -> Callable[[slice], Array]:
+        """Gives `places` for some rows. It holds a large table, and so is not kept."""
+        locator = Locator(self.cuts, self.scores.size)
+        return lambda rows: locator.places(self.truth[rows], self.scores[rows])
 
-    def places(self, rows: slice = slice(None)) -> Array:
+    def places(self) -> Array:
         """Each score's place in `steps`, with the positives' places following the negatives'."""
-        return self._locator.places(self.truth[rows], self.scores[rows])
+        return self._placing()(slice(None))
 
     @cached_in_parallel
     def _all_places(self) -> Array:
-        return np.concatenate([self.places(rows) for rows in row_blocks(self.scores)], dtype=np.int32)
+        return self.in_blocks(self._placing(), np.min_scalar_type(3 * len(self.cuts)))
+
+    def in_blocks(self, of_rows: Callable[[slice], Array], kind: Any = float) -> Array:
+        """A value for each row, made a block at a time, so that no step on the way is as long as all."""
+        values = np.empty(len(self.scores), kind)
+        map_blocks(lambda rows: np.copyto(values[rows], of_rows(rows), "unsafe"), self.scores)
+        return values
+
+    def _at_places(self, values: Array) -> Array:
+        places = self._all_places
+        return self.in_blocks(lambda rows: values.take(places[rows]))
 
     def by_row(self, *influences: Array) -> list[Array]:
         """Values that are laid out like `places`, summed over each row's scores."""
         if self.scores.ndim == 1:
-            return [each.take(self._all_places) for each in influences]
-        sums = np.empty((len(influences), len(self.scores)))
+            return [self._at_places(each) for each in influences]
+        sums, placing = np.empty((len(influences), len(self.scores))), self._placing()
         for rows in row_blocks(self.scores):
-            places = self.places(rows)
+            places = placing(rows)
             sums[:, rows] = [each[places].sum(axis=1) for each in influences]
         return list(sums)
