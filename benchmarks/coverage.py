@@ -2,7 +2,7 @@
 
     python benchmarks/coverage.py [--only TEXT] [--samples 2000] [--keep DIR]
 
-Prints the tables of benchmarks/README.md. All cells take over an hour on one core. With --keep, each
+Prints the tables of benchmarks/validation.md. All cells take over an hour on one core. With --keep, each
 cell's result is saved in DIR and is not run again, unless --only names it.
 """
 

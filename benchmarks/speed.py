@@ -1,6 +1,6 @@
 """Time cmreport and its peers as whole processes, in turn, and print the ratios as a Markdown table.
 
-benchmarks/README.md has the method. Run it on an idle machine, from an environment with `.[dev]`.
+benchmarks/speed.md has the method. Run it on an idle machine, from an environment with `.[dev]`.
 """
 
 import argparse
@@ -13,12 +13,12 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import psutil
 from timing.commands import RELEASE, ROOT, Command, Timing, time_once
 from timing.data import Data
-from timing.features import ClassScores
-from timing.jobs import JOB_NAMES, SAMPLE, Jobs
+from timing.jobs import JOB_NAMES, SAMPLE, SETS, Jobs
 from timing.rows import Row
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cmreport-benchmarks"
@@ -27,12 +27,13 @@ SECONDS_PER_COMMAND = 45
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(JOB_NAMES)} (default: all)")
+    parser.add_argument("jobs", nargs="*", help=f"any of {', '.join([*SETS, *JOB_NAMES])} (default: all)")
     parser.add_argument("--rounds", type=int, default=5, help="times to run each command (default: 5)")
     parser.add_argument("--scale", type=float, default=1, help="shrink the large files, as in 0.01")
     parser.add_argument("--cache", type=Path, default=CACHE, help=f"for data and peers (default: {CACHE})")
     parser.add_argument("--prepare", action="store_true", help="only write the data and install the peers")
     arguments = parser.parse_args()
+    arguments.jobs = [job for name in arguments.jobs for job in SETS.get(name, [name])]
     if unknown := set(arguments.jobs) - set(JOB_NAMES):
         parser.error(f"there is no job {', '.join(sorted(unknown))}. Choose from {', '.join(JOB_NAMES)}.")
     if arguments.rounds < 1 or arguments.scale <= 0:
@@ -70,8 +71,8 @@ def warm_ups(commands: list[Command]) -> list[Command]:
     ]
 
 
-def _smallest(like: object) -> Data | ClassScores:
-    return ClassScores(1000, 10) if isinstance(like, ClassScores) else Data(1000, groups=2)
+def _smallest(like: Any) -> Any:
+    return Data(1000, groups=2) if isinstance(like, Data) else replace(like, rows=1000)
 
 
 def read_through(data: Data, cache: Path) -> None:
@@ -105,7 +106,7 @@ def in_shared_rounds(timings: list[Timing]) -> list[Timing]:
 
 
 def check_all_cases_counted(command: Command, timing: Timing) -> None:
-    if command.data and not command.peer:
+    if command.data and not command.peer and command.verb == "run":
         with ProcessPoolExecutor(1) as pool:
             counted = pool.submit(timing.cases).result()
         if set(counted) != {command.data.rows}:

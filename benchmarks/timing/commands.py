@@ -11,15 +11,17 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import psutil
 
 from timing.data import Data
 from timing.features import ClassScores, Study
 from timing.peers import SCRIPTS, Peer
+from timing.shapes import Shape
 
 ROOT = Path(__file__).resolve().parents[2]
-RELEASE = "b6c2b4e"
+RELEASE = "f771d53"
 """The commit of the last release, which some jobs must not be slower than."""
 SAMPLE_SECONDS = 0.1
 # Evidently ships with telemetry, which DO_NOT_TRACK turns off.
@@ -28,7 +30,7 @@ ENVIRONMENT = os.environ | {"DO_NOT_TRACK": "1", "MPLBACKEND": "agg"}
 
 @dataclass(frozen=True)
 class Command:
-    data: Data | Study | ClassScores | None
+    data: Data | Study | ClassScores | Shape | None
     """None for the sample comparison."""
     formats: str = "html,pdf,json"
     options: tuple[str, ...] = ()
@@ -36,13 +38,18 @@ class Command:
     """Runs in place of cmreport."""
     is_released: bool = False
     """Runs the last release in place of this checkout."""
+    verb: Literal["run", "check", "init"] = "run"
 
     def arguments(self, cache: Path, out: Path) -> list[str | Path]:
         if self.peer and self.data:
             return [self.peer.python(cache), SCRIPTS / self.peer.script, self.data.file(cache), out]
         config = self.data.config(cache) if self.data else ROOT / "configs" / "binary.yaml"
-        run = [sys.executable, "-m", "cmreport", "run"]
-        return [*run, config, "--quiet", "--out", out, "--format", self.formats, *self.options]
+        program = [sys.executable, "-m", "cmreport", self.verb]
+        if self.verb == "init" and self.data:
+            return [*program, self.data.file(cache), "--out", out / "config.yaml"]
+        if self.verb == "check":
+            return [*program, config]
+        return [*program, config, "--quiet", "--out", out, "--format", self.formats, *self.options]
 
     def checkout(self, cache: Path) -> Path:
         """`python -m` finds the package in the working folder first."""
@@ -50,7 +57,8 @@ class Command:
 
     def __str__(self) -> str:
         name = "the release" if self.is_released else "cmreport"
-        program = self.peer.name if self.peer else " ".join([name, self.formats, *self.options])
+        how = [self.formats, *self.options] if self.verb == "run" else [self.verb]
+        program = self.peer.name if self.peer else " ".join([name, *how])
         return f"{program} on {self.data or 'the sample'}"
 
 
@@ -72,7 +80,8 @@ class Timing:
         return json.loads((self.out / "results.json").read_text(encoding="utf-8"))
 
     def cases(self) -> list[int]:
-        return [model["cases"] for model in self.results()["models"]]
+        """Sentences, for entities."""
+        return [model.get("sentences") or model["cases"] for model in self.results()["models"]]
 
 
 def time_once(command: Command, timing: Timing, cache: Path) -> None:
@@ -94,7 +103,7 @@ def time_once(command: Command, timing: Timing, cache: Path) -> None:
     process.returncode = os.waitstatus_to_exitcode(status)
     largest_process = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     timing.peak_bytes = max(timing.peak_bytes, largest_process, watch.stop())
-    if process.returncode or not any(timing.out.iterdir()):
+    if process.returncode or not (command.verb == "check" or any(timing.out.iterdir())):
         sys.exit(f"{command} failed with exit code {process.returncode}:\n{log.read_text()[-3000:]}")
 
 

@@ -28,7 +28,7 @@ def merged_bytes(data: Data, cache: Path) -> tuple[int, int]:
 
 
 def estimate(kind: str, rows_per_file: int, seconds_per_file: float, overhead_per_file: float) -> Row:
-    """The working is in benchmarks/README.md."""
+    """The working is in benchmarks/speed.md."""
     worker_seconds = seconds_per_file * (os.cpu_count() or 1)
     results = []
     for cases, workers in ((10**9, 16), (10**11, 256)):

@@ -1,6 +1,7 @@
 """Seeded studies that use one feature each, and matrices of class scores, kept in the cache folder."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
@@ -62,6 +63,24 @@ FEATURES: dict[str, dict[str, Any]] = {
             {"name": "llm", "truth": "topic", "prediction": {"column": "reply", "find": "last"}, **_BINARY}
         ]
     },
+    "a tenth labelled, `missing_truth: estimate`": {
+        "models": [each | {"truth": "late_truth"} for each in _TWO],
+        "missing_truth": "estimate",
+    },
+    "graded results with measures": {
+        "models": [
+            {"name": name, "file": f"graded_{name}.csv", "correct": "passed"} for name in ("old", "new")
+        ],
+        "measures": {"latency_ms": "lower", "cost_usd": "lower"},
+    },
+    "formulas": {
+        "models": _TWO,
+        "formulas": {"profit": {"formula": "(120 * tp - 15 * fp) / n", "better": "higher"}},
+    },
+    "blind spots": {
+        "models": [_TWO[0], _TWO[1] | {"score": "blind"}],
+        "slices": {"columns": ["site", "age", "fold"]},
+    },
 }
 
 
@@ -74,7 +93,7 @@ class Study:
         return cache / "data" / f"study-{self.rows}"
 
     def config(self, cache: Path) -> Path:
-        return self.folder(cache) / f"{self.feature}.yaml"
+        return self.folder(cache) / f"{re.sub(r'[^a-z]+', '_', self.feature)}.yaml"
 
     def generate(self, cache: Path) -> None:
         folder = self.folder(cache)
@@ -121,7 +140,15 @@ def _write_study(rows: int, folder: Path) -> None:
         patient=random.choice(len(sizes), rows, p=sizes / sizes.sum()),
         sure_grade=pd.Series(guesses["new_grade"], dtype="Int64").mask(random.random(rows) < 0.1),
     )
-    table.to_csv(folder / "cases.csv", index=False)
+    is_hidden = (table["site"] == "site 0") & (table["age"] > 60) & (truth == 1)
+    table.assign(
+        late_truth=pd.Series(truth, dtype="Int64").mask(random.random(rows) < 0.9),
+        blind=table["new"].mask(is_hidden, table["new"] / 4),
+    ).to_csv(folder / "cases.csv", index=False)
+    for name in ("old", "new"):
+        costs = {"latency_ms": random.lognormal(6, 0.5, rows), "cost_usd": random.lognormal(-6, 1, rows)}
+        passed = table[f"{name}_grade"] == grade
+        cases[["id"]].assign(passed=passed, **costs).to_csv(folder / f"graded_{name}.csv", index=False)
     halves = [cases.assign(**answers())[: rows // 2] for _ in range(2)]
     pd.concat(halves).to_csv(folder / "twice.csv", index=False)
     odds = np.exp(random.standard_normal((rows, GRADES)) + 2 * np.eye(GRADES)[grade])

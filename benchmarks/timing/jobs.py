@@ -8,8 +8,9 @@ from timing.commands import Command, Timing
 from timing.dask_estimates import estimate, merged_bytes
 from timing.data import Data
 from timing.features import FEATURES, ClassScores, Study
-from timing.peers import CLASS_SCRIPT, EVIDENTLY, FAIRLEARN, PYCM, SCRIPT
+from timing.peers import CLASS_SCRIPT, EVIDENTLY, FAIRLEARN, PYCM, SCRIPT, SEQEVAL
 from timing.rows import Job, Row, against_release, cost, faster, html_size, slower, under
+from timing.shapes import Dated, LongAnswers, Seeds, Tagged, Wide
 
 MILLION = 10**6
 SAMPLE = Command(None)
@@ -37,7 +38,7 @@ class Jobs:
         data = Data(5000)
 
         def rows(ours: Timing, no_pdf: Timing, script: Timing) -> Iterator[Row]:
-            yield faster(f"{data.rows:,} cases, HTML, PDF and JSON", ours, script, SCRIPT, 1.2)
+            yield faster(f"{data.rows:,} cases, HTML, PDF and JSON", ours, script, SCRIPT, 1.7)
             yield faster("The same, without the PDF", no_pdf, script, SCRIPT, 1.3)
 
         return Job([Command(data), Command(data, "html,json"), Command(data, peer=SCRIPT)], rows)
@@ -46,7 +47,7 @@ class Jobs:
         data = Data(self._cases(10 * MILLION))
 
         def rows(ours: Timing, script: Timing) -> Iterator[Row]:
-            yield faster(f"{data.rows:,} cases, HTML, PDF and JSON", ours, script, SCRIPT, 5)
+            yield faster(f"{data.rows:,} cases, HTML, PDF and JSON", ours, script, SCRIPT, 7)
             yield under("The same: memory, against the script's", ours.megabytes, script.megabytes, "MB")
             yield html_size(ours)
 
@@ -78,7 +79,7 @@ class Jobs:
                     Data(2000, "unscored", models=100), "json", ("--set", "compare=all")
                 ),
             },
-            0.333,
+            1,
         )
 
     def release(self) -> Job:
@@ -102,11 +103,13 @@ class Jobs:
         usual, tenfold = self._cases(10_000), self._cases(100_000)
 
         def rows(*timings: Timing) -> Iterator[Row]:
+            base = timings[1]
             for feature, before, after in zip(FEATURES, timings[::2], timings[1::2], strict=True):
                 yield Row(
                     f"Feature: {feature}, from {usual:,} to {tenfold:,} cases, HTML and JSON",
                     f"{cost(before)}; then {cost(after)}",
-                    f"{after.seconds / before.seconds:.2f}× the time",
+                    f"{after.seconds / before.seconds:.2f}× the time; "
+                    f"{after.seconds / base.seconds:.2f}× that with no feature",
                     "at most 10×",
                     after.seconds <= 10 * before.seconds,
                 )
@@ -114,6 +117,49 @@ class Jobs:
         return Job(
             [Command(Study(size, each), "html,json") for each in FEATURES for size in (usual, tenfold)], rows
         )
+
+    def seeds(self) -> Job:
+        ours = Command(Seeds(self._cases(10_000)), "html,json")
+
+        def rows(timing: Timing, released: Timing) -> Iterator[Row]:
+            job = f"5 models × 50 seeds × {self._cases(10_000):,} cases × 10 class scores, HTML and JSON"
+            yield slower(job, timing, released, "the last release", 0.333)
+            yield under("The same: memory", timing.megabytes, 1000, "MB")
+
+        return Job([ours, replace(ours, is_released=True)], rows)
+
+    def long_answers(self) -> Job:
+        size = self._cases(10_000)
+
+        def rows(found: Timing, matched: Timing) -> Iterator[Row]:
+            yield slower(f"`find: last` on {size:,} answers of 20 kB, JSON", found, matched, "a `pattern`", 2)
+
+        return Job([Command(LongAnswers(size, how), "json") for how in ("find", "pattern")], rows)
+
+    def wide(self) -> Job:
+        data = Wide(1000)
+
+        def rows(init: Timing, check: Timing) -> Iterator[Row]:
+            yield slower(f"`init` on 2,000 columns of {data.rows:,} cases", init, check, "`check`", 3)
+
+        return Job([Command(data, verb="init"), Command(data, verb="check")], rows)
+
+    def periods(self) -> Job:
+        size = self._cases(10 * MILLION)
+
+        def rows(weekly: Timing, labels: Timing) -> Iterator[Row]:
+            job = f"{size:,} answers without a truth, by week, HTML and JSON"
+            yield slower(job, weekly, labels, "the same file's labels alone", 2)
+
+        return Job([Command(Dated(size, each), "html,json") for each in ("weekly", "plain")], rows)
+
+    def entities(self) -> Job:
+        data = Tagged(self._cases(50_000))
+
+        def rows(ours: Timing, theirs: Timing) -> Iterator[Row]:
+            yield faster(f"Entities in {data.rows:,} sentences of 15 tokens, JSON", ours, theirs, SEQEVAL, 1)
+
+        return Job([Command(data, "json"), Command(data, peer=SEQEVAL)], rows)
 
     def evidently(self) -> Job:
         data = Data(self._cases(10 * MILLION))
@@ -145,8 +191,8 @@ class Jobs:
 
         def rows(ours: Timing, script: Timing) -> Iterator[Row]:
             job = f"{data.rows:,} cases, three models, shuffled text ids, with PDF"
-            yield slower(job, ours, script, "the script, for one model,", 1)
-            yield under("The same: memory", ours.megabytes, 3000, "MB")
+            yield faster(f"{job}; the script has one model", ours, script, SCRIPT, 2)
+            yield under("The same: memory, against the script's", ours.megabytes, script.megabytes, "MB")
             yield html_size(ours)
 
         return Job([Command(data), Command(Data(data.rows), peer=SCRIPT)], rows)
@@ -263,3 +309,8 @@ class Jobs:
 
 
 JOB_NAMES = [name for name in vars(Jobs) if not name.startswith("_")]
+SETS = {
+    "headline": ["ids", "large", "small", "seeds", "long_answers", "wide"],
+    "all_features": ["features", "periods", "entities"],
+}
+"""Names that stand for several jobs."""

@@ -40,4 +40,5 @@ CLASS_SCRIPT = Peer("scikit-learn", "sklearn_class_scores.py", SCRIPT.packages)
 # Evidently 0.7 does not import with the newest pandas.
 EVIDENTLY = Peer("Evidently", "evidently_preset.py", ("evidently", "pandas<3"))
 PYCM = Peer("PyCM", "pycm_statistics.py", ("pycm", "pandas"))
+SEQEVAL = Peer("seqeval", "seqeval_report.py", ("seqeval", "pandas"))
 FAIRLEARN = Peer("Fairlearn", "fairlearn_groups.py", ("fairlearn", "pandas"))
