@@ -147,11 +147,13 @@ class Jobs:
     def periods(self) -> Job:
         size = self._cases(10 * MILLION)
 
-        def rows(weekly: Timing, labels: Timing) -> Iterator[Row]:
+        def rows(weekly: Timing, labels: Timing, undated: Timing) -> Iterator[Row]:
             job = f"{size:,} answers without a truth, by week, HTML and JSON"
             yield slower(job, weekly, labels, "the same file's labels alone", 2)
+            yield slower("The same", weekly, undated, "labels in a file without times", 2)
 
-        return Job([Command(Dated(size, each), "html,json") for each in ("weekly", "plain")], rows)
+        inputs = Dated(size, "weekly"), Dated(size), Data(size, "unscored")
+        return Job([Command(data, "html,json") for data in inputs], rows)
 
     def entities(self) -> Job:
         data = Tagged(self._cases(50_000))

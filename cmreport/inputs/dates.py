@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from cmreport.config.groups import GroupColumn, Period
 from cmreport.errors import FaultCode, listed, quoted
-from cmreport.inputs.cells import UNREAD, CodedText, as_strings, as_text, blank_cells
+from cmreport.inputs.cells import UNREAD, CodedText, as_strings, as_text, to_numpy
 
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _LOCAL_TIME = r"[\sT,]+\d{1,2}[:.]\d\d(:\d\d([.,]\d+)?)?\s*([AaPp]\.?[Mm]\.?)?$"
@@ -34,9 +34,8 @@ def as_days(array: Any, layout: str | None) -> CodedText:
     text = as_strings(array)
     if layout is not None:
         return _by_layout(as_text(pc.utf8_trim_whitespace(text)), layout)
-    given = (
-        pc.if_else(pc.equal(pc.binary_length(text), 0), None, text) if blank_cells(text) is not None else text
-    )
+    is_empty = to_numpy(pc.binary_length(text)) == 0
+    given = pc.if_else(pa.array(is_empty), None, text) if is_empty.any() else text
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid):
             given[:100].cast(kind)  # A cast that fails is slow, so a few cells are tried first.

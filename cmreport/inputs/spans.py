@@ -6,6 +6,7 @@ The spans are then read like any cases of a multiclass task, whose classes are t
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -155,12 +156,10 @@ def _tags(
         if stray := next((tag for tag in cells[code] if tag != OUTSIDE and not TAG.fullmatch(tag)), None):
             problem = f"holds {quoted(stray)}, which is not a tag such as O or B-PER. Map it in `label_map`."
             raise text_fault(column, {spellings[code]}, problem)
-    tags = [
-        tag
-        for code, length in zip(codes.tolist(), lengths.tolist(), strict=True)
-        for tag in cells[code] or [OUTSIDE] * length
-    ]
-    return as_text(pa.array(tags, pa.string()))
+    pieces = pa.array([OUTSIDE, *chain.from_iterable(cells)], pa.string())
+    first_piece = np.cumsum([1, *map(len, cells)])[codes]
+    places = np.repeat(first_piece - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+    return as_text(pieces.take(np.where(np.repeat(own > 0, lengths), places, 0)))
 
 
 def _sentences(table: RawTable, entry: PlanEntry, holds_lists: bool) -> tuple[Array, list[str]]:
