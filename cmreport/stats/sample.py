@@ -186,9 +186,6 @@ class Sample(ABC):
         for ranking in list(self._rankings.values()):
             ranking.shed()
 
-    def drop_rankings(self) -> None:
-        self._rankings.clear()
-
     @cached_property
     def top_class_ranking(self) -> Ranking:
         """The highest score, against whether its class is right. Among equals, the first by name."""

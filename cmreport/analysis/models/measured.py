@@ -168,8 +168,6 @@ class MeasuredModel:
         """All of its repeats as one sample, for matrices and curves. A case's answers are one cluster."""
         if not self.repeats:
             return self
-        for sample in self._whole.samples:  # Pooling follows the comparisons, and needs their memory.
-            sample.drop_rankings()
         cases, design = self.cases, self.cases.design
         by_case = replace(design, cluster=np.arange(design.rows)) if design.cluster is None else design
         stacked = replace(cases, columns={}, design=by_case, ids=None, folds=None, others={}).take(
