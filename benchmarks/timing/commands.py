@@ -80,8 +80,13 @@ class Timing:
         return json.loads((self.out / "results.json").read_text(encoding="utf-8"))
 
     def cases(self) -> list[int]:
-        """Sentences, for entities."""
-        return [model.get("sentences") or model["cases"] for model in self.results()["models"]]
+        """Each model's, with those that lack a truth. For entities, its sentences."""
+        results = self.results()
+        unlabelled = {row["model"]: row["excluded"].get("missing_truth", 0) for row in results["flow"]}
+        return [
+            model.get("sentences") or model["cases"] + unlabelled[model["name"]]
+            for model in results["models"]
+        ]
 
 
 def time_once(command: Command, timing: Timing, cache: Path) -> None:
