@@ -5,9 +5,9 @@ from math import ceil, floor, isnan, log10
 from typing import Literal, NamedTuple
 
 from cmreport.analysis.comparing.pairing import Pairing
-from cmreport.analysis.models.measured import GroupKey, as_group, hidden_scores, unknowable
+from cmreport.analysis.models.measured import GroupKey, MeasuredModel, as_group, hidden_scores, unknowable
 from cmreport.analysis.rows import class_name, finite
-from cmreport.cores import map_on_cores
+from cmreport.cores import MANY_ROWS, map_on_cores
 from cmreport.results.rows import Comparison
 from cmreport.stats.base import TOLERANCE, Difference
 from cmreport.stats.metrics.declaration import Key, Metric
@@ -34,7 +34,7 @@ def comparison_rows(pairings: Sequence[Pairing]) -> list[Comparison]:
     is_safe = all(
         pairing.model.context.task.has_positive or pairing.model.cases.scores is None for pairing in pairings
     )
-    in_parallel = len(pairings) > 1 and is_safe and pairings[0].model.is_large
+    in_parallel = len(pairings) > 1 and is_safe and _gains_from_threads(pairings[0].model)
     places = [(pairing, group) for pairing in pairings for group in pairing.series]
     batches = list(_batches(places, 1 if in_parallel else _PAIRS_AT_ONCE))
     found: dict[_Place, dict[Key, _Contrast]] = {}
@@ -49,6 +49,12 @@ def comparison_rows(pairings: Sequence[Pairing]) -> list[Comparison]:
         adjusted = holm([each.difference.p_value for each in family])
         rows += [_row(each, p, group, key, len(family)) for each, p in zip(family, adjusted, strict=True)]
     return rows
+
+
+def _gains_from_threads(model: MeasuredModel) -> bool:
+    """One comparison of many scores uses both cores itself, so a second would only double the memory."""
+    has_many_scores = model.cases.scores is not None and model.cases.design.rows >= MANY_ROWS
+    return model.is_large and not (has_many_scores and model.context.resamples is None)
 
 
 def _batches(places: Sequence[_Place], most: int) -> Iterator[list[_Place]]:

@@ -170,7 +170,7 @@ class MeasuredModel:
             return self
         cases, design = self.cases, self.cases.design
         by_case = replace(design, cluster=np.arange(design.rows)) if design.cluster is None else design
-        stacked = replace(cases, design=by_case, ids=None, folds=None, others={}).take(
+        stacked = replace(cases, columns={}, design=by_case, ids=None, folds=None, others={}).take(
             np.tile(np.arange(design.rows), len(self.repeats))
         )
         stacked = stacked.with_columns(

@@ -192,9 +192,15 @@ class Design:
             if stratum is not None:
                 stratum = stratum[np.unique(self.cluster_codes, return_index=True)[1]]
         products = np.zeros((len(columns), len(columns)))
+        scale = weight * np.sqrt(cases)
+        is_plain = (scale == 1).all()
         for start in range(0, len(cases), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            block = np.array([column[rows] for column in columns]) * (weight[rows] * np.sqrt(cases[rows]))
+            block = np.array([column[rows] for column in columns])
+            if not is_plain:
+                block = block * scale[rows]
+            elif block.dtype == bool:  # Single precision counts exactly, in half the time.
+                block = block.astype(np.float32)
             products += block @ block.T
         if stratum is not None:
             sums = np.array([np.bincount(stratum, column * weight * cases) for column in columns])
