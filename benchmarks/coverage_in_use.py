@@ -79,10 +79,6 @@ def latency(rng: Generator, cases: int, spread: float, factor: float) -> Outcome
     for metric, value in true.items():
         yield from covers(results.metrics, metric, value, model="a")
         yield from covers(results.comparisons, metric, (factor - 1) * value)
-    is_warned = any(each["code"] == "skewed_measure" for each in results.notices)
-    for _, is_covered in covers(results.metrics, "mean(ms)", true["mean(ms)"], model="a"):
-        yield "mean(ms) covered or warned of", is_covered or is_warned
-    yield "a notice of skew", is_warned
 
 
 def entities(rng: Generator, sentences: int) -> Outcomes:

@@ -20,6 +20,9 @@ use_every_command() (
     "$cmreport" run 2>bare.log || [ $? = 2 ] || { cat bare.log; exit 1; }
     "$cmreport" init sample_data/digits/logistic.csv </dev/null >/dev/null
     "$cmreport" check cmreport.yaml >/dev/null
+    "$cmreport" compare sample_data/digits/*.csv --truth false --format json </dev/null >/dev/null 2>&1
+    "$cmreport" sample reports/compare/config.yaml --size 50 --out sheet.csv >/dev/null
+    "$1/bin/python" sample_data/make_up.py
     for config in configs/*.yaml; do
         case $config in
             *nightly* | *examples*) ;; # These need a script to prepare their inputs.

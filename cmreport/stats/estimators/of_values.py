@@ -18,7 +18,7 @@ from cmreport.stats.uncertainty.differences import why_no_wald_interval
 from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR, critical, two_sided_p
 
 CaseValues = Callable[[Sample], Array]
-_MOST_TILT = 0.05
+_MOST_TILT = 0.08
 _MOST_CORRELATION = 0.9
 """Two quantiles never move wholly together, though the same few cases may lie above both in a sample."""
 
