@@ -78,7 +78,7 @@ def axes(view: View) -> tuple[str, str]:
 def shading_note(view: View) -> str:
     if is_ordered(view):
         return _("Blue cells are right answers. Orange cells are errors, darker the further off they are.")
-    return _("Blue is right and orange is wrong. Percentages and shades are shares of the actual class.")
+    return _("Blue is right and orange is wrong. A darker cell is a larger share of its actual class.")
 
 
 @lru_cache(maxsize=1)
