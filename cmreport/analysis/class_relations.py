@@ -44,7 +44,9 @@ def class_positions(config: Config, classes: Classes) -> tuple[float, ...] | Non
             )
         return tuple(places[code] for code in range(len(names)))
     if words := [name for name in names if not _NUMBER.fullmatch(name)]:
-        declined = " If it stands for no answer, list it under `missing_values`." * (len(words) < len(names))
+        declined = (
+            " If it stands for no answer, list it under `missing_values`." if len(words) < len(names) else ""
+        )
         raise FaultCode.BAD_CLASSES.at(
             where,
             f"only numbers have an order of their own, and these classes are not numbers: "

@@ -19,7 +19,7 @@ _OPENING = "# Written by `cmreport compare`, which replaces it until you edit it
 
 
 def compare(
-    files: options.Files,
+    files: options.ResultFiles,
     truth: options.Truth = None,
     prediction: options.Predictions = None,
     score: options.Scores = None,
@@ -29,7 +29,7 @@ def compare(
     models_by: options.ModelsBy = None,
     rows: options.Rows = None,
     settings: options.AnyKeys = None,
-    encoding: options.Encoding = None,
+    encoding: options.TextEncoding = None,
     out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The output folder.")] = Path(
         "reports/compare"
     ),

@@ -9,7 +9,7 @@ Settings = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Change a config key, as in models.0.file=new.csv."),
 ]
 
-Files = Annotated[
+ResultFiles = Annotated[
     list[str],
     typer.Argument(metavar="FILE...", help="Result files or addresses, and the truth if it is apart."),
 ]
@@ -29,7 +29,7 @@ Positive = Annotated[str | None, typer.Option("--positive", metavar="CLASS", hel
 Rows = Annotated[
     Literal["truth", "prediction"] | None, typer.Option("--rows", help="What a ready-made matrix's rows are.")
 ]
-Encoding = Annotated[
+TextEncoding = Annotated[
     str | None, typer.Option("--encoding", metavar="NAME", help="Of text files that are not UTF-8.")
 ]
 AnyKeys = Annotated[

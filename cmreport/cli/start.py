@@ -23,11 +23,11 @@ _OPENING = """\
 
 
 def init(
-    files: options.Files,
+    files: options.ResultFiles,
     out: Annotated[Path, typer.Option("--out", metavar="CONFIG", help="The config to write.")] = Path(
         "cmreport.yaml"
     ),
-    encoding: options.Encoding = None,
+    encoding: options.TextEncoding = None,
     truth: options.Truth = None,
     prediction: options.Predictions = None,
     score: options.Scores = None,
@@ -74,7 +74,7 @@ def _say_what_is_left(config: "Proposal", path: Path) -> None:
             results = pipeline.evaluate(loaded, pipeline.Request())
     except InputError as error:
         for fault in [
-            "The config does not run yet" + ", with the first of each choice" * is_open + ":",
+            "The config does not run yet" + (", with the first of each choice" if is_open else "") + ":",
             *error.args,
         ]:
             warn(fault)

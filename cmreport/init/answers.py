@@ -260,9 +260,11 @@ def _multilabel_models(
         groups = named_by_class(numeric, truth.classes) if truth.classes else []
     else:
         is_complete = len(numeric) == len(truth.classes)
-        groups = [
-            ColumnsByClass(IN_ORDER, dict(zip(truth.classes, numeric, strict=False)), True)
-        ] * is_complete
+        groups = (
+            [ColumnsByClass(IN_ORDER, dict(zip(truth.classes, numeric, strict=False)), True)]
+            if is_complete
+            else []
+        )
     predictions: list[ColumnHead | ColumnsByClass] = [group for group in groups if group.are_flags]
     if isinstance(truth.columns, ColumnHead) and not predictions:
         cells = [each for each in roles.label_columns(table) if each in free]

@@ -146,7 +146,7 @@ def _roles(
         yield "scores", f"{_columns(scores)}, as {entry.model.score_type}"
     if label_map := entry.model.label_map:
         pairs = [f"{quoted(spelling)} as {quoted(label)}" for spelling, label in label_map.items()]
-        yield "label_map", ", ".join(pairs[:_MOST_SHOWN]) + ", …" * (len(pairs) > _MOST_SHOWN)
+        yield "label_map", ", ".join(pairs[:_MOST_SHOWN]) + (", …" if len(pairs) > _MOST_SHOWN else "")
     for column in entry.covariates.values():
         yield "also", f"{_columns(column)} of {column.selection.name}"
 
@@ -235,4 +235,4 @@ def _class_sizes(name: str, results: ResultsRecord, by_truth: bool) -> str:
             if label in sizes:  # No entity, and no answer, are no class.
                 sizes[label] += cell["count"]
     shown = [f"{quoted(label)} {size:,.0f}" for label, size in list(sizes.items())[:_MOST_SHOWN]]
-    return ", ".join(shown) + ", …" * (len(sizes) > _MOST_SHOWN)
+    return ", ".join(shown) + (", …" if len(sizes) > _MOST_SHOWN else "")

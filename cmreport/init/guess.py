@@ -126,7 +126,7 @@ class _Guess:
         for name, counts in found:
             keys = Proposal()
             keys.add("counts", counts, f"Copied from {table.reader.name}, which a run does not read.")
-            names = possible_names(table.file, table.options, *[name] * (len(found) > 1))
+            names = possible_names(table.file, table.options, *([name] if len(found) > 1 else []))
             self._models.append(_Model(names, keys))
         return bool(found)
 
@@ -173,7 +173,7 @@ class _Guess:
     def _apply_settings(self) -> None:
         of_cases = [keys for _, keys, _ in self._models if keys.get("file")]
         matrices = [found.value for _, keys, _ in self._models if (found := keys.get("matrix"))]
-        self._told.apply([*of_cases, *matrices, *[self._test_keys] * bool(self._test_set)], of_cases)
+        self._told.apply([*of_cases, *matrices, *([self._test_keys] if self._test_set else [])], of_cases)
 
     def _add_models(self, table: TableHead) -> None:
         """Add each model that the table holds, in columns of its own or in some of the rows."""
@@ -232,7 +232,7 @@ class _Guess:
                 else:
                     keys.choose("prediction", [each.name for each in options], why)
             for words, selection in layout.models:
-                within = [*words, *[model.name] * (len(found) > 1)]
+                within = [*words, *([model.name] if len(found) > 1 else [])]
                 names = possible_names(table.file, table.options, *within, logged=table.known.name)
                 is_alone = len(found) == len(layout.models) == 1
                 own = shared + selection + keys + layout.keys

@@ -77,7 +77,7 @@ def _grade_keys(top: Proposal, table: TableHead, grade: ColumnHead) -> Proposal:
     else:
         why = "The file's own grades, since no classes were found that give them."
         keys.add("correct", spec, why, "" if table.known.maker else "CHECK")
-    partial = "P is partial credit. Here it fails, so the log's own score is higher." * ("P" in meant)
+    partial = "P is partial credit. Here it fails, so the log's own score is higher." if "P" in meant else ""
     for doubt in filter(None, [partial, table.reader.caveat, table.known.doubt * (not table.said.grades)]):
         keys.doubt(doubt, "correct")
     if (grade.holds("") & ~table.is_unanswered).any():
@@ -100,7 +100,7 @@ def _add_prediction(
         ways = readings(column, truth.classes, truth.cells)
     if grade and truth.cells is not None:  # The log's own grade settles which way it was read.
         is_right = roles.graded_right(grade)
-        ways += [as_it_is(column)] * (ways[0].mark == "CHOOSE")
+        ways += [as_it_is(column)] if ways[0].mark == "CHOOSE" else []
         ways.sort(key=lambda way: int(((way.cells == truth.cells) != is_right).sum()))
         if ways[0].mark == "CHOOSE" and ((ways[0].cells == truth.cells) == is_right).all():
             keys.add("prediction", ways[0].spec, f"This agrees with {quoted(grade.name)} on every row.")
@@ -182,7 +182,9 @@ def _add_scores(
     if answers is None and isinstance(score, ColumnHead):
         is_signed = np.nanquantile(score.numbers, 0.1) < 0 < np.nanquantile(score.numbers, 0.9)
         middle = "0" if is_signed else f"{np.nanmedian(score.numbers):g}"
-        why = "From what score on is a case positive?" + " The first is the median." * (not is_signed)
+        why = "From what score on is a case positive?" + (
+            " The first is the median." if not is_signed else ""
+        )
         keys.choose("threshold", [middle, "youden"], why)
 
 

@@ -50,7 +50,7 @@ def add_offers(
             if says(column.name, *ROLES, "grade", "expense") or table.within(column):
                 continue
             if by_period := _by_period(column):
-                dates += [by_period] * (by_period not in dates)
+                dates += [by_period] if by_period not in dates else []
             elif column.is_prose:
                 texts.append(column.name)
             elif 1 < len(column.labels) <= min(_FEW_VALUES, table.rows / 2):
@@ -61,7 +61,7 @@ def add_offers(
                 or (column.is_numeric and not says(column.name, "id"))
             )
             if is_feature and has_truth and table.rows >= _ENOUGH_FOR_SLICES and len(features) < _FEW_VALUES:
-                features += [column.name] * (column.distinct > 1)
+                features += [column.name] if column.distinct > 1 else []
     if groups or dates:
         top.offer("groups", [[*dates[:1], *dict.fromkeys(groups)][:8]], "Results for each group of cases.")
     if measures and top.with_first_choices().get("task") != "entities":

@@ -31,7 +31,7 @@ def outcomes(results: ResultsRecord) -> Iterator[str]:
     for model in results.models[:_MOST_MODELS]:
         value = overall.get(model["name"])
         text = "undefined" if value is None else f"{value:.3f}" if key == "auc" else _percent(value)
-        shown = f", {title} {text}" * bool(overall)
+        shown = f", {title} {text}" if overall else ""
         unit = "spans that the truth or a model marks" if results.task == "entities" else "cases"
         yield f"{printable(model['name'])}: {model['cases']:,} {unit}{shown}"
     if more := len(results.models[_MOST_MODELS:]):
@@ -50,7 +50,7 @@ def small_matrix(results: ResultsRecord) -> list[list[str]]:
     """
     if results.task in ("multilabel", "graded") or results.lacks:
         return []
-    classes = [*results.classes, *[OUTSIDE] * (results.task == "entities")]
+    classes = [*results.classes, *([OUTSIDE] if results.task == "entities" else [])]
     cells = [
         cell for cell in results.cells if cell["model"] == results.models[0]["name"] and cell["group"] is None
     ]

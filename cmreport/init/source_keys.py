@@ -36,7 +36,9 @@ def source_keys(table: TableHead, folder: Path) -> Proposal:
         keys.add("file", paths[0], table.known.maker and f"Read as {table.known.maker} writes it.")
     for key, value in table.options.items():
         keys.add(
-            key, value, "The first row is data, so the columns are 1, 2, …" * (key == "header" and not value)
+            key,
+            value,
+            ("The first row is data, so the columns are 1, 2, …" if key == "header" and not value else ""),
         )
     if any(as_shown(path) != path for path in paths):
         keys.doubt("The address is written without its login and query. Give those as ${NAME}.", "file")
@@ -65,4 +67,4 @@ def possible_names(file: GivenFile, options: dict[str, Any], *within: str, logge
     """Names for a model, the best first. `within` are the words that tell it from others in its file."""
     path, inner = file.path, filter(None, [options.get("sheet"), options.get("records")])
     starts = [logged, file.stem, *inner, path.absolute().parent.name, path.name, printable(path.as_posix())]
-    return [" ".join(within)] * bool(within) + [" ".join([start, *within]) for start in starts if start]
+    return ([" ".join(within)] if within else []) + [" ".join([start, *within]) for start in starts if start]

@@ -175,7 +175,9 @@ def add_truth(keys: Proposal, top: Proposal, table: TableHead, is_test_set: bool
     if len(found) > 1:
         options = [as_it_is(each).spec for each in found[:11]]
         may_lack = not is_test_set and roles.truth_claim(truth, predictions) <= 0
-        keys.choose("truth", options + [False] * may_lack, "Which column holds the actual classes?")
+        keys.choose(
+            "truth", options + ([False] if may_lack else []), "Which column holds the actual classes?"
+        )
     elif (
         is_alone
         or table.said.truth
@@ -234,7 +236,7 @@ def refuse_regression(table: TableHead) -> None:
     answers = [each for each in table.columns if says(each.name, "prediction") and each.is_fractional]
     claim = max(map(roles.truth_claim, found), default=0)
     if found and found[0].is_numeric and len(found[0].labels) > 2 and len(answers) == 1:
-        numbers = [found[0]] * (not answers[0].is_probability) or numbers
+        numbers = ([found[0]] if not answers[0].is_probability else []) or numbers
     is_told = table.said.is_truth_settled or table.said.answers
     if (
         numbers

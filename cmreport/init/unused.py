@@ -50,7 +50,7 @@ def _reason(
     """What the column could be and why it was left out, if anything, and whether that is likely."""
     name, has_scores = column.name, any(each.is_fractional for each in used)
     if column.is_fractional and not says(name, "score", "prediction"):
-        return "lies between 0 and 1, but is not named like a score" * column.is_probability, False
+        return ("lies between 0 and 1, but is not named like a score" if column.is_probability else ""), False
     is_like_classes = bool(column.tags) or (1 < len(column.labels) == len(truth.classes))
     if not (is_like_classes or says(name, "truth", "label", "prediction", "output", "score", "grade")):
         return "", False

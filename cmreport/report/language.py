@@ -55,7 +55,7 @@ class Language:
         from babel.dates import format_skeleton
 
         day = format_skeleton("MMMd", datetime.fromisoformat(time), locale=self.locale)
-        return "\u200f" * (self.direction == "rtl") + day.translate(self._digits)
+        return ("\u200f" if self.direction == "rtl" else "") + day.translate(self._digits)
 
     def date(self, time: str, style: str = "long") -> str:
         from babel.dates import format_date

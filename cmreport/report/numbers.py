@@ -80,7 +80,9 @@ def threshold(value: float) -> str:
 
 
 def value(metric: Metric, number: float, extra: int = 0) -> str:
-    return _local(_bare(number, metric.style, extra, metric.bounds[1]) + "%" * (metric.style == "percent"))
+    return _local(
+        _bare(number, metric.style, extra, metric.bounds[1]) + ("%" if metric.style == "percent" else "")
+    )
 
 
 def limit(metric: Metric, number: float) -> str:

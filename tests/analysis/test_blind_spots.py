@@ -43,7 +43,7 @@ def test_the_shares_the_errors_and_the_p_value():
     mid_p = exact[40:].sum() + exact[39] / 2
     assert 0.5 < found["p_adjusted"] / (2 * 3 * mid_p) < 5  # Two slices, and three kinds of excess.
     (message,) = [each["message"] for each in results.findings if each["code"] == "weak_slice"]
-    assert all(each in message for each in ("65.0% are positive", "only 31.7%", "misses 20", "about 4 "))
+    assert all(each in message for each in ("misses 20 positive cases", "about 4."))
     (same,) = blind_spots(counted, weight={"column": "times", "kind": "frequency"})
     assert same["p_adjusted"] == pytest.approx(found["p_adjusted"])
 
@@ -125,5 +125,5 @@ def test_without_scores_the_report_says_that_a_slice_may_mirror_the_inputs(tmp_p
     table = ideal()
     results = searched(table.assign(y_pred=1 * (table.y_score >= 0.5)).drop(columns="y_score"))
     assert {each["expected"] for each in results.slices} == {None}
-    assert "same inputs" in results.findings[0]["message"]
+    assert "mirror the model’s inputs" in results.findings[0]["message"]
     assert "may only mirror" in results.save(tmp_path / "r.html").read_text()

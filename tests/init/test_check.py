@@ -49,7 +49,7 @@ def test_check_says_what_it_understood_and_writes_nothing(capsys):
         "compared with 'old', unpaired",
     ]:
         assert expected in lines
-    assert "position" in said.err
+    assert "matched by their order" in said.err
     assert set(Path().iterdir()) == before
 
 

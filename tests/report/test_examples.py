@@ -94,7 +94,7 @@ def test_a_row_of_confusions_and_a_slice_open_their_cases(page, cases):
     row.locator("td").last.click(position={"x": 3, "y": 3})
     assert listed(page) == surest(cases, "new", (cases.y_true == truth) & (cases.new == answer))[:5]
     page.get_by_role("button", name="Close").click()
-    page.locator("#slices tbody tr", has_text="of old").locator("button").press("Enter")
+    page.locator("#slices tbody tr", has_text="for old").locator("button").press("Enter")
     assert listed(page) == surest(cases, "old", (cases.site == "north") & (cases.old != cases.y_true))[:5]
 
 

@@ -44,14 +44,14 @@ def list_mistakes(
     stored = [model for model in models if model.is_whole and model.is_stored]
     columns: list[tuple[str, str]] = []
     for model in today:
-        columns += [(model.name, ""), *[(model.name, "score")] * _has_one_score(model)]
+        columns += [(model.name, ""), *([(model.name, "score")] if _has_one_score(model) else [])]
     # Released columns keep their places, so those of later releases follow them.
     columns += [(model.name, "confidence") for model in today if _has_confidence(model)]
     for model in stored:
-        columns += [(model.name, ""), *[(model.name, "confidence")] * _has_confidence(model)]
+        columns += [(model.name, ""), *([(model.name, "confidence")] if _has_confidence(model) else [])]
     has_ids = any(model.cases.ids is not None for model in today)
     if not has_ids:  # Examples are then known by their rows, which differ if some rows were left out.
-        columns += [_ROW] * any(model.cases.source_rows is not None for model in today)
+        columns += [_ROW] if any(model.cases.source_rows is not None for model in today) else []
     header = ["id" if has_ids else "case", "truth"]
     header += [" ".join(filter(None, column)) for column in columns]
     header += [f"{name} (column)" if name in header else name for name in show]

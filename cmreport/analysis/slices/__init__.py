@@ -171,8 +171,8 @@ def _spaces(
                         config, name, values, model.cases, None if named else restatements
                     )
                     seen.append((name, values, features))
-                    accounts += [account] * (account not in accounts)
-                offered += [features] * bool(features)
+                    accounts += [account] if account not in accounts else []
+                offered += [features] if features else []
             spaces[model.name] = SliceSpace(offered, options.depth)
     return spaces, accounts
 

@@ -22,7 +22,11 @@ def recognise(table: TableHead) -> KnownLayout | None:
         status=table.column(SAMPLE_STATUS),
         answered=[COMPLETED],
         resampled=table.column("epoch"),
-        doubt=f"This is the first of the scorers {listed(each.name for each in grades)}." * (len(grades) > 1),
+        doubt=(
+            f"This is the first of the scorers {listed(each.name for each in grades)}."
+            if len(grades) > 1
+            else ""
+        ),
         name=table.first_text(LOGGED_MODEL),
         measures=("total_time", "output.usage.total_tokens", "output.usage.total_cost"),
         own_fields=r"input|metadata\.[^.]+",

@@ -8,7 +8,9 @@ def recognise(table: TableHead) -> KnownLayout | None:
     if not (intent and predicted):
         return None
     is_right = intent.cells == predicted.cells
-    doubt = "Give `init` both intent_successes.json and intent_errors.json." * bool(
-        is_right.all() or not is_right.any()
+    doubt = (
+        "Give `init` both intent_successes.json and intent_errors.json."
+        if is_right.all() or not is_right.any()
+        else ""
     )
     return KnownLayout("Rasa", truths=[intent], prediction=predicted, doubt=doubt)

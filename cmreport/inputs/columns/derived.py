@@ -45,7 +45,7 @@ def unread(text: str) -> str:
     It counts as missing, and keeps the cell's start for messages.
     """
     start = " ".join(text[: 8 * SHOWN_CHARACTERS].replace(LIST_SEPARATOR, ", ").split())
-    return start and UNREAD + start[:SHOWN_CHARACTERS] + "…" * (len(start) > SHOWN_CHARACTERS)
+    return start and UNREAD + start[:SHOWN_CHARACTERS] + ("…" if len(start) > SHOWN_CHARACTERS else "")
 
 
 def _or_unread(found: Any, cells: Any) -> Any:

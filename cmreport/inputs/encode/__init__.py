@@ -188,7 +188,9 @@ class EncodedRows:
             cells = cell_spellings(self.config, self.table, labels, column, rows, is_list)
             if found := {spelling for spelling, meaning in cells.meanings.items() if meaning is None}:
                 unread = {spelling for spelling in found if spelling.startswith(UNREAD)}
-                raise text_fault(column, unread or found, "gives no class, so it " * bool(unread) + problem)
+                raise text_fault(
+                    column, unread or found, ("gives no class, so it " if unread else "") + problem
+                )
 
     def _read_scores(self, classes: Classes) -> None:
         entry, model = self.entry, self.entry.model

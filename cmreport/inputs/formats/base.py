@@ -85,7 +85,7 @@ class Reader(ABC):
         batches = self._read_plain(dict.fromkeys(range(len(self.columns)), False))
         cells = ([as_strings(each).to_pylist() for each in arrays.values()] for arrays in batches)
         rows = [row for batch in cells for row in zip(*batch, strict=True)]
-        return [self.columns] * (self.has_header and with_header) + [list(row) for row in rows]
+        return ([self.columns] if self.has_header and with_header else []) + [list(row) for row in rows]
 
     @property
     def blank_is_a_case(self) -> bool:

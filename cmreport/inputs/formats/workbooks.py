@@ -53,8 +53,10 @@ def sheet_grids(source: Source, keys: SourceKeys) -> list[Grid]:
         raise FaultCode.UNKNOWN_NAME.error(
             f"{name} has no sheet {quoted(keys.sheet)}. {suggestion(keys.sheet, names)}"
         )
-    note = f" Its hidden sheets, {listed(hidden)}, are read only if `sheet` names one." * bool(
-        hidden and not keys.sheet
+    note = (
+        f" Its hidden sheets, {listed(hidden)}, are read only if `sheet` names one."
+        if hidden and not keys.sheet
+        else ""
     )
     grids = [replace(grid.within(keys.range), note=note) for grid in grids]
     if not (grids := [grid for grid in grids if any(cell != "" for row in grid.rows for cell in row)]):

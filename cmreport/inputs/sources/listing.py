@@ -96,7 +96,7 @@ def files_at(tree: FileTree, written: str) -> Listing:
         return Listing({written: {}})
     steps = pattern.glob.split("/")
     fixed = next(place for place, step in enumerate(steps) if glob.has_magic(step))
-    root, means_folders = "/".join(steps[:fixed]) or "/" * (fixed > 0), not steps[-1]
+    root, means_folders = "/".join(steps[:fixed]) or ("/" if fixed > 0 else ""), not steps[-1]
     files = {
         path: named
         for match in sorted(_matches(tree, root, steps[fixed:]), key=natural_key)

@@ -98,7 +98,7 @@ def dialog_data(view: View) -> Markup | None:
             "answers": [case_lists.answer_name(view, *each, _UNCUT) for each in lists.answers],
             "hasLabels": view.task.has_labels,
             "columns": list(map(printable, columns)),
-            "notes": case_lists.counting_notes(view) + [cut_note] * is_cut,
+            "notes": case_lists.counting_notes(view) + ([cut_note] if is_cut else []),
             "fileNote": "".join(case_lists.file_note(view)),
         }
     )

@@ -126,7 +126,7 @@ class CaseLists:
             key = self.class_key(subject.model, subject.truths[0])
         elif subject.truths or subject.answers:
             self.named[key := f"finding,{place}"] = self._of_several(subject)
-            self.keys.update([key] * bool(self.named[key].examples))
+            self.keys.update([key] if self.named[key].examples else [])
         else:
             key = f"broken,None,{model}" if subject.baseline else model
         return key if key in self.keys else ""
@@ -230,12 +230,14 @@ def _errors_in_part(view: View, model: str, baseline: str | None, metric: str | 
 def counting_notes(view: View) -> list[str]:
     """Why a list can hold fewer cases than the count that opened it."""
     has_repeats = any(model.get("repeats") for model in view.results.models)
-    notes = [_("Where a model was run several times, the cases are from its first run.")] * has_repeats
+    notes = (
+        [_("Where a model was run several times, the cases are from its first run.")] if has_repeats else []
+    )
     is_weighted = view.is_weighted or "weight" in view.results.config
-    return notes + [_("Each row of the file counts once here, whatever its weight.")] * is_weighted
+    return notes + ([_("Each row of the file counts once here, whatever its weight.")] if is_weighted else [])
 
 
 def file_note(view: View) -> list[str]:
     """Only for the HTML: `verify` sets a PDF again, and cannot know what was written beside it."""
     note = _("Every error is in cases.csv, which was written with this report.")
-    return [note] * (view.on_screen and view.has_cases_file)
+    return [note] if view.on_screen and view.has_cases_file else []

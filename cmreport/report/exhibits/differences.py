@@ -77,8 +77,8 @@ def difference_table(view: View, heading: str, rows: Sequence[tuple[Cell, Compar
         Cell(view.interval_title),
         forest_heading(),
     ]
-    header += [Cell(_("p-value")), *[Cell(_("Adjusted"))] * is_adjusted, words(_("Verdict"))]
-    table = Table(header, [33, 11, 20, 15, 9, *[9] * is_adjusted, 17])
+    header += [Cell(_("p-value")), *([Cell(_("Adjusted"))] if is_adjusted else []), words(_("Verdict"))]
+    table = Table(header, [33, 11, 20, 15, 9, *([9] if is_adjusted else []), 17])
     forests = DifferenceForests(view, (row for _cell, row in rows))
     for cell, row in rows:
         if row is None:
@@ -92,7 +92,7 @@ def difference_table(view: View, heading: str, rows: Sequence[tuple[Cell, Compar
         ]
         line += [
             cells.p_cell(row["p_value"], level),
-            *[cells.p_cell(row["p_adjusted"], level)] * is_adjusted,
+            *([cells.p_cell(row["p_adjusted"], level)] if is_adjusted else []),
             verdict_cell(row),
         ]
         table.rows.append(line)

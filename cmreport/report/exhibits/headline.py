@@ -84,7 +84,7 @@ def _shared_note(view: View) -> list[str]:
             "A value without an interval was worked out again, so that both models are measured in the "
             "same way."
         )
-        return [note] * any(row and "shared_values" in row for row in rows)
+        return [note] if any(row and "shared_values" in row for row in rows) else []
     if any(_shared_cells(view, pair, view.primary) is None for pair in partly):
         return [
             _(

@@ -41,4 +41,4 @@ def more_rows_note(rows: int) -> list[str]:
 
 def left_to_section(view: View, section: str, pointer: str, rows: int) -> list[str]:
     """Says where the rows are that page 1 leaves out: in a section, if the report has it."""
-    return [pointer] * (rows > 0) if section in view.sections else more_rows_note(rows)
+    return ([pointer] if rows > 0 else []) if section in view.sections else more_rows_note(rows)

@@ -152,10 +152,12 @@ def named_picture(view: View, model: str, order: Sequence[str]) -> NamedPicture:
     notes = [_("Each grey square holds the classes that share a parent.")] if has_blocks(view) else []
     if _is_reordered(view):
         notes.append(_("Classes that get mixed up are placed next to each other."))
-    notes += [_("There is no room to name every class, so the weakest are named.")] * (
-        len(names) < len(order)
+    notes += (
+        [_("There is no room to name every class, so the weakest are named.")]
+        if len(names) < len(order)
+        else []
     )
-    notes += [_("To fit, every second name is on the opposite side.")] * (rows_per_name == 2)
+    notes += [_("To fit, every second name is on the opposite side.")] if rows_per_name == 2 else []
     if (block := _classes_per_dot(order)) > 1:
         notes.append(
             _(

@@ -63,8 +63,12 @@ def plot(view: View, runs: Sequence[TrendRun], metric: Metric, across: int) -> F
 
 def legend(view: View, runs: Sequence[TrendRun]) -> list[LegendEntry]:
     entries = view.legend(_models(view), LONGEST_NAME)
-    entries += [LegendEntry(_("blocked by a gate"), _BLOCKED)] * (not all(run["passed"] for run in runs))
-    return entries + [LegendEntry(_("the test set changed"), _NEW_TEST_SET)] * bool(test_set_changes(runs))
+    entries += (
+        [LegendEntry(_("blocked by a gate"), _BLOCKED)] if not all(run["passed"] for run in runs) else []
+    )
+    return entries + (
+        [LegendEntry(_("the test set changed"), _NEW_TEST_SET)] if test_set_changes(runs) else []
+    )
 
 
 def test_set_changes(runs: Sequence[TrendRun]) -> list[int]:

@@ -35,7 +35,7 @@ def first_findings(found: Verdict) -> list[str]:
     pointer = ngettext(
         "{count} more finding is in results.json.", "{count} more findings are in results.json.", more
     )
-    return [*(each.text for each in found.findings[:MOST_FINDINGS]), *[pointer] * (more > 0)]
+    return [*(each.text for each in found.findings[:MOST_FINDINGS]), *([pointer] if more > 0 else [])]
 
 
 def text_summary(results: ResultsRecord) -> TextSummary:

@@ -184,7 +184,7 @@ def _by_class(view: View, pairs: Sequence[PairRow]) -> Table | None:
             for row in rows
             if id(row) in shown and (row["model"], row["baseline"]) == (pair["model"], pair["baseline"])
         ]
-        lines += [(_pair_cell(view, pair), None)] * (len(pairs) > 1 and bool(own))
+        lines += [(_pair_cell(view, pair), None)] if len(pairs) > 1 and bool(own) else []
         lines += [(words(view.class_name(row["class"])), row) for row in own]
     table = difference_table(view, view.class_title, lines)
     table.sortable, table.header[1].note = len(pairs) == 1, metric_title(metric)

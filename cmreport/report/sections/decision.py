@@ -120,7 +120,7 @@ def _threshold_table(view: View, model: str, has_all_rules: bool) -> Table:
     titles = [_("Threshold"), _("Missed"), _("False alarms"), _("Sensitivity"), _("Specificity")]
     titles += [
         metric_title(view.catalogue["precision_at_prevalence" if prevalence else "precision"]),
-        *[metric_title(metric_of("expected_cost"))] * has_costs,
+        *([metric_title(metric_of("expected_cost"))] if has_costs else []),
     ]
     table = Table(
         [words(_("Rule")), *map(Cell, titles)], [28, *[12] * len(titles)], caption=view.model_cell(model)

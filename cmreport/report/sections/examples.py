@@ -54,7 +54,7 @@ def _each_model(view: View) -> Table:
         keys = [case_lists.of_model(view, name)]
         keys += [case_lists.of_change(view, name, change) for change in ("broken", "fixed")]
         links = [Cell(_("See the cases") if key else NOTHING, kind="words", opens=key) for key in keys]
-        table.rows += [[view.model_cell(name, limit=60), *links]] * any(keys)
+        table.rows += [[view.model_cell(name, limit=60), *links]] if any(keys) else []
     return table
 
 
@@ -100,9 +100,13 @@ class _Columns:
         self.text_length = all_text // max(sum(self.is_long.values()), 1)
 
     def table(self, lists: Sequence[Sequence[Example]], rows: int) -> Table:
-        header = [words(_("Case")), *[words(_("Picture"))] * self._has_pictures]
+        header = [words(_("Case")), *([words(_("Picture"))] if self._has_pictures else [])]
         header += [words(as_typed(name, self._name_length)) for name in self.is_long]
-        header += [words(_("Actual")), words(_("Predicted")), *[Cell(_("Confidence"))] * self._has_confidence]
+        header += [
+            words(_("Actual")),
+            words(_("Predicted")),
+            *([Cell(_("Confidence"))] if self._has_confidence else []),
+        ]
         body: list[list[Cell]] = []
         for examples, most in zip(lists, _shared_out([len(each) for each in lists], rows), strict=True):
             body += [[self._heading(examples, most)], *map(self._row, examples[:most])]
@@ -127,7 +131,11 @@ class _Columns:
             return case_lists.answer_name(self._view, answer, example["class"], self._name_length)
 
         row = [words(case_lists.case_name(example, self._name_length))]
-        row += [Cell(picture=case_lists.thumbnail(self._view, example), kind="words")] * self._has_pictures
+        row += (
+            [Cell(picture=case_lists.thumbnail(self._view, example), kind="words")]
+            if self._has_pictures
+            else []
+        )
         texts = (example["columns"][name] or "" for name in self.is_long)
         row += [words(prose(text, self.text_length), kind="quoted") for text in texts]
         before = (
@@ -137,4 +145,4 @@ class _Columns:
         )
         row += [words(named(example["truth"])), words(named(example["prediction"]), before)]
         confidence = NOTHING if example["confidence"] is None else numbers.percent(example["confidence"])
-        return row + [Cell(confidence)] * self._has_confidence
+        return row + ([Cell(confidence)] if self._has_confidence else [])

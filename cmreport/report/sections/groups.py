@@ -93,8 +93,11 @@ def _regressions(view: View) -> Table | None:
     ]
     table = difference_table(view, _("Group"), lines)
     table.notes = [
-        *[_("Verdicts are not adjusted for the number of groups, so some arise by chance.")]
-        * (not view.is_brief),
+        *(
+            [_("Verdicts are not adjusted for the number of groups, so some arise by chance.")]
+            if not view.is_brief
+            else []
+        ),
         *more_rows_note(len(rows) - most),
     ]
     return table if rows else None
@@ -109,20 +112,24 @@ def _gaps(view: View, by: tuple[str, ...], models: Sequence[str], metrics: Seque
     is_protected = view.is_protected(by)
     header = [
         words(_("Metric")),
-        *[words(_("Model"))] * (len(models) > 1),
+        *([words(_("Model"))] if len(models) > 1 else []),
         words(_("Lowest")),
         words(_("Highest")),
         Cell(_("Gap")),
         Cell(_("Ratio")),
     ]
-    table = Table(header, [23, *[21] * (len(models) > 1), 18, 18, 13, 11])
+    table = Table(header, [23, *([21] if len(models) > 1 else []), 18, 18, 13, 11])
     for metric in metrics:
         for place, name in enumerate(name for name in models if (name, metric.key) in gaps):
-            title = words("") if place else words(metric_title(metric), _(metric.fairness) * is_protected)
+            title = (
+                words("")
+                if place
+                else words(metric_title(metric), (_(metric.fairness) if is_protected else ""))
+            )
             table.rows.append(
                 [
                     title,
-                    *[view.model_cell(name, limit=30)] * (len(models) > 1),
+                    *([view.model_cell(name, limit=30)] if len(models) > 1 else []),
                     *_gap_cells(view, gaps[name, metric.key]),
                 ]
             )
@@ -236,7 +243,7 @@ def _group_table(
         size, label = sizes[name, *group.items()], words(group_name(group, with_columns=False))
         label.label_parts = list(group.values())
         if is_headed:
-            table.rows += [[label]] * (group is not previous)
+            table.rows += [[label]] if group is not previous else []
             label, previous = view.model_cell(name, limit=24), group
         elif len(models) > 1:
             label.note, label.look = view.name(name, 30), view.looks[name]

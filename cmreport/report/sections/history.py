@@ -60,7 +60,10 @@ def _runs(view: View) -> Table:
             if run["passed"]
             else words("✕\u00a0" + _("Blocked"), _blocked_by(view, run), kind="strong failed")
         )
-        name.note, size = _("the test set changed") * (place in changed), Cell(numbers.count(run["cases"]))
+        name.note, size = (
+            (_("the test set changed") if place in changed else ""),
+            Cell(numbers.count(run["cases"])),
+        )
         points = [trend.point_of(run, view.focus, metric) for metric in metrics]
         values = [
             Cell(numbers.value(metric, each["value"] or 0) if each else cells.NOTHING)

@@ -35,7 +35,8 @@ def build(view: View) -> dict[str, Any] | None:
         "shading": matrix.shading_note(view),
         "has_blocks": matrix.has_blocks(view),
         "is_ordered": matrix.is_ordered(view),
-        "notes": more_models_note(len(view.models) - len(models)) + [weights_note()] * view.is_weighted,
+        "notes": more_models_note(len(view.models) - len(models))
+        + ([weights_note()] if view.is_weighted else []),
     }
 
 

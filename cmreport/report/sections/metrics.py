@@ -63,10 +63,10 @@ def _overall(view: View, models: Sequence[str]) -> Table:
     is_wide = len(models) <= 2
     header = [
         words(_("Metric")),
-        *[words("")] * is_wide,
+        *([words("")] if is_wide else []),
         *(view.model_cell(name, kind="") for name in models),
     ]
-    table = Table(header, [28, *[30] * is_wide, *[23] * len(models)])
+    table = Table(header, [28, *([30] if is_wide else []), *[23] * len(models)])
     kinds: dict[str, list[Metric]] = {}
     for metric in sorted(
         view.headline if view.is_brief else view.overall_metrics,
@@ -74,14 +74,18 @@ def _overall(view: View, models: Sequence[str]) -> Table:
     ):
         kinds.setdefault(_heading(metric), []).append(metric)
     for heading, metrics in kinds.items():
-        table.rows += [[words(heading)]] * (len(kinds) > 1)
+        table.rows += [[words(heading)]] if len(kinds) > 1 else []
         for metric in metrics:
             extra, hint = decimals_for_values(view, metric), _((metric.averages or metric).hint)
             values = [
                 cells.value_cell(view, view.metric(name, metric.key), extra, one_line=True) for name in models
             ]
             table.rows.append(
-                [words(metric_title(metric)), *[words(hint, kind="faint minor")] * is_wide, *values]
+                [
+                    words(metric_title(metric)),
+                    *([words(hint, kind="faint minor")] if is_wide else []),
+                    *values,
+                ]
             )
     return table
 

@@ -52,9 +52,9 @@ def _fruitless(view: View) -> Iterator[SliceSearchRow]:
     blind = {row["model"] for row in slices if row.get("expected") is False}
     for each in sorted(searches, key=lambda each: not each.get("blind_spots")):
         if each.get("blind_spots"):
-            yield from [each] * (each["model"] not in blind)
+            yield from ([each] if each["model"] not in blind else [])
         elif each["baseline"] or each["model"] not in scored:
-            yield from [each] * ((each["model"], each["baseline"], each["metric"]) not in fruitful)
+            yield from ([each] if (each["model"], each["baseline"], each["metric"]) not in fruitful else [])
 
 
 def _table(view: View, kind: str, rows: Sequence[_Numbered], most: int | None) -> Table:

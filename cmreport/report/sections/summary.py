@@ -105,7 +105,7 @@ def _continued(view: View, count: int) -> list[str]:
     pointer = ngettext(
         "{count} more is under “Summary, continued”.", "{count} more are under “Summary, continued”.", count
     )
-    return [pointer] * (count > 0) if view.sections else more_rows_note(count)
+    return ([pointer] if count > 0 else []) if view.sections else more_rows_note(count)
 
 
 def _pooling(view: View) -> list[str]:

@@ -118,8 +118,10 @@ def left_out(view: View) -> Iterator[str]:
             shown = [
                 as_typed(name, LONGEST_NAME) for name in (names if view.on_screen else names[:_MOST_NAMED])
             ]
-            more = [_("{count} more", count=numbers.count(len(names) - len(shown)))] * (
-                len(names) > len(shown)
+            more = (
+                [_("{count} more", count=numbers.count(len(names) - len(shown)))]
+                if len(names) > len(shown)
+                else []
             )
             yield _(message, columns=joined([*shown, *more]))
     is_identifying = any(reason == _LEFT_OUT["identifying"] for _name, reason in unused)

@@ -63,7 +63,7 @@ def facts(view: View) -> list[str]:
         else []
     )
     second += [_("{level} intervals", level=numbers.exact_percent(results.level))]
-    second += [_("shows individual cases")] * bool(results.examples)
+    second += [_("shows individual cases")] if results.examples else []
     return [separated(first), separated(second)]
 
 

@@ -116,7 +116,7 @@ def methods_table(view: View) -> Table:
         for row in rows:
             if row["method"] and row["class"] is None and row["metric"] in printed:
                 used.setdefault(row["method"], {})[row["metric"]] = None
-        table.rows += [[words(heading)]] * bool(used)
+        table.rows += [[words(heading)]] if used else []
         for code, keys in used.items():
             table.rows.append(
                 _row(method_name(code), METHODS.get(code, Method(code)).source, _metrics(view, list(keys)))

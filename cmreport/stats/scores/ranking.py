@@ -12,7 +12,7 @@ from cmreport.stats.base import Array, ratio
 from cmreport.stats.design import Design
 from cmreport.stats.scores.steps import Locator, Steps
 
-Found = TypeVar("Found")
+Computed = TypeVar("Computed")
 
 EPSILON = float(np.finfo(float).eps)
 SCORES_PER_BLOCK = 2**16
@@ -27,7 +27,7 @@ def row_blocks(scores: Array) -> Iterator[slice]:
     return (slice(start, start + rows) for start in range(0, len(scores), rows))
 
 
-def map_blocks(of_rows: Callable[[slice], Found], scores: Array) -> list[Found]:
+def map_blocks(of_rows: Callable[[slice], Computed], scores: Array) -> list[Computed]:
     return map_on_cores(of_rows, row_blocks(scores), scores.size >= MANY_ROWS)
 
 
