@@ -35,7 +35,9 @@ def _blocked_by(view: View, run: TrendRun) -> str:
         return some_of(as_typed(name, 60) for name in names)
     others = (as_typed(name, 60) for name in names if name != gate["name"])
     why = capitalised(gates.why_it_blocks(view, gate))
-    return some_of([bracketed(why, as_typed(gate["name"], 60)) if gate["named"] else why, *others])
+    if not gate["named"]:  # The others' names are then likely to be config keys too.
+        return some_of([why], len(names))
+    return some_of([bracketed(why, as_typed(gate["name"], 60)), *others])
 
 
 def _runs(view: View) -> Table:
