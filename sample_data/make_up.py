@@ -35,7 +35,7 @@ def payments(rng: Generator, size: int = 24_000) -> Tables:
         "payments",
         pd.DataFrame(
             {
-                "day": np.datetime64("2026-09-07") + day,
+                "day": np.datetime64("2026-09-07") + day.astype("timedelta64[D]"),
                 "y_pred": np.where(is_flagged, "fraud", "genuine"),
                 "y_true": np.where(is_checked, np.where(is_fraud, "fraud", "genuine"), ""),
             }
