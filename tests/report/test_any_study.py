@@ -13,7 +13,7 @@ from cmreport.report.formats.markdown import summary_markdown
 from cmreport.report.language import plain
 from cmreport.report.style import Style
 from cmreport.report.view import View
-from cmreport.report.wording.answers import without_a_finding
+from cmreport.report.wording.open_gaps import without_a_finding
 from cmreport.report.wording.verdict import verdict
 
 

@@ -1,21 +1,17 @@
-"""The plain answer, before gates and findings: how the models compare, or how the one model does."""
+"""The plain answer, before gates and findings: how the models compare."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from cmreport.report import numbers
-from cmreport.report.language import _, as_typed, joined, ngettext, some_of
+from cmreport.report.language import _, ngettext, some_of
 from cmreport.report.names import metric_name
 from cmreport.report.view import View
-from cmreport.report.wording import codes, measures, study, without_truth
-from cmreport.report.wording.findings.phrases import cases_of
+from cmreport.report.wording import codes, measures, one_model, study, without_truth
 from cmreport.report.wording.statement import Statement
 from cmreport.report.wording.values import (
     decimals_for_difference,
     decimals_for_values,
     difference_range,
-    impact_ratio,
-    value_text,
 )
 from cmreport.results.conclusion import Answer
 from cmreport.results.rows import Comparison, PairRow
@@ -23,7 +19,6 @@ from cmreport.stats.base import N_
 
 _CLOSE_TO_TRIVIAL = 1 / 2
 """A model that removes less than this share of the commonest answer's errors is close to it."""
-_MAIN_SHARE_OF_ERRORS = 0.2
 _OF_A_PAIR = {
     "better": N_("{model} is better than {baseline} on {metric}"),
     "worse": N_("{model} is worse than {baseline} on {metric}"),
@@ -37,12 +32,12 @@ def answer(view: View) -> Statement:
     if not view.task.has_truth:
         return without_truth.answer(view)
     if found["leader"] is None:
-        return _of_one_model(view)
+        return one_model.answer(view)
     pair = view.against_baseline[found["leader"]]
     slots = view.slots(pair) | {"metric": metric_name(view.primary)}
     if len(view.models) > 2:
         details = [
-            *_only_class(view),
+            *one_model.only_class(view),
             *_tally(view, found),
             *evidence(view, pair),
             *_guessing(view),
@@ -50,72 +45,14 @@ def answer(view: View) -> Statement:
             *_winners_curse(view),
         ]
         return Statement(_claim_of_many(view, found), details)
-    details = [
-        *_only_class(view),
-        *evidence(view, pair),
-        *_cases_changed(view, pair),
-        *_guessing(view),
-        *_other_verdicts(view, pair),
-    ]
-    row = view.comparison(pair, view.primary.key)
-    if view.conclusion["trade_off"]:  # The price then decides, and the rest would bury it.
-        details = [*_only_class(view), *evidence(view, pair)]
-    elif row and found["code"] == "inconclusive" and (advice := study.to_settle(view, row)):
-        details.append(advice)
+    details = [*one_model.only_class(view), *evidence(view, pair)]
+    if not view.conclusion["trade_off"]:  # Otherwise the price decides, and these would bury it.
+        details += [*_cases_changed(view, pair), *_guessing(view), *_other_verdicts(view, pair)]
+        row = view.comparison(pair, view.primary.key)
+        if row and found["code"] == "inconclusive" and (advice := study.to_settle(view, row)):
+            details.append(advice)
     details += measures.sentences(view, pair)
     return Statement(measures.weighed(view, _(_OF_A_PAIR[found["code"]], **slots)), details)
-
-
-def _of_one_model(view: View) -> Statement:
-    model, row = view.focus, view.metric(view.focus, view.primary.key)
-    slots = {"model": view.called(model), "metric": metric_name(view.primary)}
-    details = [*_only_class(view), *_where_it_errs(view, model), *_main_errors(view, model)]
-    if row is None or row["value"] is None:
-        reason = codes.reason(row and row["undefined"])
-        return Statement(_("{metric} is undefined for {model}: {reason}", reason=reason, **slots), details)
-    claim = _("{model} scores {value} on {metric}", value=value_text(view, row), **slots)
-    if (label := view.conclusion["mostly_missed"]) is not None:
-        found = view.value(model, *view.recalls[label]) or 0
-        missed = _(
-            "it gets {share} of the {cases} wrong",
-            share=numbers.percent(1 - found),
-            cases=cases_of(view, label),
-        )
-        claim = _("{claim}, but {finding}", claim=claim, finding=missed)
-    return Statement(claim, details)
-
-
-def _main_errors(view: View, model: str) -> Iterator[str]:
-    """Missing answers and the commonest confusion, if they make up a good part of the errors."""
-    if not (view.task.has_matrix and view.counts_cases(model)) or view.task.has_labels or view.task.no_class:
-        return
-    errors = Counter[frozenset[str | None]]()
-    for (truth, answer), count in view.cells(model).items():
-        if truth != answer:
-            errors[frozenset([None] if answer is None else [truth, answer])] += round(count)
-    for kind, count in errors.most_common(2):
-        if count < max(_MAIN_SHARE_OF_ERRORS * errors.total(), 4):
-            continue
-        slots = {"count": numbers.count(count), "errors": numbers.count(errors.total())}
-        if None in kind:
-            yield _("Missing answers make up {count} of its {errors} errors.", **slots)
-        elif view.task.has_confusions and kind == errors.most_common(1)[0][0]:
-            first, second = (view.class_name(label, 45) for label in view.results.classes if label in kind)
-            yield _(
-                "Mixing up “{first}” and “{second}” makes up {count} of its {errors} errors.",
-                first=first,
-                second=second,
-                **slots,
-            )
-
-
-def _only_class(view: View) -> Iterator[str]:
-    if (label := view.conclusion["only_class"]) is not None:
-        yield _(
-            "Every test case is “{label}”, so this shows only how often that class is found, and nothing "
-            "about false alarms.",
-            label=view.class_name(label, 45),
-        )
 
 
 def _guessing(view: View) -> Iterator[str]:
@@ -126,63 +63,6 @@ def _guessing(view: View) -> Iterator[str]:
             baseline=view.called(view.results.baseline),
             label=view.class_name(found["answer"], 45),
             share=numbers.percent(found["share"]),
-        )
-
-
-def _where_it_errs(view: View, model: str) -> Iterator[str]:
-    # A missing answer is not a flag.
-    if (
-        view.task.has_positive
-        and view.task.has_matrix
-        and view.counts_cases(model)
-        and not (view.has_missing_answers(model) or view.conclusion["only_class"])
-    ):
-        counts = view.counts(model)
-        yield _(
-            "It finds {tp} of the {positives} positive cases, and wrongly flags {fp} of the {negatives} "
-            "negative ones.",
-            **{name: numbers.count(getattr(counts, name)) for name in ("tp", "positives", "fp", "negatives")},
-        )
-
-
-def of_groups(view: View) -> Statement:
-    """Says that no group stands out, and how wide a gap is still possible."""
-    gaps = [(each["gap"], each["metric"]) for each in view.conclusion["open_gaps"] if each["gap"] is not None]
-    if view.periods and not view.conclusion["open_gaps"]:
-        return Statement(_("no change over time is shown for {model}", model=view.called(view.focus)), [])
-    if not gaps:
-        return Statement(_("the groups cannot be compared on these cases"), [])
-    widest, key = max(gaps)
-    doubt = _(
-        "That does not show them to be alike: they could differ by up to {gap} in {metric}.",
-        gap=numbers.size(view.catalogue[key], widest),
-        metric=metric_name(view.catalogue[key]),
-    )
-    ratios = [row["ratio"] for row in view.results.impact_ratios if row["ratio"] is not None]
-    lowest = (
-        [_("The lowest impact ratio is {ratio}.", ratio=impact_ratio(min(ratios)))]
-        if ratios and not view.task.has_truth
-        else []
-    )
-    claim = _("for {model}, no group is shown to differ from the others", model=view.called(view.focus))
-    return Statement(claim, [*lowest, doubt])
-
-
-def without_a_finding(view: View) -> Iterator[Statement]:
-    """A sentence for each protected grouping that has no finding, unless the headline has said it."""
-    open_gaps = view.conclusion["open_gaps"]
-    if view.conclusion["lead"] == "no_group_differs" and len(open_gaps) == 1:
-        return
-    for each in (each for each in open_gaps if view.is_protected(tuple(each["by"]))):
-        columns = joined(map(as_typed, each["by"]))
-        if each["gap"] is None:
-            yield Statement(_("the groups by {columns} are too small to compare", columns=columns), [])
-            continue
-        metric = view.catalogue[each["metric"]]
-        slots = {"gap": numbers.size(metric, each["gap"]), "metric": metric_name(metric)}
-        yield Statement(
-            _("there is no clear difference by {columns}", columns=columns),
-            [_("The groups could still differ by up to {gap} in {metric}.", **slots)],
         )
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cmreport.report import numbers
 from cmreport.report.language import _, as_sentence, capitalised, ngettext, some_of
 from cmreport.report.view import View
-from cmreport.report.wording import answers, caveats, gates, notices
+from cmreport.report.wording import answers, caveats, gates, notices, open_gaps
 from cmreport.report.wording.findings import statement
 from cmreport.report.wording.statement import Statement
 from cmreport.results.conclusion import Tone
@@ -30,7 +30,7 @@ def verdict(view: View) -> Verdict:
     stated = None if place is None else view.findings[place]
     claim, details = (_of_gates if view.results.gates else _without_gates)(view, stated)
     rest = [statement(view, each) for each in view.findings if each is not stated]
-    rest += answers.without_a_finding(view)
+    rest += open_gaps.without_a_finding(view)
     return Verdict(capitalised(claim), details, view.conclusion["tone"], rest)
 
 
@@ -38,7 +38,7 @@ def _without_gates(view: View, found: Finding | None) -> Statement:
     plain = answers.answer(view)
     support = [*plain.details, *answers.commonest_answer(view)]
     if view.conclusion["lead"] == "no_group_differs":
-        claim, details = answers.of_groups(view)
+        claim, details = open_gaps.of_groups(view)
         return Statement(claim, [*details, plain.opening, *support])
     if found is None:
         return Statement(plain.claim, support)
