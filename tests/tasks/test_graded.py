@@ -1,6 +1,7 @@
 """Results that are graded pass or fail, measures, and a user's formulas."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -79,6 +80,22 @@ def test_measures_are_compared_case_by_case():
     found = row(results.comparisons, metric="mean(ms)")
     assert (found["difference"], found["verdict"]) == (pytest.approx(2), "worse")
     assert not results.passed
+
+
+def test_the_headline_weighs_equal_quality_against_its_price(tmp_path):
+    old = np.linspace(1, 2, 100)
+    summary = with_latency(old, 8 * old).save(tmp_path / "summary.md").read_text(encoding="utf-8")
+    assert "is shown to be better on pass rate, but" in summary and "times the mean ms" in summary
+    assert re.search(r"has 8(\.0)? times", summary)
+
+
+@pytest.mark.parametrize("examples", [True, False])
+def test_the_summary_lists_broken_cases_only_with_examples(tmp_path, examples):
+    models = {"old": {"correct": [1, 1, 0, 1]}, "new": {"correct": [1, 0, 1, 1]}}
+    results = cmreport.compare(None, models, data={"id": ["kept", "lost", "won", "same"]}, examples=examples)
+    summary = results.save(tmp_path / "summary.md").read_text(encoding="utf-8")
+    assert ("lost" in summary) == examples
+    assert "won" not in summary
 
 
 def test_a_measure_is_stored_and_compared_with_the_last_night(tmp_path):
