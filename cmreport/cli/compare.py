@@ -4,7 +4,7 @@ import hashlib
 import os.path
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -14,43 +14,22 @@ from cmreport.errors import CmreportError, FaultCode, Faults, printable
 
 if TYPE_CHECKING:
     from cmreport.init.guess import Guessed
+    from cmreport.init.told import Told
 
 _OPENING = "# Written by `cmreport compare`, which replaces it until you edit it. Checksum: {digest}\n"
 
 
+@guessing.with_flags
 def compare(
-    files: options.ResultFiles,
-    truth: options.Truth = None,
-    prediction: options.Predictions = None,
-    score: options.Scores = None,
-    correct: options.Grades = None,
-    ids: options.Id = None,
-    positive: options.Positive = None,
-    models_by: options.ModelsBy = None,
-    rows: options.Rows = None,
-    settings: options.AnyKeys = None,
-    encoding: options.TextEncoding = None,
-    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The output folder.")] = Path(
-        "reports/compare"
-    ),
-    formats: Annotated[
-        str | None,
-        typer.Option(
-            "--format",
-            metavar="LIST",
-            help="Any of html, pdf, json, csv, cases, markdown and junit, with commas.",
-        ),
-    ] = None,
+    files: options.ResultFiles, out: options.Out = None, formats: options.Formats = None, *, told: "Told"
 ) -> None:
-    """Write a report on these files at once, guessing what no flag says, and leave its config beside it."""
+    """Write a report on these files, and its config, to reports/compare. What no flag says is guessed."""
     from cmreport import pipeline
     from cmreport.config import load_config
 
+    out = out or Path("reports/compare")
     path = out / "config.yaml"
     _refuse_anothers_config(path)
-    told = guessing.told(
-        [truth, prediction, score, correct, ids, positive, models_by, rows], settings, encoding
-    )
     found = guessing.guessed(files, out, told, ("CHOOSE",))
     guessing.warn_of_checks(found.config)
     Faults(
@@ -61,11 +40,9 @@ def compare(
     try:
         _make_folder(out)  # The config's paths lead out of it.
         with terminal.progress(quiet=False) as progress:
-            request = pipeline.Request(
-                out, None if formats is None else formats.split(","), progress=progress
-            )
+            config = load_config(found.config.with_first_choices(), folder=out)
             results, written = pipeline.execute(
-                load_config(found.config.with_first_choices(), folder=out), request
+                config, pipeline.Request(out, run.split(formats), progress=progress)
             )
     except CmreportError:
         with suppress(OSError):

@@ -2,10 +2,14 @@
 
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import update_wrapper
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
 
 from cmreport.cli.terminal import say, warn
 from cmreport.errors import FaultCode, RunError
@@ -18,13 +22,34 @@ if TYPE_CHECKING:
 _FLAGS = ("truth", "prediction", "score", "correct", "id", "positive", "models-by", "rows")
 
 
-def told(
-    values: Sequence[str | list[str] | None], settings: list[str] | None, encoding: str | None
+def _option(flag: str, meaning: str, metavar: str = "COLUMN") -> object:
+    return typer.Option(flag, metavar=metavar, help=meaning)
+
+
+def _told(
+    truth: Annotated[
+        str | None, _option("--truth", "The actual classes, by name or position; or false.")
+    ] = None,
+    prediction: Annotated[list[str] | None, _option("--prediction", "A model's answers. Repeatable.")] = None,
+    score: Annotated[list[str] | None, _option("--score", "A model's score. Repeatable.")] = None,
+    correct: Annotated[list[str] | None, _option("--correct", "A model's grades. Repeatable.")] = None,
+    ids: Annotated[str | None, _option("--id", "The ids of the cases; or false.")] = None,
+    positive: Annotated[str | None, _option("--positive", "The class to detect.", "CLASS")] = None,
+    models_by: Annotated[str | None, _option("--models-by", "One model for each value.")] = None,
+    rows: Annotated[
+        Literal["truth", "prediction"] | None, typer.Option(help="What a matrix's rows are.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None, _option("--set", "Any config key, for every file.", "KEY=VALUE")
+    ] = None,
+    encoding: Annotated[
+        str | None, _option("--encoding", "Of text files that are not UTF-8.", "NAME")
+    ] = None,
 ) -> "Told":
-    """`values` are those of the flags, in the order of `_FLAGS`."""
     from cmreport.config.values import as_list, encoding_name
     from cmreport.init.told import Told
 
+    values = (truth, prediction, score, correct, ids, positive, models_by, rows)
     flags = {flag: as_list(value) for flag, value in zip(_FLAGS, values, strict=True) if value is not None}
     if "correct" in flags and (others := [each for each in _FLAGS[:3] if each in flags]):
         raise FaultCode.BAD_OPTION.error(f"--correct takes the place of --{others[0]}. Give one of them.")
@@ -33,6 +58,18 @@ def told(
     except ValueError as error:
         raise FaultCode.BAD_OPTION.error(f"--encoding: {error}") from None
     return Told(flags, [*encodings, *(settings or ())])
+
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options of `_told` in place of its last parameter, which then gets their sum."""
+    own, shared = (list(signature(each).parameters.values()) for each in (command, _told))
+
+    def with_told(*arguments: Any, **options: Any) -> None:
+        told = _told(**{each.name: options.pop(each.name, None) for each in shared})
+        command(*arguments, **options, told=told)
+
+    with_told.__dict__["__signature__"] = Signature(own[:-1] + shared)
+    return update_wrapper(with_told, command, ("__name__", "__doc__"))
 
 
 def guessed(files: Sequence[str], folder: Path, given: "Told", marks: Sequence[str]) -> "Guessed":

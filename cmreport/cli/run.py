@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cmreport.cli import terminal
+from cmreport.cli import options, terminal
 from cmreport.cli.options import Settings
 from cmreport.cli.terminal import say, table, warn
 
@@ -16,19 +16,14 @@ if TYPE_CHECKING:
     from cmreport.results import ResultsRecord
     from cmreport.results.notices import Notice
 
-_Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="The output folder.")]
 _Quiet = Annotated[bool, typer.Option("--quiet", help="Print only errors.")]
-
-
-def _format_option(names: str) -> object:
-    return typer.Option("--format", metavar="LIST", help=f"Any of {names}, with commas.")
 
 
 def run(
     context: typer.Context,
     config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A YAML config.")],
-    out: _Out = None,
-    formats: Annotated[str | None, _format_option("html, pdf, json, csv, cases, markdown and junit")] = None,
+    out: options.Out = None,
+    formats: options.Formats = None,
     settings: Settings = None,
     quiet: _Quiet = False,
     label: Annotated[str | None, typer.Option("--label", metavar="TEXT", help="Name this run.")] = None,
@@ -48,7 +43,7 @@ def run(
         from cmreport import pipeline
         from cmreport.config import load_config
 
-        request = pipeline.Request(out, _split(formats), label, first_run, not no_record, dask, progress)
+        request = pipeline.Request(out, split(formats), label, first_run, not no_record, dask, progress)
         if context.obj:  # Only a process of our own may stop listening to Ctrl-C.
             request = replace(request, storing=context.obj)
         results, written = pipeline.execute(load_config(config, settings or []), request)
@@ -60,8 +55,10 @@ def run(
 
 def render(
     results_json: Annotated[Path, typer.Argument(metavar="RESULTS_JSON", help="A results.json.")],
-    out: _Out = None,
-    formats: Annotated[str | None, _format_option("html, pdf, json, csv, markdown and junit")] = None,
+    out: options.Out = None,
+    formats: Annotated[
+        str | None, typer.Option("--format", metavar="LIST", help="As for run, but not cases.")
+    ] = None,
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="report.KEY=VALUE", help="Change the style, as in report.language=it."),
@@ -71,12 +68,12 @@ def render(
     """Make the documents again from stored results, without the inputs."""
     from cmreport import rendering
 
-    notices, written = rendering.render(results_json, out, _split(formats), settings or [])
+    notices, written = rendering.render(results_json, out, split(formats), settings or [])
     if not quiet:
         _print_outcome(notices, written)
 
 
-def _split(formats: str | None) -> list[str] | None:
+def split(formats: str | None) -> list[str] | None:
     return None if formats is None else formats.split(",")
 
 

@@ -10,33 +10,28 @@ import typer
 
 from cmreport.cli import guessing, options
 from cmreport.cli.options import Settings
-from cmreport.cli.terminal import say, table, warn
+from cmreport.cli.terminal import say, warn
 from cmreport.errors import FaultCode, InputError
 
 if TYPE_CHECKING:
     from cmreport.init.proposal import Proposal
+    from cmreport.init.told import Told
 
+_USUAL_CONFIG = Path("cmreport.yaml")
 _OPENING = """\
 # yaml-language-server: $schema={schema}
 # Written by `cmreport init`. Paths are relative to this file; `cmreport check` says how it is read.
 """
 
 
+@guessing.with_flags
 def init(
     files: options.ResultFiles,
-    out: Annotated[Path, typer.Option("--out", metavar="CONFIG", help="The config to write.")] = Path(
-        "cmreport.yaml"
-    ),
-    encoding: options.TextEncoding = None,
-    truth: options.Truth = None,
-    prediction: options.Predictions = None,
-    score: options.Scores = None,
-    correct: options.Grades = None,
-    ids: options.Id = None,
-    positive: options.Positive = None,
-    models_by: options.ModelsBy = None,
-    rows: options.Rows = None,
-    settings: options.AnyKeys = None,
+    out: Annotated[
+        Path, typer.Option("--out", metavar="CONFIG", help="The config to write.")
+    ] = _USUAL_CONFIG,
+    *,
+    told: "Told",
 ) -> None:
     """Write a commented config for these files, guessing what no flag says."""
     from cmreport.config.reference import SCHEMA_FILE, json_schema
@@ -45,9 +40,6 @@ def init(
         raise FaultCode.WOULD_OVERWRITE.error(
             f"{out} exists, and `init` never overwrites. Name another config with --out."
         )
-    told = guessing.told(
-        [truth, prediction, score, correct, ids, positive, models_by, rows], settings, encoding
-    )
     config = guessing.guessed(files, out.parent, told, ("CHOOSE", "CHECK")).config
     text = _OPENING.format(schema=SCHEMA_FILE) + "\n".join(config.as_yaml()) + "\n"
     guessing.create(out, text)
@@ -60,8 +52,8 @@ def init(
 
 def _say_what_is_left(config: "Proposal", path: Path) -> None:
     from cmreport import pipeline
+    from cmreport.cli.preview import print_preview
     from cmreport.config import load_config
-    from cmreport.init.preview import outcomes, small_matrix
 
     guessing.warn_of_checks(config)
     for each in config.marked("CHOOSE"):
@@ -73,19 +65,11 @@ def _say_what_is_left(config: "Proposal", path: Path) -> None:
             loaded = load_config(config.with_first_choices())
             results = pipeline.evaluate(loaded, pipeline.Request())
     except InputError as error:
-        for fault in [
-            "The config does not run yet" + (", with the first of each choice" if is_open else "") + ":",
-            *error.args,
-        ]:
-            warn(fault)
+        warn(f"The config does not run yet{', with the first of each choice' if is_open else ''}:\n{error}")
         todo = todo if is_open else "Correct that. Then"
     else:
         say("\nWith the first of each choice, it gives:" if is_open else "\nIt gives:")
-        for line in outcomes(results):
-            say(line)
-        if matrix := small_matrix(results):
-            say(f"\n{results.models[0]['name']}:" if len(results.models) > 1 else "")
-            table(matrix[0], matrix[1:])
+        print_preview(results)
     say(f"\n{todo}: cmreport run {shlex.quote(str(path))}")
 
 
@@ -95,8 +79,8 @@ def check(
 ) -> None:
     """Read and validate a config and its inputs, and say what was understood. Writes nothing."""
     from cmreport import pipeline
+    from cmreport.cli.description import describe
     from cmreport.config import load_config
-    from cmreport.init.description import describe
     from cmreport.inputs.load import faults_of_each_model
 
     try:

@@ -8,7 +8,6 @@ import numpy as np
 
 from cmreport.config.sources import CLASS_SLOT, IN_ORDER
 from cmreport.init.columns import ColumnHead
-from cmreport.init.words import says
 from cmreport.inputs.columns.naming import class_matcher
 from cmreport.spelling import folded
 from cmreport.stats.base import Array
@@ -35,6 +34,15 @@ class ColumnsByClass:
         """Each row's class with the highest score, folded."""
         return np.array(list(map(folded, self.columns)), object)[highest(list(self.columns.values()))]
 
+    def ordered_by(self, answers: Array) -> "ColumnsByClass":
+        """With each column as the class that is answered where it is highest, if that is always one."""
+        pairs = set(zip(self.cells, answers, strict=True))
+        spelled, meant = {folded(label): label for label in self.columns}, dict(pairs)
+        order = [spelled.get(meant.get(label, label), "") for label in spelled]
+        if len(pairs) != len(meant) or set(order) != set(self.columns):
+            return self
+        return _by_place(order, list(self.columns.values()), is_assumed=len(meant) < len(order) - 1)
+
 
 def columns_of(role: ColumnHead | ColumnsByClass | None) -> list[ColumnHead]:
     return list(role.columns.values()) if isinstance(role, ColumnsByClass) else [role] if role else []
@@ -46,34 +54,26 @@ def highest(columns: Sequence[ColumnHead]) -> Array:
 
 
 def adding_up_to_one(columns: Sequence[ColumnHead]) -> list[list[ColumnHead]]:
-    """Runs of neighbouring columns whose rows add up to 1: one model's probabilities.
-
-    Features can be one-hot too, so a run of only 0 and 1 counts only if its names say score or prediction.
-    """
-    shares = [each for each in columns if each.is_probability]
-    shares = [each for each in shares if each.is_fractional or _may_be_certain(each) or not each.labels]
+    """Runs of neighbouring columns whose rows add up to 1: one model's probabilities."""
+    shares = [each for each in columns if each.is_probability and _may_be_a_share(each)]
     runs, start = [], 0
     while start < len(shares):
         total, end = np.zeros(1), start
         while end < len(shares) and not _is_one(total, end - start) and not (total > 1.1).any():
             total, end = total + shares[end].numbers[:1000], end + 1
         run = shares[start:end]
-        is_a_models = any(each.is_fractional or says(each.name, "score", "prediction") for each in run)
+        # Features can be one-hot too.
+        is_a_models = any(each.is_fractional or each.says("score", "prediction") for each in run)
         if len(run) > 1 and _is_one(total, len(run)) and is_a_models:
             runs.append(run)
-            start = end
-        else:
-            start += 1
+        start = end if run in runs[-1:] else start + 1
     return runs
 
 
-def _may_be_certain(column: ColumnHead) -> bool:
-    """Whether a column of 0 and 1 may be one class's probability: `pred_2` may, and `y_pred` may not."""
-    return (
-        says(column.name, "score")
-        or bool(re.search(r"\D\d+$", column.name))
-        or not says(column.name, "truth", "label", "prediction", "grade")
-    )
+def _may_be_a_share(column: ColumnHead) -> bool:
+    """Of columns of 0 and 1, `pred_2` may be one class's probability, and `y_pred` may not."""
+    is_scored = column.is_fractional or column.says("score") or re.search(r"\D\d+$", column.name)
+    return bool(is_scored) or not column.says("truth", "label", "prediction", "grade")
 
 
 def _is_one(total: Array, columns: int) -> bool:
@@ -87,55 +87,36 @@ def named_by_class(columns: Sequence[ColumnHead], classes: Sequence[str]) -> lis
     """Each set of columns whose names differ only by the class."""
     by_name = {column.name.casefold(): column for column in columns}
     longest = re.compile(re.escape(max(classes, key=len)), re.IGNORECASE)
-    found: dict[str, ColumnsByClass] = {}
-    for column in columns:
-        for match in longest.finditer(column.name):
-            before, after = column.name[: match.start()], column.name[match.end() :]
-            wanted = {label: f"{before}{label}{after}".casefold() for label in classes}
-            if all(name in by_name for name in wanted.values()):
-                pattern = f"{before}{CLASS_SLOT}{after}"
-                found[pattern] = ColumnsByClass(
-                    pattern, {label: by_name[name] for label, name in wanted.items()}
-                )
-    return list(found.values())
+    patterns = (
+        each.name[: match.start()] + CLASS_SLOT + each.name[match.end() :]
+        for each in columns
+        for match in longest.finditer(each.name)
+    )
+    found = []
+    for pattern in dict.fromkeys(patterns):
+        names = {label: pattern.replace(CLASS_SLOT, label).casefold() for label in classes}
+        if by_name.keys() >= set(names.values()):
+            found.append(ColumnsByClass(pattern, {label: by_name[name] for label, name in names.items()}))
+    return found
 
 
-def with_unseen_classes(group: ColumnsByClass, runs: Sequence[Sequence[ColumnHead]]) -> ColumnsByClass:
-    """With the columns of classes that no case in the head has, since a model can still predict those."""
-    run = next((run for run in runs if set(columns_of(group)) < set(run)), [])
-    matches = class_matcher(group.name)
-    more = {match[1]: each for each in run if each not in columns_of(group) and (match := matches(each.name))}
-    return ColumnsByClass(group.spec, group.columns | more)
+def fitting(pattern: str, columns: Sequence[ColumnHead]) -> dict[str, ColumnHead]:
+    """The columns that a pattern such as `prob_{class}` names, by class."""
+    matches = class_matcher(pattern)
+    return {match[1]: each for each in columns if (match := matches(each.name))}
 
 
-def in_some_order(
-    columns: Sequence[ColumnHead], classes: Sequence[str], winners: Array | None = None
-) -> ColumnsByClass | None:
-    """Give classes to score columns whose names do not say them. None if their numbers differ.
-
-    `winners` are the rows' predicted classes, if known: the highest column of a row is then its class's.
-    Otherwise the classes are taken to be in sorted order, as scikit-learn has them.
-    """
-    numbers = [str(place) for place in range(len(columns))]
-    order = numbers if set(classes) <= set(numbers) else sorted(classes, key=_as_sorted)
-    if len(order) != len(columns):
-        return None
-    is_shown = False
-    if winners is not None:
-        spelled = {folded(label): label for label in order if label}
-        pairs = {
-            (place, spelled[cell])
-            for place, cell in zip(highest(columns), winners, strict=True)
-            if cell in spelled
-        }
-        shown = dict(pairs)
-        if len(pairs) == len(shown) == len(set(shown.values())):
-            rest = iter([label for label in order if label not in shown.values()])
-            order = [shown.get(place) or next(rest) for place in range(len(order))]
-            is_shown = len(shown) >= len(order) - 1
-    by_class = dict(zip(order, columns, strict=True))
-    return ColumnsByClass({label: each.name for label, each in by_class.items()}, by_class, not is_shown)
+def in_sorted_order(columns: Sequence[ColumnHead], classes: Sequence[str]) -> ColumnsByClass | None:
+    """Give classes to score columns as scikit-learn orders them. None if their numbers differ."""
+    places = [str(place) for place in range(len(columns))]
+    order = places if set(classes) <= set(places) else sorted_classes(classes)
+    return _by_place(order, columns, is_assumed=True) if len(order) == len(columns) else None
 
 
-def _as_sorted(label: str) -> tuple[float, str]:
-    return float(label) if re.fullmatch(r"-?\d+", label) else np.inf, label
+def _by_place(classes: Sequence[str], columns: Sequence[ColumnHead], is_assumed: bool) -> ColumnsByClass:
+    by_class = dict(zip(classes, columns, strict=True))
+    return ColumnsByClass({label: each.name for label, each in by_class.items()}, by_class, is_assumed)
+
+
+def sorted_classes(classes: Sequence[str]) -> list[str]:
+    return sorted(classes, key=int if all(re.fullmatch(r"-?\d+", each) for each in classes) else str)

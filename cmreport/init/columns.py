@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,9 +11,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from cmreport.config.values import MOST_MODELS
-from cmreport.inputs.cells import UNREAD, as_ids, as_numbers, as_text, split_labels
+from cmreport.init.words import says, says_only
+from cmreport.inputs.cells import as_ids, as_numbers, as_text, split_labels
 from cmreport.inputs.classes import FLAGS
-from cmreport.inputs.columns.derived import FoundClass, PatternMatch
+from cmreport.inputs.columns.naming import INDEX_NAMES
 from cmreport.inputs.encode.scores import PROBABILITY_SLACK
 from cmreport.spelling import canonical, folded
 from cmreport.stats.base import Array
@@ -27,6 +28,13 @@ _MOST_LABELS = 5000
 class ColumnHead:
     name: str
     array: Any
+
+    def says(self, *wanted: str) -> bool:
+        """Whether its name has a word with one of these meanings."""
+        return says(self.name, *wanted)
+
+    def says_only(self, *wanted: str) -> bool:
+        return says_only(self.name, *wanted)
 
     @cached_property
     def numbers(self) -> Array:
@@ -69,6 +77,10 @@ class ColumnHead:
     def is_unique(self) -> bool:
         return not self.is_fractional and self.distinct == len(self.array) and not self.has_blanks
 
+    @property
+    def is_index(self) -> bool:
+        return folded(self.name) in INDEX_NAMES
+
     @cached_property
     def has_blanks(self) -> bool:
         if self.is_fractional:
@@ -96,11 +108,10 @@ class ColumnHead:
         """How often each value occurs. Empty if they are too many, or too fine, to be labels."""
         found: Counter[str] = Counter()
         if not self.is_fractional and (self.distinct <= _MOST_LABELS or self.tags):
-            codes, spellings = as_text(self.array)
-            for spelling, rows in zip(spellings, np.bincount(codes, minlength=len(spellings)), strict=True):
-                found[canonical(spelling)] += int(rows)
+            for each in self.ids.value_counts().to_pylist():
+                found[canonical(each["values"])] += each["counts"]
             del found[""]
-        return +found
+        return found
 
     @cached_property
     def folded_labels(self) -> set[str]:
@@ -113,9 +124,8 @@ class ColumnHead:
     @cached_property
     def is_prose(self) -> bool:
         """Whether it mostly holds sentences."""
-        return not self.is_numeric and 2 * sum(text.count(" ") >= 3 for text in self.first_texts) > len(
-            self.first_texts
-        )
+        texts = [] if self.is_numeric else self.first_texts
+        return 2 * sum(text.count(" ") >= 3 for text in texts) > len(texts)
 
     @property
     def holds_records(self) -> bool:
@@ -134,12 +144,22 @@ class ColumnHead:
         """What this column of numbers has in place of a number, such as NA."""
         return set(pc.unique(self.ids.filter(np.isnan(self.numbers))).to_pylist()) - {""}
 
-    def holds(self, label: str) -> Array:
-        return self.cells == folded(label)
-
     def is_recoding_of(self, other: "ColumnHead") -> bool:
         """Whether the two say the same in other words, as `label` and `label_id` do."""
         return self.distinct == other.distinct == count_distinct(self, other)
+
+    def has_labels_of(self, other: "ColumnHead") -> bool:
+        """Whether most of its labels, or of its rows, are labels of the other."""
+        shared = self.folded_labels & other.folded_labels
+        if self is other or not shared:
+            return False
+        is_most = 2 * len(shared) >= len(self.folded_labels) or self.share_in(shared) > 1 / 2
+        # A row number holds every small class, but few of its rows do.
+        return is_most and (len(other.labels) <= 4 * len(shared) or other.share_in(shared) > 1 / 3)
+
+    def share_in(self, labels: Collection[str]) -> float:
+        """The share of its rows that hold one of these folded labels."""
+        return sum(rows for label, rows in self.labels.items() if folded(label) in labels) / len(self.array)
 
 
 def combined(*columns: ColumnHead) -> Array:
@@ -164,16 +184,10 @@ def association(first: Array, second: Array) -> float:
     return float(np.sqrt(max(excess, 0) / max(min(counts.shape) - 1, 1)))
 
 
-def read_by(column: ColumnHead, rule: dict[str, Any], classes: Sequence[str] = ()) -> Array:
-    """The folded cells that a run reads under a `pattern`, `find` or `map`. Empty where it reads none."""
-    array, respelled = column.array, rule.get("map", {})
-    if "pattern" in rule:
-        array = PatternMatch("", "", rule["pattern"], rule.get("match", "first")).made_from(array, {})
-    if "find" in rule:
-        finder = FoundClass("", "", rule["find"], respelled)
-        finder.look_for(classes)
-        array = finder.made_from(array, {})
-    meant = {folded(spelling): label for spelling, label in respelled.items()}
-    codes, spellings = as_text(array)
-    labels = ["" if each.startswith(UNREAD) else folded(meant.get(folded(each), each)) for each in spellings]
-    return np.array(labels, object)[codes]
+def without_recodings(columns: Sequence[ColumnHead]) -> list[ColumnHead]:
+    return [each for place, each in enumerate(columns) if not any(map(each.is_recoding_of, columns[:place]))]
+
+
+def are_equal(first: Array | None, second: Array | None) -> bool:
+    """False if either is not known."""
+    return first is not None and second is not None and np.array_equal(first, second)

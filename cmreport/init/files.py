@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from cmreport.config import load_config
 from cmreport.config.addresses import VARIABLE, Address, is_address, make_address
@@ -29,6 +30,13 @@ class GivenFile:
         """`forest`, of `forest.csv` or `forest.csv.gz`."""
         name = self.path.stem if self.path.suffix.lower() in COMPRESSED else self.path.name
         return Path(name).stem.strip() or "model"
+
+    def model_names(self, options: dict[str, Any], *within: str, logged: str = "") -> list[str]:
+        """Names for a model, the best first. `within` are the words that tell it from others in the file."""
+        path, inner = self.path, (options.get("sheet"), options.get("records"))
+        whole = (path.absolute().parent.name, path.name, printable(path.as_posix()))
+        names = [" ".join([start, *within]) for start in (logged, self.stem, *inner, *whole) if start]
+        return [" ".join(within), *names] if within else names
 
 
 def given_files(arguments: Sequence[str], folder: Path) -> list[GivenFile]:

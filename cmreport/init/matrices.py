@@ -1,8 +1,9 @@
-"""Finds a ready-made confusion matrix in a file or a sheet."""
+"""Finds a ready-made confusion matrix in a file or a sheet, by trying the run's own parser on it."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import takewhile
+from itertools import product, takewhile
 from typing import Any
 
 import numpy as np
@@ -19,55 +20,34 @@ from cmreport.inputs.formats.streams import open_text
 from cmreport.inputs.matrices.parsing import TOTALS, ParsedMatrix, parse_matrix
 from cmreport.inputs.sources.base import Source
 from cmreport.spelling import canonical, folded
-from cmreport.stats.base import Array
 
 _LARGEST_FILE = 2**22
-_WHOLE = re.compile(r"\d+([.,]0*)?")
+_OTHER_AXIS = {"truth": "prediction", "prediction": "truth"}
+_REPORT_ROW = re.compile(r"(?m)^(?!.*\bavg\b).+?(?:[ \t]+[01]\.\d+){3}[ \t]+(\d+)(?:\.0)?\s*$")
+"""A class's line in a classification report, which ends with its support."""
+_CAPTION = re.compile(r"(?i)\brows?\b\W*(?:are\W+)?(?:the\W+)?(\w+)|(\w+) \(rows|(\w+)(?: label)?\s*\\")
 
 
 def guess_matrix(source: Source, options: dict[str, Any], top: Proposal) -> Proposal | None:
     """The keys of `matrix` other than `file`, or None if the table is no matrix."""
-    block, kind = Proposal(), format_of(source)
+    block, kind = Proposal.of(**options), format_of(source)
     if kind not in ("text", "spreadsheet", "NumPy", "JSON") or source.size > _LARGEST_FILE:
         return None
-    for key, value in options.items():
-        block.add(key, value)
     keys = MatrixSource(file="-", rows="truth", **options)
-    if (grid := _grid(block, source, kind, keys)) is None:
+    grid = _grid(block, source, kind, keys)
+    matrix = grid and (_add_bare(block, top, grid) or (kind != "NumPy" and _add_labelled(block, grid)))
+    if not (grid and matrix):
         return None
-    matrix = _add_bare(block, top, grid) or (
-        None if kind == "NumPy" else _add_half_labelled(block, top, grid) or _add_labelled(block, grid)
-    )
-    if matrix is None:
-        return None
+    sizes = {"truth": matrix.counts.sum(1).tolist(), "prediction": matrix.counts.sum(0).tolist()}
     if kind == "text":
         with open_text(source, keys.encoding) as file:
-            _rows_from_text(block, file.read().splitlines(), grid, matrix.counts)
-    for axis, sums in (("truth", matrix.counts.sum(1)), ("prediction", matrix.counts.sum(0))):
-        if len(set(sums)) == 1 and len({*matrix.counts.sum(0), *matrix.counts.sum(1)}) > 1:
-            block.check(
-                "rows", axis, f"Read so, every class has {sums[0]:,.0f} cases, as in a balanced test set."
-            )
+            _rows_from_text(block, file.read(), grid.lines[0], sizes)
+    for axis, own in sizes.items():
+        if len(set(own)) == 1 and set(own) != set(sizes[_OTHER_AXIS[axis]]):
+            block.check("rows", axis, f"Read so, the test set is balanced, with {own[0]:,} cases a class.")
     why = "Are the rows the truth, as in scikit-learn, or the predictions, as in caret and yardstick?"
-    block.choose("rows", ["truth", "prediction"], why)
+    block.choose("rows", list(sizes), why)
     return block
-
-
-def _rows_from_text(block: Proposal, lines: list[str], grid: Grid, counts: Array) -> None:
-    """Add `rows` from the supports of a classification report, or from a caption just above the matrix."""
-    scored = (re.fullmatch(r"\s*(.+?)(?:\s+[01]\.\d+){3}\s+(\d+)(?:\.0)?\s*", line) for line in lines)
-    supports = [int(each[2]) for each in scored if each and not re.search(r"\bavg\b", each[1])]
-    fitting = [
-        axis for axis, sums in (("truth", 1), ("prediction", 0)) if counts.sum(sums).tolist() == supports
-    ]
-    if len(fitting) == 1:
-        block.add("rows", fitting[0], "Read so, the classes have the supports that the file reports.")
-    for line in lines[max(grid.lines[0] - 4, 0) : grid.lines[0]][::-1]:
-        caption = re.search(
-            r"(?i)\brows?\b\W*(?:are\W+)?(?:the\W+)?(\w+)|(\w+) \(rows|(\w+)(?: label)?\s*\\", line
-        )
-        if caption and (axis := _axis_named(f"{caption[caption.lastindex or 0]} class")):
-            block.check("rows", axis, f"From the caption {quoted(line.strip())}.")
 
 
 def _grid(block: Proposal, source: Source, kind: str, keys: MatrixSource) -> Grid | None:
@@ -83,32 +63,52 @@ def _grid(block: Proposal, source: Source, kind: str, keys: MatrixSource) -> Gri
         if isinstance(matrices[-1], WekaGrid):
             block.add("rows", "truth", "As Weka prints it.")
         return matrices[-1]
-    try:
+    with suppress(InputError):  # As a table of cases it may yet be read, or else be refused with the cause.
         return text_grid(source, keys) if kind == "text" else open_grid(source, keys)
-    except InputError:  # As a table of cases it may yet be read, or else be refused with the cause.
-        return None
+    return None
+
+
+def _parsed(grid: Grid, has_header: bool) -> ParsedMatrix | None:
+    width = max((len(" ".join(row).split()) for row in grid.text(20)), default=0)
+    with suppress(InputError):
+        if len(grid.rows) <= 4 * width + 20:  # A long table of cases is not worth parsing.
+            return parse_matrix(grid, "", MatrixSource(file="-", rows="truth", header=has_header))
+    return None
+
+
+def _bare(grid: Grid) -> ParsedMatrix | None:
+    has_corner = next((row[0].strip() for row in grid.text(20) if any(row)), "")
+    matrix = _parsed(grid, has_header=False) if has_corner else None
+    return matrix if matrix and matrix.counts.shape[0] == matrix.counts.shape[1] > 1 else None
+
+
+def _labelled(grid: Grid) -> ParsedMatrix | None:
+    matrix = _parsed(grid, has_header=True)
+    return matrix if matrix and _are_axes(*_names(matrix)) else None
+
+
+def _names(matrix: ParsedMatrix) -> list[list[str]]:
+    return [list(axis.seen) for axis in (matrix.truth, matrix.prediction) if axis]
 
 
 def _add_bare(block: Proposal, top: Proposal, grid: Grid) -> ParsedMatrix | None:
-    """The matrix, if the grid is a square of counts without names. Its keys are then added."""
-    if (bare := _bare(grid)) is None:
-        return None
-    if not isinstance(grid, BareGrid):
-        block.add("header", False, "There are only numbers.")
-    why = "The matrix does not name its classes. Name them, in its order."
-    top.check("classes", [str(code) for code in range(len(bare.counts))], why)
-    return bare
-
-
-def _add_half_labelled(block: Proposal, top: Proposal, grid: Grid) -> ParsedMatrix | None:
-    """Likewise, for one that names its columns and not its rows."""
-    if not (classes := _names_along_the_top(grid)):
+    """The matrix, if it is a square of counts with no names for its rows. Its keys are then added."""
+    if matrix := _bare(grid):
+        if not isinstance(grid, BareGrid):
+            block.add("header", False, "There are only numbers.")
+        why = "The matrix does not name its classes. Name them, in its order."
+        top.check("classes", [str(code) for code in range(len(matrix.counts))], why)
+        return matrix
+    names = [cell.strip() for row in grid.text(1) for cell in row]
+    is_a_header = any(says(name, *ROLES, "id") and folded(name) != "true" for name in names)
+    matrix = None if is_a_header or "" in names else _bare(Grid(grid.rows[1:], grid.lines[1:]))
+    if not (matrix and len(matrix.counts) == len(set(names)) == len(names) and matrix.counts.max() > 1):
         return None
     block.add("header", False)
-    counts = f"A{grid.lines[1]}:{column_letters(len(classes) - 1)}{grid.lines[len(classes)]}"
-    block.add("range", counts, "The counts, without the line of names.")
-    top.check("classes", classes, "The matrix names its columns. Its rows are taken to be in that order.")
-    return _bare(Grid(grid.rows[1:], grid.lines[1:]))
+    cells = f"A{grid.lines[1]}:{column_letters(len(names) - 1)}{grid.lines[len(names)]}"
+    block.add("range", cells, "The counts, without the line of names.")
+    top.check("classes", names, "The matrix names its columns. Its rows are taken to be in that order.")
+    return matrix
 
 
 def _add_labelled(block: Proposal, grid: Grid) -> ParsedMatrix | None:
@@ -118,62 +118,21 @@ def _add_labelled(block: Proposal, grid: Grid) -> ParsedMatrix | None:
     if part and not (matrix and np.array_equal(matrix.counts, part.counts)):
         block.check("range", cells, "The first block of counts. The cells around it are left out.")
         matrix = part
-    if matrix is None:
-        return None
-    assert matrix.truth and matrix.prediction
-    down, across = list(matrix.truth.seen), list(matrix.prediction.seen)
-    _guess_rows(block, grid, down, across)
-    if label_map := _label_map(down, across):
-        block.add("label_map", label_map, "The rows and the columns spell these classes differently.")
+    if matrix:
+        down, across = _names(matrix)
+        _rows_from_headings(block, grid, down, across)
+        chosen = {_loosely(label): _core(label) for label in down}
+        meant = {canonical(label): chosen.get(_loosely(label), _core(label)) for label in down + across}
+        respelled = {label: core for label, core in meant.items() if folded(label) != folded(core)}
+        if respelled and len(chosen) == len(down):
+            block.add("label_map", respelled, "The rows and the columns spell these classes differently.")
     return matrix
-
-
-def _parsed(grid: Grid, has_header: bool) -> ParsedMatrix | None:
-    with suppress(InputError):
-        source = MatrixSource(file="-", rows="truth", header=has_header)
-        return parse_matrix(grid, "", source)
-    return None
-
-
-def _bare(grid: Grid) -> ParsedMatrix | None:
-    first = next((row for row in grid.text(20) if any(row)), [])
-    if not first or not first[0].strip() or len(grid.rows) > 2 * len(" ".join(first).split()) + 20:
-        return None
-    matrix = _parsed(grid, has_header=False)
-    return matrix if matrix and matrix.counts.shape[0] == matrix.counts.shape[1] > 1 else None
-
-
-def _names_along_the_top(grid: Grid) -> list[str]:
-    """The names above a square of counts that has none for its rows."""
-    names = [cell.strip() for row in grid.text(1) for cell in row]
-    rows = [row for row in grid.rows if any(cell != "" for cell in row)]
-    is_square = len(rows) == len(names) + 1 and len(set(names) - {""}) == len(names)
-    if not is_square or any(says(name, *ROLES, "id") and folded(name) != "true" for name in names):
-        return []
-    counts = _bare(Grid(grid.rows[1:], grid.lines[1:]))
-    return names if counts and counts.counts.max() > 1 else []
-
-
-def _labelled(grid: Grid) -> ParsedMatrix | None:
-    if len(grid.rows) > 4 * max(map(len, grid.rows), default=0) + 20:
-        return None
-    matrix = _parsed(grid, has_header=True)
-    if (
-        matrix
-        and matrix.truth
-        and matrix.prediction
-        and _are_axes([*matrix.truth.seen], [*matrix.prediction.seen])
-    ):
-        return matrix
-    return None
 
 
 def _core(label: str) -> str:
     """A class's name without a word for its axis, such as Actual."""
     for pattern in (r"(?P<axis>[^\s_:.]+)[\s_:.]+(?P<core>.+)", r"(?P<core>.+)[\s_]+(?P<axis>[^\s_]+)"):
-        if (match := re.fullmatch(pattern, label.strip())) and says_only(
-            match["axis"], "truth", "prediction"
-        ):
+        if (match := re.fullmatch(pattern, label.strip())) and says_only(match["axis"], *_OTHER_AXIS):
             return canonical(match["core"])
     return canonical(label)
 
@@ -194,29 +153,21 @@ def _find_range(grid: Grid) -> str | None:
     """The first block with the same names along its top and its left."""
     text = grid.text(1100)
 
-    def cell(row: int, column: int) -> str:
-        return text[row][column].strip() if row < len(text) and column < len(text[row]) else ""
+    def names(labels_and_counts: Iterable[tuple[str, ...]]) -> list[str]:
+        return [each[0] for each in takewhile(lambda each: _is_of_a_class(*each), labels_and_counts)]
 
-    def goes_on(label: str, count: str) -> bool:
-        is_summary = says(label, "summary") or folded(label) in TOTALS - {"all"}
-        return bool(label) and not is_summary and bool(_WHOLE.fullmatch(count or "0"))
-
-    def corner(top: int, left: int) -> tuple[int, int] | None:
-        rows = [
-            *takewhile(lambda row: goes_on(cell(row, left), cell(row, left + 1)), range(top + 1, len(text)))
-        ]
-        columns = range(left + 1, len(text[top]))
-        kept = [*takewhile(lambda column: goes_on(cell(top, column), cell(top + 1, column)), columns)]
-        is_matrix = _are_axes([cell(row, left) for row in rows], [cell(top, column) for column in kept])
-        return (rows[-1], kept[-1]) if is_matrix else None
-
-    for top in range(min(len(text), 30)):
-        for left in range(min(len(text[top]), 6)):
-            if found := corner(top, left):
-                bottom, right = found
-                first = f"{column_letters(left)}{grid.lines[top]}"
-                return f"{first}:{column_letters(right)}{grid.lines[bottom]}"
+    for top, left in product(range(min(len(text) - 1, 30)), range(6)):
+        down = names(tuple(row[left : left + 2]) for row in text[top + 1 :])
+        across = names(zip(text[top][left + 1 :], text[top + 1][left + 1 :], strict=False))
+        if _are_axes(down, across):
+            first = f"{column_letters(left)}{grid.lines[top]}"
+            return f"{first}:{column_letters(left + len(across))}{grid.lines[top + len(down)]}"
     return None
+
+
+def _is_of_a_class(label: str = "", count: str = "") -> bool:
+    is_summary = says(label, "summary") or folded(label) in TOTALS - {"all"}
+    return bool(label.strip() and not is_summary and re.fullmatch(r"(\d+([.,]0*)?)?", count.strip()))
 
 
 def _axis_named(cell: str) -> str | None:
@@ -227,36 +178,30 @@ def _axis_named(cell: str) -> str | None:
     return next(named, None)
 
 
-def _guess_rows(block: Proposal, grid: Grid, down: list[str], across: list[str]) -> None:
-    """Add `rows`: from class names such as Actual Yes, or from a heading."""
-    other = {"truth": "prediction", "prediction": "truth"}
-    for labels, is_down in ((down, True), (across, False)):
-        axes = {_axis_named(label) for label in labels}
-        if len(axes) == 1 and (axis := axes.pop()):
-            block.add("rows", axis if is_down else other[axis], f"From the name {quoted(labels[0])}.")
-            return
+def _rows_from_headings(block: Proposal, grid: Grid, down: list[str], across: list[str]) -> None:
+    """Add `rows` from class names such as Actual Yes, or from a heading. The first clue stands."""
+    for labels in (down, across):
+        if len(axes := set(map(_axis_named, labels))) == 1 and (axis := axes.pop()):
+            rows = axis if labels is down else _OTHER_AXIS[axis]
+            block.add("rows", rows, f"From the name {quoted(labels[0])}.")
     text = grid.text(40)
     header = next((place for place, row in enumerate(text) if set(across) <= set(row)), 0)
-    start = len(text[header]) - 1 - text[header][::-1].index(across[0]) if across[0] in text[header] else 0
-    beside = [
-        cell for row in text[header + 1 : header + 2 + len(down)] for cell in row[:start] if cell not in down
-    ]
+    start = max((place for place, cell in enumerate(text[header]) if cell == across[0]), default=0)
+    beside = [cell for row in text[header + 1 :][: len(down) + 1] for cell in row[:start] if cell not in down]
     above = text[header - 1][start:] if header else []
     # A caption beside the rows outranks the corner, where pandas puts the name of the columns.
-    for cells, is_down in ((beside, True), (above, False), (text[header][:start], True)):
-        for cell in cells:
-            if axis := _axis_named(cell):
-                why = f"From the heading {quoted(cell)}. The wrong choice swaps sensitivity and precision."
-                block.check("rows", axis if is_down else other[axis], why)
-                return
+    for cell in [*beside, *above, *text[header][:start]]:
+        if axis := _axis_named(cell):
+            why = f"From the heading {quoted(cell)}. The wrong choice swaps sensitivity and precision."
+            block.check("rows", _OTHER_AXIS[axis] if cell in above else axis, why)
 
 
-def _label_map(down: list[str], across: list[str]) -> dict[str, str]:
-    """Makes one class of `Actual Yes` and `Predicted Yes`."""
-    chosen: dict[str, str] = {}
-    for label in down:
-        chosen.setdefault(_loosely(label), _core(label))
-    if len(chosen) < len(down):
-        return {}
-    meant = {canonical(label): chosen.get(_loosely(label), _core(label)) for label in [*down, *across]}
-    return {label: core for label, core in meant.items() if folded(label) != folded(core)}
+def _rows_from_text(block: Proposal, text: str, first_line: int, sizes: dict[str, list[int]]) -> None:
+    """Add `rows` from the supports of a classification report, or from a caption just above the matrix."""
+    supports = list(map(int, _REPORT_ROW.findall(text)))
+    if len(fitting := [axis for axis, own in sizes.items() if own == supports]) == 1:
+        block.add("rows", fitting[0], "Read so, the classes have the supports that the file reports.")
+    for line in reversed(text.splitlines()[max(first_line - 4, 0) : first_line]):
+        caption = _CAPTION.search(line)
+        if caption and (axis := _axis_named("".join(caption.groups("")) + " class")):
+            block.check("rows", axis, f"From the caption {quoted(line.strip())}.")

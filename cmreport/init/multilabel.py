@@ -4,38 +4,30 @@ import re
 from collections.abc import Collection
 
 from cmreport.config.sources import CLASS_SLOT, IN_ORDER
-from cmreport.init import roles
-from cmreport.init.class_columns import ColumnsByClass, columns_of, named_by_class
-from cmreport.init.heads import TableHead
-from cmreport.init.ids import id_columns
+from cmreport.init.class_columns import ColumnsByClass, columns_of, fitting, named_by_class
+from cmreport.init.roles import Claim, ResultTable, claim
 from cmreport.init.words import ROLES, qualifier, says
 from cmreport.inputs.cells import LIST_SEPARATOR, split_labels
-from cmreport.inputs.columns.naming import class_matcher
 
 
-def flag_truth(table: TableHead, is_test_set: bool) -> ColumnsByClass | None:
+def flag_truth(table: ResultTable, is_test_set: bool) -> ColumnsByClass | None:
     """The truth as a column of 0 and 1 for each label, if the table has it so."""
-    if table.said.is_truth_settled or table.said.answers or table.known.maker:
+    if "truth" in table.told or table.told_answers or table.tool.maker:
         return None
-    labelled = roles.label_columns(table)
-    flags = [each for each in labelled if each.is_flag]
+    flags = [each for each in table.labelled if each.is_flag]
     if not table.reader.has_header:
         is_grid = is_test_set and len(flags) == len(table.columns) > 1
         return ColumnsByClass(IN_ORDER, {each.name: each for each in flags}) if is_grid else None
-    unnamed = {each.name: each for each in flags if not says(each.name, *ROLES)}
-    is_named = any(roles.truth_claim(each) >= roles.NAMED_LABEL for each in labelled)
-    candidates = [] if is_named else [ColumnsByClass(CLASS_SLOT, unnamed)]
+    candidates: list[ColumnsByClass] = []
     for pattern in dict.fromkeys(filter(None, (_truth_pattern(each.name) for each in flags))):
-        matches = class_matcher(pattern)
-        members = {match[1]: each for each in flags if (match := matches(each.name))}
-        members = {
-            label: each
-            for label, each in members.items()
-            if qualifier(label) and not says(label, "truth", "prediction")
-        }
-        candidates.insert(0, ColumnsByClass(pattern, members))
+        members = fitting(pattern, flags)
+        labels = [each for each in members if qualifier(each) and not says(each, "truth", "prediction")]
+        candidates.insert(0, ColumnsByClass(pattern, {label: members[label] for label in labels}))
+    if all(claim(each) < Claim.LABEL for each in table.labelled):
+        unnamed = {each.name: each for each in flags if not each.says(*ROLES)}
+        candidates.append(ColumnsByClass(CLASS_SLOT, unnamed))
     for truth in candidates:
-        taken = {*columns_of(truth), *id_columns(table)}
+        taken = {*columns_of(truth), *table.ids}
         others = [each for each in table.columns if each not in taken]
         if len(truth.columns) > 1 and (is_test_set or named_by_class(others, list(truth.columns))):
             return truth
@@ -64,12 +56,9 @@ def label_separator(cells: Collection[str], truths: Collection[str]) -> str | No
         return ","
     for separator in "|;,":
         lists = [split_labels(cell, separator) for cell in cells if separator in cell]
-        with_known_label = [labels for labels in lists if any(label in cells for label in labels)]
-        is_listing = lists and 2 * len(with_known_label) >= len(lists)
+        is_listing = 2 * sum(any(label in cells for label in each) for each in lists) >= len(lists) > 0
         # If only the answers have it, every piece must be a class: "cat, I think" is free text.
-        is_of_classes = any(separator in cell for cell in truths) or all(
-            set(each) <= set(truths) for each in lists
-        )
-        if is_listing and is_of_classes:
+        are_classes = all(set(each) <= set(truths) for each in lists)
+        if is_listing and (are_classes or any(separator in cell for cell in truths)):
             return separator
     return None

@@ -3,17 +3,17 @@
 import json
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from cmreport.config.addresses import as_shown
 from cmreport.config.sources import SourceKeys
-from cmreport.init.columns import ColumnHead
 from cmreport.init.files import GivenFile
-from cmreport.init.heads import TableHead
-from cmreport.init.words import ROLES, says, words
+from cmreport.init.proposal import Proposal
+from cmreport.init.roles import ResultTable
+from cmreport.init.words import ROLES, says, says_only, words
 from cmreport.inputs.cells import as_numbers
 from cmreport.inputs.formats import format_of, open_reader
 from cmreport.inputs.formats.delimited import DelimitedReader
@@ -34,7 +34,7 @@ from cmreport.inputs.sources.base import Source
 from cmreport.spelling import folded
 from cmreport.tasks.entities import look_like_tags
 
-TO_THE_END = "999999999"
+_TO_THE_END = "999999999"
 """The last line of a `range` that has no end."""
 _KEYS_OF_FORMAT = {
     "text": ("header", "delimiter", "quoting", "encoding", "range"),
@@ -46,9 +46,8 @@ _KEYS_OF_FORMAT = {
 
 def tables_in(source: Source, given: dict[str, Any]) -> list[dict[str, Any]]:
     """The source keys of each table in a file, with those of the `given` ones that its format has."""
-    kind = format_of(
-        source, SourceKeys(**{key: given[key] for key in ("header", "delimiter") if key in given})
-    )
+    of_text = {key: given[key] for key in ("header", "delimiter") if key in given}
+    kind = format_of(source, SourceKeys(**of_text))
     options = {key: value for key, value in given.items() if key in _KEYS_OF_FORMAT.get(kind, ())}
     if kind == "spreadsheet" and "sheet" not in given and len(grids := sheet_grids(source, SourceKeys())) > 1:
         return [options | {"sheet": grid.sheet} for grid in grids]
@@ -69,7 +68,7 @@ def _record_keys(document: Any, depth: int = 3) -> Iterator[str]:
 
 def head_of(
     file: GivenFile, options: dict[str, Any], names: Collection[str] = (), labels: Collection[str] = ()
-) -> TableHead:
+) -> ResultTable:
     """The table, with any more keys that reading it takes.
 
     A row that holds the `names` that the user gave is the header. `labels` are the folded labels of other
@@ -83,22 +82,42 @@ def head_of(
     def is_header(row: Sequence[str]) -> bool:
         return is_named(row) or _is_plain_header(row)
 
-    def opened(**more: Any) -> TableHead:
-        return TableHead(file, more | options, open_reader(source, SourceKeys(**more | options), is_header))
+    def opened(**more: Any) -> ResultTable:
+        return ResultTable(file, more | options, open_reader(source, SourceKeys(**more | options), is_header))
 
     is_open = format_of(source, keys) == "text" and not (keys.delimiter or keys.range)
     more = _text_options(read_head(source, keys.encoding), is_header) if is_open else {}
     table = opened(**more)
-    is_settled = (
-        table.reader.is_typed or "header" in table.options or wanted & set(map(folded, table.reader.columns))
-    )
-    if not is_settled and table.reader.has_header and _starts_with_data(table, labels):
-        found, bare = table.reader, opened(header=False, **more)
-        if isinstance(found, DelimitedReader) and len(bare.reader.columns) != len(found.columns):
-            separator = ";" if found.separator == NO_SEPARATOR else found.separator
-            return opened(**more | {"header": False, "delimiter": separator})
-        return bare
-    return table
+    found = table.reader
+    is_settled = found.is_typed or "header" in table.options or wanted & set(map(folded, found.columns))
+    if is_settled or not found.has_header or not _starts_with_data(table, labels):
+        return table
+    bare = opened(header=False, **more)
+    if isinstance(found, DelimitedReader) and len(bare.reader.columns) != len(found.columns):
+        return opened(**more | {"header": False, "delimiter": found.separator.replace(NO_SEPARATOR, ";")})
+    return bare
+
+
+def with_headers_settled(tables: list[ResultTable]) -> list[ResultTable]:
+    """Read a narrow file again without a header if its first line is a label in one of the files."""
+    narrow = [table for table in tables if len(table.columns) <= 2 and not table.reader.is_typed]
+    labels = {label for table in narrow for column in table.columns for label in column.folded_labels}
+    plain = [each for each in narrow if each.options.keys() <= {"encoding"}]
+    wrong = [each for each in plain if folded(each.columns[-1].name) in labels]
+    return [head_of(each.file, each.options, labels=labels) if each in wrong else each for each in tables]
+
+
+def source_keys(table: ResultTable) -> Proposal:
+    """How a config names the table."""
+    keys, file = table.file_keys + Proposal(), table.file.written
+    keys.add("file", file, table.tool.maker and f"Read as {table.tool.maker} writes it.")
+    if as_shown(file) != file:
+        keys.doubt("The address is written without its login and query. Give those as ${NAME}.", "file")
+    if table.options.get("header") is False:
+        keys.add("header", False, "The first row is data, so the columns are 1, 2, …")
+    if str(table.options.get("range")).endswith(_TO_THE_END):
+        keys.check("range", table.options["range"], "The lines above the rows are left out.")
+    return keys + Proposal.of(**table.options)
 
 
 def _is_plain_header(row: Sequence[str]) -> bool:
@@ -129,11 +148,9 @@ def _text_options(lines: list[str], is_header: HeaderTest) -> dict[str, Any]:
     quoting = {"quoting": "none"} if is_regular and has_bare_quotes else {}
     if is_spaced:
         # Numbers as numpy.savetxt writes them, a table from R, or words followed by two labels.
-        is_labelled = (
-            is_regular and len(rows[0]) > 2 and {row[-1] for row in rows} & {row[-2] for row in rows}
-        )
-        is_table = is_regular and (is_header(rows[0]) or all(map(_is_number, rows[0])) or is_labelled)
-        return {"delimiter": "space", **quoting} if is_table else {}
+        is_labelled = len(rows[0]) > 2 and {row[-1] for row in rows} & {row[-2] for row in rows if is_regular}
+        is_table = is_header(rows[0]) or all(map(_is_number, rows[0])) or is_labelled
+        return {"delimiter": "space", **quoting} if is_regular and is_table else {}
     if quoting or has_header:
         return quoting
     records = [each for each in parse_records(lines, separator) if any(each.fields)]
@@ -141,7 +158,7 @@ def _text_options(lines: list[str], is_header: HeaderTest) -> dict[str, Any]:
     others = [place for place, each in enumerate(records) if len(each.fields) != width]
     body = records[others[-1] + 1 :] if others else []
     if len(body) > 1 and all(_is_number(cell) for cell in body[0].fields if cell):
-        return {"header": False, "range": f"A{body[0].first_line}:{column_letters(width - 1)}{TO_THE_END}"}
+        return {"header": False, "range": f"A{body[0].first_line}:{column_letters(width - 1)}{_TO_THE_END}"}
     return {}
 
 
@@ -149,7 +166,7 @@ def _is_number(cell: str) -> bool:
     return bool(np.isfinite(as_numbers(pa.array([cell]))[0]))
 
 
-def _starts_with_data(table: TableHead, labels: Collection[str]) -> bool:
+def _starts_with_data(table: ResultTable, labels: Collection[str]) -> bool:
     """Whether what was taken for a header looks like the rows below it."""
     is_data, names = False, [name for name in table.reader.columns if name]
     if len(set(names)) < len(names) and not any(says(name, *ROLES, "id") for name in names):
@@ -161,14 +178,6 @@ def _starts_with_data(table: TableHead, labels: Collection[str]) -> bool:
         elif _is_number(name):
             # pandas numbers unnamed columns, and a whole number is no likely first score.
             is_data |= not (column.is_fractional and name.isdecimal())
-        elif column.is_numeric or (
-            says(name, *ROLES, "id") and len(words(name)) <= 3 and not _is_named_like_its_values(column)
-        ):
+        elif column.is_numeric or (says(name, *ROLES) and len(words(name)) <= 3) or says_only(name, "id"):
             return False
     return is_data
-
-
-def _is_named_like_its_values(column: ColumnHead) -> bool:
-    """Whether the name has the extension that the values have, as `img_1.png` has."""
-    suffix = Path(column.name).suffix
-    return bool(suffix) and all(text.endswith(suffix) for text in column.first_texts)

@@ -13,10 +13,7 @@ from cmreport.config.addresses import as_shown
 from cmreport.errors import printable
 
 Mark = Literal["", "CHECK", "CHOOSE", "Optional"]
-"""Starts a key's comment.
-
-CHECK: a guess in force. CHOOSE: uncomment one line. Optional: uncomment if wanted.
-"""
+"""Starts a key's comment: a guess in force, lines of which to uncomment one, or one that may be left."""
 UNUSED = "unused"
 """No key of a config, but a comment in it. Its value has a line for each column, by name."""
 
@@ -45,12 +42,8 @@ class ProposedKey:
         if isinstance(value, Proposal):
             return [*comment, f"{key}:", *(f"  {line}" for line in value.as_yaml())]
         if items := _within(self):
-            lines = [
-                f"{'    ' if place else '  - '}{line}"
-                for item in items
-                for place, line in enumerate(item.as_yaml())
-            ]
-            return [*comment, f"{key}:", *lines]
+            listed = (textwrap.indent("\n".join(item.as_yaml()), "    ") for item in items)
+            return [*comment, f"{key}:", *(line for item in listed for line in f"  - {item[4:]}".split("\n"))]
         return [*comment, f"{key}: {inline(value)}"]
 
 
@@ -62,6 +55,10 @@ class Proposal:
 
     def __add__(self, other: "Proposal") -> "Proposal":
         return Proposal(self.keys + [each for each in other.keys if not self.get(each.key)])
+
+    @classmethod
+    def of(cls, **values: Any) -> "Proposal":
+        return cls([ProposedKey(key, value) for key, value in values.items()])
 
     def get(self, key: str) -> ProposedKey | None:
         return next((each for each in self.keys if each.key == key), None)
@@ -89,8 +86,8 @@ class Proposal:
         self.add(key, list(options), why, "Optional")
 
     def doubt(self, why: str, *keys: str) -> None:
-        """Mark as CHECK the first of these keys that has been proposed, if any has."""
-        if found := next(filter(None, map(self.get, keys)), None):
+        """Mark as CHECK the first of these keys that has been proposed. An empty `why` is no doubt."""
+        if why and (found := next(filter(None, map(self.get, keys)), None)):
             found.why, found.mark = f"{found.why} {why}".strip(), found.mark or "CHECK"
 
     def walk(self) -> Iterator[ProposedKey]:

@@ -3,18 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from cmreport.errors import quoted
-from cmreport.init.columns import NOT_AVAILABLE, ColumnHead, read_by
-from cmreport.init.heads import KnownLayout
+from cmreport.init.class_columns import sorted_classes
+from cmreport.init.columns import NOT_AVAILABLE, ColumnHead
 from cmreport.init.proposal import Mark
 from cmreport.init.words import words
-from cmreport.inputs.cells import LIST_SEPARATOR
+from cmreport.inputs.cells import LIST_SEPARATOR, UNREAD, as_text
 from cmreport.inputs.classes import FLAGS, PAIRS
+from cmreport.inputs.columns.derived import FoundClass, PatternMatch
 from cmreport.spelling import folded, natural_key
 from cmreport.stats.base import Array
 
@@ -23,179 +25,146 @@ _MOST_MAPPED = 100
 _CALLED_THE_ANSWER = r".*(?i:answer(?:\W+(?:is|option|choice)\b)*\W+)"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LabelReading:
-    """One way to read a column."""
+    """One way to read a column: under the `pattern`, `find` and `map` of its rule, as a run would."""
 
-    spec: Any
-    """The value of `truth` or `prediction`."""
-    cells: Array
-    """The folded class that it gives each row; empty where it gives none."""
+    column: ColumnHead
+    rule: dict[str, Any] = field(default_factory=dict)
     why: str = ""
     mark: Mark = ""
-    is_free_text: bool = False
+    classes: Sequence[str] = ()
+    """Those to look for, if it is free text."""
+
+    @property
+    def spec(self) -> Any:
+        return {"column": self.column.name, **self.rule} if self.rule else self.column.name
+
+    @cached_property
+    def cells(self) -> Array:
+        """The folded class that it gives each row; empty where it gives none."""
+        if not self.rule:
+            return self.column.cells
+        array, respelled = self.column.array, self.rule.get("map", {})
+        if "pattern" in self.rule:
+            array = PatternMatch("", "", self.rule["pattern"], "first").made_from(array, {})
+        if "find" in self.rule:
+            finder = FoundClass("", "", self.rule["find"], respelled)
+            finder.look_for(self.classes)
+            array = finder.made_from(array, {})
+        meant = {folded(spelling): label for spelling, label in respelled.items()}
+        codes, spellings = as_text(array)
+        labels = (meant.get(folded(_as_printed(each)), each) for each in spellings)
+        return np.array(["" if each.startswith(UNREAD) else folded(each) for each in labels], object)[codes]
+
+
+def _as_printed(cell: str) -> str:
+    return f"[{cell.replace(LIST_SEPARATOR, ', ')}]" if LIST_SEPARATOR in cell else cell
 
 
 def default_positive(classes: Sequence[str]) -> str | None:
     return next((pair[1] for pair in PAIRS if set(map(folded, classes)) <= set(pair)), None)
 
 
-def as_it_is(column: ColumnHead, known: KnownLayout | None = None) -> LabelReading:
-    """The reading that needs no classes: plain, by a tool's pattern, or with `[0, 1, 0]` as the class 1."""
-    if known and (pattern := known.label_patterns.get(column)):
-        rule = {"column": column.name, "pattern": pattern}
-        rule |= {"map": known.label_map} if known.label_map else {}  # type: ignore[dict-item]
-        return LabelReading(rule, read_by(column, rule))
-    rows = {label: re.findall(r"[\d.]+", label) for label in column.labels}
-    is_one_hot = len({len(row) for row in rows.values()}) == 1 and all(
-        re.fullmatch(rf"\[[01.,\s]+\]|[01.]+({LIST_SEPARATOR}[01.]+)+", label)
-        and [re.sub(r"\.0*$", "", cell) for cell in sorted(row)] == ["0"] * max(len(row) - 1, 1) + ["1"]
-        for label, row in rows.items()
-    )
-    if not is_one_hot:
-        return LabelReading(column.name, column.cells)
-    meant = {label: str(row.index(max(row))) for label, row in sorted(rows.items(), reverse=True)}
-    printed = {
-        f"[{label.strip('[]').replace(LIST_SEPARATOR, ', ')}]": place for label, place in meant.items()
-    }
-    why = "Each row is one-hot, so its class is the place of its 1."
-    return LabelReading({"column": column.name, "map": printed}, read_by(column, {"map": meant}), why)
+def as_it_is(column: ColumnHead) -> LabelReading:
+    """The reading that needs no classes: plain, or with `[0, 1, 0]` as the class 1."""
+    texts = sorted(map(_as_printed, column.labels), reverse=True)
+    rows = {text: re.findall(r"(\d)\.?0*", text) for text in texts if re.fullmatch(r"\[[01.,\s]+\]", text)}
+    are_one_hot = len(rows) == len(texts) and all(row.count("1") == 1 < len(row) for row in rows.values())
+    if not are_one_hot or len(set(map(len, rows.values()))) != 1:
+        return LabelReading(column)
+    meant = {text: str(row.index("1")) for text, row in rows.items()}
+    return LabelReading(column, {"map": meant}, "Each row is one-hot, so its class is the place of its 1.")
 
 
-def _mapped(column: ColumnHead, meant: dict[str, str], why: str, mark: Mark = "") -> LabelReading:
-    return LabelReading({"column": column.name, "map": meant}, read_by(column, {"map": meant}), why, mark)
-
-
-def readings(column: ColumnHead, classes: Sequence[str], truth: Array | None) -> list[LabelReading]:
+def readings(column: ColumnHead, classes: Sequence[str], truth: Array | None = None) -> list[LabelReading]:
     """The ways that could be meant, the likeliest first. `truth` is each row's folded class, if known."""
-    plain = as_it_is(column)
-    known = {folded(label): label for label in classes}
+    plain, known = as_it_is(column), {folded(label): label for label in classes}
     spellings = sorted((label for label in column.labels if label not in NOT_AVAILABLE), key=natural_key)
     strays = [label for label in spellings if folded(label) not in known]
-    if plain.why or not classes or (column.labels and not strays) or default_positive([*classes, *spellings]):
+    is_known = (column.labels and not strays) or default_positive([*classes, *spellings])
+    if plain.rule or is_known or not classes:
         return [plain]
-    if spellings and (respelled := _respelled(column, spellings, known)):
-        return [respelled]
-    is_code = len(spellings) <= len(classes) and column.is_numeric
-    if not is_code and (found := list(_found_in_text(column, classes))):
+    if meant := _respelled(spellings, known):
+        return [LabelReading(column, {"map": meant}, "The truth spells these differently.")]
+    if not column.is_numeric and (found := list(_found_in_text(column, classes))):
         return found
-    is_shifted = len(spellings) == len(classes) and _is_better_mapped(column, spellings, classes, truth)
-    if (
-        spellings
-        and len(spellings) <= min(len(classes), _MOST_MAPPED)
-        and (strays == spellings or is_shifted)
-    ):
-        return list(_assumed_maps(column, spellings, classes, truth))
+    # Equally many values may be the classes, as when the truth counts from 1 and the model from 0.
+    is_recoded = len(spellings) == len(classes) or (strays == spellings and 0 < len(spellings) < len(classes))
+    if is_recoded and len(spellings) <= _MOST_MAPPED:
+        return [*_assumed_maps(column, spellings, classes, truth), plain]
     return [plain]
 
 
-def _respelled(column: ColumnHead, spellings: list[str], known: dict[str, str]) -> LabelReading | None:
-    """Where the words themselves say which is which: LABEL_0 and 0, No and 0, pos and positive."""
+def _by_flag(known: dict[str, str]) -> dict[int | None, str]:
+    """The classes by 0 and 1, if they are such a pair as no and yes."""
+    found = {FLAGS.get(label): spelling for label, spelling in known.items()}
+    return found if len(known) == 2 and found.keys() == {0, 1} else {}
+
+
+def _respelled(spellings: list[str], known: dict[str, str]) -> dict[str, str]:
+    """Where the words themselves say which is which: LABEL_0 and 0, or No and 0."""
+    by_flag = _by_flag(known)
     bare = {each: _PREFIX.sub("", folded(each)) for each in spellings}
-    if set(bare.values()) <= known.keys():
-        return _mapped(column, {each: known[bare[each]] for each in spellings}, "The truth has no prefix.")
-    if len(known) == 2 and {*bare.values(), *known} <= FLAGS.keys():
-        by_flag = {FLAGS[label]: spelling for label, spelling in known.items()}
-        if len(by_flag) == 2:
-            meant = {each: by_flag[FLAGS[bare[each]]] for each in spellings}
-            return _mapped(column, meant, "The truth spells these differently.")
-    starts = {
-        each: [label for key, label in known.items() if _is_same_word(key, bare[each])] for each in spellings
-    }
-    matched = {found[0] for found in starts.values() if len(found) == 1}
-    if len(matched) == len(starts):  # Each spelling has one class, and no two share it.
-        meant = {each: found[0] for each, found in starts.items() if folded(each) not in known}
-        return _mapped(column, meant, "These seem to be the truth's classes, spelt otherwise.", "CHECK")
-    return None
-
-
-def _is_same_word(first: str, second: str) -> bool:
-    short, long = sorted((re.sub(r"[\s_-]", "", each) for each in (first, second)), key=len)
-    return first == second or (
-        short.isalpha() and (short == long or (long.isalpha() and long.startswith(short) and len(short) > 2))
-    )
+    meant = {each: known.get(word) or by_flag.get(FLAGS.get(word), "") for each, word in bare.items()}
+    return meant if all(meant.values()) else {}
 
 
 def _found_in_text(column: ColumnHead, classes: Sequence[str]) -> Iterator[LabelReading]:
-    if column.is_numeric or len(classes) > 1000:
+    if len(classes) > 1000:
         return
     known = {folded(label): label for label in classes}
     meant = _words_for_flags(column, known)
-    rules: list[dict[str, Any]] = [{"find": which} for which in ("last", "first", "only")]
+    rules = [{"find": which, **meant} for which in ("last", "first", "only")]
     if all(re.fullmatch("[A-Z]", label) for label in classes):
         # `find` ignores letter case, and would take the article in "a cat" for the choice A.
-        patterns = (
-            rf"(?s)^(?:{_CALLED_THE_ANSWER}|{any_text})\b([{''.join(classes)}])\b"
-            for any_text in (".*", ".*?")
-        )
-        rules = [{"pattern": pattern} for pattern in patterns]
-    rules = [{"column": column.name, **rule, **({"map": meant} if meant else {})} for rule in rules]
-    last, first = (read_by(column, rule, classes) for rule in rules[:2])
+        letter = rf"\b([{''.join(classes)}])\b"
+        rules = [{"pattern": rf"(?s)^(?:{_CALLED_THE_ANSWER}|{before}){letter}"} for before in (".*", ".*?")]
+    ways = [LabelReading(column, rule, "", "CHECK", classes) for rule in rules]
+    last, first = ways[0].cells, ways[1].cells
     others = np.flatnonzero(~np.isin(column.cells, ["", *known, *map(folded, NOT_AVAILABLE)]))
-    named = others[last[others] != ""]
-    if not (len(named) or ((last != "").any() and any(text.count(" ") > 2 for text in column.cells[others]))):
+    shown = [*others[last[others] != ""], *(row for row in others if column.cells[row].count(" ") > 2)]
+    if not (shown and (last != "").any()):
         return
-    example = column.ids[(named if len(named) else others)[0]].as_py()
-    why = f"Free text, such as {quoted(example, 40)}. `cmreport check` shows what is read."
+    example = quoted(column.ids[shown[0]].as_py(), 40)
+    why = f"Free text, such as {example}. `cmreport check` shows what is read."
     if (last == first).all():
-        yield LabelReading(rules[-1], last, why, "CHECK", is_free_text=True)
+        yield replace(ways[-1], why=why)
         return
-    notes = ["the last counts", "the first counts"]
     if "find" in rules[0] and any(re.search(r"answer(:| is)", text) for text in column.cells[last != first]):
-        rules.insert(0, rules[1] | {"pattern": rf"(?s)^(?:{_CALLED_THE_ANSWER})?(.+)"})
-        notes.insert(0, "the one that is called the answer counts")
-    for rule, note in zip(rules, notes, strict=False):
-        yield LabelReading(
-            rule, read_by(column, rule, classes), f"{why} Of two classes, {note}.", "CHECK", True
-        )
+        rule = rules[1] | {"pattern": rf"(?s)^(?:{_CALLED_THE_ANSWER})?(.+)"}
+        yield replace(ways[1], rule=rule, why=f"{why} Of two classes, the one called the answer counts.")
+    yield replace(ways[0], why=f"{why} Of two classes, the last counts.")
+    yield replace(ways[1], why=f"{why} Of two classes, the first counts.")
 
 
-def _words_for_flags(column: ColumnHead, known: dict[str, str]) -> dict[str, str]:
-    """The words, such as no and yes, with which most answers speak of a truth such as 0 and 1."""
-    by_flag = {FLAGS.get(label): spelling for label, spelling in known.items()}
-    if len(known) != 2 or by_flag.keys() != {0, 1}:
+def _words_for_flags(column: ColumnHead, known: dict[str, str]) -> dict[str, Any]:
+    """A `map` of the words, such as no and yes, with which most answers speak of a truth of 0 and 1."""
+    if not (by_flag := _by_flag(known)):
         return {}
     texts = [set(words(text)) for text in column.first_texts]
     pair = max([tuple(known), *PAIRS[2:]], key=lambda pair: sum(not text.isdisjoint(pair) for text in texts))
-    return {word: by_flag[FLAGS[word]] for word in pair if word not in known}
-
-
-def _is_better_mapped(
-    column: ColumnHead, spellings: list[str], classes: Sequence[str], truth: Array | None
-) -> bool:
-    """Whether numbers fit the truth better once mapped, as when it counts from 1 and the model from 0."""
-    if truth is None or not column.is_numeric:
-        return column.is_numeric
-    return _best_map(column, spellings, classes, truth)[1] > np.mean(column.cells == truth)
+    meant = {word: by_flag[FLAGS[word]] for word in pair if word not in known}
+    return {"map": meant} if meant else {}
 
 
 def _assumed_maps(
     column: ColumnHead, spellings: list[str], classes: Sequence[str], truth: Array | None
-) -> Iterator[LabelReading]:
+) -> list[LabelReading]:
     """Maps to choose from, where nothing but order or agreement ties the spellings to the classes."""
-    ordered = sorted(classes, key=natural_key) if all(map(str.isdecimal, classes)) else sorted(classes)
-    codes = [_PREFIX.sub("", folded(each)) for each in spellings]
-    are_places = all(code.isdecimal() and int(code) < len(classes) for code in codes)
-    maps = [
-        {each: ordered[int(codes[place]) if are_places else place] for place, each in enumerate(spellings)}
-    ]
-    why = (
-        "The predictions are not spelt like the classes. Which is which? The first line assumes sorted order."
-    )
-    if truth is not None and (best := _best_map(column, spellings, classes, truth)[0]) != maps[0]:
-        maps.append(best)
-        why += " The second agrees most with the truth."
-    return (_mapped(column, meant, why, "CHOOSE") for meant in maps)
-
-
-def _best_map(
-    column: ColumnHead, spellings: Sequence[str], classes: Sequence[str], truth: Array
-) -> tuple[dict[str, str], float]:
-    """The pairing of spellings with classes that makes most rows right, and the share of those."""
     from scipy.optimize import linear_sum_assignment
 
-    pairs = Counter(zip(column.cells, truth, strict=True))
-    counts = np.array([[pairs[folded(each), folded(label)] for label in classes] for each in spellings])
-    down, across = linear_sum_assignment(counts, maximize=True)
-    meant = {spellings[row]: classes[place] for row, place in zip(down, across, strict=True)}
-    return meant, counts[down, across].sum() / len(truth)
+    codes = [_PREFIX.sub("", folded(each)) for each in spellings]
+    are_places = all(code.isdecimal() and int(code) < len(classes) for code in codes)
+    ordered = sorted_classes(classes)
+    in_order = [ordered[int(code)] for code in codes] if are_places else ordered
+    maps = [dict(zip(spellings, in_order, strict=False))]
+    why = "The answers are not spelt like the classes. Which is which? The first assumes sorted order."
+    if truth is not None:
+        pairs = Counter(zip(column.cells, truth, strict=True))
+        counts = [[pairs[folded(each), folded(label)] for label in classes] for each in spellings]
+        places = linear_sum_assignment(counts, maximize=True)[1]
+        if (best := {each: classes[place] for each, place in zip(spellings, places, strict=True)}) != maps[0]:
+            maps.append(best)
+            why += " The second agrees most with the truth."
+    return [LabelReading(column, {"map": meant}, why, "CHOOSE") for meant in maps]

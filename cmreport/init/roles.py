@@ -1,16 +1,19 @@
-"""What a column may be, by its name and by how its values compare with another column's."""
+"""What each column of a table may be: as the user said, as its tool writes it, or else by name and values."""
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from cmreport.init.class_columns import adding_up_to_one
 from cmreport.init.columns import ColumnHead
 from cmreport.init.heads import TableHead
-from cmreport.init.ids import id_columns
-from cmreport.init.words import qualifier, says, words
+from cmreport.init.proposal import Proposal
+from cmreport.init.words import DESIGN, qualifier, says, words
 from cmreport.inputs.classes import looks_continuous
 from cmreport.stats.base import Array
 from cmreport.tasks.graded import FAIL, PASS, SPELLINGS
@@ -19,136 +22,178 @@ OTHER_GRADES = {"right": PASS, "wrong": FAIL, "n": FAIL, "p": FAIL, "y": PASS}
 """Those that `correct` needs a `map` for. N is also Inspect's "no answer", and P its partial credit."""
 _GRADES = SPELLINGS | OTHER_GRADES
 _RUNNER_UP = re.compile(r"(top|rank)[\W_]*([2-9]|\d\d)|second|2nd|third|3rd", re.IGNORECASE)
-# How strongly a column's name says that it is the truth. See `truth_claim`.
-NAMED_LABEL = 2
-PLAIN_LABEL = 3
-NAMED_LIKE_A_PREDICTION = 4
-NAMED_TRUTH = 5
 
 
-@lru_cache
-def label_columns(table: TableHead) -> list[ColumnHead]:
-    """Those that could hold classes: no id, no score, no item of a plain list, and no whole record."""
-    others = {*id_columns(table), *(each for run in adding_up_to_one(table.columns) for each in run)}
-    by_name = {each.name: each for each in table.columns}
-    for column in table.columns:
-        outer, _, step = column.name.rpartition(".")
-        # pandas names a second column `label` as `label.1`, but none as `label.0`.
-        if outer in by_name and step.isdecimal() and f"{outer}.0" in by_name:
-            others |= {column, by_name[outer]} if column.is_fractional else {column}
-        elif (record := by_name.get(outer.removesuffix(".0"))) and outer and record.holds_records:
-            others.add(record)
-    found = [each for each in table.columns if each.labels and each not in others]
-    is_tagging = all(each.tags for each in found if says(each.name, "prediction"))
-    return [each for each in found if is_tagging and each.tags] or found
+class Claim(IntEnum):
+    """How strongly a column's name says that it is the truth."""
+
+    OF_A_MODEL = -1
+    NONE = 0
+    ANSWER = 1
+    LABEL = 2  # label_v2
+    PLAIN_LABEL = 3
+    PREDICTED = 4  # churn, beside predicted_churn
+    TRUTH = 5  # gold_v2
+    PLAIN_TRUTH = 6
+    Y_TRUE = 7
 
 
-@lru_cache
-def named_predictions(table: TableHead) -> list[ColumnHead]:
-    """The columns whose names, or whose tool, say that they are predictions. A second choice is none."""
-    if table.said.predictions:
-        return list(table.said.predictions)
-    if table.known.prediction or table.known.class_scores:
-        return list(filter(None, [table.known.prediction]))
-    labelled = set(label_columns(table))
-    # The only column of answers in `predictions.csv` needs no name of its own.
-    is_alone = len(labelled) == len(table.columns) - len(id_columns(table)[:1]) == 1
-    if is_alone and says(table.file.stem, "prediction") and max(map(truth_claim, labelled)) < NAMED_TRUTH:
-        return [each for each in labelled if each not in table.said.others]
-    return [
-        each
-        for each in table.columns
-        if says(each.name, "prediction")
-        and (each in labelled or (each.is_prose and not each.labels))
-        and not says(each.name, "score", "grade")
-        and each not in table.said.others
-        and not _RUNNER_UP.search(each.name)
-    ]
+@dataclass(frozen=True)
+class ToolLayout:
+    """What another tool's columns are. Whatever is left empty is guessed as in any file."""
+
+    maker: str = ""
+    truths: Sequence[ColumnHead] | None = None
+    """The columns that may be the truth, the likeliest first."""
+    prediction: ColumnHead | None = None
+    class_scores: Sequence[ColumnHead] = ()
+    """Log-likelihoods, one for each class, in the tool's order."""
+    listed_scores: str = ""
+    """A column that lists `{label, score}` for every class."""
+    id: ColumnHead | None = None
+    grade: ColumnHead | None = None
+    models: ColumnHead | None = None
+    """Tells the models apart, if one file holds several. `model_names` gives their names."""
+    model_names: Sequence[ColumnHead] = ()
+    resampled: ColumnHead | None = None
+    """Numbers the times that a case was asked, as Inspect's `epoch` does."""
+    rules: dict[ColumnHead, dict[str, Any]] = field(default_factory=dict)
+    """The `pattern` and `map` that take the label from a cell."""
+    status: ColumnHead | None = None
+    answered: Sequence[str] = ()
+    """The values of `status` on the rows where the request reached the model."""
+    doubt: str = ""
+    """Why the prediction should be checked."""
+    name: str = ""
+    """The model's, as the log gives it."""
+    lacks_classes: bool = False
+    """Whether only the log's own grades can give its score."""
+    measures: Sequence[str] = ()
+    own_fields: str = ".*"
+    """A pattern for the columns that describe the cases, and are not the tool's bookkeeping."""
 
 
-@lru_cache
-def named_scores(table: TableHead) -> list[ColumnHead]:
-    """A predicted number is a score, unless the table also has the true number."""
-    measured = {qualifier(each.name) for each in true_numbers(table)}
-    return list(table.said.scores) or [
-        each
-        for each in table.columns
-        if says(each.name, "score", "prediction")
-        and each.is_numeric
-        and (says(each.name, "score") or (each.is_fractional and qualifier(each.name) not in measured))
-    ]
+@dataclass(eq=False)
+class ResultTable(TableHead):
+    tool: ToolLayout = field(default_factory=ToolLayout)
+    told: dict[str, list[ColumnHead]] = field(default_factory=dict)
+    """For each flag that was given, the columns of this table that it names."""
+    file_keys: Proposal = field(default_factory=Proposal)
+    """`file`, and what its pattern stands for, if the table has several files."""
+    has_subjects: bool = False
+
+    def named_by(self, *flags: str) -> list[ColumnHead]:
+        return [column for flag in flags for column in self.told.get(flag, ())]
+
+    @property
+    def told_answers(self) -> list[ColumnHead]:
+        return self.named_by("prediction", "score", "correct")
+
+    @cached_property
+    def untold(self) -> list[ColumnHead]:
+        return [each for each in self.columns if each not in self.named_by(*self.told)]
+
+    @cached_property
+    def ids(self) -> list[ColumnHead]:
+        """Columns that may tell cases apart, the likeliest first."""
+        if given := self.named_by("id") or list(filter(None, [self.tool.id])):
+            return given
+        if not self.reader.has_header:
+            return [each for each in self.columns[:1] if len(self.columns) > 1 and each.is_unique]
+        named = [each for each in self.untold if each.says("id") or each.is_index]
+        named = [each for each in named if not each.says("truth", "label", "prediction", "answer", "score")]
+        named = [each for each in named if not (each.says_only(*DESIGN) or each.is_fractional)]
+        return sorted(named, key=lambda each: (each.is_index, -each.distinct, each.name.casefold() != "id"))
+
+    @cached_property
+    def probabilities(self) -> list[list[ColumnHead]]:
+        return adding_up_to_one(self.columns)
+
+    @cached_property
+    def labelled(self) -> list[ColumnHead]:
+        """Those that could hold classes: no id, no score, no item of a plain list, and no whole record."""
+        others: set[ColumnHead | None] = {*self.ids, *(each for run in self.probabilities for each in run)}
+        for column in self.matching(r".+\..+"):
+            outer, _, step = column.name.rpartition(".")
+            # pandas names a second column `label` as `label.1`, but none as `label.0`.
+            if step.isdecimal() and self.column(outer) and self.column(f"{outer}.0"):
+                others |= {column, self.column(outer) if column.is_fractional else None}
+            elif (record := self.column(outer.removesuffix(".0"))) and record.holds_records:
+                others.add(record)
+        found = [each for each in self.columns if each.labels and each not in others]
+        is_tagging = all(each.tags for each in found if each.says("prediction"))
+        return [each for each in found if is_tagging and each.tags] or found
+
+    @cached_property
+    def predictions(self) -> list[ColumnHead]:
+        """Those whose flag, tool or name says that they are predictions. A second choice is none."""
+        if self.named_by("prediction") or self.tool.prediction or self.tool.class_scores:
+            return self.named_by("prediction") or list(filter(None, [self.tool.prediction]))
+        # The only column of answers in `predictions.csv` needs no name of its own.
+        is_alone = len(self.labelled) == len(self.columns) - len(self.ids[:1]) == 1
+        if is_alone and says(self.file.stem, "prediction") and not self.labelled[0].says("truth"):
+            return [each for each in self.labelled if each in self.untold]
+        named = [each for each in self.untold if each.says("prediction") and not each.says("score", "grade")]
+        named = [each for each in named if each in self.labelled or (each.is_prose and not each.labels)]
+        return [each for each in named if not _RUNNER_UP.search(each.name)]
+
+    @cached_property
+    def scores(self) -> list[ColumnHead]:
+        """A predicted number is a score, unless the table also has the true number."""
+        measured = {qualifier(each.name) for each in self.true_numbers}
+        named = [each for each in self.columns if each.says("score", "prediction") and each.is_numeric]
+        unmeasured = [each for each in named if each.is_fractional and qualifier(each.name) not in measured]
+        return self.named_by("score") or [each for each in named if each.says("score") or each in unmeasured]
+
+    @property
+    def true_numbers(self) -> list[ColumnHead]:
+        """Those that are named like a truth but hold quantities, as a regression's does."""
+        named = [each for each in self.columns if claim(each) >= Claim.PLAIN_LABEL and each.is_numeric]
+        named = [each for each in named if not each.says("score")]
+        return [each for each in named if not each.labels or looks_continuous(each.labels)]
+
+    @property
+    def has_answers(self) -> bool:
+        return bool(self.predictions or self.scores or self.tool.class_scores)
+
+    @cached_property
+    def grades(self) -> list[ColumnHead]:
+        """Those in which the log says whether it counted each answer as right."""
+        named = [each for each in self.untold if each.says("grade") and not each.says("label", "answer")]
+        named = [each for each in named if self.claim(each) != Claim.PREDICTED]
+        named = [each for each in named if not _RUNNER_UP.search(each.name)]
+        if self.tool.maker:
+            named = [each for each in self.untold if each is self.tool.grade]
+        graded = [each for each in named if each.labels and each.folded_labels <= _GRADES.keys()]
+        return self.named_by("correct") or graded
+
+    @cached_property
+    def passes(self) -> Array | None:
+        """Which rows the log counted as right, if it has one column of grades."""
+        spellings = [spelling for spelling, meant in _GRADES.items() if meant == PASS]
+        return np.isin(self.grades[0].cells, spellings) if len(self.grades) == 1 else None
+
+    @property
+    def is_answered(self) -> Array:
+        """False where the request failed, which says nothing of the model."""
+        status = self.tool.status
+        return np.isin(status.cells, self.tool.answered) if status else np.ones(self.rows, bool)
+
+    def claim(self, column: ColumnHead) -> Claim:
+        own, name = claim(column), words(column.name)
+        is_predicted = name and any(name == words(qualifier(each.name)) for each in self.predictions)
+        return max(own, Claim.PREDICTED) if is_predicted and own >= Claim.NONE else own
 
 
-def true_numbers(table: TableHead) -> list[ColumnHead]:
-    """The columns that are named like a truth but hold quantities, as a regression's does."""
-    return [
-        each
-        for each in table.columns
-        if truth_claim(each) >= PLAIN_LABEL
-        and not says(each.name, "score")
-        and each.is_numeric
-        and (each.is_fractional or not each.labels or looks_continuous(each.labels))
-    ]
-
-
-def has_answers(table: TableHead) -> bool:
-    return bool(named_predictions(table) or named_scores(table) or table.known.class_scores)
-
-
-def truth_claim(column: ColumnHead, predictions: Sequence[ColumnHead] = ()) -> int:
-    """How strongly the name says that the column is the truth.
-
-    From 7 down to 1: `y_true`, `gold`, `gold_v2`, `churn` beside `predicted_churn`, `label`, `label_v2` and
-    `answer`. A name that says nothing has 0, and one of a model's columns has -1.
-    """
-    name, is_plain = column.name, not qualifier(column.name)
-    if says(name, "prediction") or (says(name, "score") and not says(name, "truth")):
-        return -1
-    if says(name, "truth"):
-        return NAMED_TRUTH + (2 if name.casefold() == "y_true" else is_plain)
-    if says(name, "output"):
-        return -1 if says(name, "label", "answer") else 0
-    if words(name) and any(words(name) == words(qualifier(each.name)) for each in predictions):
-        return NAMED_LIKE_A_PREDICTION
-    if says(name, "label"):
-        return PLAIN_LABEL if is_plain else NAMED_LABEL
-    return int(says(name, "answer"))
-
-
-@lru_cache
-def grade_columns(table: TableHead) -> list[ColumnHead]:
-    """Those in which the log says whether it counted each answer as right."""
-    predictions = named_predictions(table)
-    return list(table.said.grades) or [
-        each
-        for each in ([table.known.grade] if table.known.maker else table.columns)
-        if each
-        and (table.known.maker or (says(each.name, "grade") and not says(each.name, "label", "answer")))
-        and each.labels
-        and each.folded_labels <= _GRADES.keys()
-        and not _RUNNER_UP.search(each.name)
-        and truth_claim(each, predictions) != NAMED_LIKE_A_PREDICTION
-        and each not in table.said.others
-    ]
-
-
-def grade_column(table: TableHead) -> ColumnHead | None:
-    return found[0] if len(found := grade_columns(table)) == 1 else None
-
-
-def graded_right(grade: ColumnHead) -> Array:
-    return np.isin(grade.cells, [spelling for spelling, meant in _GRADES.items() if meant == PASS])
-
-
-def are_alike(first: ColumnHead, second: ColumnHead) -> bool:
-    """Whether most of the second's labels, or of its rows, are labels of the first."""
-    shared = first.folded_labels & second.folded_labels
-    rows = sum(count for label, count in second.labels.items() if label.casefold() in shared)
-    is_most = 2 * len(shared) >= max(len(second.folded_labels), 1) or 2 * rows > len(second.array)
-    # A row number holds every small class, but few of its rows do.
-    in_first = sum(count for label, count in first.labels.items() if label.casefold() in shared)
-    return (
-        first is not second
-        and is_most
-        and (len(first.labels) <= 4 * len(shared) or 3 * in_first > len(first.array))
-    )
+def claim(column: ColumnHead) -> Claim:
+    """By its own name alone."""
+    is_plain = not qualifier(column.name)
+    if column.says("prediction") or (column.says("score") and not column.says("truth")):
+        return Claim.OF_A_MODEL
+    if column.says("truth"):
+        return Claim.Y_TRUE if column.name.casefold() == "y_true" else Claim(Claim.TRUTH + is_plain)
+    if column.says("output"):
+        return Claim.OF_A_MODEL if column.says("label", "answer") else Claim.NONE
+    if column.says("label"):
+        return Claim.PLAIN_LABEL if is_plain else Claim.LABEL
+    return Claim.ANSWER if column.says("answer") else Claim.NONE

@@ -1,5 +1,6 @@
 """What the user has said with flags. No guess overrules it."""
 
+import re
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -13,8 +14,9 @@ from cmreport.config.document import Origin, apply_setting
 from cmreport.config.sources import Defaults, SourceKeys, is_false
 from cmreport.errors import FaultCode, Faults, listed, quoted
 from cmreport.init.columns import ColumnHead
-from cmreport.init.heads import NamedColumns, TableHead
+from cmreport.init.heads import TableHead
 from cmreport.init.proposal import Proposal
+from cmreport.init.roles import ResultTable
 from cmreport.inputs.columns.naming import listed_columns
 from cmreport.inputs.formats import READING_KEYS
 
@@ -30,9 +32,7 @@ class Told:
     @cached_property
     def keys(self) -> dict[str, Any]:
         """The values of `positive`, `rows` and the settings that have no dot."""
-        found: dict[str, Any] = {
-            key: each[0] for key in ("positive", "rows") if (each := self.flags.get(key))
-        }
+        found: dict[str, Any] = {key: self.flags[key][0] for key in ("positive", "rows") if key in self.flags}
         for setting in self._settings:
             if "." not in setting.partition("=")[0]:
                 apply_setting(found, Origin(), setting)
@@ -40,9 +40,7 @@ class Told:
 
     @cached_property
     def _settings(self) -> list[str]:
-        switched_off = [
-            f"{key}=false" for key in ("truth", "id") if any(map(is_false, self.flags.get(key, ())))
-        ]
+        switched_off = [f"{key}=false" for key in ("truth", "id") if is_false(self.flags.get(key, [""])[0])]
         return [*switched_off, *(each.removeprefix("defaults.") for each in self.settings)]
 
     @cached_property
@@ -59,54 +57,46 @@ class Told:
         named = plain | {key: each for key in (*_COLUMN_KEYS, "models-by") if (each := self.flags.get(key))}
         return {key: list(dict.fromkeys(names)) for key, names in named.items() if not is_false(names[0])}
 
-    @property
-    def names(self) -> list[str]:
-        return [name for names in self.columns.values() for name in names]
+    def columns_in(self, table: TableHead) -> dict[str, list[ColumnHead]]:
+        """For each flag that names columns, those that the table has. `--truth false` names none."""
+        found: dict[str, list[ColumnHead]] = {"truth": []} if is_false(self.keys.get("truth")) else {}
+        for flag, names in self.columns.items():
+            found[flag] = list(filter(None, (_named(table, name) for name in names)))
+        return found
 
-    def columns_in(self, table: TableHead) -> NamedColumns:
-        def found(flag: str) -> list[ColumnHead]:
-            return list(filter(None, map(table.named, self.columns.get(flag, ()))))
-
-        truth, ids, models = (next(iter(found(flag)), None) for flag in ("truth", "id", "models-by"))
-        is_settled = "truth" in self.columns or is_false(self.keys.get("truth"))
-        return NamedColumns(truth, is_settled, ids, models, *map(found, ("prediction", "score", "correct")))
-
-    def require_columns(self, tables: Sequence[TableHead]) -> None:
+    def require_columns(self, tables: Sequence[ResultTable]) -> None:
         faults = Faults()
         for flag, name in ((flag, name) for flag, names in self.columns.items() for name in names):
-            if not any(table.named(name) for table in tables):
-                held = "".join(
-                    f" {table.reader.name} has {listed_columns(name, (each.name for each in table.columns))}."
-                    for table in tables[:3]
-                )
-                faults.add(
-                    FaultCode.MISSING_COLUMN.at(f"--{flag}", f"no file has a column {quoted(name)}.{held}")
-                )
+            if not any(_named(table, name) for table in tables):
+                columns = {table.reader.name: [each.name for each in table.columns] for table in tables[:3]}
+                held = " ".join(f"{file} has {listed_columns(name, each)}." for file, each in columns.items())
+                problem = f"no file has a column {quoted(name)}. {held}"
+                faults.add(FaultCode.MISSING_COLUMN.at(f"--{flag}", problem))
         for table in tables:
-            if (truth := table.said.truth) and not (truth.labels or truth.first_texts):
-                faults.add(
-                    FaultCode.BAD_CELL.at(table.reader.name, f"the truth, {quoted(truth.name)}, is empty.")
-                )
-            for column in (each for each in table.said.scores if not each.is_numeric):
+            for column in (each for each in table.named_by("score") if not each.is_numeric):
                 others = listed(dict.fromkeys(column.ids.filter(~np.isfinite(column.numbers)).to_pylist()), 3)
                 problem = f"{quoted(column.name)} holds {others}, which are no scores."
                 faults.add(FaultCode.BAD_CELL.at(table.reader.name, problem))
         faults.raise_any()
 
-    def apply(self, sources: Sequence[Proposal], models: Sequence[Proposal]) -> None:
-        """Put the keys of sources and of models in each of those. Called before `apply_to_top`."""
+    def apply_to_sources(self, sources: Sequence[Proposal], models: Sequence[Proposal]) -> None:
+        """Put a source's key in every source, and a model's in every model."""
         for setting in self._settings:
-            key = setting.partition("=")[0]
-            if key not in READING_KEYS and not (key in self.columns and isinstance(self.keys.get(key), str)):
-                first = key.partition(".")[0]
+            key, first = setting.partition("=")[0], re.split("[.=]", setting)[0]
+            is_used = key in READING_KEYS or (key in self.columns and isinstance(self.keys.get(key), str))
+            if first in Defaults.model_fields and not is_used:
                 for keys in sources if first in SourceKeys.model_fields else models:
-                    if first in Defaults.model_fields:
-                        _put(keys, setting)
+                    _put(keys, setting)
 
     def apply_to_top(self, top: Proposal) -> None:
         for setting in self._settings:
-            if setting.partition("=")[0].partition(".")[0] not in (*Defaults.model_fields, "rows"):
+            if re.split("[.=]", setting)[0] not in (*Defaults.model_fields, "rows"):
                 _put(top, setting)
+
+
+def _named(table: TableHead, name: str) -> ColumnHead | None:
+    """The column with this name or, failing that, at this position from 1."""
+    return table.column(name, table.name_at.get(name, name))
 
 
 def _put(keys: Proposal, setting: str) -> None:

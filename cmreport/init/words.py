@@ -11,6 +11,7 @@ import yaml
 
 ROLES = ("truth", "label", "prediction", "output", "answer", "score")
 REPEAT_KINDS = ("retrained", "readers", "resampled")
+DESIGN = ("model", "fold", *REPEAT_KINDS)
 _UNSPACED = re.compile("[\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff]")
 _ARABIC_TO_PERSIAN = str.maketrans("يك", "یک", "\u200c")
 
@@ -19,9 +20,8 @@ _ARABIC_TO_PERSIAN = str.maketrans("يك", "یک", "\u200c")
 def words(name: str) -> list[str]:
     """Without letter case or accents: `trueLabel_2` is true, label and 2."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold().translate(_ARABIC_TO_PERSIAN)
-    bare = "".join(
-        each for each in unicodedata.normalize("NFKD", spaced) if unicodedata.category(each)[0] != "M"
-    )
+    decomposed = unicodedata.normalize("NFKD", spaced)
+    bare = "".join(each for each in decomposed if unicodedata.category(each)[0] != "M")
     return re.findall(r"[^\W\d_]+|\d+", bare)
 
 
@@ -43,19 +43,15 @@ def _known_in(word: str) -> list[str]:
     if _UNSPACED.search(word):
         return [each for each in known if each in word and _UNSPACED.search(each)]
     halves = ([word[:cut], word[cut:]] for cut in range(1, min(len(word), 20)))
-    return next(
-        (pair for pair in halves if all(each in known and (len(each) > 2 or each == "y") for each in pair)),
-        [],
-    )
+    pairs = (pair for pair in halves if all(len(each) > 2 or each == "y" for each in pair))
+    return next((pair for pair in pairs if known.keys() >= set(pair)), [])
 
 
 @cache
 def meanings(name: str) -> frozenset[str]:
     """What the name's words mean, by `header_words.yaml`. Two neighbouring words may make one phrase."""
     own = words(name.replace("{class}", ""))
-    phrases = [
-        first + second for first, second in pairwise(own) if not (first + second).isascii() or len(first) > 1
-    ]
+    phrases = [one + other for one, other in pairwise(own) if len(one) > 1 or not (one + other).isascii()]
     found = [each for word in own for each in _known_in(word)] + phrases
     return frozenset(meaning for word in found for meaning in _dictionary().get(word, ()))
 

@@ -46,6 +46,8 @@ class Task(ABC):
     """The metrics that it words in its own way."""
     blank_truth: ClassVar[int] = 0
     """The truth of every case, where no column holds one."""
+    unit: ClassVar[str] = "cases"
+    """What its cases are, on the terminal."""
     no_class: ClassVar[str | None] = None
     """What MISSING is called, if it is an answer like any other and can be the truth too."""
 

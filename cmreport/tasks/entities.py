@@ -28,6 +28,7 @@ class Entities(Task):
     shape = "multilabel"
     headline = ("micro_f1", "micro_precision", "micro_sensitivity", "macro_f1")
     findings = frozenset({"constant_prediction", "class_worse", "class_missed", "weak_class"})
+    unit = "spans"
     no_class = OUTSIDE
     has_classes = has_confusions = True
     has_negatives = False

@@ -36,7 +36,6 @@ ROWS = "a,a / b,b / b,a / a,a"
         "label,u,v,w / 0,.8,.1,.1 / 1,.1,.8,.1 / 2,.8,.1,.1 / 2,.1,.1,.8",
         'label,probs / a,"[0.8, 0.2]" / b,"[0.3, 0.7]" / b,"[0.6, 0.4]" / a,"[0.9, 0.1]"',
         "y_true,y_pred / [0 1],[0 1] / [1 0],[1 0] / [1 0],[0 1] / [0 1],[0 1]",
-        "label,pred / positive,POS / negative,NEG / negative,POS / positive,POS",
         "label,pred / 0,0 / 1,1 / 1,0 / 0,0 / -100,0",
         "id,label,pred / 1,a,a / 2,b,b / 3,b,a / 4,a,a / 1,a,a",
         "label,response / cat,A cat. / dog,It is a dog / dog,No idea / cat,**CAT**",
@@ -69,7 +68,7 @@ def test_three_of_four_with_no_choice_left(text):
         ("truth,pred" + " / 0,1 / 1,0" * 10 + " / 0,0", "worse than chance"),
         ("truth,pred / a,a / b,b / b,x / a,y / a,z", "are no class of the truth"),
         ("true_a,true_b,p_a,p_b / 1,0,.8,.2 / 0,1,.6,.4", "each case here has just one"),
-        ("id,truth,pred / 1,a,a / 2,b,b / 2,b,a / 3,a,a", "no column was found that tells their rows apart"),
+        ("id,truth,pred / 1,a,a / 2,b,b / 2,b,a / 3,a,a", "no column tells their rows apart"),
         ("labels,pred / O|O|B,O|B|B / O,O / B,B", "If these are tags, write entities"),
     ],
 )
@@ -78,8 +77,16 @@ def test_what_is_suspect_is_marked(text, doubt, capsys):
     assert doubt in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("rows", ["1,0 / 2,1 / 3,2 / 3,1", "0,-1 / 1,1 / 0,-1 / 0,1"])
-def test_classes_that_are_numbered_otherwise_are_not_taken_as_they_stand(rows):
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "1,0 / 2,1 / 3,2 / 3,1",
+        "0,-1 / 1,1 / 0,-1 / 0,1",
+        "positive,POS / negative,NEG / negative,POS / positive,POS",
+        "spam,spam / non-spam,nonspam / non-spam,spam / spam,spam",
+    ],
+)
+def test_classes_that_are_spelt_otherwise_are_not_taken_as_they_stand(rows):
     config = guessed(write("m.csv", f"truth,pred / {rows}"))
     assert "CHOOSE" in config
     assert accuracies(choose_first(config)) == {"m": (3, 4)}
@@ -88,6 +95,31 @@ def test_classes_that_are_numbered_otherwise_are_not_taken_as_they_stand(rows):
 def test_the_predictions_show_the_order_of_numbered_scores():
     config = guessed(write("m.csv", "truth,pred,p0,p1 / a,a,.1,.9 / b,b,.8,.2 / b,a,.4,.6"))
     assert yaml.safe_load(config)["models"][0]["scores"] == {"b": "p0", "a": "p1"}
+
+
+def test_scores_whose_order_nothing_shows_are_marked():
+    assert "CHECK: Assumes that the columns' order is 'a', 'b'" in guessed(
+        write("m.csv", "truth,p0,p1 / a,.9,.1 / b,.2,.8 / b,.6,.4")
+    )
+
+
+@pytest.mark.parametrize(
+    ("files", "key"),
+    [
+        ({"m.csv": "label,svm,tree / 1,2.5,0.3 / 0,-1.5,-7.2"}, "score"),
+        (
+            {
+                "gold.csv": "id,label / 1,a / 2,b",
+                "m.csv": "id,pred / 1,a / 2,a",
+                "x.csv": "id,u,v / 1,3,4 / 2,5,4",
+            },
+            "prediction",
+        ),
+    ],
+)
+def test_a_table_in_which_no_model_is_found_is_a_question(files, key, capsys):
+    guessed(*(write(name, text) for name, text in files.items()))
+    assert f"CHOOSE `{key}`: Which column of {list(files)[-1]} is a model's?" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -159,7 +191,7 @@ def test_free_text_without_a_truth_still_gets_a_config():
 
 def test_what_is_offered_runs():
     random = np.random.default_rng(0)
-    columns = {name: random.choice(["low", "medium", "high"], 120) for name in ("truth", "pred")}
+    columns = {name: random.choice([1, 2, 3], 120) for name in ("truth", "pred")}
     columns |= {
         "text": [f"a note on case {each}" for each in range(120)],
         "age": random.integers(20, 90, 120),
@@ -167,7 +199,6 @@ def test_what_is_offered_runs():
     pd.DataFrame(columns).to_csv("m.csv", index=False)
     config = guessed("m.csv")
     for line in [
-        "classes: [low, medium, high]",
         "ordered: true",
         "slices: {columns: [text, age]}",
         "examples: {show: [text]}",

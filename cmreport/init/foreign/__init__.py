@@ -1,32 +1,13 @@
 """Other tools' formats. Each module's `recognise` says what a table's columns are, if it is that tool's."""
 
-from cmreport.init.foreign import (
-    conll,
-    hugging_face,
-    inspect_ai,
-    lm_eval,
-    mlflow_table,
-    openai_batch,
-    openml,
-    promptfoo,
-    rasa,
-    weka,
-)
-from cmreport.init.heads import KnownLayout, TableHead
+from importlib import import_module
+from pkgutil import iter_modules
 
-_FORMATS = (
-    lm_eval,
-    inspect_ai,
-    promptfoo,
-    openai_batch,
-    mlflow_table,
-    openml,
-    weka,
-    rasa,
-    hugging_face,
-    conll,
-)
+from cmreport.init.heads import TableHead
+from cmreport.init.roles import ToolLayout
 
 
-def recognise(table: TableHead) -> KnownLayout:
-    return next(filter(None, (each.recognise(table) for each in _FORMATS)), KnownLayout())
+def recognise(table: TableHead) -> ToolLayout:
+    """A log with ids comes first, since its replies may have the shape of another tool's output."""
+    found = (import_module(f"{__name__}.{each.name}").recognise(table) for each in iter_modules(__path__))
+    return max(filter(None, found), key=lambda each: each.id is not None, default=ToolLayout())

@@ -6,26 +6,27 @@ from pathlib import Path
 
 import pyarrow.compute as pc
 
-from cmreport.init.heads import KnownLayout, TableHead
+from cmreport.init.heads import TableHead
+from cmreport.init.roles import ToolLayout
 from cmreport.inputs.cells import LIST_SEPARATOR
 from cmreport.inputs.formats.tool_logs import HARNESS_FILE
 
 
-def recognise(table: TableHead) -> KnownLayout | None:
+def recognise(table: TableHead) -> ToolLayout | None:
     ids, first = table.column("doc_id"), table.column("filtered_resps.0")
     if not (ids and first):
         return None
     choices = [each for each in table.matching(r"filtered_resps\.\d+\.0") if each.is_numeric]
     is_choice = len(choices) > 1
     grade = table.column("acc", "exact_match", "acc_norm", *table.first_text("metrics").split(LIST_SEPARATOR))
-    replies = table.column("filtered_resps") or first
+    separators = pc.count_substring((table.column("filtered_resps") or first).ids, LIST_SEPARATOR)
     doubts = [
         f"This gives the log's {grade.name}, not its {each.name} of {each.numbers.mean():.1%}. "
         f"For that, give --correct {each.name}."
         for each in table.matching(r"acc_\w+")
         if grade and each.is_numeric and (each.numbers != grade.numbers).any()
     ]
-    return KnownLayout(
+    return ToolLayout(
         "lm-evaluation-harness",
         # `target` may be the right choice's text. Its number is then in the document.
         truths=[*table.matching("target"), *table.matching(r"doc\.[^.]+")],
@@ -33,10 +34,9 @@ def recognise(table: TableHead) -> KnownLayout | None:
         class_scores=choices if is_choice else (),
         id=ids,
         grade=grade,
-        keys={"score_type": "logit"} if is_choice else {},
         doubt=" ".join(doubts),
         name=_model_name(table.file.path),
-        lacks_classes=is_choice and len(pc.unique(pc.count_substring(replies.ids, LIST_SEPARATOR))) > 1,
+        lacks_classes=is_choice and len(pc.unique(separators)) > 1,
         own_fields=r"doc\.[^.]+",
     )
 

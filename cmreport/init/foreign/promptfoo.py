@@ -1,15 +1,16 @@
 """promptfoo's JSON output: a row for each test and each prompt of each provider."""
 
-from cmreport.init.heads import KnownLayout, TableHead
+from cmreport.init.heads import TableHead
+from cmreport.init.roles import ToolLayout
 from cmreport.inputs.formats.tool_logs import TEST_CASE
 
 
-def recognise(table: TableHead) -> KnownLayout | None:
+def recognise(table: TableHead) -> ToolLayout | None:
     tests, prompts, output = (table.column(name) for name in ("testIdx", "promptIdx", "response.output"))
     if not (tests and prompts and output):
         return None
     cases = table.column(TEST_CASE)
-    return KnownLayout(
+    return ToolLayout(
         "promptfoo",
         # It has no truth of its own: the expected label is a variable, or an assertion's value.
         truths=[*table.matching(r"vars\.[^.]+"), *table.matching(r"testCase\.assert\.\d+\.value")],

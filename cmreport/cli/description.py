@@ -1,6 +1,6 @@
 """What was understood of a config and its files, in the words of `cmreport check`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice, zip_longest
 
@@ -19,6 +19,8 @@ from cmreport.inputs.plan.entries import PlanEntry
 from cmreport.results import ResultsRecord
 from cmreport.results.provenance import Flow
 from cmreport.results.rows import ModelRow
+from cmreport.tasks import task_of
+from cmreport.tasks.base import Task
 
 _REASONS = {
     "where": "left out by `where`",
@@ -37,19 +39,15 @@ Facts = Iterator[tuple[str, str]]
 
 
 def describe(config: Config, dataset: PlannedDataset, results: ResultsRecord) -> Iterator[str]:
-    yield from _aligned(list(_task(config, results)), "")
     plan, flows = dataset.plan, {(flow["role"], flow["model"]): flow for flow in results.flow}
+    task, written = task_of(results.task, results.lacks), {model.name: model for model in config.models}
+    yield from _aligned("", _task(config, results, task), "")
     if plan.test_set:
         truth = next(entry.truth for entry in plan.entries if not entry.is_tuning)
         facts = [*_source(plan.test_set, flows.get(("test_set", None))), ("truth", _columns(truth.columns))]
-        yield from ["", "Test set", *_aligned(facts)]
+        yield from _aligned("\nTest set", facts)
     if plan.attributes:
-        yield from [
-            "",
-            "Attributes",
-            *_aligned(list(_source(plan.attributes, flows.get(("attributes", None))))),
-        ]
-    written = {model.name: model for model in config.models}
+        yield from _aligned("\nAttributes", _source(plan.attributes, flows.get(("attributes", None))))
     for model in results.models:
         name, facts = model["name"], []
         entries = {entry.is_tuning: entry for entry in plan.entries if entry.model.name == name}
@@ -59,37 +57,29 @@ def describe(config: Config, dataset: PlannedDataset, results: ResultsRecord) ->
             facts += _design(name, written[name], results)
         else:
             facts += _ready_made(written[name], model)
-        facts += _outcome(model, results)
-        yield from ["", f"Model {quoted(name)}", *_aligned(facts)]
+        yield from _aligned(f"\nModel {quoted(name)}", [*facts, *_outcome(model, results, task)])
         if tuning := entries.get(True):
-            facts = [
-                *_source(tuning.selection, flows.get(("tune_on", name))),
-                ("truth", _columns(tuning.truth.columns)),
-            ]
-            yield from ["  Tuned on", *_aligned(facts, "    ")]
+            facts = list(_source(tuning.selection, flows.get(("tune_on", name))))
+            yield from _aligned("  Tuned on", [*facts, ("truth", _columns(tuning.truth.columns))], "    ")
     yield ""
 
 
-def _aligned(facts: Sequence[tuple[str, str]], indent: str = "  ") -> list[str]:
-    return [f"{indent}{label:<11} {printable(text)}" for label, text in facts]
+def _aligned(title: str, facts: Iterable[tuple[str, str]], indent: str = "  ") -> list[str]:
+    lines = [f"{indent}{label:<11} {printable(text)}" for label, text in facts]
+    return [title, *lines] if title else lines
 
 
-def _task(config: Config, results: ResultsRecord) -> Facts:
+def _task(config: Config, results: ResultsRecord, task: Task) -> Facts:
     yield (
         "Task",
-        results.task
-        + {"truth": ", without a truth", "answers": ", scores alone"}.get(results.lacks or "", ""),
+        task.name + {"truth": ", without a truth", "answers": ", scores alone"}.get(results.lacks or "", ""),
     )
-    if results.task != "graded":
-        title = "Types" if results.task == "entities" else "Classes"
-        yield title, f"{len(results.classes):,}: {listed(results.classes, _MOST_SHOWN)}"
-        if results.positive is not None:
-            yield "Positive", quoted(results.positive) + ("" if config.positive else ", by default")
-    if config.measures:
-        yield (
-            "Measures",
-            ", ".join(f"{quoted(name)} ({better} is better)" for name, better in config.measures.items()),
-        )
+    if task.has_classes or task.has_positive:
+        yield "Classes", f"{len(results.classes):,}: {listed(results.classes, _MOST_SHOWN)}"
+    if task.has_positive:
+        yield "Positive", quoted(results.positive) + ("" if config.positive else ", by default")
+    if measures := [f"{quoted(name)} ({better} is better)" for name, better in config.measures.items()]:
+        yield "Measures", ", ".join(measures)
     if len(results.models) > 1:
         yield "Baseline", quoted(results.baseline)
     for key in config.groupings:
@@ -101,9 +91,8 @@ def _task(config: Config, results: ResultsRecord) -> Facts:
 
 def _source(selection: Selection, flow: Flow | None) -> Facts:
     yield "file", f"{selection.sources.name}: {selection.sources.readers[0].layout}"
-    yield from (
-        ("note", each) for each in {reader.caveat: None for reader in selection.sources.readers} if each
-    )
+    for caveat in dict.fromkeys(reader.caveat for reader in selection.sources.readers if reader.caveat):
+        yield "note", caveat
     if flow:
         excluded = [f"{rows:,} {_REASONS[reason]}" for reason, rows in flow["excluded"].items()]
         yield "rows", ", ".join([f"{flow['read']:,} read", *excluded, f"{flow['used']:,} used"])
@@ -205,17 +194,19 @@ def _ready_made(written: Model, model: ModelRow) -> Facts:
         yield "history", f"run {model['run']['number']} of {model['run']['time']}"
 
 
-def _outcome(model: ModelRow, results: ResultsRecord) -> Facts:
+def _outcome(model: ModelRow, results: ResultsRecord, task: Task) -> Facts:
     if model["threshold"] is not None:
         chosen = {"test": ", chosen on the test cases", "other": ", chosen on the tuning cases", None: ""}
         yield "threshold", f"{model['threshold']:g}{chosen[model['tuned_on']]}"
     for label, threshold in list((model["class_thresholds"] or {}).items())[:_MOST_SHOWN]:
         yield "threshold", f"{threshold:g} for {quoted(label)}"
     excluded = [f"{rows:,} {_REASONS.get(reason, reason)}" for reason, rows in model["excluded"].items()]
-    unit = "spans" if results.task == "entities" else "cases"
-    yield unit, f"{model['cases']:,}" + (f", after leaving out {', '.join(excluded)}" if excluded else "")
+    yield (
+        task.unit,
+        f"{model['cases']:,}" + (f", after leaving out {', '.join(excluded)}" if excluded else ""),
+    )
     if results.cells:
-        has_truth = results.task != "graded" and results.lacks != "truth"
+        has_truth = task.has_truth and (task.has_classes or task.has_positive)
         yield "by truth" if has_truth else "by answer", _class_sizes(model["name"], results, has_truth)
     for pair in results.pairs:
         if pair["model"] == model["name"]:
@@ -226,13 +217,9 @@ def _outcome(model: ModelRow, results: ResultsRecord) -> Facts:
 def _class_sizes(name: str, results: ResultsRecord, by_truth: bool) -> str:
     sizes = dict.fromkeys(results.classes, 0.0)
     for cell in results.cells:
-        if (
-            cell["model"] == name
-            and cell["group"] is None
-            and (cell["class"] is None or cell["truth"] == "1")
-        ):
-            label = cell["class"] or (cell["truth"] if by_truth else cell["prediction"])
-            if label in sizes:  # No entity, and no answer, are no class.
-                sizes[label] += cell["count"]
+        label = cell["class"] or (cell["truth"] if by_truth else cell["prediction"])
+        is_counted = label in sizes and (cell["class"] is None or cell["truth"] == "1")
+        if label and is_counted and cell["model"] == name and cell["group"] is None:
+            sizes[label] += cell["count"]
     shown = [f"{quoted(label)} {size:,.0f}" for label, size in list(sizes.items())[:_MOST_SHOWN]]
     return ", ".join(shown) + (", …" if len(sizes) > _MOST_SHOWN else "")
