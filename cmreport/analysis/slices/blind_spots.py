@@ -4,6 +4,7 @@ Errors gather wherever a model's inputs are near its boundary, and its scores al
 where the scores do not. Every p-value here is one-sided, and a logarithm.
 """
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from cmreport.analysis.models.confidence import probabilities
 from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.analysis.slices.evidence import POWER, TENTH, log_p_of_sum, refits_agree
 from cmreport.analysis.slices.features import Feature
+from cmreport.analysis.slices.score_strata import score_strata
 from cmreport.cases import Cases
 from cmreport.stats.base import Array, ratio
 from cmreport.stats.design import Design
@@ -24,8 +26,7 @@ from cmreport.stats.design import Design
 Excess = Literal["positives", "negatives", "errors"]
 """What a slice has too many of. Where the scores are mere noise, only the errors are too many."""
 _EXCESSES: tuple[Excess, ...] = get_args(Excess)
-_OUT_OF_ORDER = 1e-4
-"""The p-value below which higher scores are taken to hold fewer positives than lower ones."""
+_TILT_STEP = 1e-12
 
 
 class _Centred(NamedTuple):
@@ -61,13 +62,9 @@ class Surprises:
         return replace(self, design=self.design.take(np.flatnonzero(flags)), refits=refits, **taken)
 
     def outcome(self, excess: Excess) -> Array:
-        return (
-            self.errors
-            if excess == "errors"
-            else self.positives
-            if excess == "positives"
-            else 1 - self.positives
-        )
+        if excess == "negatives":
+            return 1 - self.positives
+        return self.errors if excess == "errors" else self.positives
 
     def _sums(self, values: Array, power: int) -> Array:
         return np.bincount(self.strata, self.design.weighted(values, power))
@@ -175,10 +172,8 @@ class Surprises:
             return 0.0
         # Each stratum's rate is estimated, which hides one case's worth of its variance.
         surplus *= sqrt(variances[used].sum() / (variances[used] @ (sizes[used] / (sizes[used] - 1))))
-        counts, factors = (
-            np.append(within[used], (sizes - within)[used]),
-            np.append(1 - shares[used], -shares[used]),
-        )
+        counts = np.append(within[used], (sizes - within)[used])
+        factors = np.append(1 - shares[used], -shares[used])
         return _saddlepoint_tail(surplus, counts, factors, np.tile(rates[used], 2))
 
     def _contrast(self, inside: Array, excess: Excess) -> float:
@@ -224,52 +219,11 @@ def surprises_of(model: MeasuredModel) -> Surprises | None:
             ],
             axis=0,
         )
-        strata = _strata(scores, positives, np.abs(positives - errors) > 0.5, design)
+        strata = score_strata(scores, positives, np.abs(positives - errors) > 0.5, design)
         found = Surprises(rows, strata, positives, errors, scores, design)
         return replace(found, stated=found._centred(positives, 1).means) if given[0] is None else found
 
     return replace(mean_of(repeats), refits=[mean_of([each]) for each in repeats if len(repeats) > 1])
-
-
-def _strata(scores: Array, positives: Array, is_called_positive: Array, design: Design) -> Array:
-    """About √n runs of the scores, narrower where the truth is in doubt, and cut at the model's threshold.
-
-    With a fixed number, a large enough sample would show the model's own inputs within each run.
-    """
-    from scipy.optimize import isotonic_regression
-
-    places = np.unique(scores, return_inverse=True)[1]
-    cases, hits = design.sum_by(places, 0, 0), np.bincount(places, design.weighted(positives, 0))
-    count = min(sqrt(cases.sum()), len(cases) ** 2)
-
-    def runs(mass: Array) -> Array:
-        return np.unique(
-            ((np.cumsum(mass) - mass / 2) / mass.sum() * count).astype(int), return_inverse=True
-        )[1]
-
-    def counted(run: Array) -> tuple[Array, Array]:
-        sizes = np.bincount(run, cases)
-        return sizes, np.bincount(run, hits) / sizes
-
-    run = runs(cases)
-    rates = isotonic_regression(counted(run)[1]).x
-    doubt = np.sqrt(np.abs(rates * (1 - rates)))[run]
-    run = runs(cases * (doubt + cases @ doubt / cases.sum() + 1e-12))
-
-    # A fault may give a slice scores that no other case has, such as 0. Where the truth then plainly falls as
-    # the score rises, the runs are pooled, so that the slice has cases to be compared with.
-    sizes, rates = counted(run)
-    fitted = isotonic_regression(rates, weights=sizes)
-    lengths = np.diff(fitted.blocks)
-    block = np.repeat(np.arange(len(lengths)), lengths)
-    deviances = (
-        2 * sizes * (special.rel_entr(rates, fitted.x) + special.rel_entr(1 - rates, np.abs(1 - fitted.x)))
-    )
-    is_pooled = special.chdtrc(lengths, np.abs(np.bincount(block, deviances))) < _OUT_OF_ORDER / len(lengths)
-    run = np.where(is_pooled[block], fitted.blocks[block], np.arange(len(sizes)))[run]
-
-    is_above = np.cumsum(cases) - cases / 2 > design.weighted(~is_called_positive, 0).sum()
-    return np.unique(2 * run + is_above, return_inverse=True)[1][places]
 
 
 def _over_repeats(log_p: float, contrasts: Array) -> float:
@@ -288,17 +242,17 @@ def _saddlepoint_tail(total: float, counts: Array, factors: Array, rates: Array)
 
     Each entry stands for `counts` independent outcomes of 0 or 1.
     """
-    from scipy.optimize import brentq
-
     z = total / sqrt(counts @ (factors**2 * rates * (1 - rates)))
     if z < 1:  # The formula is unstable near the mean, where it is not needed.
         return float(special.log_ndtr(-z))
     logits, steepest = special.logit(rates), 100.0
 
-    def beyond(tilt: float) -> float:
-        return float(counts @ (factors * (special.expit(logits + tilt * factors) - rates))) - total
+    def is_beyond(step: int) -> bool:
+        return bool(
+            counts @ (factors * (special.expit(logits + step * _TILT_STEP * factors) - rates)) > total
+        )
 
-    tilt = brentq(beyond, 0, steepest) if beyond(steepest) > 0 else steepest
+    tilt = _TILT_STEP * bisect(range(round(steepest / _TILT_STEP)), False, key=is_beyond)
     tilted = special.expit(logits + tilt * factors)
     cumulant = counts @ (np.logaddexp(0, logits + tilt * factors) + np.log1p(-rates) - tilt * factors * rates)
     root = sqrt(2 * (tilt * total - cumulant))

@@ -73,7 +73,9 @@ def _of_text(name: str, text: Any, missing: Collection[str]) -> SearchColumn:
     is_blank = _flags(pc.is_in(spellings, pyarrow.array(["", *missing], spellings.type)))
     given, rows = np.count_nonzero(~is_blank), np.bincount(places, minlength=len(spellings))
 
-    for use, parse in _PARSERS:
+    # Words need not be parsed at length to show that they are no numbers.
+    are_words = pc.match_substring_regex(spellings[:100].filter(~is_blank[:100]), r"^\pL").true_count
+    for use, parse in _PARSERS if are_words <= _MOST_STRAY_SPELLINGS else ():
         numbers = np.where(is_blank, np.nan, parse(spellings))
         stray = np.flatnonzero(np.isnan(numbers) & ~is_blank)
         if len(stray) <= _MOST_STRAY_SPELLINGS and given > 2 * len(stray):

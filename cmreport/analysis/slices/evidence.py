@@ -85,9 +85,7 @@ class Failures:
 
     def weighed(self, amounts: Array, flags: Array) -> float:
         """A sum as the report states it, with any sampling weights."""
-        return float(
-            self._cases(amounts if self.design.weight is None else amounts * self.design.weight)[flags].sum()
-        )
+        return float(self._cases(amounts * self._weight)[flags].sum())
 
     def is_above_chance(self, sums: Array, deviations: float) -> Array:
         """Whether each slice's failures exceed what is expected by this many standard deviations."""
@@ -122,7 +120,7 @@ class Failures:
             return 0.0
         tests = [_fisher(*sums, *self.totals)] if self.fixed is None else []
         if self.fixed is not None or self.design.weight is not None or self.design.cluster is not None:
-            weight = np.ones(len(inside)) if self.design.weight is None else self.design.weight
+            weight = self._weight
             share = np.average(inside, weights=weight * self.layers[0])
             mean = self._cases(weight) @ self._net / (weight @ self.layers[0])
             tests.append(log_p_of_sum(self.design, weight * (inside - share), self._net - mean * self.trials))
@@ -135,14 +133,12 @@ class Failures:
             _, broken, fixed = self.sums(inside)
             tests.append(log(max(special.betainc(broken, fixed + 1, 0.5), _TINY)) if broken else 0.0)
             if self.design.weight is not None or self.design.cluster is not None:
-                tests.append(
-                    log_p_of_sum(
-                        self.design,
-                        inside * (1.0 if self.design.weight is None else self.design.weight),
-                        self._net,
-                    )
-                )
+                tests.append(log_p_of_sum(self.design, inside * self._weight, self._net))
         return max(tests) if self._refits_agree(inside, level) else 0.0
+
+    @cached_property
+    def _weight(self) -> Array:
+        return np.ones(len(self.rows)) if self.design.weight is None else self.design.weight
 
     @cached_property
     def _net(self) -> Array:
@@ -154,7 +150,7 @@ class Failures:
     def _refits_agree(self, inside: Array, level: float) -> bool:
         if not self.refits:
             return True
-        weight = self._cases(np.ones(len(inside)) if self.design.weight is None else self.design.weight)
+        weight = self._cases(self._weight)
 
         def contrast(trials: Array, failed: Array) -> float:
             within, without = (
@@ -166,7 +162,7 @@ class Failures:
 
     def detectable(self, alpha: float) -> float | None:
         """About the least rise in the error rate, in a tenth of the cases, that would usually be found."""
-        weight = np.ones(len(self.rows)) if self.design.weight is None else self.design.weight
+        weight = self._weight
         total = weight @ self.layers[0]
         rate = self._cases(weight) @ self._net / total
         residuals = self._net - rate * self.trials
@@ -222,9 +218,8 @@ def refits_agree(sides: Sequence[Array], level: float) -> bool:
 
 def _log_likelihood(sums: Array) -> Array:
     kinds = [*sums[1:], np.maximum(sums[0] - sums[1:].sum(axis=0), 0)]
-    return sum(special.xlogy(each, each) for each in np.maximum(kinds, 0)) - special.xlogy(
-        *[np.maximum(sums[0], 0)] * 2
-    )
+    cases = np.maximum(sums[0], 0)
+    return sum(special.xlogy(each, each) for each in np.maximum(kinds, 0)) - special.xlogy(cases, cases)
 
 
 def _net_contrast(sums: Array, rest: Array) -> Array:

@@ -14,10 +14,10 @@ from cmreport.analysis.slices.blind_spots import Surprises
 from cmreport.analysis.slices.evidence import Answers, Failures
 from cmreport.analysis.slices.restating import is_wrong
 from cmreport.analysis.slices.search import Searcher, Slice
+from cmreport.results.examples import OF_FALSE_ALARMS, OF_MISSES
 from cmreport.results.slice_rows import SliceRow, SliceSearchRow
 from cmreport.stats.base import Array
 
-OF_MISSES, OF_FALSE_ALARMS = ("fnr", "sensitivity", "npv"), ("fpr", "specificity", "precision")
 _OF_ALL_ERRORS = ("error_rate", "accuracy")
 
 

@@ -1,6 +1,6 @@
 """Tries every slice, keeps the strongest that stands out from its parents, and searches again outside it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import combinations, groupby, product
@@ -46,31 +46,23 @@ class SliceSpace:
     def _offered(self, column: Sequence[Feature], alone: bool) -> list[Feature]:
         return [each for each in column if (each.alone if alone else each.combined)]
 
-    def _count(self, sizes: Sequence[Sequence[int]]) -> int:
+    def _count(self, size_of: Callable[[Feature], int]) -> int:
         """The sum, over all sets of columns, of the product of their sizes alone or combined."""
-        sums = [1] + [0] * self.depth
-        for _, combined in sizes:
+        alone, sums = 0, [1] + [0] * self.depth
+        for column in self.columns:
+            alone += sum(map(size_of, self._offered(column, True)))
+            combined = sum(map(size_of, self._offered(column, False)))
             sums = [1] + [sums[depth] + sums[depth - 1] * combined for depth in range(1, self.depth + 1)]
-        return sum(alone for alone, _ in sizes) + sum(sums[2:])
+        return alone + sum(sums[2:])
 
     @property
     def size(self) -> int:
-        return self._count(
-            [
-                [
-                    sum(len(each.conditions) for each in self._offered(column, alone))
-                    for alone in (True, False)
-                ]
-                for column in self.columns
-            ]
-        )
+        return self._count(lambda feature: len(feature.conditions))
 
     @property
     def tables(self) -> int:
         """How many times the rows are counted."""
-        return self._count(
-            [[len(self._offered(column, alone)) for alone in (True, False)] for column in self.columns]
-        )
+        return self._count(lambda feature: 1)
 
     def __iter__(self) -> Iterator[tuple[tuple[Feature, ...], int]]:
         """Each table's features, and Bonferroni's factor for its slices.
