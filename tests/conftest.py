@@ -2,7 +2,10 @@ import runpy
 
 import pytest
 
+from cmreport.cli.tuning import tune_process
 from tests.support import ROOT
+
+tune_process()  # As the command does. Otherwise the garbage collector takes much of the tests' time.
 
 
 @pytest.fixture(scope="session")

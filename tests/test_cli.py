@@ -5,9 +5,11 @@ import os
 import pty
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 
 import cmreport
@@ -155,3 +157,28 @@ def test_the_public_surface_is_what_the_manual_promises():
         "run",
     ]
     assert all(hasattr(cmreport, name) for name in cmreport.__all__)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the second process")
+def test_the_second_process_sets_the_same_pdf_and_ends_with_the_first(tmp_path, monkeypatch):
+    config = tmp_path / "c.yaml"
+    config.write_text("models: [{name: m, counts: {tp: 4, fn: 1, fp: 2, tn: 9}}]\nreport: {length: page}")
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1700000000")
+    assert command("run", config, "--out", tmp_path / "two", "--format", "pdf").returncode == 0
+    cmreport.run(config, out=tmp_path / "one", formats=["pdf"])
+    assert (tmp_path / "two/report.pdf").read_bytes() == (tmp_path / "one/report.pdf").read_bytes()
+
+    first = psutil.Popen([sys.executable, "-m", "cmreport", "run", config], stdout=subprocess.PIPE)
+    while not first.children():
+        time.sleep(0.01)
+    first.kill()
+    first.communicate(timeout=60)  # The pipe closes only once the second process has ended too.
+
+
+def test_a_second_process_that_dies_is_a_failure_with_a_message():
+    script = (
+        "from cmreport.typesetting.second_process import SecondProcess as S; import multiprocessing as m;"
+        "S.start(); m.active_children()[0].kill(); S.running.lay_out('', False)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert "RunError: the process that sets the PDF's pages has died" in done.stderr

@@ -1,5 +1,6 @@
 """The program: its commands, and what becomes of their failures."""
 
+import re
 import signal
 import sys
 from typing import Annotated
@@ -56,8 +57,19 @@ def _ignore_stops() -> None:
         signal.signal(stop, signal.SIG_IGN)
 
 
+def _may_make_a_pdf(words: list[str]) -> bool:
+    """Judged before the arguments are parsed, so that WeasyPrint loads beside the other libraries."""
+    formats = re.findall(r"--format[= ](\S+)", " ".join(words).lower())
+    is_writing = words[:1] in (["run"], ["compare"], ["render"]) and "--help" not in words
+    return is_writing and all("pdf" in each for each in formats)
+
+
 def main() -> None:
     tune_process()
+    if _may_make_a_pdf(sys.argv[1:]):
+        from cmreport.typesetting.second_process import SecondProcess
+
+        SecondProcess.start()
     stdout, _ = Outlet.replacing("stdout"), Outlet.replacing("stderr")
     try:
         app(prog_name="cmreport", obj=_ignore_stops)

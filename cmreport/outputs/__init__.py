@@ -42,25 +42,17 @@ def _refuse_to_overwrite(
         name = printable(str(target))
         with explained(target):
             if target.resolve() in read:
-                faults.add(
-                    FaultCode.WOULD_OVERWRITE.error(
-                        f"{name} is an input, and an output would replace it. Give another --out."
-                    )
-                )
+                problem, fix = "is an input", "Give another --out."
             elif templates and target.resolve() == (templates / "report.html").resolve():
-                faults.add(
-                    FaultCode.WOULD_OVERWRITE.error(
-                        f"{name} is the template of every later report, and an output would replace it. "
-                        "Give another --out than the folder of report.templates."
-                    )
-                )
+                problem = "is the template of every later report"
+                fix = "Give another --out than the folder of report.templates."
             elif target.exists() and not (target.is_dir() or _is_empty(target) or is_ours(target, files)):
-                faults.add(
-                    FaultCode.WOULD_OVERWRITE.error(
-                        f"{name} was not written by cmreport, and an output would replace it. "
-                        "Move it away, or give another --out."
-                    )
-                )
+                problem, fix = "was not written by cmreport", "Move it away, or give another --out."
+            else:
+                continue
+        faults.add(
+            FaultCode.WOULD_OVERWRITE.error(f"{name} {problem}, and an output would replace it. {fix}")
+        )
     faults.raise_any()
 
 

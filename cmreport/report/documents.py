@@ -12,6 +12,8 @@ from cmreport.report.wording.findings import statement
 from cmreport.report.wording.notices import sentence
 from cmreport.results import ResultsRecord, json_bytes
 from cmreport.results.notices import Notice
+from cmreport.typesetting.loading import load_weasyprint
+from cmreport.typesetting.second_process import SecondProcess
 
 
 def worded(results: ResultsRecord, language: str) -> ResultsRecord:
@@ -29,9 +31,11 @@ def worded(results: ResultsRecord, language: str) -> ResultsRecord:
 
 def prepare(formats: Sequence[str]) -> None:
     """Fail before any work is done if a format cannot be made here."""
-    if "pdf" in formats:
-        from cmreport.report.formats.pdf import load_weasyprint
-
+    if "pdf" not in formats:
+        SecondProcess.stop()
+    elif SecondProcess.running:
+        SecondProcess.running.lay_out("", False)
+    else:
         load_weasyprint()
 
 
@@ -55,11 +59,10 @@ def make_documents(
             from cmreport.report.stored_config import config_yaml
 
             attachments = {"results.json": stored, "config.yaml": config_yaml(results.config).encode()}
-            page, is_customised = (
-                HtmlReport(view, style, on_screen=False),
-                bool(style.logo or style.templates),
+            page = HtmlReport(view, style, on_screen=False)
+            files["report.pdf"], notices = make_pdf(
+                page, results, attachments, bool(style.logo or style.templates)
             )
-            files["report.pdf"], notices = make_pdf(page, results, attachments, is_customised)
         if "json" in formats:
             files["results.json"] = stored
         if "csv" in formats:

@@ -167,18 +167,17 @@ def _misread_files(now: Recomputed, found: Discrepancy) -> bool:
 
 @dataclass(frozen=True)
 class Correction:
-    release: str
     what: str
     explains: Callable[[Recomputed, Discrepancy], bool]
 
 
 CORRECTIONS = (
-    Correction("0.2.0", "a missing answer is no call", _missing_answers),
-    Correction("0.2.0", "the cheapest threshold may flag nobody", _cheapest_threshold),
-    Correction("0.2.0", "tuning on the test cases' clusters is tuning on the test set", _shared_clusters),
-    Correction("0.2.0", "a gap in a macro average uses the classes that the groups share", _macro_gaps),
-    Correction("0.2.0", "intervals allow for heavy weights and unequal clusters", _weights_and_clusters),
-    Correction("0.2.0", "rows that repeat an id are not new cases", _repeated_ids),
-    Correction("0.2.0", "a small group fails a limit that its whole interval misses", _small_groups),
-    Correction("0.2.0", "an input has columns or cells of a kind that was misread", _misread_files),
+    Correction("a missing answer is no call", _missing_answers),
+    Correction("the cheapest threshold may flag nobody", _cheapest_threshold),
+    Correction("tuning on the test cases' clusters is tuning on the test set", _shared_clusters),
+    Correction("a gap in a macro average uses the classes that the groups share", _macro_gaps),
+    Correction("intervals allow for heavy weights and unequal clusters", _weights_and_clusters),
+    Correction("rows that repeat an id are not new cases", _repeated_ids),
+    Correction("a small group fails a limit that its whole interval misses", _small_groups),
+    Correction("an input has columns or cells of a kind that was misread", _misread_files),
 )

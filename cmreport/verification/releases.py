@@ -28,13 +28,8 @@ _ADDED_IN = {
         *("slices", "slice_searches", "slice_columns", "findings"),
     ),
     "0.3.0": (
-        "metric_info",
-        "revisions",
-        "conclusion",
-        "lacks",
-        "impact_ratios",
-        "calibration_by_group",
-        "label_coverage",
+        *("metric_info", "revisions", "conclusion", "lacks"),
+        *("impact_ratios", "calibration_by_group", "label_coverage"),
     ),
 }
 _MOST_SHOWN = 5
@@ -86,7 +81,7 @@ def explain(found: Iterable[Discrepancy], stored: Record, now: Recomputed) -> Si
         return since
     scopes = [Scope(method, now.results) for method in revised_methods(stored)]
     is_later = is_before(__version__, since.version)
-    corrections = [each for each in CORRECTIONS if is_before(since.version, each.release)]
+    corrections = CORRECTIONS if is_before(since.version, "0.2.0") else ()
     kinds = {table: {row.get(key) for row in stored.get(table) or []} for table, key in _KIND_OF_ROW.items()}
     novelties: dict[str, dict[str, None]] = {}
     for each in found:

@@ -13,7 +13,7 @@ from PIL import Image
 
 import cmreport
 from cmreport import InputError
-from cmreport.analysis.examples import choosing
+from cmreport.analysis.examples import size_limits
 
 
 def evaluate(frame, *models, examples=True, **keys):
@@ -139,7 +139,7 @@ def test_text_is_cut_and_the_room_is_shared_so_that_each_cell_has_a_case():
 
 
 def test_what_page_1_names_gets_room_first_and_a_list_that_is_cut_has_no_gap(monkeypatch):
-    monkeypatch.setattr(choosing, "MOST_BYTES", 8000)
+    monkeypatch.setattr(size_limits, "MOST_BYTES", 8000)
     rng = np.random.default_rng(2)
     truth = np.concatenate([np.arange(6000) % 30, [30] * 12])
     frame = pd.DataFrame({"y_true": truth, "text": ["x" * each for each in rng.integers(1, 300, len(truth))]})

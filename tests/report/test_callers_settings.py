@@ -10,7 +10,7 @@ import pytest
 
 import cmreport
 from cmreport.report import figures
-from cmreport.report.formats import pdf
+from cmreport.typesetting import loading
 from tests.report import examples
 from tests.report.reading import TEXTBOOK, counted, html_of
 from tests.support import ROOT, notice_codes
@@ -85,6 +85,6 @@ def test_a_picture_that_cannot_be_drawn_is_an_error_though_logging_is_off(silenc
 
 def test_loading_weasyprint_leaves_the_search_for_libraries_as_it_was():
     search = ctypes.util.find_library
-    pdf.load_weasyprint.cache_clear()
-    pdf.load_weasyprint()
+    loading.load_weasyprint.cache_clear()
+    loading.load_weasyprint()
     assert ctypes.util.find_library is search
