@@ -5,7 +5,7 @@ so the usual path converts none.
 """
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
@@ -51,10 +51,23 @@ class CodedText(NamedTuple):
     codes: Array
     spellings: list[str]
 
+    def by_row(self, values: Sequence[Any], kind: Any) -> Array:
+        """Each row's value, given one for each spelling."""
+        table = np.array(values, kind)
+        if table.itemsize > 1 or self.codes.itemsize > 1:
+            return table[self.codes]
+        # NumPy would first widen the codes, which takes three times as long as the look-up.
+        return np.frombuffer(bytearray(self.codes).translate(table.tobytes().ljust(256)[:256]), kind)
+
     def among(self, wanted: Collection[str]) -> Array:
         """Which rows have one of these spellings."""
-        is_wanted = np.array([spelling in wanted for spelling in self.spellings], bool)
-        return self.codes == is_wanted.argmax() if is_wanted.sum() == 1 else is_wanted[self.codes]
+        is_wanted = [spelling in wanted for spelling in self.spellings]
+        if len(set(is_wanted)) == 1:
+            return np.full(len(self.codes), is_wanted[0])
+        return self.codes == is_wanted.index(True) if sum(is_wanted) == 1 else self.by_row(is_wanted, bool)
+
+    def take(self, rows: Array) -> "CodedText":
+        return CodedText(self.codes[rows], self.spellings)
 
     def seen(self, rows: Array | None = None) -> list[str]:
         """The spellings that occur in these rows."""
@@ -69,7 +82,7 @@ class CodedText(NamedTuple):
         """With each spelling changed. Those that become equal share a code."""
         code_of: dict[str, int] = {}
         codes = [code_of.setdefault(change(spelling), len(code_of)) for spelling in self.spellings]
-        return CodedText(np.array(codes, code_type(len(code_of)))[self.codes], list(code_of))
+        return CodedText(self.by_row(codes, code_type(len(code_of))), list(code_of))
 
 
 def is_listed(spelling: str, spellings: Collection[str]) -> bool:
@@ -123,6 +136,35 @@ def from_numpy(values: Array) -> Any:
 
 def is_list_type(kind: Any) -> bool:
     return pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+
+
+def offsets_of(strings: Any) -> Array:
+    """Where each value of an Arrow array of text starts in its buffer, and where the last one ends."""
+    if not len(strings):  # It may then have no buffers.
+        return np.zeros(1, np.int32)
+    kind = np.dtype(np.int64 if strings.type == pa.large_string() else np.int32)
+    return np.frombuffer(strings.buffers()[1], kind, len(strings) + 1, kind.itemsize * strings.offset)
+
+
+def bytes_of(strings: Any) -> Array:
+    """All the values of an Arrow array of text, end to end. One look at these spares one at each value."""
+    offsets = offsets_of(strings)
+    return np.frombuffer(strings.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+
+
+def common_width(strings: Any) -> int | None:
+    """The number of bytes in each value, if all have the same."""
+    lengths = np.diff(offsets_of(strings))
+    return int(lengths[0]) if len(lengths) and lengths.min() == lengths.max() else None
+
+
+def as_dictionary(strings: Any) -> Any:
+    """Arrow's `dictionary_encode` for text without nulls, but with no hashing for labels such as 0 and 1."""
+    if common_width(strings) != 1:
+        return strings.dictionary_encode()
+    encoded = from_numpy(bytes_of(strings)).dictionary_encode()
+    spellings = encoded.dictionary.view(pa.binary(1)).cast(pa.string())
+    return pa.DictionaryArray.from_arrays(encoded.indices, spellings, safe=False)
 
 
 def with_items(lists: Any, items: Any) -> Any:
@@ -190,8 +232,10 @@ def as_other_column(array: Any) -> Any:
 
 def as_ids(array: Any) -> Any:
     """Ids keep their letter case and leading zeros, but not the `.0` or `.000` of a float or a decimal."""
-    ids = pc.utf8_trim_whitespace(as_strings(array))
-    content = bytes(ids.buffers()[2] or b"")  # Searching it whole is much faster than id by id.
+    ids = as_strings(array)
+    content = bytes_of(ids).tobytes()
+    if not content.isascii() or np.frombuffer(content, np.uint8).min(initial=255) <= ord(" "):
+        ids = pc.utf8_trim_whitespace(ids)
     if (b"." in content and b".0" in content) or (b"E" in content and b"0E-" in content):
         signs = pc.ends_with(ids, ".0"), pc.match_substring(ids, ".00"), pc.starts_with(ids, "0E-")
         if any(pc.any(sign).as_py() for sign in signs):

@@ -12,13 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cmreport.cores import MANY_ROWS, map_on_cores, sort_on_cores
-from cmreport.inputs.cells import from_numpy, to_numpy
+from cmreport.inputs.cells import bytes_of, common_width, from_numpy, offsets_of, to_numpy
 from cmreport.stats.base import Array
 
 _ROWS_PER_STEP = 2**16
 _HASHED_BYTES = 64
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_BYTE_MASKS = np.array([2 ** (8 * size) - 1 for size in range(9)], np.uint64)
 
 
 def number_ids(columns: Sequence[Any]) -> tuple[Any, list[Array]]:
@@ -29,19 +28,21 @@ def number_ids(columns: Sequence[Any]) -> tuple[Any, list[Array]]:
     ]
     is_large = starts[-1] >= MANY_ROWS
     first = _first_with_same_hash(columns, starts, steps)
-    strays = map_on_cores(lambda step: _unlike_their_first(columns, starts, first, *step), steps, is_large)
+    compared = _at_one_width(columns)
+    strays = map_on_cores(lambda step: _unlike_their_first(compared, starts, first, *step), steps, is_large)
     if any(map(len, strays)):
         _regroup(columns, starts, first, np.concatenate(strays))
-    is_first = first == np.arange(len(first), dtype=first.dtype)
-    are_first_leading = is_first[: np.count_nonzero(is_first)].all()  # As when one file has every id.
-    places = first if are_first_leading else (np.cumsum(is_first, dtype=first.dtype) - 1)[first]
-    new = [
-        (ids, np.flatnonzero(is_first[start:end]))
-        for ids, (start, end) in zip(columns, pairwise(starts), strict=True)
+    is_first = np.split(first == np.arange(len(first), dtype=first.dtype), starts[1:-1])
+    pieces = [
+        ids if own.all() else _take(ids, np.flatnonzero(own))
+        for ids, own in zip(columns, is_first, strict=True)
+        if own.any()
     ]
-    pieces = [ids if len(rows) == len(ids) else _take(ids, rows) for ids, rows in new if len(rows)]
     distinct = pieces[0] if len(pieces) == 1 else pa.concat_arrays(pieces or columns)
-    return distinct, np.split(places, starts[1:-1])
+    # If the new ids all come first, as when one file has every id, their rows are their places.
+    if first.max(initial=-1) >= len(distinct):
+        first = (np.cumsum(np.concatenate(is_first), dtype=first.dtype) - 1)[first]
+    return distinct, np.split(first, starts[1:-1])
 
 
 def first_rows(ids: Any) -> Array:
@@ -74,21 +75,31 @@ def _take(ids: Any, rows: Array) -> Any:
 
 
 def _hashes(ids: Any) -> Array:
-    """Of each id's length and last bytes, read eight at a time."""
-    _, offsets, content = ids.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(ids) + 1, 8 * ids.offset)
-    padded = np.zeros(bounds[-1] - bounds[0] + 8, np.uint8)
-    padded[:-8] = np.frombuffer(content or b"", np.uint8, len(padded) - 8, bounds[0])
+    """Of each id's length and last bytes, read eight at a time from its end."""
+    content, width, offsets = bytes_of(ids), common_width(ids), offsets_of(ids)
+    padded = np.concatenate([np.zeros(_HASHED_BYTES, np.uint8), content])
     words = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
-    lengths, ends = np.diff(bounds), bounds[1:] - bounds[0]
-    hashes, left = lengths.astype(np.uint64), np.minimum(lengths, _HASHED_BYTES)
-    while left.any():
-        size = np.minimum(left, 8)
-        mixed = (hashes ^ (words[ends - left] & _BYTE_MASKS[size])) * _MIXER
-        # An id that has ended stays as it is, whatever the length of its neighbours.
-        hashes = np.where(size > 0, mixed ^ (mixed >> np.uint64(29)), hashes)
-        left = left - size
+    # Ids of one width lie at equal steps, where a slice finds them with no look-up.
+    lengths = np.array([width]) if width else np.diff(offsets)
+    ends: Any = slice(width, len(content) + 1, width) if width else offsets[1:] - offsets[0]
+    hashes = np.zeros(len(ids), np.uint64) + lengths.astype(np.uint64)
+    for done in range(0, min(lengths.max(), _HASHED_BYTES), 8):
+        # The shift drops the bytes of earlier ids. An id that has ended thus adds 0.
+        foreign_bits = 8 * np.clip(done + 8 - lengths, 0, 8).astype(np.uint64)
+        word = words[_HASHED_BYTES - 8 - done :][ends] >> foreign_bits
+        word *= _MIXER
+        word ^= word >> np.uint64(32)
+        hashes += word * np.uint64(pow(int(_MIXER), done + 1, 2**64))
     return hashes * _MIXER
+
+
+def _at_one_width(columns: Sequence[Any]) -> Sequence[Any]:
+    """If all ids have one width, as UUIDs do: the same bytes without offsets, which halves a look-up."""
+    width, *others = set(map(common_width, columns))
+    if others or not width:
+        return columns
+    kind = pa.binary(width)
+    return [pa.Array.from_buffers(kind, len(ids), [None, pa.py_buffer(bytes_of(ids))]) for ids in columns]
 
 
 def _first_with_same_hash(columns: Sequence[Any], starts: Array, steps: Sequence[tuple[int, int]]) -> Array:

@@ -84,7 +84,7 @@ def load_dataset(
         config, joined = as_multiclass(config), [each.joined for each in spans]
     encodings = [
         EncodedRows(config, table, entry, frame)
-        for frame, (table, entries) in enumerate(joined)
+        for frame, (table, entries, _) in enumerate(joined)
         for entry in entries
     ]
     for encoded in encodings if spans else ():

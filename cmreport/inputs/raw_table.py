@@ -41,7 +41,7 @@ class RawTable:
     def take(self, rows: Array) -> "RawTable":
         return RawTable(
             len(rows),
-            {key: CodedText(text.codes[rows], text.spellings) for key, text in self.texts.items()},
+            {key: text.take(rows) for key, text in self.texts.items()},
             {key: numbers[rows] for key, numbers in self.numbers.items()},
             {key: values.take(rows) for key, values in self.others.items()},
             None if self.ids is None else self.ids.take(from_numpy(rows)),
@@ -53,12 +53,15 @@ class RawTable:
         """A longer table with these rows at `places`, and empty cells elsewhere."""
         if self.rows == size and (places[1:] > places[:-1]).all():
             return RawTable(size, dict(self.texts), dict(self.numbers), dict(self.others))
-        texts, numbers = {}, {}
+        places, is_filled = places.astype(np.intp), np.zeros(size, bool)
+        is_filled[places] = True
+        texts, numbers, has_gaps = {}, {}, not is_filled.all()
         for key, (codes, spellings) in self.texts.items():
-            placed = np.full(size, len(spellings), code_type(len(spellings) + 1))
-            placed[places] = codes
+            placed = np.full(size, len(spellings) if has_gaps else 0, code_type(len(spellings) + 1))
+            if has_gaps or len(spellings) > 1:
+                placed[places] = codes
             # A spelling that no row has would make `seen` search every row for it.
-            texts[key] = CodedText(placed, [*spellings, ""] if len(spellings) in placed else spellings)
+            texts[key] = CodedText(placed, [*spellings, ""] if has_gaps else spellings)
         for key, values in self.numbers.items():
             numbers[key] = np.full(size, np.nan, values.dtype)
             numbers[key][places] = values
@@ -180,7 +183,7 @@ def _stack_texts(texts: Sequence[CodedText]) -> CodedText:
     ]
     kind = code_type(len(code_of))
     recoded = [
-        text.codes if recoding == list(range(len(recoding))) else np.array(recoding, kind).take(text.codes)
+        text.codes if recoding == list(range(len(recoding))) else text.by_row(recoding, kind)
         for recoding, text in zip(recodings, texts, strict=True)
     ]
     return CodedText(np.concatenate(recoded, dtype=kind), list(code_of))
@@ -197,9 +200,7 @@ class Accumulator:
         self._fresh: list[RawTable] = []
         self._merged: list[RawTable] = []
 
-    def add(self, batch: RawTable | None) -> None:
-        if batch is None:
-            return
+    def add(self, batch: RawTable) -> None:
         self._fresh.append(batch)
         worth_sorting = sum(table.rows for table in self._fresh) >= _ROWS_PER_SORT
         if self._collapse and (not batch.numbers or (len(batch.numbers) == 1 and worth_sorting)):
@@ -212,12 +213,9 @@ class Accumulator:
             table, self._fresh = stack(self._fresh), []
             self._merged.append(table.collapsed() if self._collapse else table)
 
-    @property
-    def is_empty(self) -> bool:
-        return not (self._fresh or self._merged)
-
-    def total(self) -> RawTable:
+    def total(self) -> RawTable | None:
+        """None if no batch came."""
         self._flush()
         if len(self._merged) > 1:
             self._merged = [stack(self._merged).collapsed()]
-        return self._merged[0]
+        return next(iter(self._merged), None)

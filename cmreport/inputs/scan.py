@@ -24,11 +24,10 @@ from cmreport.inputs.formats.base import Reader, no_rows
 from cmreport.inputs.ids import hash_column, may_repeat
 from cmreport.inputs.plan.entries import Plan
 from cmreport.inputs.raw_table import Accumulator, RawTable
-from cmreport.inputs.sources.base import Source
 from cmreport.spelling import folded
 from cmreport.stats.base import Array
 
-_LARGE_FILE, _BATCHES_AHEAD = 2**24, 24
+_LARGE_FILE, _BATCHES_AHEAD = 2**24, 4
 
 Progress = Callable[[float, float], None]
 """Told the bytes read and the bytes in all."""
@@ -50,70 +49,51 @@ def rows_read(receipts: Receipts, selection: Selection) -> int:
 
 def by_source_set(selections: Sequence[Selection]) -> list[list[Selection]]:
     """The selections in lists, each of which shares its sources."""
-    sets: dict[int, list[Selection]] = {}
+    sets: dict[SourceSet, list[Selection]] = {}
     for selection in selections:
-        sets.setdefault(id(selection.sources), []).append(selection)
+        sets.setdefault(selection.sources, []).append(selection)
     return list(sets.values())
 
 
-def scan(plan: Plan, progress: Progress | None) -> tuple[dict[int, RawTable], Receipts]:
-    """Each selection's table by its number, and a receipt for each source."""
-    id_hashes: list[Array] = []
-    scanned = _scan(plan, progress, id_hashes)
-    if id_hashes and may_repeat(id_hashes):
-        plan.collapse = False  # Collapsed rows have lost their ids, which are needed after all.
-        return _scan(plan, progress, [])
-    return scanned
-
-
-def _scan(
-    plan: Plan, progress: Progress | None, id_hashes: list[Array]
-) -> tuple[dict[int, RawTable], Receipts]:
-    source_sets = by_source_set(plan.selections)
-    sizes = {reader: reader.source.size for sharing in source_sets for reader in sharing[0].sources.readers}
+def scan(plan: Plan, progress: Progress | None) -> tuple[dict[Selection, RawTable], Receipts]:
+    """Each selection's table, and a receipt for each source."""
+    scans = [SourceScan(sharing, plan.collapse) for sharing in by_source_set(plan.selections)]
+    sizes = {reader: reader.source.size for each in scans for reader in each.sources.readers}
     total, done, turn = sum(sizes.values()), dict.fromkeys(sizes, 0.0), Lock()
+    tables: dict[Selection, RawTable] = {}
 
-    tables: dict[int, RawTable] = {}
-    receipts: Receipts = {sharing[0].sources: [] for sharing in source_sets}
+    def report(reader: Reader) -> None:
+        with turn:
+            done[reader] = reader.share_read * sizes[reader]
+            if progress:
+                progress(sum(done.values()), total)
 
-    def read(sharing: list[Selection]) -> None:
-        sums = [Accumulator(plan.collapse) for _ in sharing]
-        for reader in sharing[0].sources.readers:
-            reading = SourceScan(
-                reader, sharing, id_hashes if plan.collapse else None, rows_read(receipts, sharing[0])
-            )
-            is_large = plan.collapse and sizes[reader] > _LARGE_FILE
-            for batch in _read_ahead(reading.batches()) if is_large else reading.batches():
-                for accumulator, table in zip(sums, batch, strict=True):
-                    accumulator.add(table)
-                with turn:
-                    done[reader] = reader.share_read * sizes[reader]
-                    if progress:
-                        progress(sum(done.values()), total)
-            receipts[sharing[0].sources].append(Receipt(reading.digest, reading.rows))
-        for selection, accumulator in zip(sharing, sums, strict=True):
-            if accumulator.is_empty:
-                raise no_rows(selection.name)
-            tables[selection.number] = accumulator.total()
-            selection.check_where(tables[selection.number])
-        if total > _LARGE_FILE:  # Arrow would keep the batches' memory, where NumPy cannot use it.
-            pa.default_memory_pool().release_unused()
-
-    def read_or_fail(sharing: list[Selection]) -> InputError | None:
+    def read(scanning: SourceScan) -> InputError | None:
         try:
-            read(sharing)
+            for reader in scanning.sources.readers:
+                scanning.read(reader, report)
+            for selection, accumulator in scanning.sums.items():
+                if (table := accumulator.total()) is None:
+                    raise no_rows(selection.name)
+                selection.check_where(table)
+                tables[selection] = table
         except InputError as error:
             return error
+        if total > _LARGE_FILE:  # Arrow would keep the batches' memory, where NumPy cannot use it.
+            pa.default_memory_pool().release_unused()
         return None
 
     # pandas is not safe to use from two threads, and a DataFrame has no size.
-    in_parallel = len(source_sets) > 1 and total > _LARGE_FILE and all(sizes.values())
-    Faults(filter(None, map_on_cores(read_or_fail, source_sets, in_parallel))).raise_any()
-    return tables, receipts
+    in_parallel = len(scans) > 1 and total > _LARGE_FILE and all(sizes.values())
+    Faults(filter(None, map_on_cores(read, scans, in_parallel))).raise_any()
+    if any(each.id_hashes and may_repeat(each.id_hashes) for each in scans):
+        plan.collapse = False  # Collapsed rows have lost their ids, which are needed after all.
+        return scan(plan, progress)
+    return tables, {each.sources: each.receipts for each in scans}
 
 
-def _read_ahead(batches: Iterator[list[RawTable | None]]) -> Iterator[list[RawTable | None]]:
-    """The same batches, parsed on another core while earlier ones are merged."""
+def _read_ahead(batches: Iterator[NamedBatch]) -> Iterator[NamedBatch]:
+    """The same batches, parsed on another core while earlier ones are converted and merged."""
     pool = ThreadPoolExecutor(1)
     try:
         coming = deque(pool.submit(next, batches, None) for _ in range(_BATCHES_AHEAD))
@@ -125,27 +105,18 @@ def _read_ahead(batches: Iterator[list[RawTable | None]]) -> Iterator[list[RawTa
 
 
 class SourceScan:
-    """One pass over one source, for all of its selections.
+    """One pass over some sources, for all the selections that share them."""
 
-    After `batches`, it has the `digest` and the `rows`.
-    """
+    def __init__(self, selections: Sequence[Selection], collapse: bool) -> None:
+        self.sources, self._collapse = selections[0].sources, collapse
+        self.sums = {selection: Accumulator(collapse) for selection in selections}
+        self.receipts: list[Receipt] = []
+        self.id_hashes: list[Array] = []
+        """If rows collapse, these are kept in place of their ids."""
 
-    def __init__(
-        self,
-        reader: Reader,
-        selections: Sequence[Selection],
-        id_hashes: list[Array] | None,
-        first_row: int = 0,
-    ) -> None:
-        """If `id_hashes` is a list, the ids' hashes are appended to it, and the tables keep no ids."""
-        self._id_hashes = id_hashes
-        self._reader, self._selections, self._first_row = reader, selections, first_row
-        self._spellings: dict[ColumnRef, set[str]] = defaultdict(set)
-        self._labels: dict[ColumnRef, set[str]] = defaultdict(set)
-        self.rows, self.digest = 0, ""
-
-    def batches(self) -> Iterator[list[RawTable | None]]:
-        reader, selections = self._reader, self._selections
+    def read(self, reader: Reader, on_batch: Callable[[Reader], object] = lambda reader: None) -> None:
+        """Add one source's rows to `sums`, and its receipt to `receipts`."""
+        source, selections = reader.source, list(self.sums)
         wanted: dict[str, bool] = {}
         for column, is_coded in chain(*(each.wanted().items() for each in selections)):
             wanted[column] = is_coded and wanted.get(column, True)
@@ -153,22 +124,36 @@ class SourceScan:
         for place, name in enumerate(reader.columns if unbounded else ()):
             if folded(name) in unbounded:
                 reader.check_quantities(place)
-        digest = _digest_meanwhile(reader.source)
-        for rows in selections[0].sources.batches(
-            reader, wanted, any(each.empty_is_a_case for each in selections)
-        ):
-            yield [self._checked(selection, rows) for selection in selections]
-            self.rows += len(rows.records)
-        self.digest = digest()
-        reader.source.check_unchanged()
-        if not self.rows and not reader.source.may_be_empty:
+        digest = in_background(source.digest).result if source.size else source.digest
+        batches = self.sources.batches(reader, wanted, any(each.empty_is_a_case for each in selections))
+        earlier_rows, rows, check = sum(each.rows for each in self.receipts), 0, _EarlyCheck(reader)
+        for batch in _read_ahead(batches) if source.size > _LARGE_FILE else batches:
+            for selection, accumulator in self.sums.items():
+                if table := selection.table(batch, earlier_rows + rows):
+                    check.refuse_misread(selection, table, batch)
+                    accumulator.add(self._without_ids(table) if self._collapse else table)
+            rows += len(batch.records)
+            on_batch(reader)
+        self.receipts.append(Receipt(digest(), rows))
+        source.check_unchanged()
+        if not rows and not source.may_be_empty:
             raise no_rows(reader.name)
 
-    def _checked(self, selection: Selection, rows: NamedBatch) -> RawTable | None:
-        """The selection's table, refused at once if a column is plainly not one of labels."""
-        table = selection.table(rows, self._first_row + self.rows)
-        if table is None:
-            return None
+    def _without_ids(self, table: RawTable) -> RawTable:
+        if table.ids is not None:
+            self.id_hashes.append(hash_column(table.ids))
+        return replace(table, ids=None)
+
+
+class _EarlyCheck:
+    """Refuses a column that plainly holds no labels or no ids, before it fills the memory."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._has_header = reader.has_header
+        self._spellings: dict[ColumnRef, set[str]] = defaultdict(set)
+        self._labels: dict[ColumnRef, set[str]] = defaultdict(set)
+
+    def refuse_misread(self, selection: Selection, table: RawTable, rows: NamedBatch) -> None:
         kept = selection.presence(table) if selection.where else None
         if selection.id_column in selection.sources.derived:
             ids = table.ids if kept is None else table.ids.filter(kept)
@@ -180,13 +165,9 @@ class SourceScan:
             self._spellings[column] |= fresh
             self._check_limits(column, fresh)
             repeats = {spelling for spelling in fresh if folded(spelling) == column.name}
-            if repeats and self._reader.has_header and _repeats_header(selection.sources, rows):
+            if repeats and self._has_header and _repeats_header(selection.sources, rows):
                 fix = "Remove that row, or list the files that were joined."
                 raise text_fault(column, repeats, f"repeats the header. {fix}")
-        if self._id_hashes is not None and table.ids is not None:
-            self._id_hashes.append(hash_column(table.ids))
-            return replace(table, ids=None)
-        return table
 
     def _check_limits(self, column: ColumnRef, spellings: set[str]) -> None:
         (selection, name), labels = column, self._labels[column]
@@ -216,9 +197,3 @@ def _repeats_header(sources: SourceSet, rows: NamedBatch) -> bool:
     cells = [(name, as_text(array)) for name, array in rows.arrays.items() if name not in made]
     matches = [text.among({each for each in text.spellings if folded(each) == name}) for name, text in cells]
     return (len(cells) > 1 or cells[0][0] in ("y_true", "y_pred")) and np.logical_and.reduce(matches).any()
-
-
-def _digest_meanwhile(source: Source) -> Callable[[], str]:
-    """Start on the digest, and return a function that waits for it."""
-    # pandas is not safe to use from two threads, and a DataFrame has no size.
-    return in_background(source.digest).result if source.size else source.digest

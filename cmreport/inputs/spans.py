@@ -74,7 +74,7 @@ class Spans(NamedTuple):
 def as_spans(config: Config, joined: Sequence[JoinedTable], stored: Iterable[StoredCases]) -> list[Spans]:
     """The spans that a stored run marks get rows too, so that it can be paired."""
     texts: list[_Tokens] = []
-    for each in (_tokens(config, *table) for table in joined):
+    for each in (_tokens(config, table, entries) for table, entries, _ in joined):
         if same := next((other for other in texts if other.has_text_of(each)), None):
             same.table, same.entries, same.tags = (
                 same.table.beside(each.table),

@@ -44,14 +44,18 @@ def dispositions(config: Config, encoded: EncodedRows, encodings: Sequence[Encod
 
 def of_tokens(config: Config, joined: Sequence[JoinedTable]) -> dict[EncodedRows, Array]:
     """The rows of tags, as they were read: only `where` leaves any out."""
-    entries = (EncodedRows(config, table, entry, 0) for table, own in joined for entry in own)
+    entries = (EncodedRows(config, table, entry, 0) for table, own, _ in joined for entry in own)
     return {each: np.where(each.is_case, USED, _DISPOSITIONS.index("where")) for each in entries}
 
 
 def tally(dispositions: Array, count: Array | None, rows: Array | slice = slice(None)) -> dict[str, int]:
     """How many of these rows meet each disposition."""
-    sums = np.bincount(dispositions[rows], None if count is None else count[rows], len(_DISPOSITIONS))
-    return {disposition: int(size) for disposition, size in zip(_DISPOSITIONS, sums, strict=True) if size}
+    own, count = dispositions[rows], None if count is None else count[rows]
+    sizes = {
+        name: np.count_nonzero(own == code) if count is None else count[own == code].sum()
+        for code, name in enumerate(_DISPOSITIONS)
+    }
+    return {name: int(size) for name, size in sizes.items() if size}
 
 
 def inputs(receipts: Receipts) -> list[Input]:

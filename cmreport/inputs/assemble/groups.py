@@ -42,7 +42,7 @@ class GroupNames:
             if not (spec.is_binned or spec.every)
         }
         tallies: dict[tuple[str, str], dict[str, float]] = {}
-        for table, entries in joined:
+        for table, entries, _ in joined:
             columns = [each for entry in entries if not entry.is_tuning for each in entry.covariates.items()]
             for column in {each for name, each in columns if name in plain}:
                 codes, spellings = table.texts[column.key]

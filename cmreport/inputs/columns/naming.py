@@ -83,7 +83,7 @@ def label_columns(
     selection.texts.append(column.name)
     selection.mapped_spellings += len(label_map)
     for reader in sources.readers if config.task == "entities" else ():
-        reader.count_empty_lines()  # They end the sentences.
+        reader.counts_empty_lines = True  # They end the sentences.
     if rule.find or config.task == "entities":  # The limits on labels apply to what is found in the cells.
         return LabelColumns(column, label_map, None)
     if not is_multilabel:

@@ -6,7 +6,7 @@ Every step is a task that Dask can repeat, so a lost worker loses nothing.
 import math
 import pickle
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
@@ -14,6 +14,7 @@ from distributed import KilledWorker, wait
 
 from cmreport.errors import CmreportError, FaultCode, Faults, RunError, quoted
 from cmreport.inputs.dask import tasks
+from cmreport.inputs.ids import may_repeat
 from cmreport.inputs.join import JoinedTable
 from cmreport.inputs.join.repeated_ids import ids_notice
 from cmreport.inputs.load import Gathered
@@ -28,12 +29,14 @@ ROWS_PER_JOIN = 2**20
 HASHES_PER_TASK = 2**25
 SHARES_PER_MERGE = 8
 SECONDS_WITHOUT_WORKERS = 60
+_OR_WITHOUT = "or run without --dask."
 
 Future = Any
 
 
 def gather_on(client: Any, plan: Plan, progress: Progress | None) -> Gathered:
-    _refuse_what_needs_one_process(plan)
+    Faults(map(FaultCode.NOT_ON_DASK.error, _refused_keys(plan))).raise_any()
+    Faults(map(FaultCode.NOT_ON_DASK.error, _refused_sources(plan))).raise_any()
     for selection in plan.selections:
         selection.knows_all_ids = False
     try:
@@ -60,76 +63,49 @@ def gather_on(client: Any, plan: Plan, progress: Progress | None) -> Gathered:
             f"the Dask cluster failed: {type(error).__name__}: {quoted(error, 300)}. Check that its "
             "scheduler and workers are running, with the same versions of cmreport and Dask as here."
         ) from error
-    joined = [
-        JoinedTable(table, [plan.entries[place] for place in places]) for places, table in counted.items()
-    ]
+    joined = [JoinedTable(table, [plan.entries[each] for each in own]) for own, table in counted.items()]
     return joined, read, job.notices
 
 
-def _refuse_what_needs_one_process(plan: Plan) -> None:
-    faults, fix = Faults(), "or run without --dask."
+def _refused_keys(plan: Plan) -> Iterator[str]:
+    """Why the config needs each case's row, which only one process has."""
     if any(entry.sentence or entry.truth.selection.wants_lines for entry in plan.entries):
-        raise FaultCode.NOT_ON_DASK.error(
-            "--dask keeps no order of rows, which `task: entities` needs. Run without it."
-        )
+        yield "--dask keeps no order of rows, which `task: entities` needs. Run without it."
+        return
     if plan.keep_rows:
-        faults.add(
-            FaultCode.NOT_ON_DASK.error(
-                "--dask keeps counts and no single case, which `slices`, `examples`, `strata.file` "
-                f"and the format `cases` need. Remove them, {fix}"
-            )
+        yield (
+            "--dask keeps counts and no single case, which `slices`, `examples`, `strata.file` "
+            f"and the format `cases` need. Remove them, {_OR_WITHOUT}"
         )
     for key in ("repeats", "folds"):
         if any(getattr(entry.model, key) for entry in plan.entries):
-            faults.add(
-                FaultCode.NOT_ON_DASK.error(
-                    f"--dask cannot read `{key}`, which needs each case's row. Remove it, {fix}"
-                )
-            )
+            yield f"--dask cannot read `{key}`, which needs each case's row. Remove it, {_OR_WITHOUT}"
     if any(selection.keeps_first_of_id for selection in plan.selections):
-        faults.add(
-            FaultCode.NOT_ON_DASK.error(
-                f"--dask keeps no order of rows, which `repeated_ids: first` needs. Remove it, {fix}"
-            )
-        )
+        yield f"--dask keeps no order of rows, which `repeated_ids: first` needs. Remove it, {_OR_WITHOUT}"
     if len(plan.selections) > 1 and any(selection.keeps_all_of_id for selection in plan.selections):
-        faults.add(
-            FaultCode.NOT_ON_DASK.error(f"--dask cannot join under `repeated_ids: cluster`. Remove it, {fix}")
-        )
-    faults.raise_any()
+        yield f"--dask cannot join under `repeated_ids: cluster`. Remove it, {_OR_WITHOUT}"
+
+
+def _refused_sources(plan: Plan) -> Iterator[str]:
+    """Why workers cannot read a source, or join it to the others."""
     for selections in by_source_set(plan.selections):
         name = selections[0].name
         if any(type(reader.source) is not LocalFile for reader in selections[0].sources.readers):
-            faults.add(
-                FaultCode.NOT_ON_DASK.error(
-                    f"--dask reads local files, and not {name}. Save it as Parquet, {fix}"
-                )
-            )
+            yield f"--dask reads local files, and not {name}. Save it as Parquet, {_OR_WITHOUT}"
         elif len(plan.selections) > 1 and any(selection.id_column is None for selection in selections):
-            faults.add(
-                FaultCode.NOT_ON_DASK.error(
-                    f"{name} has no ids, and --dask cannot match cases by position or keep `tune_on` cases "
-                    f"apart without them. Name an `id` column, {fix}"
-                )
+            yield (
+                f"{name} has no ids, and --dask cannot match cases by position or keep `tune_on` cases "
+                f"apart without them. Name an `id` column, {_OR_WITHOUT}"
             )
         elif not plan.collapse and selections[0].id_column is None:
-            faults.add(
-                FaultCode.NOT_ON_DASK.error(
-                    f"--dask cannot check two `truth` columns of {name} without ids. Use one, {fix}"
-                )
-            )
+            yield f"--dask cannot check two `truth` columns of {name} without ids. Use one, {_OR_WITHOUT}"
         elif len({selection.id_column for selection in selections}) > 1:
-            faults.add(
-                FaultCode.NOT_ON_DASK.error(
-                    f"--dask cannot read {name} with two different `id` columns. Use one, {fix}"
-                )
-            )
-    faults.raise_any()
+            yield f"--dask cannot read {name} with two different `id` columns. Use one, {_OR_WITHOUT}"
 
 
 class _Job:
     def __init__(self, client: Any, plan: Plan) -> None:
-        self._client, self._plan = client, plan
+        self._client, self._plan, self._source_sets = client, plan, by_source_set(plan.selections)
         self.notices: list[Notice] = []
         self.ids_may_repeat = False
         self._repeated: list[Future] = []
@@ -138,10 +114,8 @@ class _Job:
 
     def run(self, progress: Progress | None) -> tuple[tasks.Counted, Receipts]:
         plan, files = self._shared_plan, []
-        for source_set, selections in enumerate(by_source_set(self._plan.selections)):
-            calls = [
-                (plan, __version__, source_set, file) for file in range(len(selections[0].sources.readers))
-            ]
+        for source_set, (first, *_) in enumerate(self._source_sets):
+            calls = [(plan, __version__, source_set, file) for file in range(len(first.sources.readers))]
             # Reading comes last, so that what has been read is merged before more piles up.
             files.append(self._each(tasks.read_file, calls, priority=-1))
         receipts = [self._each(tasks.summary, [(file,) for file in source_set]) for source_set in files]
@@ -152,18 +126,17 @@ class _Job:
             hashes = self._each(tasks.id_hashes, [(file,) for file in files[0]]) if has_ids else []
             del files
             read = self._receipts(receipts, progress)
-            self.ids_may_repeat = has_ids and self._any_repeats(
-                hashes, rows_read(read, self._plan.selections[0])
-            )
+            self.ids_may_repeat = has_ids and self._any_repeats(hashes, self._most_rows(read))
         else:
             read = self._receipts(receipts, progress)
-            total = self._total(
-                self._joined(files, max(rows_read(read, each) for each in self._plan.selections))
-            )
+            total = self._total(self._joined(files, self._most_rows(read)))
             del files
         counted = self._result(total)
         self._judge_repeated_ids([self._result(each) for each in self._repeated])
         return counted, read
+
+    def _most_rows(self, read: Receipts) -> int:
+        return max(rows_read(read, each) for each in self._plan.selections)
 
     def _any_repeats(self, hashes: Sequence[Future], rows: int) -> bool:
         shares = math.ceil(rows / HASHES_PER_TASK)
@@ -171,7 +144,7 @@ class _Job:
             self._each(tasks.share_of_hashes, [(each, share, shares) for each in hashes])
             for share in range(shares)
         ]
-        return any(map(self._result, self._each(tasks.any_hash_repeats, [(each,) for each in pieces])))
+        return any(map(self._result, self._each(may_repeat, [(each,) for each in pieces])))
 
     def _judge_repeated_ids(self, shares: Sequence[tuple[int, bool]]) -> None:
         if not (count := sum(ids for ids, _ in shares)):
@@ -180,8 +153,7 @@ class _Job:
         if not any(has_two_truths for _, has_two_truths in shares):
             raise FaultCode.NOT_ON_DASK.error(
                 f"{selection.name} has ids that repeat, and --dask cannot make their rows clusters. Set "
-                "`cluster` to the column of ids, or `id: false` if the rows are independent, "
-                "or run without --dask."
+                f"`cluster` to the column of ids, or `id: false` if the rows are independent, {_OR_WITHOUT}"
             )
         self.notices.append(ids_notice(selection, "row_numbers", count))
 
@@ -192,25 +164,22 @@ class _Job:
 
     def _receipts(self, receipts: Sequence[Sequence[Future]], progress: Progress | None) -> Receipts:
         """Waits for the files in order, so that the first fault is the one that one process would find."""
-        read, faults, source_sets = {}, Faults(), by_source_set(self._plan.selections)
-        sizes = [
-            [reader.source.size for reader in selections[0].sources.readers] for selections in source_sets
-        ]
-        done, total = 0, sum(map(sum, sizes))
-        for selections, futures, file_sizes in zip(source_sets, receipts, sizes, strict=True):
+        read, faults, done = {}, Faults(), 0
+        total = sum(reader.source.size for each in self._source_sets for reader in each[0].sources.readers)
+        for selections, futures in zip(self._source_sets, receipts, strict=True):
             with faults.collect():
-                arrived: list[tasks.Summary] = []
-                for future, size in zip(futures, file_sizes, strict=True):
+                sources, arrived = selections[0].sources, []
+                for future, reader in zip(futures, sources.readers, strict=True):
                     arrived.append(self._result(future))
-                    done += size
+                    done += reader.source.size
                     if progress:
                         progress(done, total)
-                read[selections[0].sources] = [receipt for receipt, _ in arrived]
-                for reader in selections[0].sources.readers:
+                read[sources] = [receipt for receipt, _ in arrived]
+                for reader in sources.readers:
                     reader.source.check_unchanged()
                 if not rows_read(read, selections[0]):
                     raise FaultCode.NO_ROWS.error(
-                        f"{selections[0].name} has no rows. Check the job that writes it."
+                        f"{sources.name} has no rows. Check the job that writes it."
                     )
                 for place, selection in enumerate(selections):
                     selection.check_where(stack([values[place] for _, values in arrived]))
@@ -224,11 +193,8 @@ class _Job:
         count = max(math.ceil(rows / ROWS_PER_JOIN), sum(self._client.nthreads().values()), 2)
         # The futures are kept until the graph is submitted: a Dask dataframe does not keep them alive.
         pieces = {
-            selection: self._each(
-                tasks.to_dataframe,
-                [(self._shared_plan, file, source_set, place) for file in files[source_set]],
-            )
-            for source_set, selections in enumerate(by_source_set(self._plan.selections))
+            selection: self._each(tasks.to_dataframe, [(file, place) for file in own])
+            for selections, own in zip(self._source_sets, files, strict=True)
             for place, selection in enumerate(selections)
         }
         shuffled = [
@@ -250,9 +216,7 @@ class _Job:
         """Add up the shares, a few at a time."""
         while len(shares) > 1:
             starts = range(0, len(shares), SHARES_PER_MERGE)
-            shares = self._each(
-                tasks.merged, [(shares[start : start + SHARES_PER_MERGE],) for start in starts]
-            )
+            shares = self._each(tasks.merged, [(shares[at : at + SHARES_PER_MERGE],) for at in starts])
         return shares[0]
 
     def _result(self, future: Future) -> Any:

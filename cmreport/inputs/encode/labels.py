@@ -60,7 +60,7 @@ def label_codes(
     text, meanings = table.texts[labels.columns.key], label_spellings(config, table, labels, rows).meanings
     if not classes.task.has_labels:
         codes = [classes.code(cell[0]) if cell else MISSING for cell in map(meanings.get, text.spellings)]
-        return np.array(codes, code_type(len(classes.names)))[text.codes]
+        return text.by_row(codes, code_type(len(classes.names)))
     flags = np.zeros((len(text.spellings), len(classes.names)), np.int8)
     for row, spelling in zip(flags, text.spellings, strict=True):
         if (listed_labels := meanings.get(spelling)) is None:
@@ -82,4 +82,4 @@ def _flags(config: Config, table: RawTable, labels: LabelColumns, column: Column
         FLAGS[folded(found[0])] if (found := cells.meanings.get(spelling)) else MISSING
         for spelling in text.spellings
     ]
-    return np.array(flags, np.int8)[text.codes]
+    return text.by_row(flags, np.int8)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from cmreport.config.sources import SourceKeys
 from cmreport.errors import FaultCode, quoted
-from cmreport.inputs.formats.base import Reader
+from cmreport.inputs.formats.base import Reader, lines_of_records
 from cmreport.inputs.formats.streams import open_text
 from cmreport.inputs.sources.base import Source
 
@@ -76,5 +76,4 @@ class ArffReader(Reader):
         return cells
 
     def places(self, records: Sequence[int], column: int) -> list[str]:
-        lines = enumerate(islice(self._lines(self._skipped), max(records) + 1))
-        return [f"line {number}" for record, (number, _) in lines if record in records]
+        return lines_of_records((number for number, _ in self._lines(self._skipped)), records)

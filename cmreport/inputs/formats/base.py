@@ -1,7 +1,8 @@
 """What every reader of a file format provides, and what they all do with blank rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +54,8 @@ class Reader(ABC):
     has_decimal_commas = False
     is_typed = False
     """False for text and sheets, where the header is just a row, and blank rows at the end are padding."""
+    counts_empty_lines = False
+    """Once it is set, an empty line is a blank record, and so leaves a gap in the records' numbers."""
     share_read = 0.0
     """From 0 to 1, for the progress bar."""
 
@@ -66,9 +69,6 @@ class Reader(ABC):
     def places(self, records: Sequence[int], column: int) -> list[str]:
         """Where these records are, as a person would look for them."""
         return [f"row {record + 1}" for record in records]
-
-    def count_empty_lines(self) -> None:  # noqa: B027
-        """From now on an empty line is a blank record, and so leaves a gap in the records' numbers."""
 
     def check_column(self, column: int) -> None:  # noqa: B027
         """Raises if a column that is wanted cannot be trusted."""
@@ -147,6 +147,12 @@ def empty_source(name: str) -> InputError:
 
 def no_rows(name: str) -> InputError:
     return FaultCode.NO_ROWS.error(f"{name} has a header but no rows. Check the job that writes it.")
+
+
+def lines_of_records(first_lines: Iterable[int], records: Sequence[int]) -> list[str]:
+    """The `places` of a format of lines, given the line on which each record starts."""
+    numbered = enumerate(islice(first_lines, max(records) + 1))
+    return [f"line {line}" for record, line in numbered if record in records]
 
 
 class EmptyReader(Reader):

@@ -68,9 +68,8 @@ class FrameReader(Reader):
 
 def _from_series(series: Any) -> Any:
     try:
-        array = pa.array(series, from_pandas=True)
+        return pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError, ValueError):  # Mixed types, such as 1 beside "cat".
-        array = pa.array(
+        return pa.array(
             series.astype(object).map(str, na_action="ignore"), pa.large_string(), from_pandas=True
         )
-    return array

@@ -12,7 +12,7 @@ from cmreport.config.sources import SourceKeys
 from cmreport.errors import FaultCode, InputError, listed, quoted
 from cmreport.inputs.cells import LIST_SEPARATOR, NUMBERS_AS_TEXT
 from cmreport.inputs.formats import tool_logs
-from cmreport.inputs.formats.base import BATCH_ROWS, Reader, empty_source
+from cmreport.inputs.formats.base import BATCH_ROWS, Reader, empty_source, lines_of_records
 from cmreport.inputs.formats.headers import HeaderTest
 from cmreport.inputs.formats.streams import extension, has_extension, open_text
 from cmreport.inputs.sources.base import Source
@@ -76,9 +76,8 @@ class JsonReader(Reader):
         if is_inspect := tool_logs.is_inspect_document(document):
             self.caveat = tool_logs.check_inspect_header(self.name, document)
             key = key or "samples"
-        if key is not None and (
-            found := _follow(document, (key,)) or _follow(document, tuple(key.split(".")))
-        ):
+        found = key is not None and (_follow(document, (key,)) or _follow(document, tuple(key.split("."))))
+        if found:
             document = found
         elif isinstance(document, dict):
             if key is None and (records := self._from_columns_and_data(document) or _transposed(document)):
@@ -103,9 +102,7 @@ class JsonReader(Reader):
     def _from_columns_and_data(self, document: dict[str, Any]) -> list[Any] | None:
         """The records of a table of `columns` and `data`, as pandas and MLflow write one."""
         names, rows = document.get("columns"), document.get("data")
-        if not (
-            isinstance(names, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows)
-        ):
+        if not (isinstance(names, list) and isinstance(rows, list) and set(map(type, rows)) <= {list}):
             return None
         names = list(map(_text, names))
         if twice := [name for place, name in enumerate(names) if name in names[:place]]:
@@ -132,10 +129,6 @@ class JsonReader(Reader):
             f"{self.name}, line {line}: not valid JSON ({reason}). If it is cut short, export it again. "
             "A .jsonl file has one whole record on each line."
         )
-
-    def _lines(self) -> Iterator[tuple[int, str]]:
-        with open_text(self.source, self._encoding) as file:
-            yield from ((number, line) for number, line in enumerate(file, 1) if not line.isspace())
 
     def _batches(self) -> Iterator[list[Any]]:
         if self._array is not None:
@@ -188,8 +181,8 @@ class JsonReader(Reader):
     def places(self, records: Sequence[int], column: int) -> list[str]:
         if self._array is not None:
             return [f"record {record + 1}" for record in records]
-        lines = enumerate(islice(self._lines(), max(records) + 1))
-        return [f"line {number}" for record, (number, _) in lines if record in records]
+        with open_text(self.source, self._encoding) as file:
+            return lines_of_records((number for number, line in enumerate(file, 1) if line.strip()), records)
 
 
 def _transposed(document: dict[str, Any]) -> list[Any] | None:

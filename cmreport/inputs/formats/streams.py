@@ -29,9 +29,7 @@ def extension(source: Source) -> str:
     if _suffix(source) not in COMPRESSED:
         return _suffix(source)
     inner = _only_member(source)[1].filename if _suffix(source) == ".zip" else ""
-    return (
-        PurePosixPath(inner.lower()).suffix or PurePosixPath(PurePosixPath(source.name.lower()).stem).suffix
-    )
+    return PurePosixPath(inner.lower()).suffix or PurePosixPath(source.name.lower()).with_suffix("").suffix
 
 
 def has_extension(source: Source, *wanted: str) -> bool:
@@ -138,12 +136,9 @@ def open_bytes(source: Source) -> IO[bytes]:
     if _suffix(source) == ".zip":
         archive, member = _only_member(source)
         return archive.open(member)
-    file = source.open()
-    return (
-        io.BufferedReader(_Limited(source, _expanded(source, file)))
-        if _suffix(source) in COMPRESSED
-        else file
-    )
+    if _suffix(source) in COMPRESSED:
+        return io.BufferedReader(_Limited(source, _expanded(source, source.open())))
+    return source.open()
 
 
 def _expanded(source: Source, file: Any) -> Any:

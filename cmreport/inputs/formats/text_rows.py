@@ -5,24 +5,21 @@ quote, which swallows the lines after it.
 """
 
 import csv
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import IO
 
-from cmreport.errors import FaultCode, InputError, printable, quoted
-from cmreport.inputs.formats.headers import count_filled
+from cmreport.config.sources import SourceKeys
+from cmreport.errors import FaultCode, InputError, quoted
+from cmreport.inputs.cells import shows_decimal_comma
+from cmreport.inputs.formats import text_head
+from cmreport.inputs.formats.base import Reader, lines_of_records
+from cmreport.inputs.formats.headers import HeaderTest, count_filled
 from cmreport.inputs.formats.streams import has_extension, open_bytes, open_text, reading_as
-from cmreport.inputs.formats.text_head import (
-    BLOCK_BYTES,
-    NO_SEPARATOR,
-    TextHead,
-    TextRecord,
-    parse_records,
-    unpadded,
-)
+from cmreport.inputs.formats.text_head import NO_SEPARATOR, TextRecord, parse_records, unpadded
 from cmreport.inputs.sources.base import Source
 
 _SHOWN = 3
@@ -38,22 +35,34 @@ def refuse_two_readings(name: str, line: int, rows: Iterable[str], separator: st
         )
 
 
-@dataclass(eq=False)
-class TextRows:
-    source: Source
-    encoding: str
-    quoting: str | None
-    head: TextHead
-    pads_quotes: bool
-    """Whether spaces stand between separators and quotes, as in `a, "b"`."""
-    is_padded: bool = False
-    """Whether spaces line its columns up."""
-    counts_empty_lines = False
-    _has_sound_quotes = False
+class TextRows(Reader):
+    """All of a reader of delimited text but its quick `read`."""
 
-    @property
-    def _name(self) -> str:
-        return printable(self.source.name)
+    def __init__(self, source: Source, keys: SourceKeys, is_header: HeaderTest | None) -> None:
+        super().__init__(source)
+        self.encoding, self.quoting, self.has_header = keys.encoding, keys.quoting, keys.header
+        lines = text_head.read_head(source, keys.encoding)
+        self.is_padded = keys.delimiter == " " and text_head.is_lined_up(lines)
+        lines = list(map(unpadded, lines)) if self.is_padded else lines
+        head = (
+            text_head.find_header(lines, keys, is_header)
+            if keys.header
+            else text_head.without_header(lines, keys, source)
+        )
+        self.separator, self.columns, self.lines_above = head
+        separated = "one column" if len(self.columns) == 1 else f"separated by {quoted(self.separator)}"
+        header_line = f"header on line {head.last_line}" if keys.header else "no header"
+        self.layout = f"{keys.encoding} text, {separated}, {header_line}"
+        self.pads_quotes = keys.quoting != "none" and _pads_quotes(lines, self.separator)
+        self._has_sound_quotes = keys.quoting == "none"
+        records = list(parse_records(lines, self.separator, keys.quoting))
+        self.spans_lines_early = any(each.last_line > each.first_line > head.last_line for each in records)
+        self.has_decimal_commas = any(
+            shows_decimal_comma(field) for record in records for field in record.fields if "," in field
+        )
+
+    def places(self, records: Sequence[int], column: int) -> list[str]:
+        return lines_of_records((record.first_line for record in self.records()), records)
 
     @contextmanager
     def lines(self) -> Iterator[Iterator[str]]:
@@ -61,13 +70,13 @@ class TextRows:
         with open_text(self.source, self.encoding) as file:
             lines: Iterator[str] = map(unpadded, file) if self.is_padded else file
             if self.counts_empty_lines:
-                blank = self.head.separator * (len(self.head.columns) - 1) + "\n"
+                blank = self.separator * (len(self.columns) - 1) + "\n"
                 lines = (line if line.strip() else blank for line in lines)
-            yield islice(lines, self.head.last_line, None)
+            yield islice(lines, self.lines_above, None)
 
     def records(self) -> Iterator[TextRecord]:
         """The same rows as Arrow gives: a blank line is one only if it has the header's width."""
-        separator, columns, above = self.head
+        separator, columns, above = self.separator, self.columns, self.lines_above
         with self.lines() as lines:
             for first, last, fields in parse_records(lines, separator, self.quoting, self.pads_quotes):
                 if len(columns) in (len(fields), 1) or count_filled(fields):
@@ -75,7 +84,7 @@ class TextRows:
 
     def write_tidy(self, copy: IO[str]) -> None:
         """The rows as Arrow can take them: no spaces before quotes, and no blank line of another width."""
-        separator, width = self.head.separator, len(self.head.columns)
+        separator, width = self.separator, len(self.columns)
         if self.pads_quotes:
             with self.lines() as lines:
                 rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -86,7 +95,7 @@ class TextRows:
         with self.lines() as lines:
             kept = (
                 line
-                for number, line in enumerate(lines, self.head.last_line + 1)
+                for number, line in enumerate(lines, self.lines_above + 1)
                 if line.strip(blank)
                 or width in (1, line.count(separator) + 1)
                 or not line.strip("\r\n")  # Arrow passes over an empty line by itself.
@@ -104,15 +113,11 @@ class TextRows:
 
     def _blocks(self) -> Iterator[bytes]:
         with reading_as(self.source, "text"), open_bytes(self.source) as stream:
-            yield from iter(lambda: stream.read(BLOCK_BYTES), b"")
+            yield from iter(lambda: stream.read(text_head.BLOCK_BYTES), b"")
 
     def check_none_swallowed(self, rows: int) -> None:
         """Check the quotes if a quick count shows an odd number of them, or more lines than rows."""
-        if (
-            self._has_sound_quotes
-            or self.quoting == "none"
-            or not any(b'"' in each for each in self._blocks())
-        ):
+        if self._has_sound_quotes or not any(b'"' in each for each in self._blocks()):
             return
         quotes = line_ends = returns = 0
         last = b""
@@ -121,23 +126,23 @@ class TextRows:
             line_ends += last.count(b"\n")
             returns += 0 if line_ends else last.count(b"\r")
         lines = max(line_ends, returns) - last[len(last.rstrip()) :].count(b"\n") + 1
-        if quotes % 2 or lines > rows + self.head.last_line:
+        if quotes % 2 or lines > rows + self.lines_above:
             self.check_quotes()
 
     def check_quotes(self) -> None:
         """Refuse a quote that is never closed, and a file that could also be meant without quoting."""
-        if self._has_sound_quotes or self.quoting == "none":
+        if self._has_sound_quotes:
             return
-        spanning, separator = self._first_spanning_line(), self.head.separator
+        spanning, separator = self._first_spanning_line(), self.separator
         is_csv = separator == "," or (separator == NO_SEPARATOR and has_extension(self.source, ".csv"))
         if spanning and self.quoting is None and not is_csv:
             with self.lines() as lines:
-                refuse_two_readings(self._name, spanning, lines, separator, len(self.head.columns))
+                refuse_two_readings(self.name, spanning, lines, separator, len(self.columns))
         self._has_sound_quotes = True
 
     def _first_spanning_line(self) -> int | None:
         """Where the first record of several lines begins. Raises if a quote is not closed."""
-        spanning, (separator, _, above) = None, self.head
+        spanning, separator, above = None, self.separator, self.lines_above
         with self.lines() as lines:
             reader = csv.reader(lines, delimiter=separator, skipinitialspace=self.pads_quotes, strict=True)
             while True:
@@ -146,7 +151,7 @@ class TextRows:
                     if next(reader, None) is None:
                         return spanning
                 except csv.Error as error:
-                    start = f"{self._name}, line {first + above}:"
+                    start = f"{self.name}, line {first + above}:"
                     if reader.line_num > first or "end of data" in str(error):
                         raise FaultCode.AMBIGUOUS_QUOTES.error(
                             f"{start} a quote opens and is not closed, so it would swallow the rows "
@@ -162,17 +167,23 @@ class TextRows:
     def malformed(self, error: Exception) -> InputError:
         """Why Arrow refused the text: usually a row with too few or too many fields."""
         self.check_quotes()
-        width = len(self.head.columns)
+        width = len(self.columns)
         ragged = (record for record in self.records() if len(record.fields) != width)
         if not (shown := list(islice(ragged, _SHOWN))):
             return FaultCode.UNREADABLE_FILE.error(
-                f"{self._name} cannot be read: {quoted(error, 200)}. Export it again."
+                f"{self.name} cannot be read: {quoted(error, 200)}. Export it again."
             )
         (line, _, fields), count = shown[0], len(shown) + sum(1 for _ in ragged)
         others = ", ".join(f"line {record.first_line}" for record in shown[1:])
         return FaultCode.UNREADABLE_FILE.error(
-            f"{self._name}, line {line}: {quoted(self.head.separator.join(fields))} has {len(fields)} "
+            f"{self.name}, line {line}: {quoted(self.separator.join(fields))} has {len(fields)} "
             f"fields, not {width}. Put quotes around a value that holds the separator, "
             "or export the file again if it is cut short."
             + (f" {count:,} rows are like this; the next are at {others}." if others else "")
         )
+
+
+def _pads_quotes(lines: list[str], separator: str) -> bool:
+    """Whether a quote opens after spaces, as in `a, "b"`. Arrow would take it for part of the value."""
+    between = re.escape(separator)
+    return separator != " " and any(map(re.compile(f'{between} +"(?!"[^\\s{between}])').search, lines))

@@ -24,11 +24,8 @@ class _ArrowReader(Reader):
             schema = self._schema()
             self._has_pandas_types = "pandas." in schema.to_string(show_schema_metadata=False)
             self._register_types()
-            self._names = [
-                name
-                for field in (self._schema() if self._has_pandas_types else schema)
-                for name in _flat_names(field)
-            ]
+            schema = self._schema() if self._has_pandas_types else schema
+            self._names = [name for field in schema for name in _flat_names(field)]
         self.columns = [name.strip() for name in self._names]
 
     @abstractmethod

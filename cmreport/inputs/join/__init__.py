@@ -14,13 +14,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cmreport.config.values import DATAFRAME as DATAFRAME
 from cmreport.config.values import as_list
 from cmreport.cores import MANY_ROWS, map_on_cores
 from cmreport.errors import FaultCode, Faults
 from cmreport.inputs.cells import to_numpy
 from cmreport.inputs.columns.selection import Selection
-from cmreport.inputs.encode import EncodedRows as EncodedRows
 from cmreport.inputs.faults import id_fault
 from cmreport.inputs.ids import number_ids
 from cmreport.inputs.join.repeated_ids import first_of_each_id, places_of_copies, rows_for_each_id
@@ -38,10 +36,12 @@ class JoinedTable(NamedTuple):
 
     table: RawTable
     entries: list[PlanEntry]
+    clusters: Array | None = None
+    """Each row's cluster, if the way in which the rows were made ties them."""
 
 
 class Joiner:
-    def __init__(self, plan: Plan, tables: dict[int, RawTable], receipts: Receipts) -> None:
+    def __init__(self, plan: Plan, tables: dict[Selection, RawTable], receipts: Receipts) -> None:
         self._plan, self._tables, self._receipts = plan, tables, receipts
         self.notices: list[Notice] = []
 
@@ -50,7 +50,7 @@ class Joiner:
         tuning = [entry for entry in self._plan.entries if entry.is_tuning]
         for selection in self._plan.selections:
             if selection.keeps_first_of_id:
-                self._tables[selection.number], notices = first_of_each_id(*self._side(selection))
+                self._tables[selection], notices = first_of_each_id(*self._side(selection))
                 self.notices += notices
         for tuned, tested in product(tuning, evaluated):
             if tested.model.name == tuned.model.name and tuned.repeat in (None, tested.repeat):
@@ -63,7 +63,7 @@ class Joiner:
         return joined
 
     def _side(self, selection: Selection) -> JoinSide:
-        return JoinSide(selection, self._tables[selection.number])
+        return JoinSide(selection, self._tables[selection])
 
     def _joinable(self, entries: list[PlanEntry]) -> list[list[PlanEntry]]:
         """The entries in sets, each of which will share one table."""
@@ -87,7 +87,7 @@ class Joiner:
             side = self._side(selection)
             others = [each for each in without_ids if each is not selection and _may_overlap(each, selection)]
             if any(side.count_shared_rows(self._side(other)) for other in others):
-                self._tables[selection.number] = _with_row_numbers_as_ids(side.table)
+                self._tables[selection] = _with_row_numbers_as_ids(side.table)
 
     def _join(self, entries: list[PlanEntry]) -> RawTable:
         """Everything is joined to the anchor, which is the test set or else the first model's selection."""
@@ -186,10 +186,10 @@ def join_by_id(
     if not len(ids):
         return reduce(RawTable.beside, tables)
     places = places * len(tables) if is_aligned else places
-    faults = Faults()
-    for (selection, table), place in zip(sides, places, strict=True):
+    faults, empty = Faults(), np.flatnonzero(to_numpy(pc.binary_length(ids)) == 0)
+    for side, place in zip(sides, places, strict=True):
         with faults.collect():
-            _check_ids(selection, ids, place[selection.presence(table)] if selection.where else place)
+            _check_ids(side.selection, ids, empty, place[side.passes] if side.selection.where else place)
     faults.raise_any()
     copies = rows_for_each_id(
         [each for each in zip(sides, places, strict=True) if each[0].selection in models], ids
@@ -205,28 +205,23 @@ def join_by_id(
             # written last, so that they overwrite the others.
             order = np.argsort(selection.presence(table), kind="stable")
             table, place = table.take(order), place[order]
-        if of_row is None:
-            return table.spread(place, len(ids))
-        return (
-            table.spread(place, len(of_row)) if has_own_rows else table.spread(place, len(ids)).take(of_row)
-        )
+        if of_row is not None and has_own_rows:
+            return table.spread(place, len(of_row))
+        table = table.spread(place, len(ids))
+        return table if of_row is None else table.take(of_row)
 
     spread_out = map_on_cores(spread, zip(sides, places, strict=True), len(ids) >= MANY_ROWS)
     ids = ids if of_row is None else ids.take(of_row)
     return replace(reduce(RawTable.beside, spread_out), ids=ids, has_unique_ids=of_row is None)
 
 
-def _check_ids(selection: Selection, ids: pa.Array, places: Array) -> None:
-    """Refuse an id that is empty or repeated. `places` has the place in `ids` of each selected row."""
+def _check_ids(selection: Selection, ids: pa.Array, empty: Array, places: Array) -> None:
+    """Refuse an id that is empty or repeated. The empty ids, and the selected rows, are places in `ids`."""
     is_used = np.zeros(len(ids), bool)
     is_used[places] = True
-    empty = np.flatnonzero(to_numpy(pc.binary_length(ids)) == 0)
     if is_used[empty].any():
-        raise id_fault(
-            selection,
-            ids.take(empty),
-            "is a missing id. Give every case an id, or set `id: false` to match by position.",
-        )
+        problem = "is a missing id. Give every case an id, or set `id: false` to match by position."
+        raise id_fault(selection, ids.take(empty), problem)
     if np.count_nonzero(is_used) < len(places) and not selection.keeps_all_of_id:
         repeated = np.flatnonzero(np.bincount(places) > 1)
         fix = (
