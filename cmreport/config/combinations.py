@@ -5,15 +5,18 @@ from collections.abc import Callable, Iterator
 from cmreport.config.schema import Config
 from cmreport.config.sources import Model, is_false
 from cmreport.config.values import as_list
-from cmreport.errors import FaultCode, InputError, quoted
+from cmreport.errors import quoted
+
+Conflicts = Iterator[tuple[str, str]]
+"""Keys that do not go together: the place of each, and the problem."""
 
 
-def combination_faults(config: Config) -> Iterator[InputError]:
+def combination_faults(config: Config) -> Conflicts:
     read = [model for model in config.models if model.reads_cases]
     today = [model for model in config.models if not model.from_history]
     for key, uses in _ON_EVERY_MODEL.items():
         if any(map(uses, read)) and (others := [model.name for model in today if not uses(model)]):
-            yield FaultCode.CONFLICTING_KEYS.at(
+            yield (
                 config.at_model(others[0]),
                 f"some models have {key} and {quoted(others[0])} has not, so they cannot be compared. "
                 "Set it for every model, as under `defaults`, or give them a config each.",
@@ -21,18 +24,16 @@ def combination_faults(config: Config) -> Iterator[InputError]:
     used = _features(config, read)
     for feature, refused in REFUSED.items():
         for other in (each for each in refused if feature in used and each in used):
-            yield FaultCode.CONFLICTING_KEYS.at(
-                config.at(), f"{feature} cannot be combined with {other}. Remove one of them."
-            )
+            yield (config.at(), f"{feature} cannot be combined with {other}. Remove one of them.")
     if config.task and (config.task == "graded") != config.is_graded:
-        yield FaultCode.CONFLICTING_KEYS.at(
+        yield (
             config.at("task"),
             "a graded task, and no other, names each model's column of grades as `correct`.",
         )
-    if config.task != "entities" and any(each.sentence for each in [*read, *as_list(config.test_set)]):
-        yield FaultCode.CONFLICTING_KEYS.at(config.at(), "`sentence` is for tags. Add `task: entities`.")
+    if not config.has_spans and any(each.sentence for each in [*read, *as_list(config.test_set)]):
+        yield (config.at(), "`sentence` is for tags. Add `task: entities`.")
     if config.strata and config.strata.file and not (config.strata.sizes and config.test_set):
-        yield FaultCode.CONFLICTING_KEYS.at(
+        yield (
             config.at("strata"),
             "a `file` of strata needs their `sizes`, and the labelled sheet as `test_set`.",
         )
@@ -54,10 +55,7 @@ REFUSED = {
         "`slices`",
         "`formulas`",
         "`folds`",
-        "`costs`",
-        "`target_prevalence`",
-        "`ordered`",
-        "`parents`",
+        *_OF_CLASSES,
         _CHOSEN,
         _NO_THRESHOLD,
         _ESTIMATE,

@@ -136,28 +136,20 @@ class _Converter:
                 f"{self._name} is nested deeper than {_MOST_DEPTH} levels. Does an alias hold itself?"
             )
 
-    def _count(self, depth: int, values: int = 1) -> None:
+    def _count(self, depth: int, values: int = 1, text: str = "") -> None:
         self._check_depth(depth)
         self._values += values
-        if self._values > _MOST_VALUES:
-            raise FaultCode.OVER_LIMIT.error(
-                f"{self._name} expands to over {_MOST_VALUES:,} values. Use fewer aliases."
-            )
-
-    def _count_text(self, text: str) -> None:
         self._characters += len(text)
-        if self._characters > _MOST_CHARACTERS:
-            raise FaultCode.OVER_LIMIT.error(
-                f"{self._name} expands to over 10 MB of text. Use fewer aliases."
-            )
+        if self._values > _MOST_VALUES or self._characters > _MOST_CHARACTERS:
+            limit = f"{_MOST_VALUES:,} values" if self._values > _MOST_VALUES else "10 MB of text"
+            raise FaultCode.OVER_LIMIT.error(f"{self._name} expands to over {limit}. Use fewer aliases.")
 
     def _line(self, node: yaml.Node) -> str:
         return f"{self._name}, line {node.start_mark.line + 1}" if self._has_lines else self._name
 
     def _from_node(self, node: yaml.Node, path: KeyPath) -> Any:
-        self._count(len(path))
+        self._count(len(path), text=node.value if isinstance(node, yaml.ScalarNode) else "")
         if isinstance(node, yaml.ScalarNode):
-            self._count_text(node.value)
             return node.value if node.value or node.style else None
         if isinstance(node, yaml.SequenceNode):
             return [self._placed(item, item, (*path, place)) for place, item in enumerate(node.value)]
@@ -194,7 +186,7 @@ class _Converter:
                     self._line(key), f"the key {quoted(key.value)} is repeated from line {first}. Keep one."
                 )
             else:
-                self._count_text(key.value)
+                self._count(depth, values=0, text=key.value)
                 own[key.value] = key, value
         return merged | own
 

@@ -62,10 +62,9 @@ def load_config(
     defined = {key: document[key] for key in OwnMetrics.model_fields if key in document}
     own = _validated(OwnMetrics, defined, origin, stored).declared() if defined else {}
     config = _validated(Config, document, origin, stored, own)
-    if config.defaults:
-        defaults = config.defaults
+    if defaults := config.defaults:
         models = [
-            model.overlaid(defaults, keep_own=True) if model.reads_cases else model for model in config.models
+            each.overlaid(defaults, keep_own=True) if each.reads_cases else each for each in config.models
         ]
         config = config.model_copy(update={"models": models})
     config._origin, config._own_metrics = origin, own

@@ -40,7 +40,7 @@ from cmreport.config.values import (
 from cmreport.results.config import StoredConfig
 from cmreport.results.notices import NoticeCode
 from cmreport.stats.metrics.declaration import Metric
-from cmreport.tasks import TaskName
+from cmreport.tasks import TASKS, TaskName
 from cmreport.tasks.base import Lack
 
 Format = Literal["html", "pdf", "json", "csv", "cases", "markdown", "junit"]
@@ -223,6 +223,16 @@ class Config(Section):
     def is_graded(self) -> bool:
         return any(model.correct for model in self.models)
 
+    @property
+    def has_labels(self) -> bool:
+        """Whether a case may have several classes. Such a task is never inferred, so it is known at once."""
+        return self.task is not None and TASKS[self.task].has_labels
+
+    @property
+    def has_spans(self) -> bool:
+        """Whether the files hold tags, whose spans are the cases."""
+        return self.task is not None and TASKS[self.task].has_spans
+
     def at(self, *path: str | int) -> str:
         """The file, line and key, as a message opens with them."""
         return self._origin.at(*path)
@@ -294,10 +304,8 @@ class Config(Section):
         return [*examples.show, *as_list(examples.image and examples.image.column)] if examples else []
 
     def grouping_named(self, by: str | list[str]) -> tuple[str, ...] | None:
-        wanted = sorted(name.casefold() for name in as_list(by))
-        return next(
-            (key for key in self.groupings if sorted(name.casefold() for name in key) == wanted), None
-        )
+        wanted = sorted(map(str.casefold, as_list(by)))
+        return next((key for key in self.groupings if sorted(map(str.casefold, key)) == wanted), None)
 
     @property
     def baseline_name(self) -> str:

@@ -13,18 +13,13 @@ from cmreport.config import Config
 from cmreport.errors import FaultCode, listed
 from cmreport.inputs.cells import CodedText, code_type, is_missing
 from cmreport.inputs.columns.selection import ColumnRef
-from cmreport.inputs.faults import number_fault, text_fault
+from cmreport.inputs.faults import NOT_A_NUMBER, refuse_numbers, text_fault
 from cmreport.inputs.plan.entries import PlanEntry
 from cmreport.inputs.raw_table import RawTable
 from cmreport.inputs.sheet import sheet_strata
 from cmreport.spelling import Vocabulary, canonical, natural_key
 from cmreport.stats.base import Array
 from cmreport.stats.design import Design
-
-NOT_A_NUMBER = (
-    "is not a number. Write it plainly, with no thousands separator or unit, "
-    "or list it under `missing_values`."
-)
 
 
 def _require_rows(table: RawTable, column: ColumnRef, rows: Array) -> None:
@@ -44,7 +39,6 @@ def weights(config: Config, table: RawTable, entry: PlanEntry, rows: Array) -> A
         return None
     column = entry.covariates[config.weight.column]
     _require_rows(table, column, rows)
-    values = table.numbers[column.key]
     checks: list[tuple[Callable[[Array], Array], str]] = [
         (np.isinf, NOT_A_NUMBER),
         (np.isnan, "is a missing weight. Give every case one."),
@@ -52,32 +46,27 @@ def weights(config: Config, table: RawTable, entry: PlanEntry, rows: Array) -> A
         (lambda numbers: numbers > 1e15, "is too large for a weight. Scale the weights down."),
     ]
     if config.weight.kind == "frequency":
-        fix = "For survey weights, set `kind: sampling`."
-        checks.append(
-            (lambda numbers: numbers != np.round(numbers), f"is not a whole number of cases. {fix}")
-        )
+        problem = "is not a whole number of cases. For survey weights, set `kind: sampling`."
+        checks.append((lambda numbers: numbers != np.round(numbers), problem))
     for is_wrong, problem in checks:
-        if is_wrong(values[rows]).any():
-            raise number_fault(column, is_wrong, problem)
-    return values
+        refuse_numbers(table, column, rows, is_wrong, problem)
+    return table.numbers[column.key]
 
 
-def _required_text(
-    config: Config, table: RawTable, column: ColumnRef, rows: Array, problem: str
-) -> CodedText:
-    """The column's canonical spellings in these rows. An empty cell is refused with `problem`."""
+def _required_text(table: RawTable, column: ColumnRef, rows: Array, role: str) -> CodedText:
+    """The canonical spellings, in these rows, of the column of clusters, folds or strata."""
     _require_rows(table, column, rows)
     text = table.texts[column.key]
-    if missing := {spelling for spelling in text.seen(rows) if is_missing(spelling, config.missing_values)}:
-        raise text_fault(column, missing, problem)
-    return CodedText(text.codes[rows], text.spellings).respelled(canonical)
+    if missing := {each for each in text.seen(rows) if is_missing(each, column.selection.missing_values)}:
+        hint = "; a case alone is its own" if role == "cluster" else ""
+        raise text_fault(column, missing, f"is a missing {role}. Give every case one{hint}.")
+    return text.take(rows).respelled(canonical)
 
 
 def clusters(config: Config, table: RawTable, entry: PlanEntry, rows: Array) -> CodedText | None:
-    if config.cluster is None:
-        return None
-    problem = "is a missing cluster. Give every case one; a case alone is its own."
-    return _required_text(config, table, entry.covariates[config.cluster], rows, problem)
+    return (
+        _required_text(table, entry.covariates[config.cluster], rows, "cluster") if config.cluster else None
+    )
 
 
 def folds(config: Config, table: RawTable, entry: PlanEntry, rows: Array) -> Grouping | None:
@@ -85,7 +74,7 @@ def folds(config: Config, table: RawTable, entry: PlanEntry, rows: Array) -> Gro
         return None
     if not config.missing_values and (numbered := _numbered(table.texts[entry.folds.key], rows)):
         return numbered
-    text = _required_text(config, table, entry.folds, rows, "is a missing fold. Give every case one.")
+    text = _required_text(table, entry.folds, rows, "fold")
     names = sorted(text.seen(), key=natural_key)
     return Grouping([(name,) for name in names], _places_in(names, text, code_type(len(names))))
 
@@ -104,7 +93,7 @@ def _numbered(text: CodedText, rows: Array) -> Grouping | None:
 def _places_in(names: list[str], text: CodedText, kind: Any) -> Array:
     """Each row's place in `names`, which has every spelling that occurs."""
     place_of = {name: place for place, name in enumerate(names)}
-    return np.array([place_of.get(each, 0) for each in text.spellings], kind)[text.codes]
+    return text.by_row([place_of.get(each, 0) for each in text.spellings], kind)
 
 
 def strata(config: Config, table: RawTable, entry: PlanEntry, rows: Array) -> CodedText | None:
@@ -112,12 +101,7 @@ def strata(config: Config, table: RawTable, entry: PlanEntry, rows: Array) -> Co
         return None if entry.is_tuning else sheet_strata(config, table.ids.filter(rows))
     if config.strata is None or config.missing_truth == "estimate":
         return None
-    return _stratum_column(config, table, entry, rows)
-
-
-def _stratum_column(config: Config, table: RawTable, entry: PlanEntry, rows: Array) -> CodedText:
-    column = entry.covariates[config.strata_column or ""]
-    return _required_text(config, table, column, rows, "is a missing stratum. Give every case one.")
+    return _required_text(table, entry.covariates[config.strata.column], rows, "stratum")
 
 
 def sampling_groups(
@@ -126,7 +110,7 @@ def sampling_groups(
     """To estimate from some labels: the column of strata, as a grouping that the estimate will use up."""
     if config.missing_truth != "estimate" or config.strata_column is None:
         return {}
-    codes, spellings = _stratum_column(config, table, entry, rows)
+    codes, spellings = _required_text(table, entry.covariates[config.strata_column], rows, "stratum")
     return {SAMPLED_BY: Grouping([(each,) for each in spellings], codes)}
 
 
@@ -167,15 +151,13 @@ def stratified(config: Config, design: Design, strata: CodedText | None, source:
 
 def _with_labels(size_of: dict[str, float], labelled: set[str], where: str) -> dict[str, float]:
     """For a sheet that is partly filled in: small strata without a label join the largest that has one."""
-    lacking = [name for name in size_of if name not in labelled]
-    left = sum(size_of[name] for name in lacking)
-    if left >= NEGLIGIBLE_STRATA * sum(size_of.values()):
+    kept = {name: size for name, size in size_of.items() if name in labelled}
+    left, whole = sum(size for name, size in size_of.items() if name not in kept), sum(size_of.values())
+    if left >= NEGLIGIBLE_STRATA * whole:
         raise FaultCode.BAD_DESIGN.at(
             where,
-            f"no label is filled in yet for a kind of case that makes up {left / sum(size_of.values()):.0%} "
-            "of all, "
+            f"no label is filled in yet for a kind of case that makes up {left / whole:.0%} of all, "
             "so nothing can be estimated. The sheet's rows are in random order: fill in more, from the top.",
         )
-    kept = {name: size for name, size in size_of.items() if name in labelled}
     kept[max(kept, key=kept.__getitem__)] += left
     return kept

@@ -9,9 +9,14 @@ import pyarrow.compute as pc
 from cmreport.errors import FaultCode, InputError, quoted
 from cmreport.inputs.cells import LIST_SEPARATOR, UNREAD, as_ids, as_strings, as_text, to_numpy
 from cmreport.inputs.columns.selection import ColumnRef, Selection
+from cmreport.inputs.raw_table import RawTable
 from cmreport.spelling import folded
 from cmreport.stats.base import Array
 
+NOT_A_NUMBER = (
+    "is not a number. Write it plainly, with no thousands separator or unit, "
+    "or list it under `missing_values`."
+)
 _SHOWN = 3
 
 
@@ -27,10 +32,8 @@ def cell_fault(
     for reader in selection.sources.readers:
         records, values = [], []
         for rows in selection.sources.batches(reader, wanted, selection.empty_is_a_case):
-            passes, cells = selection.selected(rows), rows.arrays[column.name]
-            found = np.flatnonzero(
-                test(cells) & selection.in_repeat(rows) & (True if passes is None else passes)
-            )
+            cells = rows.arrays[column.name]
+            found = np.flatnonzero(test(cells) & selection.in_repeat(rows) & selection.selected(rows))
             first = found[: max(_SHOWN - count, 0)]
             records += rows.records[first].tolist()
             values += as_strings(cells.take(first)).to_pylist()
@@ -62,8 +65,14 @@ def text_fault(column: ColumnRef, spellings: Collection[str], problem: str) -> I
     return cell_fault(column, lambda array: as_text(array).among(wanted), problem)
 
 
-def number_fault(column: ColumnRef, test: Callable[[Array], Array], problem: str) -> InputError:
-    return cell_fault(column, lambda array: test(column.selection.as_numbers(array, column.name)), problem)
+def refuse_numbers(
+    table: RawTable, column: ColumnRef, rows: Array, is_wrong: Callable[[Array], Array], problem: str
+) -> None:
+    """Raises if a number in any of these rows is wrong."""
+    if (is_wrong(table.numbers[column.key]) & rows).any():
+        raise cell_fault(
+            column, lambda array: is_wrong(column.selection.as_numbers(array, column.name)), problem
+        )
 
 
 def row_fault(column: ColumnRef, records: Array, problem: str) -> InputError:

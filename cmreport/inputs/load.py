@@ -12,8 +12,7 @@ Tags become `spans` after step 3. Ready-made `matrices` join in at step 4, and `
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-
-import numpy as np
+from typing import NamedTuple
 
 from cmreport.cases import Classes, Dataset, StoredCases
 from cmreport.config import Config
@@ -37,7 +36,9 @@ from cmreport.inputs.scan import Progress, Receipts, scan
 from cmreport.inputs.sheet import check_sheet
 from cmreport.inputs.spans import as_entities, as_multiclass, as_spans
 from cmreport.results.notices import Notice, each_once, notice
+from cmreport.results.provenance import Input
 from cmreport.spelling import Vocabulary
+from cmreport.stats.base import Array
 
 Gathered = tuple[list[JoinedTable], Receipts, list[Notice]]
 Gather = Callable[[Plan, Progress | None], Gathered]
@@ -66,91 +67,20 @@ def load_dataset(
     quotes_any: bool = False,
 ) -> PlannedDataset:
     """`keep_rows` keeps each case's place and id, for the history or for a list of cases."""
-    faults, matrices = Faults(), {}
-    for model in config.models:
-        with faults.collect():
-            if model.matrix:
-                matrices[model.name] = read_matrices(config, model.matrix)
-    with faults.collect():
-        plan = make_plan(config, keep_rows)
-        joined, receipts, notices = gather(plan, progress) if plan.selections else ([], {}, [])
-    faults.raise_any()
-
-    has_sheet = config.strata and config.strata.file
-    strata_file = [check_sheet(config, plan.test_set, joined[0].table)] if has_sheet and plan.test_set else []
-    as_read, spans = joined, []
-    if config.task == "entities":
-        spans = as_spans(config, joined, stored.values())
-        config, joined = as_multiclass(config), [each.joined for each in spans]
-    encodings = [
-        EncodedRows(config, table, entry, frame)
-        for frame, (table, entries, _) in enumerate(joined)
-        for entry in entries
-    ]
-    for encoded in encodings if spans else ():
-        encoded.id_clusters = np.unique(spans[encoded.frame].columns["sentence"], return_inverse=True)[1]
-    find_classes_in_text(config, encodings)
-    classes = _encode(config, encodings, matrices, stored)
-    group_names = GroupNames(config, joined)
-    dataset = PlannedDataset(classes, plan=plan, notices=[*classes.notices, *group_names.notices, *notices])
-    dataset.inputs = accounting.inputs(receipts) + strata_file
-    dataset.has_single_cases = plan.keep_rows
-    check_tuning_is_no_copy(plan, receipts)
-    dataset.notices += match_truths(encodings) + tie_repeated_ids(config, encodings)
-    dispositions = {encoded: accounting.dispositions(config, encoded, encodings) for encoded in encodings}
-    for model in config.models:
-        with faults.collect():
-            if model.reads_cases:
-                own = {each: dispositions[each] for each in encodings if each.entry.model.name == model.name}
-                assemble.add_model(config, dataset, own, group_names, plan.keep_rows)
-            elif not model.from_history:
-                assemble.add_ready_made(config, dataset, model, matrices.get(model.name, []))
-    faults.raise_any()
-    dataset.notices += assemble.notices_of_inputs(config, dataset)
-    dataset.notices += _of_failed_requests(plan)
-    if spans:
+    read = _read(config, keep_rows, progress, gather)
+    if config.has_spans:
+        spans = as_spans(config, read.joined, stored.values())
+        dataset, _ = _assemble(
+            as_multiclass(config), read._replace(joined=[each.joined for each in spans]), stored
+        )
         as_entities(dataset, spans)
-        dispositions = accounting.of_tokens(config, as_read)
-    dataset.flow += accounting.flows(plan, receipts, dispositions, quotes_any or bool(config.examples))
-    # Each repeat of a model gives the same notices.
-    dataset.notices = each_once(dataset.notices)
+        dispositions = accounting.of_tokens(config, read.joined)
+    else:
+        dataset, dispositions = _assemble(config, read, stored)
+    dataset.flow += accounting.flows(
+        read.plan, read.receipts, dispositions, quotes_any or bool(config.examples)
+    )
     return dataset
-
-
-def _of_failed_requests(plan: Plan) -> Iterator[Notice]:
-    for selection in plan.selections:
-        for reader in selection.sources.readers:
-            if (
-                reader.failure_column
-                and selection.sources.find(reader.failure_column) not in selection.conditions
-            ):
-                yield notice("failed_requests", files=[reader.name], other=reader.failure_column)
-
-
-def _encode(
-    config: Config,
-    encodings: Sequence[EncodedRows],
-    matrices: Mapping[str, list[ParsedMatrix]],
-    stored: Mapping[str, StoredCases],
-) -> Classes:
-    """Settle the classes, and encode every entry.
-
-    A fault comes with all the others that can still be found.
-    """
-    faults = Faults()
-    try:
-        classes = _find_classes(config, encodings, matrices, stored)
-        for encoded in encodings:
-            with faults.collect():
-                encoded.encode(classes)
-        faults.raise_any()
-    except InputError as error:
-        faults.add(error)
-        for encoded in encodings:
-            with faults.collect():
-                encoded.check_cells()
-        faults.raise_any()
-    return classes
 
 
 def faults_of_each_model(config: Config) -> list[Fault]:
@@ -167,6 +97,94 @@ def faults_of_each_model(config: Config) -> list[Fault]:
             # A fault of the config may come only from reading it alone, as when it lacks the positive class.
             faults += [fault for fault in error.faults if not isinstance(fault.place, ConfigPlace)]
     return faults
+
+
+class _Read(NamedTuple):
+    plan: Plan
+    matrices: dict[str, list[ParsedMatrix]]
+    joined: list[JoinedTable]
+    receipts: Receipts
+    notices: list[Notice]
+    strata_file: list[Input]
+
+
+def _read(config: Config, keep_rows: bool, progress: Progress | None, gather: Gather) -> _Read:
+    """Steps 1 to 3."""
+    faults, matrices = Faults(), {}
+    for model in config.models:
+        with faults.collect():
+            if model.matrix:
+                matrices[model.name] = read_matrices(config, model.matrix)
+    with faults.collect():
+        plan = make_plan(config, keep_rows)
+        joined, receipts, notices = gather(plan, progress) if plan.selections else ([], {}, [])
+    faults.raise_any()
+    has_sheet = config.strata and config.strata.file
+    strata_file = [check_sheet(config, plan.test_set, joined[0].table)] if has_sheet and plan.test_set else []
+    return _Read(plan, matrices, joined, receipts, notices, strata_file)
+
+
+def _assemble(
+    config: Config, read: _Read, stored: Mapping[str, StoredCases]
+) -> tuple[PlannedDataset, dict[EncodedRows, Array]]:
+    """Steps 4 to 6. It also returns each row's disposition."""
+    plan, matrices, joined, receipts, notices, strata_file = read
+    inputs = accounting.inputs(receipts) + strata_file
+    encodings = [
+        EncodedRows(config, table, entry, frame)
+        for frame, (table, entries) in enumerate(joined)
+        for entry in entries
+    ]
+    classes, group_names = _encode(config, encodings, matrices, stored), GroupNames(config, joined)
+    check_tuning_is_no_copy(plan, receipts)
+    notices = [*classes.notices, *group_names.notices, *notices]
+    notices += match_truths(encodings) + tie_repeated_ids(config, encodings)
+    dataset = PlannedDataset(
+        classes, plan=plan, inputs=inputs, notices=notices, has_single_cases=plan.keep_rows
+    )
+    faults, dispositions = Faults(), {each: accounting.dispositions(each, encodings) for each in encodings}
+    for model in config.models:
+        with faults.collect():
+            if own := {each: dispositions[each] for each in encodings if each.entry.model.name == model.name}:
+                assemble.add_model(dataset, own, group_names)
+            elif not model.from_history:
+                assemble.add_ready_made(config, dataset, model, matrices.get(model.name, []))
+    faults.raise_any()
+    dataset.notices += [*assemble.notices_of_inputs(config, dataset), *_of_failed_requests(plan)]
+    dataset.notices = each_once(dataset.notices)  # Each repeat of a model gives the same ones.
+    return dataset, dispositions
+
+
+def _of_failed_requests(plan: Plan) -> Iterator[Notice]:
+    for selection in plan.selections:
+        for reader in selection.sources.readers:
+            column = reader.failure_column
+            if column and selection.sources.find(column) not in selection.conditions:
+                yield notice("failed_requests", files=[reader.name], other=column)
+
+
+def _encode(
+    config: Config,
+    encodings: Sequence[EncodedRows],
+    matrices: Mapping[str, list[ParsedMatrix]],
+    stored: Mapping[str, StoredCases],
+) -> Classes:
+    """Settle the classes, and encode every entry. A fault comes with all the others that can be found."""
+    find_classes_in_text(config, encodings)
+    faults = Faults()
+    try:
+        classes = _find_classes(config, encodings, matrices, stored)
+        for encoded in encodings:
+            with faults.collect():
+                encoded.encode(classes)
+        faults.raise_any()
+    except InputError as error:
+        faults.add(error)
+        for encoded in encodings:
+            with faults.collect():
+                encoded.check_cells()
+        faults.raise_any()
+    return classes
 
 
 def _find_classes(
@@ -187,7 +205,7 @@ def _find_classes(
             parsed[0].name,
             "a matrix of bare numbers does not name its classes. List `classes`, in its order.",
         )
-    if config.classes or config.task == "multilabel":
+    if config.classes or config.has_labels:
         return resolve_classes(config, truths, answers, ())
     known = Vocabulary()
     known.include(label for column in truths + answers for label in column.labels)
@@ -199,8 +217,5 @@ def _find_classes(
     known.include(scored)
     stored_only = {label for each in stored.values() for label in each.classes if known.find(label) is None}
     classes = resolve_classes(config, truths, answers, scored | stored_only)
-    return (
-        replace(classes, stored_only=frozenset(stored_only))
-        if classes.task.shape == "multiclass"
-        else classes
-    )
+    is_multiclass = classes.task.shape == "multiclass"
+    return replace(classes, stored_only=frozenset(stored_only)) if is_multiclass else classes

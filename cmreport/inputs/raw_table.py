@@ -33,6 +33,8 @@ class RawTable:
     """Each row's number in its sources, from 0. None if that is simply its place, or no longer matters."""
     has_unique_ids: bool = False
     """True once a join has shown it."""
+    clusters: Array | None = None
+    """For a finished table whose rows were made in dependent sets: the number of each row's set."""
 
     def row_numbers(self) -> Array:
         """Each row's number in its sources, from 0."""

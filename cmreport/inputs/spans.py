@@ -55,13 +55,9 @@ class _Tokens:
     def has_text_of(self, other: "_Tokens") -> bool:
         """Whether the two hold the same true tags, row for row."""
         first, second = (each.tags[each.entries[0].truth.each[0].key] for each in (self, other))
-        return (
-            is_same(self.row, other.row)
-            and is_same(self.sentence, other.sentence)
-            and np.array_equal(
-                np.array(first.spellings)[first.codes], np.array(second.spellings)[second.codes]
-            )
-        )
+        if not (is_same(self.row, other.row) and is_same(self.sentence, other.sentence)):
+            return False
+        return np.array_equal(first.by_row(first.spellings, str), second.by_row(second.spellings, str))
 
 
 class Spans(NamedTuple):
@@ -74,48 +70,34 @@ class Spans(NamedTuple):
 def as_spans(config: Config, joined: Sequence[JoinedTable], stored: Iterable[StoredCases]) -> list[Spans]:
     """The spans that a stored run marks get rows too, so that it can be paired."""
     texts: list[_Tokens] = []
-    for each in (_tokens(config, table, entries) for table, entries, _ in joined):
+    for each in (_tokens(config, table, entries) for table, entries in joined):
         if same := next((other for other in texts if other.has_text_of(each)), None):
-            same.table, same.entries, same.tags = (
-                same.table.beside(each.table),
-                same.entries + each.entries,
-                same.tags | each.tags,
-            )
+            same.table = same.table.beside(each.table)
+            same.entries, same.tags = same.entries + each.entries, same.tags | each.tags
         else:
             texts.append(each)
-    earlier = [
-        cases
-        for each in stored
-        for cases in each.repeats.values() or [each.cases]
-        if "start" in cases.columns
-    ]
+    repeats = (cases for each in stored for cases in each.repeats.values() or [each.cases])
+    earlier = [cases for cases in repeats if "start" in cases.columns]
     return [_spans(each, earlier) for each in texts]
 
 
 def _tokens(config: Config, table: RawTable, entries: list[PlanEntry]) -> _Tokens:
     first = entries[0]
-    table = table.take(
-        np.flatnonzero(first.truth.selection.presence(table) & ~first.selection.presence(table, OUT))
-    )
-    columns = {
-        labels.each[0]: labels
-        for entry in entries
-        for labels in (entry.truth, entry.own_truth, entry.prediction)
-        if labels
-    }
+    is_case = first.truth.selection.presence(table) & ~first.selection.presence(table, OUT)
+    table, truth = table.take(np.flatnonzero(is_case)), first.truth.each[0]
+    roles = (labels for each in entries for labels in (each.truth, each.own_truth, each.prediction) if labels)
+    columns = {labels.each[0]: labels for labels in roles}
     cells = {
         column: [_pieces(each, labels.separator) for each in table.texts[column.key].spellings]
         for column, labels in columns.items()
     }
-    truth = first.truth.each[0]
-    lengths = np.array([len(each) for each in cells[truth]])[table.texts[truth.key].codes]
+    lengths = table.texts[truth.key].by_row(list(map(len, cells[truth])), np.intp)
     holds_lists = bool((lengths > 1).any())
     lengths = lengths if holds_lists else np.ones_like(lengths)
     answers = {entry.prediction.each[0] for entry in entries if entry.prediction}
+    may_lack = answers if config.missing_prediction == "wrong" else set()
     tags = {
-        column.key: _tags(
-            table, labels, cells[column], lengths, column in answers and config.missing_prediction == "wrong"
-        )
+        column.key: _tags(table, labels, cells[column], lengths, column in may_lack)
         for column, labels in columns.items()
     }
     starts_one, names = _sentences(table, first, holds_lists)
@@ -138,11 +120,9 @@ def _tags(
     table: RawTable, labels: LabelColumns, cells: list[list[str]], lengths: Array, may_lack: bool
 ) -> CodedText:
     """Each token's tag, after `label_map`. A model that gave none marks nothing, if it may."""
-    column, codes = labels.each[0], table.texts[labels.each[0].key].codes
-    spellings, mapped = (
-        table.texts[column.key].spellings,
-        {canonical(key): tag for key, tag in labels.label_map.items()},
-    )
+    column = labels.each[0]
+    codes, spellings = table.texts[column.key]
+    mapped = {canonical(key): tag for key, tag in labels.label_map.items()}
     cells = [[mapped.get(canonical(piece), piece) for piece in cell] for cell in cells]
     own = np.array([len(cell) for cell in cells])[codes]
     if len(wrong := np.flatnonzero((own != lengths) & ~((own == 0) & may_lack))):
@@ -171,9 +151,7 @@ def _sentences(table: RawTable, entry: PlanEntry, holds_lists: bool) -> tuple[Ar
     elif entry.sentence:
         codes, spellings = table.texts[entry.sentence.key].respelled(canonical)
         # Some files name a sentence only at its first token.
-        named = np.flatnonzero(
-            np.array([bool(each) for each in spellings])[codes] | (np.arange(table.rows) == 0)
-        )
+        named = np.flatnonzero(~CodedText(codes, spellings).among({""}) | (np.arange(table.rows) == 0))
         starts = np.zeros(table.rows, bool)
         starts[named] = np.diff(codes[named], prepend=-1) != 0
         names = [spellings[code] for code in codes[starts]]
@@ -220,16 +198,13 @@ def _spans(tokens: _Tokens, earlier: Sequence[Cases]) -> Spans:
         table.texts[key] = CodedText(codes, [*types.spellings, OUTSIDE]).respelled(str)
     start, end = first - tokens.starts[sentence], last - tokens.starts[sentence]
     places = list(zip(sentence.tolist(), start.tolist(), end.tolist(), strict=True))
-    for key in {
-        entry.others[name].key
-        for entry in tokens.entries
-        for name in list(entry.others)[len(entry.searched) :][:1]
-    }:
+    first_shown = (list(entry.others.values())[len(entry.searched) :][:1] for entry in tokens.entries)
+    for key in {column.key for column in chain(*first_shown)}:
         table.others[key] = pa.array(_marked(tokens, tokens.table.others[key], places), pa.large_string())
-    ids = pa.array(
-        [f"{tokens.names[number]}:{low + 1}-{high + 1}" for number, low, high in places], pa.large_string()
-    )
-    joined = JoinedTable(replace(table, ids=ids, has_unique_ids=True), tokens.entries)
+    ids = [f"{tokens.names[number]}:{low + 1}-{high + 1}" for number, low, high in places]
+    clusters = np.unique(hashes[sentence], return_inverse=True)[1]
+    table = replace(table, ids=pa.array(ids, pa.large_string()), has_unique_ids=True, clusters=clusters)
+    joined = JoinedTable(table, tokens.entries)
     return Spans(joined, {"sentence": hashes[sentence], "start": start, "end": end}, len(tokens.names))
 
 
@@ -267,15 +242,12 @@ def as_entities(dataset: Dataset, spans: Sequence[Spans]) -> None:
     """Take `O` out of the classes again, and say where each span stands."""
     names = dataset.classes.names
     types = [name for name in names if name != OUTSIDE]
-    recode = np.array(
-        [types.index(name) if name in types else MISSING for name in names], code_type(len(names))
-    )
+    codes = [types.index(name) if name in types else MISSING for name in names]
+    recode = np.array(codes, code_type(len(names)))
 
     def restated(cases: Cases) -> Cases:
-        own = spans[cases.frame or 0].columns
-        where = {
-            name: column if cases.places is None else column[cases.places] for name, column in own.items()
-        }
+        rows = slice(None) if cases.places is None else cases.places
+        where = {name: column[rows] for name, column in spans[cases.frame or 0].columns.items()}
         return cases.with_columns(
             truth=recode[cases.truth], prediction=recode[cases.columns["prediction"]], **where
         )

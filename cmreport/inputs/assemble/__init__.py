@@ -19,41 +19,35 @@ from cmreport.inputs.columns.selection import ROW_NUMBER
 from cmreport.inputs.encode import EncodedRows
 from cmreport.inputs.matrices import as_cases
 from cmreport.inputs.matrices.parsing import ParsedMatrix
-from cmreport.inputs.plan.entries import PlanEntry
-from cmreport.inputs.raw_table import RawTable
 from cmreport.results.notices import Notice, notice
 from cmreport.stats.base import Array
 from cmreport.stats.design import Design
+from cmreport.stats.metrics.own import measure_column
 from cmreport.tasks.entities import look_like_tags
 
 
-def add_model(
-    config: Config,
-    dataset: Dataset,
-    dispositions: Mapping[EncodedRows, Array],
-    group_names: GroupNames,
-    keeps_ids: bool,
-) -> None:
+def add_model(dataset: Dataset, dispositions: Mapping[EncodedRows, Array], group_names: GroupNames) -> None:
     """`dispositions` has one model's entries: one for each repeat, then those of its tuning cases."""
     first = next(iter(dispositions))
-    model = first.entry.model
+    config, model = first.config, first.entry.model
     tested: dict[Any, Cases] = {}
     tuning: dict[Any, Cases] = {}
     tested_clusters: set[str] = set()
     for encoded, disposition in dispositions.items():
         entry, used = encoded.entry, _used_rows(encoded, disposition)
         cluster = covariates.clusters(config, encoded.table, entry, used)
-        (tuning if entry.is_tuning else tested)[entry.repeat] = _cases(
-            config, encoded, used, cluster, group_names
-        )
-        if not entry.is_tuning:
+        cases = _cases(encoded, used, cluster)
+        if entry.is_tuning:
+            tuning[entry.repeat] = cases
+            if cluster and not tested_clusters.isdisjoint(cluster.seen()):
+                dataset.tuned_on_test_clusters.add(model.name)
+        else:
+            tested[entry.repeat] = _described(cases, encoded, used, group_names)
             dataset.notices += encoded.notices
             tested_clusters.update(cluster.seen() if cluster and model.tune_on else ())
-        elif cluster and not tested_clusters.isdisjoint(cluster.seen()):
-            dataset.tuned_on_test_clusters.add(model.name)
     if model.repeats:
         tested = repeats.aligned(tested, first.entry.selection.sources.name)
-    if not keeps_ids:
+    if not dataset.has_single_cases:
         tested = {repeat: replace(cases, ids=None) for repeat, cases in tested.items()}
     dataset.cases[model.name] = next(iter(tested.values()))
     if model.repeats:
@@ -65,26 +59,22 @@ def add_model(
     dataset.excluded[model.name] = accounting.tally(dispositions[first], first.table.count, first.is_case)
     del dataset.excluded[model.name]["used"]
     if (is_unlabelled := (dispositions[first] == accounting.NO_TRUTH) & first.has_row).any():
-        dataset.unlabelled[model.name] = _unlabelled(config, first, is_unlabelled, group_names)
+        dataset.unlabelled[model.name] = _unlabelled(first, is_unlabelled, group_names)
 
 
-def _unlabelled(config: Config, encoded: EncodedRows, rows: Array, group_names: GroupNames) -> Cases:
+def _unlabelled(encoded: EncodedRows, rows: Array, group_names: GroupNames) -> Cases:
     """The answers to cases without a truth, with what they may have been sampled by."""
-    entry, table = encoded.entry, encoded.table
+    config, entry, table = encoded.config, encoded.entry, encoded.table
     cases = Cases({}, Design(table.rows, table.count), encoded.score_type, frame=encoded.frame)
-    cases = cases.with_columns(prediction=encoded.prediction, scores=encoded.scores).take(
-        np.flatnonzero(rows)
-    )
-    wanted = [
-        key for key, specs in config.groupings.items() if config.missing_truth == "estimate" or specs[0].every
-    ]
+    cases = cases.with_columns(prediction=encoded.prediction, scores=encoded.scores)
+    cases = cases.take(np.flatnonzero(rows))
     wanted = [
         key
-        for key in wanted
-        if all(entry.covariates[name].selection.presence(table)[rows].any() for name in key)
+        for key, specs in config.groupings.items()
+        if (config.missing_truth == "estimate" or specs[0].every)
+        and all(entry.covariates[name].selection.presence(table)[rows].any() for name in key)
     ]
-    groups = groupings(config, table, entry, rows, group_names, cases.design.count, wanted)
-    return replace(cases, groups=groups | covariates.sampling_groups(config, table, entry, rows))
+    return replace(cases, groups=groupings(encoded, rows, group_names, cases.design.count, wanted))
 
 
 def _used_rows(encoded: EncodedRows, dispositions: Array) -> Array:
@@ -101,31 +91,37 @@ def _used_rows(encoded: EncodedRows, dispositions: Array) -> Array:
     return dispositions == accounting.USED
 
 
-def _cases(
-    config: Config, encoded: EncodedRows, used: Array, cluster: CodedText | None, group_names: GroupNames
-) -> Cases:
-    entry, table = encoded.entry, encoded.table
+def _cases(encoded: EncodedRows, used: Array, cluster: CodedText | None) -> Cases:
+    config, entry, table = encoded.config, encoded.entry, encoded.table
     count, weight = table.count, encoded.weights
     if weight is not None and config.weight and config.weight.kind == "frequency":
         count, weight = np.where(used, weight, 0).astype(np.int64) * (1 if count is None else count), None
-    design = Design(table.rows, count, weight, encoded.id_clusters)
+    design = Design(table.rows, count, weight, encoded.clusters)
     cases = Cases({}, design, encoded.score_type, frame=encoded.frame).with_columns(
         truth=None if config.lacks == "truth" else encoded.truth,
         prediction=encoded.prediction,
         scores=encoded.scores,
-        **encoded.measures,
+        **{measure_column(name): table.numbers[column.key] for name, column in entry.measures.items()},
     )
     cases = cases if entry.is_tuning else replace(cases, ids=table.ids)
     cases = cases if used.all() else cases.take(np.flatnonzero(used))
     design = replace(cases.design, cluster=cluster.codes.astype(np.int32)) if cluster else cases.design
     strata = covariates.strata(config, table, entry, used)
-    cases = replace(cases, design=covariates.stratified(config, design, strata, entry.selection.name))
-    if entry.is_tuning:
-        return cases
-    groups = groupings(config, table, entry, used, group_names, design.count, config.groupings)
-    groups |= covariates.sampling_groups(config, table, entry, used)
-    return _with_other_columns(
-        replace(cases, groups=groups, folds=covariates.folds(config, table, entry, used)), entry, table
+    return replace(cases, design=covariates.stratified(config, design, strata, entry.selection.name))
+
+
+def _described(cases: Cases, encoded: EncodedRows, used: Array, group_names: GroupNames) -> Cases:
+    """With what only tested cases need: their groups, their folds and their other columns."""
+    config, entry, table, rows = encoded.config, encoded.entry, encoded.table, cases.places
+    others = {name: table.others[column.key] for name, column in entry.others.items()}
+    numbers = table.numbers.get((entry.truth.selection.number, ROW_NUMBER))
+    return replace(
+        cases,
+        groups=groupings(encoded, used, group_names, cases.design.count, config.groupings),
+        folds=covariates.folds(config, table, entry, used),
+        others=others if rows is None else {name: values.take(rows) for name, values in others.items()},
+        shown_only=tuple(name for name in others if name not in entry.searched),
+        source_rows=None if numbers is None else numbers[used].astype(np.int64),
     )
 
 
@@ -151,19 +147,3 @@ def notices_of_inputs(config: Config, dataset: Dataset) -> Iterator[Notice]:
         )
         if max(hits) < 0.3:
             yield notice("looks_continuous", size=len(dataset.classes.names))
-
-
-def _with_other_columns(cases: Cases, entry: PlanEntry, table: RawTable) -> Cases:
-    rows = cases.places
-    columns = {name: table.others[column.key] for name, column in entry.others.items()}
-    if rows is not None:
-        columns = {name: values.take(rows) for name, values in columns.items()}
-    numbers = table.numbers.get((entry.truth.selection.number, ROW_NUMBER))
-    return replace(
-        cases,
-        others=columns,
-        shown_only=tuple(name for name in columns if name not in entry.searched),
-        source_rows=None
-        if numbers is None
-        else (numbers if rows is None else numbers[rows]).astype(np.int64),
-    )

@@ -26,13 +26,13 @@ _Uses = dict[Selection, list[EncodedRows]]
 """One selection, or one for each repeat, with the entries that use it."""
 
 
-def dispositions(config: Config, encoded: EncodedRows, encodings: Sequence[EncodedRows]) -> Array:
+def dispositions(encoded: EncodedRows, encodings: Sequence[EncodedRows]) -> Array:
     """Of each row, for one entry. A case that one model lacks is dropped from all models of its frame."""
     found = np.full(encoded.table.rows, USED, np.int8)
     if encoded.weights is not None:
         found[encoded.weights == 0] = _DISPOSITIONS.index("zero_weight")
     # A case without a score says nothing about a threshold, so tuning always leaves it out.
-    if config.missing_prediction == "drop" or encoded.entry.is_tuning:
+    if encoded.config.missing_prediction == "drop" or encoded.entry.is_tuning:
         for other in encodings:
             if other.frame == encoded.frame:
                 found[other.lacks_answer] = _DISPOSITIONS.index("missing_prediction")
@@ -44,7 +44,7 @@ def dispositions(config: Config, encoded: EncodedRows, encodings: Sequence[Encod
 
 def of_tokens(config: Config, joined: Sequence[JoinedTable]) -> dict[EncodedRows, Array]:
     """The rows of tags, as they were read: only `where` leaves any out."""
-    entries = (EncodedRows(config, table, entry, 0) for table, own, _ in joined for entry in own)
+    entries = (EncodedRows(config, table, entry, 0) for table, own in joined for entry in own)
     return {each: np.where(each.is_case, USED, _DISPOSITIONS.index("where")) for each in entries}
 
 
@@ -105,9 +105,8 @@ def flows(
         return found
 
     for role, shared in (("test_set", plan.test_set), ("attributes", plan.attributes)):
-        if shared and (
-            users := [each for each in dispositions if (shared.number, PRESENCE) in each.table.texts]
-        ):
+        users = [each for each in dispositions if shared and (shared.number, PRESENCE) in each.table.texts]
+        if shared and users:
             yield flow(role, None, {shared: users})
     by_model: dict[tuple[str, str], _Uses] = {}
     for each in dispositions:

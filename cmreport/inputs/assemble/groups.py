@@ -1,7 +1,8 @@
 """Each case's groups, from columns of labels or of numbers in bins."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -12,12 +13,11 @@ from cmreport.errors import FaultCode, listed, quoted
 from cmreport.inputs.cells import UNREAD, code_type, is_missing
 from cmreport.inputs.classes import merge_notice
 from cmreport.inputs.columns.selection import ColumnRef
-from cmreport.inputs.covariates import NOT_A_NUMBER
+from cmreport.inputs.covariates import sampling_groups
 from cmreport.inputs.dates import periods
-from cmreport.inputs.faults import number_fault
+from cmreport.inputs.encode import EncodedRows
+from cmreport.inputs.faults import NOT_A_NUMBER, refuse_numbers
 from cmreport.inputs.join import JoinedTable
-from cmreport.inputs.plan.entries import PlanEntry
-from cmreport.inputs.raw_table import RawTable
 from cmreport.results.notices import Notice
 from cmreport.spelling import canonical, folded, natural_key
 from cmreport.stats.base import Array
@@ -27,38 +27,23 @@ _Column = tuple[Array, list[str | None]]
 
 
 class GroupNames:
-    """Makes a group the same in all files.
-
-    Of `Male` and `male`, the spelling that most rows have names it.
-    """
+    """Makes a group the same in all files. Of `Male` and `male`, the commoner spelling names it."""
 
     def __init__(self, config: Config, joined: list[JoinedTable]) -> None:
         self._missing = config.missing_values
         self._cuts: dict[tuple[str, int], list[float]] = {}
-        plain = {
-            spec.column
-            for specs in config.groupings.values()
-            for spec in specs
-            if not (spec.is_binned or spec.every)
-        }
-        tallies: dict[tuple[str, str], dict[str, float]] = {}
-        for table, entries, _ in joined:
+        specs = chain(*config.groupings.values())
+        plain = {spec.column for spec in specs if not (spec.is_binned or spec.every)}
+        tallies: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        for table, entries in joined:
             columns = [each for entry in entries if not entry.is_tuning for each in entry.covariates.items()]
             for column in {each for name, each in columns if name in plain}:
                 codes, spellings = table.texts[column.key]
                 for spelling, rows in zip(spellings, np.bincount(codes, table.count), strict=False):
-                    if rows and not is_missing(spelling, self._missing):
-                        variants = tallies.setdefault((column.name, folded(spelling)), {})
-                        variants[canonical(spelling)] = variants.get(canonical(spelling), 0) + rows
-        self._chosen = {
-            key: max(sorted(variants), key=variants.__getitem__) for key, variants in tallies.items()
-        }
-        merged = {
-            each: self._chosen[key]
-            for key, variants in tallies.items()
-            for each in variants
-            if each != self._chosen[key]
-        }
+                    if rows and self.is_given(spelling):
+                        tallies[column.name, folded(spelling)][canonical(spelling)] += rows
+        self._chosen = {key: max(sorted(rows), key=rows.__getitem__) for key, rows in tallies.items()}
+        merged = {each: name for key, name in self._chosen.items() for each in tallies[key] if each != name}
         self.notices: list[Notice] = [merge_notice(merged)] if merged else []
 
     def cuts(self, spec: GroupColumn, numbers: Array, count: Array | None) -> list[float]:
@@ -97,21 +82,16 @@ def quantile_cuts(numbers: Array, count: Array | None, groups: int) -> list[floa
 
 
 def groupings(
-    config: Config,
-    table: RawTable,
-    entry: PlanEntry,
+    encoded: EncodedRows,
     rows: Array,
     names: GroupNames,
     count: Array | None,
     wanted: Iterable[tuple[str, ...]],
 ) -> dict[tuple[str, ...], Grouping]:
     """Each grouping's codes for the rows that are used. `count` is the cases in each of those."""
-    found = {}
+    config, found = encoded.config, {}
     for key in wanted:
-        columns = [
-            _group_column(table, entry.covariates[spec.column], spec, rows, names, count)
-            for spec in config.groupings[key]
-        ]
+        columns = [_group_column(encoded, spec, rows, names, count) for spec in config.groupings[key]]
         columns = _with_unknown_as_missing(columns, [config.unknown_in(name) for name in key])
         codes: Array = np.zeros(len(columns[0][0]), np.intp)
         labels: list[GroupLabel] = [()]
@@ -122,15 +102,14 @@ def groupings(
             if len(used) > MOST_GROUPS:
                 raise FaultCode.OVER_LIMIT.at(
                     config.at("groups"),
-                    f"{listed(key)} makes {len(used):,} groups, "
-                    f"over the limit of {MOST_GROUPS:,}. "
+                    f"{listed(key)} makes {len(used):,} groups, over the limit of {MOST_GROUPS:,}. "
                     "Give a column of numbers `bins`, give dates a longer `every`, or group by a column "
                     "with fewer values.",
                 )
             codes = used.searchsorted(combined)
             labels = [(*labels[each // len(values)], values[each % len(values)]) for each in used]
         found[key] = Grouping(labels, codes.astype(code_type(len(labels))))
-    return found
+    return found | sampling_groups(config, encoded.table, encoded.entry, rows)
 
 
 def _with_unknown_as_missing(columns: list[_Column], unknown: list[list[str] | None]) -> list[_Column]:
@@ -145,9 +124,10 @@ def _with_unknown_as_missing(columns: list[_Column], unknown: list[list[str] | N
 
 
 def _group_column(
-    table: RawTable, column: ColumnRef, spec: GroupColumn, rows: Array, names: GroupNames, count: Array | None
+    encoded: EncodedRows, spec: GroupColumn, rows: Array, names: GroupNames, count: Array | None
 ) -> _Column:
     """Codes into the column's groups, which are in display order with the missing value last."""
+    table, column = encoded.table, encoded.entry.covariates[spec.column]
     if not column.selection.presence(table)[rows].any():
         examples = listed(table.ids.take(np.flatnonzero(rows)[:3]).to_pylist())
         raise FaultCode.MISMATCHED_CASES.error(
@@ -155,27 +135,21 @@ def _group_column(
             "Check that both use the same ids."
         )
     if spec.is_binned:
+        problem = f"{NOT_A_NUMBER} `{'bins' if spec.bins else 'quantiles'}` needs numbers."
+        refuse_numbers(table, column, rows, np.isinf, problem)
         numbers = table.numbers[column.key][rows]
-        if np.isinf(numbers).any():
-            raise number_fault(
-                column, np.isinf, f"{NOT_A_NUMBER} `{'bins' if spec.bins else 'quantiles'}` needs numbers."
-            )
         points = names.cuts(spec, numbers, count)
         cuts = [f"{cut:.15g}" for cut in points]
         bins = [f"<{cuts[0]}", *(f"{low}-{high}" for low, high in pairwise(cuts)), f">={cuts[-1]}"]
         places = np.searchsorted(points, numbers, "right")
         return np.where(np.isnan(numbers), len(bins), places), [*bins, None]
-    codes, spellings = table.texts[column.day_key if spec.every else column.key]
+    text = table.texts[column.day_key if spec.every else column.key].take(rows)
     if spec.every:
-        given = [
-            each
-            for each in table.texts[column.day_key].seen(rows)
-            if names.is_given(each.removeprefix(UNREAD))
-        ]
+        given = [each for each in text.seen() if names.is_given(each.removeprefix(UNREAD))]
         source = f"{column.selection.name}, column {quoted(column.heading)}"
-        labels = list(map(periods(given, spec, source).get, spellings))
+        labels = list(map(periods(given, spec, source).get, text.spellings))
     else:
-        labels = [names.label(column, spelling) for spelling in spellings]
+        labels = [names.label(column, spelling) for spelling in text.spellings]
     values = [*sorted(set(filter(None, labels)), key=natural_key), None]
     code_of = {value: code for code, value in enumerate(values)}
-    return np.array([code_of[label] for label in labels])[codes[rows]], values
+    return text.by_row([code_of[label] for label in labels], np.intp), values

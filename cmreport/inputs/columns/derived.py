@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -33,17 +33,20 @@ class DerivedColumn:
 
     parent: str
     heading: str
+    takes_nested: ClassVar[bool] = False
+    """Whether the parent's cells may be records, or lists of lists."""
+
+    @property
+    def needs(self) -> list[str]:
+        return [self.parent]
 
     def made_from(self, array: Any, shared: dict[Any, Any]) -> Any:
-        """`shared` holds work that other derived columns of the same batch can use."""
+        """`shared` gives the batch's other columns by key, and holds work that they can use too."""
         raise NotImplementedError
 
 
 def unread(text: str) -> str:
-    """The spelling for a cell that gave nothing.
-
-    It counts as missing, and keeps the cell's start for messages.
-    """
+    """The spelling for a cell that gave nothing. It counts as missing, and keeps its start for messages."""
     start = " ".join(text[: 8 * SHOWN_CHARACTERS].replace(LIST_SEPARATOR, ", ").split())
     return start and UNREAD + start[:SHOWN_CHARACTERS] + ("…" if len(start) > SHOWN_CHARACTERS else "")
 
@@ -66,6 +69,7 @@ class InnerValue(DerivedColumn):
 
     steps: Sequence[str]
     keeps_unread: bool
+    takes_nested = True
 
     def made_from(self, array: Any, shared: dict[Any, Any]) -> Any:
         found = nested.reach(array, self.steps)
@@ -200,12 +204,15 @@ class LabelledScores(DerivedColumn):
     """Lists of scores in order of rank, as mappings. The column `labels` says whose each score is."""
 
     labels: str
+    takes_nested = True
+
+    @property
+    def needs(self) -> list[str]:
+        return [self.parent, self.labels]
 
     def made_from(self, array: Any, shared: dict[Any, Any]) -> Any:
-        cells = []
-        for row, (labels, scores) in enumerate(
-            zip(*map(nested.values_of, (shared[self.labels], array)), strict=True)
-        ):
+        cells, pairs = [], zip(nested.values_of(shared[self.labels]), nested.values_of(array), strict=True)
+        for row, (labels, scores) in enumerate(pairs):
             names, numbers = list(map(str, nested.structure(labels) or ())), nested.by_class(scores) or ()
             if not len(set(names)) == len(names) == len(numbers):
                 raise BadCell(
@@ -223,6 +230,7 @@ class ClassScore(DerivedColumn):
     """The keys that every cell has, or the length of every list."""
     place: int
     steps: Sequence[str]
+    takes_nested = True
 
     def made_from(self, array: Any, shared: dict[Any, Any]) -> Any:
         if (key := (self.parent, bool(self.steps))) not in shared:
@@ -232,9 +240,8 @@ class ClassScore(DerivedColumn):
         values = [cell and nested.follow(cell[self.place], self.steps) for cell in shared[key]]
         if pa.types.is_nested(array.type) and all(isinstance(each, float | None) for each in values):
             doubles = pa.array(values, pa.float64())
-            return (
-                singles if (singles := doubles.cast(pa.float32())).cast(pa.float64()) == doubles else doubles
-            )
+            singles = doubles.cast(pa.float32())
+            return singles if singles.cast(pa.float64()) == doubles else doubles
         return pa.array(list(map(nested.as_cell, values)), pa.large_string())
 
     def _taken_apart(self, array: Any) -> Any:

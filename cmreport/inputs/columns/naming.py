@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from cmreport.config import Config
-from cmreport.config.sources import CLASS_SLOT, IN_ORDER, ColumnRule, SourceKeys, is_false
+from cmreport.config.sources import CLASS_SLOT, IN_ORDER, ColumnRule, Model, SourceKeys, TestSet, is_false
 from cmreport.config.values import as_list
 from cmreport.errors import MOST_LISTED, FaultCode, InputError, listed, nearest, printable, quoted
+from cmreport.inputs.columns.derived import DerivedColumn
 from cmreport.inputs.columns.selection import ColumnRef, Selection
 from cmreport.inputs.columns.source_set import SourceSet
 from cmreport.spelling import folded
@@ -30,13 +31,19 @@ class PerClassColumns(NamedTuple):
     def is_in_order(self) -> bool:
         return self.spec == IN_ORDER
 
+    @property
+    def each(self) -> list[ColumnRef]:
+        return list(self.columns.values())
+
 
 class LabelColumns(NamedTuple):
     """Where a truth or a prediction is, and how its file spells it."""
 
     columns: ColumnRef | PerClassColumns
     label_map: dict[str, str]
-    separator: str | None
+    is_list: bool = False
+    """Whether a cell may hold several labels."""
+    separator: str | None = None
 
     @property
     def selection(self) -> Selection:
@@ -44,10 +51,15 @@ class LabelColumns(NamedTuple):
 
     @property
     def each(self) -> list[ColumnRef]:
+        return self.columns.each if isinstance(self.columns, PerClassColumns) else [self.columns]
+
+    @property
+    def derived(self) -> DerivedColumn | None:
+        """What takes the labels out of the cells of one column, if a rule or a dotted name does."""
         return (
-            list(self.columns.columns.values())
-            if isinstance(self.columns, PerClassColumns)
-            else [self.columns]
+            self.selection.sources.derived.get(self.columns.name)
+            if isinstance(self.columns, ColumnRef)
+            else None
         )
 
 
@@ -58,49 +70,42 @@ def is_per_class(spec: str | None) -> bool:
 def label_columns(
     config: Config,
     selection: Selection,
+    keys: Model | TestSet,
     written: str | ColumnRule,
     key: str,
-    label_map: dict[str, str],
-    separator: str | None,
     reserved: Sequence[str],
 ) -> LabelColumns:
     """Find what the config's `key`, truth or prediction, names, and add it to the selection."""
-    is_multilabel = config.task == "multilabel"
-    rule = _as_rule(written)
-    spec, label_map = rule.column, label_map | rule.map
+    rule, sources, separator = _as_rule(written), selection.sources, keys.label_separator
+    spec, label_map = rule.column, keys.label_map | rule.map
     if is_per_class(spec):
-        if not is_multilabel:
-            raise FaultCode.WRONG_TASK.at(
-                selection.name,
-                f"`{key}: {printable(spec)}` names a column for each label. Add `task: multilabel`.",
-            )
+        if not config.has_labels:
+            problem = f"`{key}: {printable(spec)}` names a column for each label. Add `task: multilabel`."
+            raise FaultCode.WRONG_TASK.at(selection.name, problem)
         per_class = per_class_columns(config, selection, spec, key, reserved)
-        selection.texts += [column.name for column in per_class.columns.values()]
-        return LabelColumns(per_class, label_map, None)
-    sources = selection.sources
+        selection.texts += [column.name for column in per_class.each]
+        return LabelColumns(per_class, label_map)
     found = find_column(sources, spec, key, keeps_unread=True)
     column = ColumnRef(selection, sources.labels_by_rule(found, rule, label_map))
     selection.texts.append(column.name)
     selection.mapped_spellings += len(label_map)
-    for reader in sources.readers if config.task == "entities" else ():
-        reader.counts_empty_lines = True  # They end the sentences.
-    if rule.find or config.task == "entities":  # The limits on labels apply to what is found in the cells.
-        return LabelColumns(column, label_map, None)
-    if not is_multilabel:
+    # In these two, the limits on labels apply only to what is later found in the cells.
+    if config.has_spans:
+        return LabelColumns(column, label_map, separator=separator)
+    if rule.find:
+        return LabelColumns(column, label_map, config.has_labels)
+    if not config.has_labels:
         selection.labels.add(column.name)
-        return LabelColumns(column, label_map, None)
-    if separator is None and not (
-        sources.readers[0].has_lists or (column.name in sources.derived and not rule.pattern)
-    ):
+        return LabelColumns(column, label_map)
+    holds_lists = sources.readers[0].has_lists or (column.name in sources.derived and not rule.pattern)
+    if separator is None and not holds_lists:
         raise FaultCode.AMBIGUOUS_LAYOUT.at(
             selection.name,
-            f"it is not said how the column {quoted(spec)} lists several labels. "
-            "Set `label_separator`, "
+            f"it is not said how the column {quoted(spec)} lists several labels. Set `label_separator`, "
             f'or for 0/1 columns give `{key}` a pattern such as "{{class}}".',
         )
     selection.lists[column.name] = separator
-    selection.empty_is_a_case = True
-    return LabelColumns(column, label_map, separator)
+    return LabelColumns(column, label_map, True, separator)
 
 
 def per_class_columns(
@@ -133,12 +138,8 @@ def per_class_columns(
         spec += f".{CLASS_SLOT}"  # The reader has taken each record apart.
     columns = _matching_columns(selection, spec, reserved) or _matching_parts_of_cells(selection, spec)
     if config.classes and spec != IN_ORDER:
-        classes, mapped = set(map(folded, config.classes)), _mapped_spellings(config)
-        columns = {
-            label: each
-            for label, each in columns.items()
-            if folded(label) in classes or folded(label) in mapped
-        }
+        known = {*map(folded, config.classes), *_mapped_spellings(config)}
+        columns = {label: each for label, each in columns.items() if folded(label) in known}
     if not columns:
         raise FaultCode.MISSING_COLUMN.error(
             f"{selection.name} has no column like {quoted(spec)}. "
@@ -180,9 +181,8 @@ def _mapped_spellings(config: Config) -> set[str]:
     """Those that any `label_map` or `map` turns into a class, and that a column may so be named after."""
     sources = [*config.models, *as_list(config.test_set)]
     rules = [getattr(source, key, None) for source in sources for key in ("truth", "prediction")]
-    maps = [source.label_map for source in sources] + [
-        rule.map for rule in rules if isinstance(rule, ColumnRule)
-    ]
+    maps = [source.label_map for source in sources]
+    maps += [rule.map for rule in rules if isinstance(rule, ColumnRule)]
     return {folded(spelling) for each in maps for spelling in each}
 
 
@@ -225,12 +225,6 @@ def id_column_of(sources: SourceSet, source: SourceKeys) -> str | None:
         return None
     rule = _as_rule(source.id)
     return sources.ids_by_rule(find_column(sources, rule.column, "id", keeps_unread=True), rule)
-
-
-def lone_column(selection: Selection) -> str | None:
-    """The only column of a file without a header, which needs no naming."""
-    sources = selection.sources
-    return "1" if not sources.has_header and len(sources.columns) - len(sources.path_columns) == 1 else None
 
 
 def class_matcher(pattern: str) -> Callable[[str], re.Match[str] | None]:

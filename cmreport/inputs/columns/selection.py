@@ -1,11 +1,12 @@
 """A selection: the columns to read from some sources, of the rows that pass one `where`."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from cmreport.config.values import as_list
 from cmreport.errors import FaultCode, listed, printable, quoted
 from cmreport.inputs.cells import CodedText, NumberRole, as_ids, as_numbers, as_other_column, as_text
 from cmreport.inputs.columns.source_set import NamedBatch, SourceSet
@@ -18,10 +19,9 @@ PRESENCE = "\0presence"
 """The name of a column that every table has. It says of each row IN, OUT or ABSENT."""
 IN, OUT, ABSENT = "in", "out", ""
 """The row passes `where`; it does not; or the selection has no such row, and it comes from a join."""
-LINE = "\0line"
+LINE, _DAY = "\0line", "\0day"
 ROW_NUMBER = "\0row"
-"""The name of a column with each row's number in its sources, from 1. The NUL keeps it from being a user's.
-"""
+"""The name of a column with each row's number in its sources, from 1. No user's name has a NUL."""
 
 
 class Repeat(NamedTuple):
@@ -66,8 +66,6 @@ class Selection:
     wants_row_numbers: bool = False
     wants_lines: bool = False
     """Whether to keep each row's number in its file, under LINE. That counts the blank rows too."""
-    empty_is_a_case: bool = False
-    """True where a cell lists labels, since a blank row is then a case without any."""
     knows_all_ids: bool = True
     """False on Dask, where a fault sees only some of the ids at fault, and so cannot count them."""
     keeps_left_out: bool = False
@@ -83,34 +81,26 @@ class Selection:
         return f"{self.sources.name}, {column} {quoted(self.repeat.name)}"
 
     @property
+    def empty_is_a_case(self) -> bool:
+        """True where a cell lists labels, since a blank row is then a case without any."""
+        return bool(self.lists)
+
+    @property
     def conditions(self) -> dict[str, bool]:
         """The columns that pick rows, in the form of `wanted`."""
         return dict.fromkeys([*self.where, *(self.repeat or ())[:1]], True)
 
     def wanted(self) -> dict[str, bool]:
         """The columns to read, and whether each has few distinct values."""
-        plain = [
-            *self.numbers,
-            *self.dates,
-            *self.others,
-            *([] if self.id_column is None else [self.id_column]),
-        ]
+        plain = [*self.numbers, *self.dates, *self.others, *as_list(self.id_column)]
         return dict.fromkeys(self.texts, True) | self.conditions | dict.fromkeys(plain, False)
 
-    def selected(self, rows: NamedBatch) -> Array | None:
-        """Which rows pass `where`; None if there is none."""
-        passes = None
-        for column, values in self.where.items():
-            text, wanted = as_text(rows.arrays[column]), set(map(folded, values))
-            matches = text.among({spelling for spelling in text.spellings if folded(spelling) in wanted})
-            passes = matches if passes is None else passes & matches
-        return passes
+    def selected(self, rows: NamedBatch) -> Array:
+        """Which rows pass `where`."""
+        return _meet(rows, self.where, folded)
 
     def in_repeat(self, rows: NamedBatch) -> Array:
-        if self.repeat is None:
-            return np.ones(len(rows.records), bool)
-        text = as_text(rows.arrays[self.repeat.column])
-        return text.among({each for each in text.spellings if canonical(each) == self.repeat.name})
+        return _meet(rows, {self.repeat.column: [self.repeat.name]} if self.repeat else {}, canonical)
 
     def table(self, rows: NamedBatch, first_row: int) -> RawTable | None:
         """The wanted columns of a batch that starts at `first_row`. None if it has no row of this repeat."""
@@ -124,35 +114,31 @@ class Selection:
             rows = NamedBatch(
                 {name: rows.arrays[name].take(own) for name in self.wanted()}, rows.records[own]
             )
-        size, passes, arrays = len(rows.records), self.selected(rows), rows.arrays
-        texts = {
-            (self.number, name): as_text(arrays[name]) for name in dict.fromkeys([*self.texts, *self.where])
-        }
-        for name, layout in self.dates.items():
-            texts[ColumnRef(self, name).day_key] = as_days(arrays[name], layout)
-        texts[self.number, PRESENCE] = CodedText(
-            np.zeros(size, np.int8) if passes is None else (~passes).astype(np.int8),
-            [IN, OUT][: 1 + bool(self.where)],
-        )
-        numbers = {(self.number, name): self.as_numbers(arrays[name], name) for name in self.numbers}
+        passes, arrays = self.selected(rows), rows.arrays
+        texts = {name: as_text(arrays[name]) for name in dict.fromkeys([*self.texts, *self.where])}
+        texts |= {name + _DAY: as_days(arrays[name], layout) for name, layout in self.dates.items()}
+        texts[PRESENCE] = CodedText((~passes).view(np.int8), [IN, OUT] if self.where else [IN])
+        numbers = {name: self.as_numbers(arrays[name], name) for name in self.numbers}
         if self.wants_row_numbers and records is not None:
-            numbers[self.number, ROW_NUMBER] = records + 1.0
+            numbers[ROW_NUMBER] = records + 1.0
         if self.wants_lines:
-            numbers[self.number, LINE] = rows.records.astype(float)
+            numbers[LINE] = rows.records.astype(float)
+        others = {name: as_other_column(arrays[name]) for name in self.others}
         ids = None if self.id_column is None else as_ids(arrays[self.id_column])
-        others = {(self.number, name): as_other_column(arrays[name]) for name in self.others}
-        table = RawTable(size, texts, numbers, others, ids, records=records)
-        return table if passes is None or self.keeps_left_out else table.take(np.flatnonzero(passes))
+        table = RawTable(
+            len(passes), self._keyed(texts), self._keyed(numbers), self._keyed(others), ids, records=records
+        )
+        return table.take(np.flatnonzero(passes)) if self.where and not self.keeps_left_out else table
+
+    def _keyed(self, columns: dict[str, Any]) -> dict[ColumnKey, Any]:
+        return {(self.number, name): column for name, column in columns.items()}
 
     def as_numbers(self, array: Any, column: str) -> Array:
-        has_decimal_commas = self.sources.readers[0].has_decimal_commas
-        return as_numbers(
-            array,
-            self.missing_values,
-            self.numbers[column],
-            has_decimal_commas,
+        has_commas, keeps_precision = (
+            self.sources.readers[0].has_decimal_commas,
             column in self.keeps_precision,
         )
+        return as_numbers(array, self.missing_values, self.numbers[column], has_commas, keeps_precision)
 
     def presence(self, table: RawTable, state: str = IN) -> Array:
         """Which rows of a table, perhaps a joined one, are in this state for this selection."""
@@ -185,6 +171,15 @@ class Selection:
             )
 
 
+def _meet(rows: NamedBatch, conditions: dict[str, list[str]], form: Callable[[str], str]) -> Array:
+    """Which rows hold, in each of these columns, one of its values. They are compared in this form."""
+    meets = np.ones(len(rows.records), bool)
+    for column, values in conditions.items():
+        text, wanted = as_text(rows.arrays[column]), set(map(form, values))
+        meets &= text.among({each for each in text.spellings if form(each) in wanted})
+    return meets
+
+
 class ColumnRef(NamedTuple):
     """A column of a selection, by its folded name. Its `heading` is the name that messages show."""
 
@@ -197,7 +192,7 @@ class ColumnRef(NamedTuple):
 
     @property
     def day_key(self) -> ColumnKey:
-        return self.selection.number, f"{self.name}\0day"
+        return self.selection.number, self.name + _DAY
 
     @property
     def heading(self) -> str:

@@ -1,6 +1,7 @@
 """Sources that are read as one table, and their columns by name."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -89,18 +90,16 @@ class SourceSet:
         blanks. With `keeps_unread`, a cell with nothing there is marked as `unread`.
         """
         if (outer := self.outer_column(name)) is None:
-            return name if name in unnamed_columns(self.readers[0]) else None
+            return name if name in _unnamed_columns(self.readers[0]) else None
         if outer == name:
             return folded(name)
         steps = name[len(outer) + 1 :].split(".")
-        key = self._add(InnerValue(folded(outer), name, steps, False), steps)
+        key = self._add(InnerValue(folded(outer), name, steps, False), steps, False)
         if key not in self._is_reachable:
             self._is_reachable[key] = any(each.null_count < len(each) for each in self._peek(key))
         if not self._is_reachable[key]:
             return None
-        return (
-            self._add(InnerValue(folded(outer), name, steps, True), steps, "unread") if keeps_unread else key
-        )
+        return self._add(InnerValue(folded(outer), name, steps, keeps_unread), steps, keeps_unread)
 
     def ids_by_rule(self, column: str, rule: ColumnRule) -> str:
         """The key of the column after the rule's `pattern` and `map`."""
@@ -137,30 +136,25 @@ class SourceSet:
             return {}, False
         members = list(first) if isinstance(first, dict) else len(first)
         names = members if isinstance(members, list) else list(map(str, range(members)))
-        return {
-            name: self._add(
-                ClassScore(column, ".".join([heading, name, *steps]), members, place, steps), place, steps
-            )
-            for place, name in enumerate(names)
-        }, isinstance(members, int)
+        found = {}
+        for place, name in enumerate(names):
+            score = ClassScore(column, ".".join([heading, name, *steps]), members, place, steps)
+            found[name] = self._add(score, place, steps)
+        return found, isinstance(members, int)
 
     def ranked_labels(self, column: str) -> str | None:
         """For a column `scores` whose lists are in order of rank: the column `labels` that names them."""
         name = folded(self.heading(column))
-        if (
-            not name.endswith("scores")
-            or (labels := self.find(name.removesuffix("scores") + "labels")) is None
-        ):
+        labels = self.find(name.removesuffix("scores") + "labels") if name.endswith("scores") else None
+        if labels is None:
             return None
         rows = islice(zip(self._values(labels), self._values(column), strict=False), _PROBED_ROWS)
         return labels if {nested.is_ranking(*row) for row in rows if row[1]} == {True} else None
 
     def _origins(self, column: str) -> list[str]:
         """All the source's own columns that this one needs."""
-        if (derived := self.derived.get(column)) is None:
-            return [column]
-        beside = self._origins(derived.labels) if isinstance(derived, LabelledScores) else []
-        return [*self._origins(derived.parent), *beside]
+        derived = self.derived.get(column)
+        return [own for each in derived.needs for own in self._origins(each)] if derived else [column]
 
     def example_cells(self, column: str) -> str:
         """A sentence with the first few cells of a column."""
@@ -179,10 +173,7 @@ class SourceSet:
 
     def _peek(self, column: str) -> Iterator[Any]:
         """The column's arrays, of any type, for as long as they are asked for."""
-        for reader in self.readers:
-            places = _column_places(reader)
-            for batch in reader.batches(self._to_read(reader, places, {column: False})):
-                yield self._column_of(reader, places, batch, column, {})
+        return (batch[column] for reader in self.readers for batch in self._read(reader, {column: False}))
 
     def _values(self, column: str) -> Iterator[Any]:
         for array in self._peek(column):
@@ -193,77 +184,84 @@ class SourceSet:
         self, reader: Reader, wanted: Mapping[str, bool], empty_is_a_case: bool
     ) -> Iterator[NamedBatch]:
         """`wanted` says of each column whether it has few distinct values."""
-        places = _column_places(reader)
-        for batch in reader.batches(self._to_read(reader, places, wanted), empty_is_a_case):
-            made: dict[Any, Any] = {}
-            for name in wanted:
-                try:
-                    array = self._column_of(reader, places, batch, name, made)
-                    if name in self.optional and pa.types.is_nested(array.type):
-                        array = made[name] = pa.nulls(len(array), pa.string())
-                    _require_flat(reader, array, self.heading(name))
-                except (InputError, KeyError):
-                    if name not in self.optional:
-                        raise
-                    made[name] = pa.nulls(len(batch.records), pa.string())
+        for batch in self._read(reader, wanted, empty_is_a_case):
+            arrays = {name: batch.flat(name) for name in wanted}
             if len(batch.records):
-                yield NamedBatch({name: made[name] for name in wanted}, batch.records)
+                yield NamedBatch(arrays, batch.records)
 
-    def _to_read(
-        self, reader: Reader, places: dict[str, list[int]], wanted: Mapping[str, bool]
-    ) -> dict[int, bool]:
-        """The file's own columns that the wanted ones need, by their places."""
+    def _read(
+        self, reader: Reader, wanted: Mapping[str, bool], empty_is_a_case: bool = False
+    ) -> Iterator["_BatchColumns"]:
+        """Reads those of the file's own columns that the wanted ones need."""
         origins = {name: is_coded for name, is_coded in wanted.items() if name not in self.derived}
         origins |= {own: False for name in wanted if name in self.derived for own in self._origins(name)}
+        places = _column_places(reader)
         known = {*places, *map(folded, reader.source.parts), *self.optional}
         if absent := [name for name in origins if name not in known]:
             raise FaultCode.MISSING_COLUMN.error(
                 f"{reader.name} has no column {listed(absent)}, as the other files do. "
                 f"It has {listed(reader.columns, 40)}."
             )
+        columns = {place: is_coded for name, is_coded in origins.items() for place in places.get(name, ())}
         # Columns of the path alone still need the file's rows.
-        return {place: is_coded for name, is_coded in origins.items() for place in places.get(name, ())} or {
-            0: False
-        }
+        for batch in reader.batches(columns or {0: False}, empty_is_a_case):
+            yield _BatchColumns(self, reader, places, batch)
 
-    def _column_of(
-        self, reader: Reader, places: dict[str, list[int]], batch: Batch, name: str, made: dict[Any, Any]
-    ) -> Any:
-        """One column of a batch. `made` caches it, and the columns that it is derived from."""
-        if name in made:
-            return made[name]
-        if derived := self.derived.get(name):
-            parent = self._column_of(reader, places, batch, derived.parent, made)
-            if isinstance(derived, LabelledScores):
-                self._column_of(reader, places, batch, derived.labels, made)
-            elif not (pa.types.is_nested(parent.type) and isinstance(derived, InnerValue | ClassScore)):
-                _require_flat(reader, parent, self.heading(derived.parent))
-            try:
-                made[name] = derived.made_from(parent, made)
-            except BadCell as bad:
-                row, problem = bad.args
-                (place,) = reader.places([batch.records[row]], places.get(self.origin(name), [0])[0])
-                column = quoted(self.heading(derived.parent))
-                raise FaultCode.BAD_CELL.error(
-                    f"{reader.name}, {place}: the cell in the column {column} {problem}"
-                ) from None
-        elif name in places:
-            reader.check_column(places[name][0])
-            made[name], *copies = (batch.arrays[place] for place in places[name])
-            for copy in copies:
-                first, other = (as_strings(_require_flat(reader, each, name)) for each in (made[name], copy))
-                if not other.cast(first.type).equals(first):
-                    raise FaultCode.AMBIGUOUS_LAYOUT.error(
-                        f"{reader.name} has {len(copies) + 1} different columns named {quoted(name)}. "
-                        "Rename all but one."
-                    )
+
+class _BatchColumns(dict[Any, Any]):
+    """One batch's columns by their keys. Each is made when it is first asked for."""
+
+    def __init__(
+        self, sources: SourceSet, reader: Reader, places: dict[str, list[int]], batch: Batch
+    ) -> None:
+        self._sources, self._reader, self._places = sources, reader, places
+        self._arrays, self.records = batch
+
+    def __missing__(self, name: str) -> Any:
+        if derived := self._sources.derived.get(name):
+            self[name] = self._derive(derived)
         else:
-            value = {folded(key): value for key, value in reader.source.parts.items()}[name]
-            codes = from_numpy(np.zeros(len(batch.records), np.int8))
-            made[name] = pa.DictionaryArray.from_arrays(
-                codes, pa.array([value.encode(errors="replace").decode()])
-            )
-        return made[name]
+            self[name] = self._of_file(name) if name in self._places else self._of_path(name)
+        return self[name]
+
+    def flat(self, name: str) -> Any:
+        """A column of values or of lists of values. An optional column that is anything else is empty."""
+        is_optional = name in self._sources.optional
+        with suppress(InputError, KeyError) if is_optional else nullcontext():
+            if not (is_optional and pa.types.is_nested(self[name].type)):
+                return _require_flat(self._reader, self[name], self._sources.heading(name))
+        return pa.nulls(len(self.records), pa.string())
+
+    def _derive(self, derived: DerivedColumn) -> Any:
+        parent, heading = self[derived.parent], self._sources.heading(derived.parent)
+        if not (derived.takes_nested and pa.types.is_nested(parent.type)):
+            _require_flat(self._reader, parent, heading)
+        try:
+            return derived.made_from(parent, self)
+        except BadCell as bad:
+            (row, problem), origin = bad.args, self._sources.origin(derived.parent)
+            (place,) = self._reader.places([self.records[row]], self._places.get(origin, [0])[0])
+            raise FaultCode.BAD_CELL.error(
+                f"{self._reader.name}, {place}: the cell in the column {quoted(heading)} {problem}"
+            ) from None
+
+    def _of_file(self, name: str) -> Any:
+        """A name may stand twice in the header, if its columns are equal."""
+        self._reader.check_column(self._places[name][0])
+        array, *copies = (self._arrays[place] for place in self._places[name])
+        for copy in copies:
+            first, other = (as_strings(_require_flat(self._reader, each, name)) for each in (array, copy))
+            if not other.cast(first.type).equals(first):
+                raise FaultCode.AMBIGUOUS_LAYOUT.error(
+                    f"{self._reader.name} has {len(copies) + 1} different columns named {quoted(name)}. "
+                    "Rename all but one."
+                )
+        return array
+
+    def _of_path(self, name: str) -> Any:
+        value = {folded(key): value for key, value in self._reader.source.parts.items()}[name]
+        codes = from_numpy(np.zeros(len(self.records), np.int8))
+        return pa.DictionaryArray.from_arrays(codes, pa.array([value.encode(errors="replace").decode()]))
 
 
 def _column_places(reader: Reader) -> dict[str, list[int]]:
@@ -271,10 +269,10 @@ def _column_places(reader: Reader) -> dict[str, list[int]]:
     places: dict[str, list[int]] = {}
     for place, name in enumerate(reader.columns):
         places.setdefault(folded(name), []).append(place)
-    return {name: [place] for name, place in unnamed_columns(reader).items()} | places
+    return {name: [place] for name, place in _unnamed_columns(reader).items()} | places
 
 
-def unnamed_columns(reader: Reader) -> dict[str, int]:
+def _unnamed_columns(reader: Reader) -> dict[str, int]:
     """The places of the columns whose name is blank, by their positions from 1, which then name them."""
     return {str(place + 1): place for place, name in enumerate(reader.columns) if not name}
 

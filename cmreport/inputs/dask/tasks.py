@@ -159,7 +159,7 @@ def _refuse_repeated_ids(plan: Plan, tables: dict[Selection, RawTable]) -> None:
 
 def _counted(plan: Plan, tables: dict[Selection, RawTable]) -> Counted:
     counted = {}
-    for wide, entries, _ in Joiner(plan, tables, {}).joined():
+    for wide, entries in Joiner(plan, tables, {}).joined():
         table = replace(wide, records=None)
         counted[tuple(map(plan.entries.index, entries))] = table.collapsed() if table.count is None else table
     return counted

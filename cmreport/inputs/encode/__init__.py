@@ -8,27 +8,30 @@ from cmreport.cases import Classes, reversed_scores
 from cmreport.config import Config
 from cmreport.errors import FaultCode, Faults, listed, quoted
 from cmreport.inputs import covariates
-from cmreport.inputs.cells import UNREAD
-from cmreport.inputs.cells import code_type as code_type
-from cmreport.inputs.classes import FLAGS as FLAGS
+from cmreport.inputs.cells import UNREAD, code_type
 from cmreport.inputs.classes import Spellings
 from cmreport.inputs.columns.naming import LabelColumns, PerClassColumns
 from cmreport.inputs.columns.selection import ABSENT, OUT, ColumnRef
-from cmreport.inputs.encode.labels import any_missing, cell_spellings, label_codes, label_spellings
+from cmreport.inputs.encode.labels import (
+    any_missing,
+    cell_spellings,
+    in_class_order,
+    label_codes,
+    label_spellings,
+)
 from cmreport.inputs.encode.scores import (
     add_up_to_one,
+    check_order,
     checked_numbers,
     class_scores,
     for_task,
     highest_class,
 )
-from cmreport.inputs.faults import id_fault, number_fault, row_fault, text_fault
+from cmreport.inputs.faults import NOT_A_NUMBER, id_fault, refuse_numbers, row_fault, text_fault
 from cmreport.inputs.plan.entries import PlanEntry
 from cmreport.inputs.raw_table import RawTable
 from cmreport.results.notices import Notice, notice
-from cmreport.spelling import folded as folded
 from cmreport.stats.base import MISSING, Array
-from cmreport.stats.metrics.own import measure_column
 
 _MISSING_PREDICTION = (
     "Set `missing_prediction` to `drop` to leave such cases out, or to `wrong` to count them as errors."
@@ -47,12 +50,11 @@ class EncodedRows:
     prediction: Array | None = None
     scores: Array | None = None
     weights: Array | None = None
-    measures: dict[str, Array]
-    id_clusters: Array | None = None
-    """Each row's cluster, where ids repeat: the first row that has its id."""
 
     def __init__(self, config: Config, table: RawTable, entry: PlanEntry, frame: int) -> None:
         self.config, self.table, self.entry, self.frame = config, table, entry, frame
+        self.clusters = table.clusters
+        """Each row's cluster, if the rows of an id, or the spans of a sentence, are tied."""
         kind = entry.model.score_type
         self.score_type: str = "probability" if kind == "confidence" else kind
         self.notices: list[Notice] = []
@@ -61,9 +63,7 @@ class EncodedRows:
         """The rows that the model's own source has, and that pass its `where`."""
         self.is_case = entry.truth.selection.presence(table) & ~entry.selection.presence(table, OUT)
         """The rows that the truth's source has, and that no `where` leaves out."""
-        if (
-            config.missing_truth != "error"
-        ):  # An answer whose id the test set lacks is a case without a truth.
+        if config.missing_truth != "error":  # An answer whose id the test set lacks then only has no truth.
             self.is_case |= self.has_row & entry.truth.selection.presence(table, ABSENT)
         self.is_answered = self.is_case & self.has_row
 
@@ -75,7 +75,7 @@ class EncodedRows:
 
     def spellings(self) -> tuple[list[Spellings], list[Spellings]]:
         """Of the truth, and of the predictions."""
-        found = [label_spellings(self.config, self.table, *each) for each in self.label_columns]
+        found = [label_spellings(self.table, *each) for each in self.label_columns]
         if (prediction := self.entry.prediction) is None:
             return found, []
         return found[:-1], [] if isinstance(prediction.columns, PerClassColumns) else found[-1:]
@@ -85,9 +85,8 @@ class EncodedRows:
         if entry.has_truth:
             self.truth = self._codes(entry.truth, self.is_case, classes)
         else:
-            self.truth = np.where(self.is_case, classes.task.blank_truth, MISSING).astype(
-                code_type(len(classes.names))
-            )
+            blank = np.where(self.is_case, classes.task.blank_truth, MISSING)
+            self.truth = blank.astype(code_type(len(classes.names)))
         with faults.collect():
             self._check_known_cases()
         with faults.collect():
@@ -98,7 +97,8 @@ class EncodedRows:
             self._read_scores(classes)
             self._check_answers()
         with faults.collect():
-            self.measures = self._measures()
+            for column in entry.measures.values():
+                refuse_numbers(self.table, column, self.is_answered, np.isinf, NOT_A_NUMBER)
         with faults.collect():
             is_weighed = self.is_case & ~any_missing(self.truth)
             if self.config.missing_prediction == "drop":
@@ -122,17 +122,9 @@ class EncodedRows:
         faults.raise_any()
 
     def _codes(self, labels: LabelColumns, rows: Array, classes: Classes) -> Array:
-        codes = label_codes(self.config, self.table, labels, rows, classes)
+        codes = label_codes(self.table, labels, rows, classes)
         codes[~rows] = MISSING
         return codes
-
-    def _measures(self) -> dict[str, Array]:
-        found = {}
-        for name, column in self.entry.measures.items():
-            found[measure_column(name)] = values = self.table.numbers[column.key]
-            if np.isinf(values[self.is_answered]).any():
-                raise number_fault(column, np.isinf, covariates.NOT_A_NUMBER)
-        return found
 
     def ids_at(self, rows: Array) -> object:
         return self.table.ids.take(np.flatnonzero(rows))
@@ -171,12 +163,9 @@ class EncodedRows:
             first, second = (
                 f"{each.selection.name} (column {quoted(each.heading)})" for each in (rival, column)
             )
+            fix += " If the ids only number the rows, set `id: false`."
             problem = f"has one truth in {first} and another in {second}. {fix}"
-            raise id_fault(
-                self.entry.selection,
-                self.ids_at(differs),
-                f"{problem} If the ids only number the rows, set `id: false`.",
-            )
+            raise id_fault(self.entry.selection, self.ids_at(differs), problem)
         problem = (
             f"is not the truth that {rival.selection.name} gives in its column {quoted(rival.heading)}. {fix}"
         )
@@ -184,8 +173,7 @@ class EncodedRows:
 
     def _refuse_missing(self, labels: LabelColumns, rows: Array, problem: str) -> None:
         for column in labels.each:
-            is_list = column.name in column.selection.lists
-            cells = cell_spellings(self.config, self.table, labels, column, rows, is_list)
+            cells = cell_spellings(self.table, labels, column, rows)
             if found := {spelling for spelling, meaning in cells.meanings.items() if meaning is None}:
                 unread = {spelling for spelling in found if spelling.startswith(UNREAD)}
                 raise text_fault(
@@ -208,7 +196,7 @@ class EncodedRows:
                 "or the predicted class's with `score_type: confidence`.",
             )
         if entry.scores:
-            self._read_class_scores(classes)
+            self._read_class_scores(entry.scores, classes)
         elif entry.score and (classes.positive is not None or is_confidence):
             self._score_columns, is_probability = [entry.score], self.score_type == "probability"
             self.scores = checked_numbers(self.table, entry.score, self.is_answered, is_probability)
@@ -224,27 +212,30 @@ class EncodedRows:
                 "`prediction` column.",
             )
 
-    def _read_class_scores(self, classes: Classes) -> None:
+    def _read_class_scores(self, columns: PerClassColumns, classes: Classes) -> None:
         entry = self.entry
-        scores, self._score_columns = class_scores(self.config, self.table, entry, self.is_answered, classes)
+        found = in_class_order(columns, entry.model.label_map, classes)
+        if columns.is_in_order and not self.config.classes:
+            check_order(entry, found, classes)
+        self._score_columns = [column for own in found for column in own]
+        scores = class_scores(self.table, found, self.is_answered, entry.model.score_type)
         if not classes.task.has_labels:
             if self.score_type == "probability" and not add_up_to_one(scores, self.is_answered):
                 self.notices.append(notice("scores_not_normalised", models=[entry.model.name]))
             if self.prediction is None and not entry.model.has_threshold:
-                self.prediction = highest_class(scores, entry, classes).astype(self.truth.dtype)
+                self.prediction = highest_class(scores, found, entry.selection.sources).astype(
+                    self.truth.dtype
+                )
         self.scores, self.score_type = for_task(scores, self.score_type, classes)
 
     def _take_as_confidence(self, scores: Array, classes: Classes) -> None:
-        """A confidence is the probability of the predicted class.
-
-        A binary task needs the positive class's.
-        """
+        """A confidence is the predicted class's probability. A binary task needs the positive class's."""
         prediction = self.prediction
         if classes.positive is None:
             self.score_type = "confidence"
         else:
-            # Rounded, so that 1 − 0.7 is the 0.3 that a threshold or another score would be.
-            scores = np.where(prediction == classes.code(classes.positive), scores, np.round(1 - scores, 15))
+            is_positive = prediction == classes.code(classes.positive)
+            scores = np.where(is_positive, scores, reversed_scores(scores, "probability"))
             if self.entry.model.has_threshold:
                 self.prediction = None
         self.scores = np.where(prediction == MISSING, np.nan, scores)
@@ -254,7 +245,7 @@ class EncodedRows:
         """The cases that have a truth, but no prediction or not all of their scores."""
         lacks = np.zeros(self.table.rows, bool) if self.prediction is None else any_missing(self.prediction)
         if self.scores is not None:
-            lacks |= np.isnan(self.scores.reshape(self.table.rows, -1).min(axis=1))
+            lacks |= np.isnan(self.scores if self.scores.ndim == 1 else self.scores.min(axis=1))
         return lacks & self.is_case & ~any_missing(self.truth)
 
     def _check_answers(self) -> None:
@@ -267,7 +258,7 @@ class EncodedRows:
             )
             raise id_fault(entry.truth.selection, self.ids_at(absent), problem)
         for column in self._score_columns:
-            if np.isnan(self.table.numbers[column.key][self.lacks_answer]).any():
-                raise number_fault(column, np.isnan, f"is a missing score. {_MISSING_PREDICTION}")
+            problem = f"is a missing score. {_MISSING_PREDICTION}"
+            refuse_numbers(self.table, column, self.lacks_answer, np.isnan, problem)
         assert entry.prediction is not None
         self._refuse_missing(entry.prediction, self.is_answered, _NO_PREDICTION)

@@ -3,12 +3,13 @@
 import numpy as np
 
 from cmreport.cases import Classes
-from cmreport.config import Config
+from cmreport.config.sources import CLASS_SLOT
 from cmreport.errors import FaultCode, listed
 from cmreport.inputs.columns.naming import PerClassColumns
 from cmreport.inputs.columns.selection import ColumnRef
-from cmreport.inputs.encode.class_columns import heading_spellings, in_class_order, require_all
-from cmreport.inputs.faults import number_fault
+from cmreport.inputs.columns.source_set import SourceSet
+from cmreport.inputs.encode.labels import heading_spellings
+from cmreport.inputs.faults import refuse_numbers
 from cmreport.inputs.plan.entries import PlanEntry
 from cmreport.inputs.raw_table import RawTable
 from cmreport.spelling import Vocabulary, folded, natural_key
@@ -30,59 +31,40 @@ def classes_only_scored(table: RawTable, entry: PlanEntry, rows: Array, known: V
     headings = heading_spellings(per_class, entry.model.label_map)
     if per_class.spec is None:
         return headings.labels
-    first_rows = np.flatnonzero(rows)[:1000]
-    columns = [
-        (headings.label(spelling), table.numbers[column.key][first_rows])
-        for spelling, column in per_class.columns.items()
-    ]
-    extra = [
-        (label, values)
-        for label, values in columns
-        if known.find(label) is None and not np.isinf(values).any()
-    ]
+    first_rows, total = np.flatnonzero(rows)[:1000], np.zeros(1)
+    extra = []
+    for spelling, column in per_class.columns.items():
+        label, values = headings.label(spelling), table.numbers[column.key][first_rows]
+        if known.find(label):
+            total = total + np.nan_to_num(values, posinf=0)
+        elif not np.isinf(values).any():
+            extra.append((label, values))
     if entry.model.score_type != "probability":
-        return {label for label, _ in extra if per_class.spec != "{class}"}
-    total = sum(
-        (np.nan_to_num(values, posinf=0) for label, values in columns if known.find(label)), np.zeros(1)
-    )
-    candidates = [
-        (label, np.nan_to_num(values))
-        for label, values in extra
-        if (np.nan_to_num(total + values) <= 1.02).all()
-    ]
-    with_extra = total + sum(values for _, values in candidates)
-    return (
-        {label for label, _ in candidates}
-        if np.abs(with_extra - 1).mean() < np.abs(total - 1).mean()
-        else set()
-    )
+        return {label for label, _ in extra if per_class.spec != CLASS_SLOT}
+    extra = [(label, values) for label, values in extra if (np.nan_to_num(total + values) <= 1.02).all()]
+    with_extra = total + sum(np.nan_to_num(values) for _, values in extra)
+    is_closer = np.abs(with_extra - 1).mean() < np.abs(total - 1).mean()
+    return {label for label, _ in extra if is_closer}
 
 
 def checked_numbers(table: RawTable, column: ColumnRef, rows: Array, is_probability: bool) -> Array:
     values = table.numbers[column.key]
-    if np.isinf(values)[rows].any():
-        raise number_fault(
-            column,
-            np.isinf,
-            "is not a finite number. Write it plainly, with no thousands separator, "
-            "or list it under `missing_values`.",
-        )
+    if values.min(initial=0) >= 0 and values.max(initial=0) <= 1:
+        return values
+    fix = "Write it plainly, with no thousands separator, or list it under `missing_values`."
+    refuse_numbers(table, column, rows, np.isinf, f"is not a finite number. {fix}")
     if not is_probability:
         return values
-
-    def is_outside(numbers: Array) -> Array:
-        return (numbers < -PROBABILITY_SLACK - 1e-12) | (numbers > 1 + PROBABILITY_SLACK + 1e-12)
-
-    if is_outside(values)[rows].any():
-        raise number_fault(
-            column,
-            is_outside,
-            "is not a probability, from 0 to 1. For other scores, set `score_type` to logit or raw.",
-        )
+    problem = "is not a probability, from 0 to 1. For other scores, set `score_type` to logit or raw."
+    refuse_numbers(table, column, rows, _is_no_probability, problem)
     return np.clip(values, 0, 1) if ((values < 0) | (values > 1)).any() else values
 
 
-def _check_order(entry: PlanEntry, found: list[list[ColumnRef]], classes: Classes) -> None:
+def _is_no_probability(numbers: Array) -> Array:
+    return (numbers < -PROBABILITY_SLACK - 1e-12) | (numbers > 1 + PROBABILITY_SLACK + 1e-12)
+
+
+def check_order(entry: PlanEntry, found: list[list[ColumnRef]], classes: Classes) -> None:
     """Without `classes`, `in_order` is safe only if every sign points to the natural order."""
     names = [name for name, columns in zip(classes.names, found, strict=True) if columns]
     truth = entry.truth.columns
@@ -95,35 +77,24 @@ def _check_order(entry: PlanEntry, found: list[list[ColumnRef]], classes: Classe
         )
 
 
-def class_scores(
-    config: Config, table: RawTable, entry: PlanEntry, rows: Array, classes: Classes
-) -> tuple[Array, list[ColumnRef]]:
-    """Rows × classes, and the columns that they came from."""
-    per_class, kind = entry.scores, entry.model.score_type
-    assert per_class is not None
-    found = in_class_order(per_class, entry.model.label_map, classes)
-    require_all(per_class, found, classes)
-    if per_class.is_in_order and not config.classes:
-        _check_order(entry, found, classes)
+def class_scores(table: RawTable, found: list[list[ColumnRef]], rows: Array, kind: str) -> Array:
+    """Rows × classes, from each class's columns. `kind` is the `score_type`."""
     merge = {"probability": np.add, "logit": np.logaddexp}.get(kind, np.maximum)
     # A class without a column never wins.
     lowest = {"probability": 0, "logit": -np.inf}.get(kind, np.finfo(np.float32).min)
-    used = [column for columns in found for column in columns]
-    values = {column: checked_numbers(table, column, rows, kind == "probability") for column in used}
-    if (
-        len(used) == sum(map(bool, found)) == len(found)
-        and (matrix := _as_read(list(values.values()))) is not None
-    ):
-        return matrix, used
-    scores = np.empty(
-        (table.rows, len(found)), np.result_type(*{each.dtype for each in values.values()}), "F"
-    )
+    values = {
+        each: checked_numbers(table, each, rows, kind == "probability") for own in found for each in own
+    }
+    if all(len(own) == 1 for own in found) and (matrix := _as_read(list(values.values()))) is not None:
+        return matrix
+    precision = np.result_type(*{each.dtype for each in values.values()})
+    scores = np.empty((table.rows, len(found)), precision, "F")
     with np.errstate(invalid="ignore"):
         for code, columns in enumerate(found):
             scores[:, code] = merge.reduce([values[column] for column in columns]) if columns else lowest
     if kind == "probability":
         np.minimum(scores, 1, out=scores)
-    return scores, used
+    return scores
 
 
 def add_up_to_one(probabilities: Array, rows: Array) -> bool:
@@ -142,14 +113,9 @@ def _as_read(columns: list[Array]) -> Array | None:
     return matrix if is_whole else None
 
 
-def highest_class(scores: Array, entry: PlanEntry, classes: Classes) -> Array:
+def highest_class(scores: Array, found: list[list[ColumnRef]], sources: SourceSet) -> Array:
     """Each row's class with the highest score. In a tie the file's first column wins, as with argmax."""
-    assert entry.scores is not None
-    places = {
-        name: place
-        for place, name in enumerate([*entry.selection.sources.columns, *entry.selection.sources.derived])
-    }
-    found = in_class_order(entry.scores, entry.model.label_map, classes)
+    places = {name: place for place, name in enumerate([*sources.columns, *sources.derived])}
     order = np.argsort([places[columns[0].name] if columns else len(places) for columns in found])
     best, winners = scores[:, order[0]].copy(), np.full(len(scores), order[0])
     for code in order[1:]:  # One column at a time, since argmax would copy the matrix.

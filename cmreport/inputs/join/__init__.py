@@ -36,8 +36,6 @@ class JoinedTable(NamedTuple):
 
     table: RawTable
     entries: list[PlanEntry]
-    clusters: Array | None = None
-    """Each row's cluster, if the way in which the rows were made ties them."""
 
 
 class Joiner:

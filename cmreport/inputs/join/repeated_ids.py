@@ -102,7 +102,7 @@ def _tie(config: Config, sharing: list[EncodedRows]) -> list[Notice]:
         clusters = np.arange(encoded.table.rows, dtype=np.int32)
         clusters[rows] = first
         for each in sharing:
-            each.id_clusters = clusters
+            each.clusters = clusters
     return [ids_notice(selection, "row_numbers" if has_two_truths else "cluster", len(repeated))]
 
 

@@ -3,26 +3,17 @@
 from collections.abc import Hashable, Sequence
 
 from cmreport.config import Config
-from cmreport.config.sources import Model, SourceKeys, TestSet
+from cmreport.config.sources import Model, SourceKeys
 from cmreport.config.values import as_list
 from cmreport.errors import FaultCode, Faults, listed
-from cmreport.inputs.columns.naming import (
-    ID,
-    TRUTH,
-    LabelColumns,
-    absent_column,
-    find_column,
-    id_column_of,
-    label_columns,
-    lone_column,
-)
+from cmreport.inputs.columns.naming import ID, absent_column, find_column, id_column_of
 from cmreport.inputs.columns.selection import ColumnRef, Repeat, Selection
 from cmreport.inputs.columns.source_set import SourceSet
-from cmreport.inputs.plan.entries import Plan, PlanEntry
-from cmreport.inputs.plan.opening import SourceOpener
+from cmreport.inputs.plan.entries import Plan
+from cmreport.inputs.plan.opening import ExpectedSources, expect_sources
 from cmreport.inputs.plan.other_columns import plan_other_columns
 from cmreport.inputs.plan.repeats import repeat_names
-from cmreport.inputs.plan.roles import plan_entry, reserved_columns
+from cmreport.inputs.plan.roles import plan_entry, truth_of_test_set
 from cmreport.spelling import folded
 
 
@@ -32,37 +23,39 @@ def make_plan(config: Config, keep_rows: bool) -> Plan:
 
 class _Planner:
     def __init__(self, config: Config, keep_rows: bool) -> None:
-        self._config, self._opener = config, SourceOpener(config)
-        has_sheet = config.strata and config.strata.file
-        self._plan = Plan(
-            keep_rows=keep_rows
-            or bool(config.slices or config.examples or has_sheet or config.task == "entities")
+        needs_rows = (
+            config.slices or config.examples or config.has_spans or (config.strata and config.strata.file)
         )
+        self._config, self._plan = config, Plan(keep_rows=keep_rows or bool(needs_rows))
+        self._expected: dict[int, ExpectedSources] = {}
+        """By the `id` of the config's keys."""
         self._selections: dict[Hashable, Selection] = {}
 
     def plan(self) -> Plan:
         config, plan, faults = self._config, self._plan, Faults()
         models = [(model, False) for model in config.models if model.reads_cases]
         models += [(_tuning_model(config, model), True) for model, _ in models if model.tune_on]
+        known: dict[Hashable, ExpectedSources] = {}
         for keys, is_tuning in [(config.test_set, False), (config.attributes, False), *models]:
             with faults.collect():
                 if keys is not None:
-                    self._opener.expect(keys, is_tuning)
+                    self._expected[id(keys)] = expect_sources(config, keys, is_tuning, known)
         faults.raise_any()
 
-        test_truth = None
         with faults.collect():
             if config.attributes:
                 plan.attributes = self._selection(config.attributes, "attributes")
         with faults.collect():
             if config.test_set:
                 plan.test_set = self._selection(config.test_set, "test_set")
-                test_truth = _test_truth(config, config.test_set, plan.test_set)
+                plan.test_truth = truth_of_test_set(config, config.test_set, plan.test_set)
         faults.raise_any()
 
         for model, is_tuning in models:
             with faults.collect():
-                plan.entries += self._entries(model, is_tuning, test_truth)
+                for repeat in self._repeats(model, is_tuning):
+                    selection = self._selection(model, "tune_on" if is_tuning else "model", repeat)
+                    plan.entries.append(plan_entry(config, plan, model, selection, is_tuning))
         faults.raise_any()
         for name in config.measures:
             if plan.entries and not any(name in entry.measures for entry in plan.entries):
@@ -71,17 +64,10 @@ class _Planner:
         _collapse_if_possible(config, plan)
         return plan
 
-    def _entries(self, model: Model, is_tuning: bool, test_truth: LabelColumns | None) -> list[PlanEntry]:
-        role = "tune_on" if is_tuning else "model"
-        selections = (self._selection(model, role, each) for each in self._repeats(model, is_tuning))
-        return [
-            plan_entry(self._config, self._plan, model, each, is_tuning, test_truth) for each in selections
-        ]
-
     def _repeats(self, model: Model, is_tuning: bool) -> Sequence[Repeat | None]:
         if model.repeats is None:
             return [None]
-        sources = self._opener.open(model)
+        sources = self._expected[id(model)].opened
         if is_tuning and sources.find(model.repeats.column) is None:
             return [None]  # One set of tuning cases serves all repeats.
         whole = Selection(-1, sources, _where(sources, model), None, self._config.missing_values)
@@ -98,7 +84,7 @@ class _Planner:
 
     def _selection(self, keys: SourceKeys, role: str, repeat: Repeat | None = None) -> Selection:
         """Models that read the same rows share one selection."""
-        sources = self._opener.open(keys)
+        sources = self._expected[id(keys)].opened
         where, id_column = _where(sources, keys), id_column_of(sources, keys)
         keeps_first = keys.repeated_ids == "first"
         if keeps_first and id_column is None:
@@ -140,15 +126,6 @@ def _tuning_model(config: Config, model: Model) -> Model:
     if config.test_set and not tuning.truth:
         return tuning.model_copy(update={"truth": config.test_set.truth})
     return tuning
-
-
-def _test_truth(config: Config, keys: TestSet, selection: Selection) -> LabelColumns:
-    of_models = (model.label_separator for model in config.models if model.label_separator)
-    separator = keys.label_separator or next(of_models, None)
-    written = keys.truth or lone_column(selection) or TRUTH
-    return label_columns(
-        config, selection, written, "truth", keys.label_map, separator, reserved_columns(config)
-    )
 
 
 def _collapse_if_possible(config: Config, plan: Plan) -> None:

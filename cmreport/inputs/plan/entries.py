@@ -44,15 +44,9 @@ class PlanEntry:
     @property
     def role_columns(self) -> list[ColumnRef]:
         """Those of the truth, the prediction and the scores."""
-        labels = [
-            column for each in (self.truth, self.own_truth, self.prediction) if each for column in each.each
-        ]
-        return [
-            *labels,
-            *as_list(self.sentence),
-            *as_list(self.score),
-            *(self.scores.columns.values() if self.scores else ()),
-        ]
+        several = (self.truth, self.own_truth, self.prediction, self.scores)
+        single = as_list(self.sentence) + as_list(self.score)
+        return [column for role in several if role for column in role.each] + single
 
     def reads(self, selection: Selection) -> bool:
         """Whether the selection has one of this entry's covariates, folds or other columns."""
@@ -65,6 +59,7 @@ class Plan:
     selections: list[Selection] = field(default_factory=list)
     entries: list[PlanEntry] = field(default_factory=list)
     test_set: Selection | None = None
+    test_truth: LabelColumns | None = None
     attributes: Selection | None = None
     keep_rows: bool = False
     """Whether each case's place and id are wanted, for the history or for a list of cases."""

@@ -41,15 +41,9 @@ def plan_other_columns(config: Config, plan: Plan) -> None:
             entry.others[FREE_ANSWER] = written
         entry.truth.selection.wants_row_numbers = bool(config.examples)
     # A column that nobody named may be unreadable without harm, unless it has another use.
-    required = {
-        column.selection.sources.origin(column.name)
-        for each in plan.entries
-        for name, column in each.others.items()
-        if name in shown
-    }
-    required |= {
-        selection.sources.origin(name) for selection in plan.selections for name in selection.wanted()
-    }
+    used = [column for each in plan.entries for name, column in each.others.items() if name in shown]
+    used += [ColumnRef(selection, name) for selection in plan.selections for name in selection.wanted()]
+    required = {selection.sources.origin(name) for selection, name in used}
     for selection, name in {column for entry in plan.entries for column in entry.others.values()}:
         selection.others.add(name)
         if (selection, name) in unnamed and name not in required:
@@ -58,16 +52,14 @@ def plan_other_columns(config: Config, plan: Plan) -> None:
 
 def _free_answer(entry: PlanEntry) -> ColumnRef | None:
     """The text that `find`, a `pattern` or a dotted name takes the model's answer from."""
-    if entry.prediction is None or not isinstance(column := entry.prediction.columns, ColumnRef):
+    if entry.prediction is None or (derived := entry.prediction.derived) is None:
         return None
-    sources = column.selection.sources
-    if (derived := sources.derived.get(column.name)) is None:
-        return None
+    sources = entry.selection.sources
     name = derived.parent if isinstance(derived, InnerValue) else sources.find(derived.heading)
     if name is None:
         return None
     sources.derived.setdefault(name + FREE_ANSWER, _AsWritten(name, derived.heading))
-    return ColumnRef(column.selection, name + FREE_ANSWER)
+    return ColumnRef(entry.selection, name + FREE_ANSWER)
 
 
 class _AsWritten(DerivedColumn):
@@ -92,10 +84,9 @@ def _without_a_role(config: Config, plan: Plan, holders: Sequence[Selection]) ->
     for holder in holders:
         taken = _columns_with_a_role(config, plan, holder)
         # The fields of a JSON list, such as those of an embedding, are named `list.0`, `list.1` and so on.
-        lists = {
-            name[:-2] for name in holder.sources.columns if name.endswith(".0")
-        } & holder.sources.columns.keys()
-        for name in holder.sources.columns:
+        columns = holder.sources.columns
+        lists = {name for name in columns if f"{name}.0" in columns}
+        for name in columns:
             if name not in taken and lists.isdisjoint(prefixes(name)):
                 found.setdefault(name, ColumnRef(holder, name))
     return {column.heading: column for column in found.values()}
