@@ -6,6 +6,7 @@ so the usual path converts none.
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
@@ -174,10 +175,7 @@ def with_items(lists: Any, items: Any) -> Any:
 
 
 def as_strings(array: Any) -> Any:
-    """Any column as Arrow text without nulls.
-
-    A missing value is '', and a list is joined by LIST_SEPARATOR.
-    """
+    """Any column as Arrow text. A missing value is '', and a list is joined by LIST_SEPARATOR."""
     kind = array.type
     if pa.types.is_dictionary(kind):
         return as_strings(array.dictionary_decode())
@@ -273,10 +271,7 @@ def as_numbers(
 
 
 def _as_printed(widened: Array) -> Array:
-    """Single-precision values as the short decimals that they print as.
-
-    Else 0.7 would miss a threshold of 0.7.
-    """
+    """Single-precision values as the decimals that they print as, so that 0.7 meets a threshold of 0.7."""
     with np.errstate(all="ignore"):
         scale = 10.0 ** np.clip(5 - np.floor(np.log10(np.abs(widened))), 0, 22)
         rounded = np.rint(widened * scale) / scale
@@ -287,12 +282,10 @@ def _parse_numbers(
     strings: Any, missing: Collection[str], role: NumberRole, has_decimal_commas: bool
 ) -> Array:
     is_score, is_probability = role != "quantity", role == "score"
-    try:
+    with suppress(pa.ArrowInvalid):
         numbers = to_numpy(strings.cast(pa.float64()))
         if np.isfinite(numbers).all():
             return numbers
-    except pa.ArrowInvalid:
-        pass
     strings = pc.utf8_trim_whitespace(strings)
     is_absent = to_numpy(pc.is_in(strings, pa.array(["", *missing])))
     plain = pc.replace_substring(pc.replace_substring(strings, ",", "."), "−", "-")

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse
 
 from cmreport.cases import Classes
 from cmreport.config import Config
@@ -47,16 +48,17 @@ class Spellings:
         """A cell's labels as written, or None if it is missing."""
         cell = tidy(spelling)
         if self.is_list and not cell.startswith(UNREAD):
-            return (
-                None if cell and is_listed(cell, self.missing_values) else split_labels(cell, self.separator)
-            )
+            is_absent = cell and is_listed(cell, self.missing_values)
+            return None if is_absent else split_labels(cell, self.separator)
         if is_missing(cell, self.missing_values) and canonical(cell) not in self._mapped[1]:
             return None
         # A map names a real list, such as a one-hot row, as it would be printed.
-        printed = f"[{cell.replace(LIST_SEPARATOR, ', ')}]"
-        return (
-            [printed] if LIST_SEPARATOR in cell and printed in self._mapped[1] else cell.split(LIST_SEPARATOR)
-        )
+        if (
+            LIST_SEPARATOR in cell
+            and (printed := f"[{cell.replace(LIST_SEPARATOR, ', ')}]") in self._mapped[1]
+        ):
+            return [printed]
+        return cell.split(LIST_SEPARATOR)
 
     def label(self, piece: str) -> str:
         """One of a cell's pieces, after `label_map`."""
@@ -100,19 +102,14 @@ def resolve_classes(
         raise FaultCode.BAD_CLASSES.at(config.at("classes"), "a class is listed twice. List each once.")
     known = declared if config.classes else _truth_classes(truths)
     actual = {known.find(label) or label for column in truths for label in column.labels}
-    faults = Faults()
     if config.classes:
-        for column in [*truths, *answers]:
-            if strays := {label for label in column.labels if known.find(label) is None}:
-                problem = (
-                    f"is not among the classes {listed(known.labels)}. "
-                    "Add it to `classes`, `label_map` or `missing_values`."
-                )
-                faults.add(column.fault_for(strays, problem))
+        fix = "Add it to `classes`, `label_map` or `missing_values`."
+        _refuse_strays(
+            [*truths, *answers], known.find, f"is not among the classes {listed(known.labels)}. {fix}"
+        )
     else:
         known.include({label for column in answers for label in column.labels})
         known.include(others)
-    faults.raise_any()
     if len(known.labels) > MOST_CLASSES:
         raise FaultCode.OVER_LIMIT.error(
             f"the files hold over {MOST_CLASSES:,} classes between them. "
@@ -142,9 +139,13 @@ def _grades(answers: Sequence[Spellings]) -> Classes:
         "is not a grade, such as true/false, 1/0, pass/fail or C/I. Say which it is under `map`, as in "
         "`correct: {column: grade, map: {good: pass}}`. For partial credit, list the column under `measures`."
     )
-    strays = ((column, column.labels - set(GRADES)) for column in answers)
-    Faults(column.fault_for(labels, fix) for column, labels in strays if labels).raise_any()
+    _refuse_strays(answers, GRADES.__contains__, fix)
     return Classes(TASKS["graded"], Vocabulary(GRADES), PASS, [])
+
+
+def _refuse_strays(columns: Sequence[Spellings], is_known: Callable[[str], object], problem: str) -> None:
+    strays = ((column, set(filterfalse(is_known, column.labels))) for column in columns)
+    Faults(column.fault_for(labels, problem) for column, labels in strays if labels).raise_any()
 
 
 def looks_continuous(labels: Collection[str]) -> bool:
@@ -168,8 +169,7 @@ def _check_overlap(column: Spellings, known: Vocabulary, actual: set[str], posit
         predicted, true = (listed(sorted(each, key=natural_key), 6) for each in (column.labels, actual))
         raise FaultCode.BAD_CLASSES.at(
             column.source,
-            f"none of the predictions ({predicted}) is in the truth ({true}). "
-            "Add a `label_map` "
+            f"none of the predictions ({predicted}) is in the truth ({true}). Add a `label_map` "
             "from this file's spellings to the classes or, if they are scores, name the column as `score`."
             + hint_if_continuous(actual),
         )
@@ -178,9 +178,8 @@ def _check_overlap(column: Spellings, known: Vocabulary, actual: set[str], posit
 def _check_limits(column: Spellings) -> None:
     if len(column.labels) > MOST_CLASSES:
         raise FaultCode.OVER_LIMIT.error(
-            f"{column.source} has {len(column.labels):,} distinct labels, "
-            f"over the limit of {MOST_CLASSES:,} classes. "
-            "It is probably an id or a score. Name a column of labels."
+            f"{column.source} has {len(column.labels):,} distinct labels, over the limit of "
+            f"{MOST_CLASSES:,} classes. It is probably an id or a score. Name a column of labels."
         )
     if overlong := [label for label in column.labels if len(label) > LONGEST_LABEL]:
         raise column.fault_for(
@@ -209,8 +208,8 @@ def _truth_classes(truths: Sequence[Spellings]) -> Vocabulary:
 
 def _with_positive(config: Config, known: Vocabulary) -> tuple[Vocabulary, str | None]:
     """The classes with the other half of a binary pair added, and the positive class if one is known."""
-    if config.task in ("multiclass", "multilabel"):
-        return known if known.labels or config.task == "multilabel" else Vocabulary(PAIRS[-1]), None
+    if config.task and not TASKS[config.task].has_positive:
+        return known if known.labels or config.has_labels else Vocabulary(PAIRS[-1]), None
     named = None if config.positive is None else canonical(config.positive)
     if not known.labels:  # There are only counts.
         known = Vocabulary([named or "positive"])

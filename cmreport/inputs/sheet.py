@@ -39,16 +39,13 @@ def check_sheet(config: Config, sheet: Selection, table: RawTable) -> Input:
     assert config.strata is not None and config.strata.file is not None
     if sheet.id_column is None:
         raise FaultCode.MISSING_COLUMN.error(f"{sheet.name} has lost its column `id`. Restore it.")
-    sampled, held = (
-        set(_sampled(config)["id"].to_pylist()),
-        set(table.ids.filter(sheet.presence(table)).to_pylist()),
-    )
+    sampled = set(_sampled(config)["id"].to_pylist())
+    held = set(table.ids.filter(sheet.presence(table)).to_pylist())
     lost, added = sorted(sampled - held), sorted(held - sampled)
     if lost and not {each.lstrip("0") for each in lost}.isdisjoint(added):
         problem = (
             f"its ids have lost their leading zeros, as {quoted(lost[0])} has. A spreadsheet does that when "
-            "it takes "
-            "them for numbers. Import the column as text, or restore the zeros."
+            "it takes them for numbers. Import the column as text, or restore the zeros."
         )
     elif added:
         problem = f"{len(added):,} of its ids were not sampled, such as {listed(added[:3])}. Correct them."

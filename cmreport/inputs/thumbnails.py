@@ -65,9 +65,7 @@ class PictureFolder:
                 warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
                 Image.open(path, formats=_FORMATS) as picture,
             ):
-                if not picture.info.get(
-                    "progressive"
-                ):  # Other JPEGs can be decoded at an eighth of the size.
+                if not picture.info.get("progressive"):  # Other JPEGs decode at an eighth of the size.
                     picture.draft(None, (_SIDES[0], _SIDES[0]))
                 return _encoded(picture) if picture.width * picture.height <= _MOST_PIXELS else None
         except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):

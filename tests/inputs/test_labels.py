@@ -157,3 +157,9 @@ def test_lists_of_labels(cell):
 )
 def test_multilabel_faults(text, keys, expected):
     refusal(one_model(write("m.csv", text), {"task": "multilabel"}, **keys), expected)
+
+
+def test_label_separator_splits_tags():
+    file = write("m.csv", "y_true,y_pred / B-PER|O|B-LOC,B-PER|O|B-PER / B-LOC|I-LOC,B-LOC|I-LOC")
+    dataset = read(one_model(file, {"task": "entities"}, label_separator="|"))
+    assert cells(dataset) == {("PER", "PER"): 1, ("LOC", "PER"): 1, ("LOC", "LOC"): 1}

@@ -100,11 +100,8 @@ def as_cell(value: Any) -> str | None:
         return value and value.encode(errors="replace").decode()
     if isinstance(value, list | tuple) and not any(isinstance(each, list | tuple | dict) for each in value):
         return LIST_SEPARATOR.join(as_cell(each) or "" for each in value)
-    return (
-        json.dumps(value, default=str, skipkeys=True)
-        if isinstance(value, list | tuple | dict | bool)
-        else str(value)
-    )
+    is_json = isinstance(value, list | tuple | dict | bool)
+    return json.dumps(value, default=str, skipkeys=True) if is_json else str(value)
 
 
 def shown(value: Any) -> str:
@@ -126,11 +123,8 @@ def reach(array: Any, steps: Sequence[str]) -> Any:
         return reach(ListItems(array).at(int(step)), rest)
     if pa.types.is_struct(kind):
         children = {folded(field.name): child for field, child in zip(kind, array.flatten(), strict=True)}
-        return (
-            reach(children[folded(step)], rest)
-            if folded(step) in children
-            else pa.nulls(len(array), pa.string())
-        )
+        child = children.get(folded(step))
+        return pa.nulls(len(array), pa.string()) if child is None else reach(child, rest)
     cells = values_of(array)
     if pa.types.is_nested(kind):
         return pa.array([as_cell(follow(each, steps)) for each in cells], pa.large_string())
@@ -172,14 +166,8 @@ def by_class(value: Any) -> Any:
     if isinstance(found, list | tuple) and len(found) == 1:  # A batch of one, as in [[0.2, 0.8]].
         found = inner if isinstance(inner := structure(found[0]), list) else found
     records = [found] if isinstance(found, dict) else [structure(each) for each in found or ()]
-    pairs = [
-        (_first(each, _LABEL_KEYS), _first(each, _SCORE_KEYS)) for each in records if isinstance(each, dict)
-    ]
-    if (
-        pairs
-        and len(pairs) == len(records)
-        and all(label is not None and score is not None for label, score in pairs)
-    ):
+    pairs = [(_first(each, _LABEL_KEYS), _first(each, _SCORE_KEYS)) for each in records]
+    if pairs and all(label is not None and score is not None for label, score in pairs):
         return {str(label): score for label, score in pairs}
     return {str(key): item for key, item in found.items()} if isinstance(found, dict) else found
 
@@ -193,5 +181,5 @@ def is_ranking(labels: Any, scores: Any) -> bool:
     return False
 
 
-def _first(record: dict[Any, Any], keys: Sequence[str]) -> Any:
-    return next((record[key] for key in keys if key in record), None)
+def _first(record: Any, keys: Sequence[str]) -> Any:
+    return next((record[key] for key in keys if key in record), None) if isinstance(record, dict) else None

@@ -28,6 +28,7 @@ class _StoredArray:
         version = npy.read_magic(file)
         parse = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
         self.shape, self._is_by_column, self.kind = parse(file)
+        self._is_half = self.kind.str[1:] == "f2"
         if version == (3, 0) and self.kind.names:  # It is version 2 in UTF-8, and has no public reader.
             self.kind.names = tuple(name.encode("latin-1").decode() for name in self.kind.names)
         if not self.kind.hasobject and math.prod(self.shape) * self.kind.itemsize > size - file.tell():
@@ -38,7 +39,7 @@ class _StoredArray:
         if self.kind.hasobject:
             raise ValueError("it holds pickles")
         length, width = self.shape[0], math.prod(self.shape[1:])
-        kind = np.float32 if self.kind.str[1:] == "f2" else self.kind.newbyteorder("=")
+        kind = np.float32 if self._is_half else self.kind.newbyteorder("=")
         if self._is_by_column:
             whole = self._next(length * width).astype(kind, copy=False).reshape(length, width, order="F")
             yield from (whole[start : start + rows] for start in range(0, length, rows))
@@ -52,9 +53,7 @@ class _StoredArray:
 
     def _next(self, items: int) -> Array:
         values = np.frombuffer(self._file.read(items * self.kind.itemsize), self.kind, items)
-        return (
-            printed_halves(values.astype(np.float16).view(np.uint16)) if self.kind.str[1:] == "f2" else values
-        )
+        return printed_halves(values.astype(np.float16).view(np.uint16)) if self._is_half else values
 
 
 def _as_arrow(values: Array) -> Any:
@@ -135,9 +134,8 @@ class NpzReader(Reader):
     def read(self, columns: Mapping[int, bool]) -> Iterator[dict[int, Any]]:
         with reading_as(self.source, self.layout, _FIX):
             arrays = self._open()
-            for batches in zip(
-                *(arrays[self.columns[column]].batches(BATCH_ROWS) for column in columns), strict=True
-            ):
+            streams = [arrays[self.columns[column]].batches(BATCH_ROWS) for column in columns]
+            for batches in zip(*streams, strict=True):
                 yield dict(zip(columns, map(_as_column, batches), strict=True))
         self.share_read = 1.0
 

@@ -75,17 +75,15 @@ class Grid:
         """Where a cell is, as a person would look for it."""
         if self.sheet is None:
             return f"line {self.lines[row]}"
-        return (
-            f"sheet {quoted(self.sheet)}, cell {column_letters(column + self.first_column)}{self.lines[row]}"
-        )
+        letters = column_letters(column + self.first_column)
+        return f"sheet {quoted(self.sheet)}, cell {letters}{self.lines[row]}"
 
     def within(self, cells: str | None) -> "Grid":
         """The part in a range such as `A2:F7`."""
         if cells is None:
             return self
-        (left, top), (right, bottom) = (
-            (column_number(a), int(b)) for a, b in re.findall(r"([A-Z]+)(\d+)", cells)
-        )
+        left, right = map(column_number, re.findall("[A-Z]+", cells))
+        top, bottom = map(int, re.findall(r"\d+", cells))
         kept = [place for place, line in enumerate(self.lines) if top <= line <= bottom]
         rows = [self.rows[place][left : right + 1] for place in kept]
         return replace(self, rows=rows, lines=[self.lines[place] for place in kept], first_column=left)
@@ -121,16 +119,10 @@ def text_grid(source: Source, keys: SourceKeys) -> Grid:
     records = list(parse_records(lines, separator, keys.quoting, skip_spaces=True))
     spanning = next((each for each in records if each.last_line > each.first_line), None)
     if spanning and keys.quoting is None and separator != ",":
-        refuse_two_readings(
-            printable(source.name),
-            spanning.first_line,
-            lines[spanning.first_line - 1 :],
-            separator,
-            len(spanning.fields),
-        )
-    return Grid([record.fields for record in records], [record.first_line for record in records]).within(
-        keys.range
-    )
+        line, _, fields = spanning
+        refuse_two_readings(printable(source.name), line, lines[line - 1 :], separator, len(fields))
+    grid = Grid([record.fields for record in records], [record.first_line for record in records])
+    return grid.within(keys.range)
 
 
 def only_grid(grids: list[Grid], name: str) -> Grid:
@@ -148,9 +140,8 @@ class GridReader(Reader):
         super().__init__(source)
         name, self.has_header = self.name, has_header
         if has_header and is_header:
-            grids = [
-                grid for grid in grids if named_header(grid.text(HEAD_ROWS), is_header) is not None
-            ] or grids[:1]
+            named = [grid for grid in grids if named_header(grid.text(HEAD_ROWS), is_header) is not None]
+            grids = named or grids[:1]
         self._grid = only_grid(grids, name)
         head = self._grid.text(HEAD_ROWS)
         if not any(map(any, head)):

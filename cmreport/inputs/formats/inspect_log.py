@@ -29,15 +29,11 @@ class InspectReader(JsonReader):
             stored = members.get("header.json")
             header = parse_json(_content(file, log, stored)) if stored else {"status": "started"}
             self.caveat = check_inspect_header(self.name, header)
-            samples = [
-                {
-                    key: value
-                    for key, value in parse_json(_content(file, log, member)).items()
-                    if key not in _TRANSCRIPT
-                }
-                for name, member in members.items()
-                if name.startswith("samples/") and name.endswith(".json")
-            ]
+            samples = []
+            for name, member in members.items():
+                if name.startswith("samples/") and name.endswith(".json"):
+                    sample = parse_json(_content(file, log, member))
+                    samples.append({key: value for key, value in sample.items() if key not in _TRANSCRIPT})
             self.mixed_rows = mark_inspect_samples(samples, header)
             # They are stored in the order in which they finished.
             return sorted(samples, key=lambda each: (int(each["epoch"]), each["id"].zfill(20)))

@@ -12,6 +12,7 @@ from cmreport.inputs.sources.base import Source
 
 _ROW = r"\[[^][a-df-zA-DF-Z'\"]*\]"
 _NESTED_LISTS = re.compile(rf"\[\s*{_ROW}(?:[\s,.]*{_ROW})+\s*\]")
+_MARKDOWN_RULE = re.compile(r"\|( *:?-+:? *\|)+ *")
 _WEKA_ROW = re.compile(r"([\d\s]+)\|\s*\w+ = (.+)")
 
 
@@ -66,10 +67,8 @@ def _wekas(lines: list[str]) -> Iterator[Grid]:
     for start in (place for place, line in enumerate(lines) if re.search("<-+ classified as", line)):
         rows = [match for match in takewhile(bool, map(_WEKA_ROW.fullmatch, lines[start + 1 :])) if match]
         if rows:
-            cells = [
-                ["", *(row[2].strip() for row in rows)],
-                *([row[2].strip(), *row[1].split()] for row in rows),
-            ]
+            body = [[row[2].strip(), *row[1].split()] for row in rows]
+            cells = [["", *(row[0] for row in body)], *body]
             yield WekaGrid(cells, range(start + 1, start + 1 + len(cells)))
 
 
@@ -92,9 +91,7 @@ def _aligned(lines: list[str]) -> Iterator[Grid]:
 
 def _markdown(lines: list[str]) -> Iterator[Grid]:
     """A table with the same names along its top and its left."""
-    for rule in (
-        place for place, line in enumerate(lines) if place and re.fullmatch(r"\|( *:?-+:? *\|)+ *", line)
-    ):
+    for rule in (place for place, line in enumerate(lines) if place and _MARKDOWN_RULE.fullmatch(line)):
         table = [lines[rule - 1], *takewhile(lambda line: line.startswith("|"), lines[rule + 1 :])]
         header, *body = ([cell.strip(" *") for cell in line.strip()[1:-1].split("|")] for line in table)
         if len(body) > 1 and header[1:] == [row[0] for row in body]:

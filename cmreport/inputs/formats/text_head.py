@@ -13,6 +13,7 @@ from cmreport.inputs.formats.base import empty_source
 from cmreport.inputs.formats.headers import (
     HEAD_ROWS,
     HeaderTest,
+    count_filled,
     likely_header,
     named_header,
     numbered_columns,
@@ -58,14 +59,11 @@ def parse_records(
 
 def read_head(source: Source, encoding: str) -> list[str]:
     lines: list[str] = []
-    name = printable(source.name)
+    name, size = printable(source.name), 0
     with open_text(source, encoding) as file:
-        while (
-            len(lines) < HEAD_ROWS
-            and sum(map(len, lines)) < BLOCK_BYTES
-            and (line := file.readline(BLOCK_BYTES))
-        ):
+        while len(lines) < HEAD_ROWS and size < BLOCK_BYTES and (line := file.readline(BLOCK_BYTES)):
             lines.append(line)
+            size += len(line)
     if any("\0" in line for line in lines):
         fix = "Give it the extension of its format or, if it is UTF-16 text, set `encoding`."
         raise FaultCode.UNSUPPORTED_FORMAT.error(f"{name} is not a text file. {fix}")
@@ -88,20 +86,15 @@ def is_lined_up(lines: list[str]) -> bool:
 
 def likely_separator(lines: list[str], quoting: str | None = None) -> str:
     """Where no names are known: the separator that gives most rows one width."""
+    split = {each: [row.fields for row in parse_records(lines, each, quoting)] for each in SEPARATORS}
 
     def regularity(separator: str) -> int:
-        widths = Counter(
-            len(record.fields)
-            for record in parse_records(lines, separator, quoting)
-            if len(record.fields) > 1
-        )
+        widths = Counter(len(fields) for fields in split[separator] if len(fields) > 1)
         return max(widths.values(), default=0)
 
     best = max(SEPARATORS, key=regularity)
     # Title rows can outnumber a small table's, but they do not end it.
-    rows = [
-        record.fields for record in parse_records(lines, best, quoting) if any(map(str.strip, record.fields))
-    ]
+    rows = list(filter(count_filled, split[best]))
     table = list(dropwhile(lambda fields: len(fields) == 1, rows))
     is_regular = 2 * regularity(best) >= len(rows) or (len(table) > 2 and regularity(best) == len(table))
     return best if is_regular and table else NO_SEPARATOR

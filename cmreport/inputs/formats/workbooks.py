@@ -34,11 +34,9 @@ def sheet_grids(source: Source, keys: SourceKeys) -> list[Grid]:
         with CalamineWorkbook.from_filelike(BytesIO(content)) as book:
             names = book.sheet_names
             hidden = [each.name for each in book.sheets_metadata if each.visible != SheetVisibleEnum.Visible]
-            wanted = [
-                each
-                for each in names
-                if (each not in hidden if keys.sheet is None else folded(each) == folded(keys.sheet))
-            ]
+            wanted = [each for each in names if each not in hidden]
+            if keys.sheet is not None:
+                wanted = [each for each in names if folded(each) == folded(keys.sheet)]
             grids = [_grid(book.get_sheet_by_name(each), names.index(each), archive) for each in wanted]
     except (KeyboardInterrupt, MemoryError, CmreportError):
         raise
@@ -53,11 +51,9 @@ def sheet_grids(source: Source, keys: SourceKeys) -> list[Grid]:
         raise FaultCode.UNKNOWN_NAME.error(
             f"{name} has no sheet {quoted(keys.sheet)}. {suggestion(keys.sheet, names)}"
         )
-    note = (
-        f" Its hidden sheets, {listed(hidden)}, are read only if `sheet` names one."
-        if hidden and not keys.sheet
-        else ""
-    )
+    note = ""
+    if hidden and not keys.sheet:
+        note = f" Its hidden sheets, {listed(hidden)}, are read only if `sheet` names one."
     grids = [replace(grid.within(keys.range), note=note) for grid in grids]
     if not (grids := [grid for grid in grids if any(cell != "" for row in grid.rows for cell in row)]):
         raise FaultCode.EMPTY_SOURCE.error(

@@ -46,11 +46,8 @@ def _check_same_weights(encoded: EncodedRows, other: EncodedRows) -> None:
 
 def _match_by_position(*pair: EncodedRows) -> bool:
     lacks_ids = any(each.entry.selection.id_column is None for each in pair)
-    return (
-        lacks_ids
-        and pair[0].entry.has_truth
-        and can_match_by_position(*(CaseOrder(each.truth, weights=each.weights) for each in pair))
-    )
+    orders = (CaseOrder(each.truth, weights=each.weights) for each in pair)
+    return lacks_ids and pair[0].entry.has_truth and can_match_by_position(*orders)
 
 
 def _short_name(selection: Selection) -> str:

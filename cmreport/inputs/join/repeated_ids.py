@@ -27,9 +27,8 @@ def first_of_each_id(selection: Selection, table: RawTable) -> tuple[RawTable, l
         return table, []
     selection.later_rows_of_ids = int(is_later.sum())
     kept = np.delete(np.arange(table.rows), rows[is_later])
-    return replace(table, records=table.row_numbers()).take(kept), [
-        ids_notice(selection, "first", len(np.unique(first[is_later])))
-    ]
+    repeated = ids_notice(selection, "first", len(np.unique(first[is_later])))
+    return replace(table, records=table.row_numbers()).take(kept), [repeated]
 
 
 def rows_for_each_id(models: Sequence[tuple[JoinSide, Array]], ids: pa.Array) -> Array | None:
@@ -58,18 +57,11 @@ def places_of_copies(side: JoinSide, places: Array, copies: Array) -> Array:
 
 
 def tie_repeated_ids(config: Config, encodings: Sequence[EncodedRows]) -> list[Notice]:
-    """Make the rows of an id one cluster.
-
-    If an id has two truths, the ids only number the rows, and stay untied.
-    """
+    """Make the rows of an id one cluster. If an id has two truths, the ids only number the rows."""
     tables: dict[int, list[EncodedRows]] = {}
     for each in encodings:
-        table = each.table
-        if (
-            table.ids is not None
-            and table.count is None
-            and not (table.has_unique_ids or each.entry.is_tuning)
-        ):
+        has_own_ids = each.table.ids is not None and each.table.count is None
+        if has_own_ids and not (each.table.has_unique_ids or each.entry.is_tuning):
             tables.setdefault(id(each.table), []).append(each)
     return [found for sharing in tables.values() for found in _tie(config, sharing)]
 
@@ -81,11 +73,8 @@ def _tie(config: Config, sharing: list[EncodedRows]) -> list[Notice]:
     selection = next((each for each in holders if each.id_column is not None), None)
     models = [each.entry.model for each in sharing]
     has_repeats_or_folds = any(model.repeats or model.folds for model in models)
-    if (
-        selection is None
-        or (config.cluster and not has_repeats_or_folds)
-        or not may_repeat([hash_column(encoded.table.ids)])
-    ):
+    is_allowed_for = config.cluster and not has_repeats_or_folds
+    if selection is None or is_allowed_for or not may_repeat([hash_column(encoded.table.ids)]):
         return []
     rows = np.flatnonzero(encoded.is_case & ~any_missing(encoded.truth))
     first = rows[first_rows(encoded.table.ids.take(rows))]

@@ -57,22 +57,14 @@ def as_cases(
     config: Config, model: Model, matrices: Sequence[ParsedMatrix], classes: Classes
 ) -> tuple[Cases, dict[str, int]]:
     """The cases, and how many were left out for each reason."""
-    cells = [_cells(config, matrix, classes) for matrix in matrices] or [
-        _binary_cells(config, model, classes)
-    ]
-    truth, prediction, count = np.hstack(cells)
-    lacks = {
-        "missing_truth": truth == MISSING,
-        "missing_prediction": (prediction == MISSING) & (truth != MISSING),
-    }
-    dropped = {
-        reason: rows
-        for reason, rows in lacks.items()
-        if getattr(config, reason) == "drop" and count[rows].any()
-    }
-    kept = np.flatnonzero(
-        (count > 0) & ~np.logical_or.reduce([np.zeros(len(count), bool), *dropped.values()])
-    )
+    cells = [_cells(config, matrix, classes) for matrix in matrices]
+    truth, prediction, count = np.hstack(cells) if cells else _binary_cells(config, model, classes)
+    lacks_truth, lacks_answer = truth == MISSING, (prediction == MISSING) & (truth != MISSING)
+    is_kept, excluded = count > 0, {}
+    for reason, rows in (("missing_truth", lacks_truth), ("missing_prediction", lacks_answer)):
+        if getattr(config, reason) == "drop" and count[rows].any():
+            is_kept, excluded[reason] = is_kept & ~rows, int(count[rows].sum())
+    kept = np.flatnonzero(is_kept)
     if not len(kept):
         raise FaultCode.BAD_MATRIX.at(
             config.at_model(model.name), "every case of the matrix is missing its truth or prediction."
@@ -83,8 +75,7 @@ def as_cases(
     if config.strata:
         strata = _strata(config, config.strata.column, {"truth": truth, "prediction": prediction}, classes)
         design = stratified(config, design, strata, f"the matrix of {quoted(model.name)}")
-    cases = Cases({"truth": truth, "prediction": prediction}, design)
-    return cases, {reason: int(count[rows].sum()) for reason, rows in dropped.items()}
+    return Cases({"truth": truth, "prediction": prediction}, design), excluded
 
 
 def _strata(config: Config, column: str, axes: dict[str, Array], classes: Classes) -> CodedText:
@@ -105,22 +96,16 @@ def _binary_cells(config: Config, model: Model, classes: Classes) -> Array:
     """Like `_cells`, for the four `counts` of a config."""
     counts = model.counts
     assert counts is not None
-    if classes.positive is None and not (
-        config.task == "multiclass" and classes.names == ["negative", "positive"]
-    ):
+    is_unnamed_pair = config.task == "multiclass" and classes.names == ["negative", "positive"]
+    if classes.positive is None and not is_unnamed_pair:
         raise FaultCode.WRONG_TASK.at(
             config.at_model(model.name, "counts"),
             f"counts need a binary task. Set `positive` to one of {listed(classes.names)}.",
         )
     positive = classes.names.index(classes.positive or "positive")
     negative = 1 - positive
-    return np.array(
-        [
-            [positive, positive, negative, negative],
-            [positive, negative] * 2,
-            [counts.tp, counts.fn, counts.fp, counts.tn],
-        ]
-    )
+    truth, prediction = [positive, positive, negative, negative], [positive, negative] * 2
+    return np.array([truth, prediction, [counts.tp, counts.fn, counts.fp, counts.tn]])
 
 
 def _cells(config: Config, matrix: ParsedMatrix, classes: Classes) -> Array:
@@ -130,9 +115,8 @@ def _cells(config: Config, matrix: ParsedMatrix, classes: Classes) -> Array:
         if matrix.counts.shape != (size, size):
             raise FaultCode.BAD_MATRIX.error(
                 f"{printable(matrix.name)} is {' × '.join(map(str, matrix.counts.shape))}, "
-                f"but there are {size:,} classes: "
-                f"{listed(classes.names)}. Bare numbers need a row and a column for each, in that order, "
-                "and no totals."
+                f"but there are {size:,} classes: {listed(classes.names)}. "
+                "Bare numbers need a row and a column for each, in that order, and no totals."
             )
         truth = prediction = np.arange(size)
     else:
@@ -143,12 +127,8 @@ def _cells(config: Config, matrix: ParsedMatrix, classes: Classes) -> Array:
 
 
 def _codes(axis: Spellings, classes: Classes, policy: str, key: str) -> Array:
-    if policy == "error" and (
-        missing := {spelling for spelling, labels in axis.meanings.items() if not labels}
-    ):
-        raise axis.fault(
-            missing, f"is listed under `missing_values`. Set `{key}` to say what becomes of its cases."
-        )
-    return np.array(
-        [classes.code(labels[0]) if labels else MISSING for labels in map(axis.meanings.get, axis.seen)]
-    )
+    missing = {spelling for spelling, labels in axis.meanings.items() if not labels}
+    if missing and policy == "error":
+        problem = f"is listed under `missing_values`. Set `{key}` to say what becomes of its cases."
+        raise axis.fault(missing, problem)
+    return np.array([classes.code(labels[0]) if labels else MISSING for labels in axis.meanings.values()])

@@ -64,9 +64,8 @@ def _sources_at(config: Config, written: str, keys: SourceKeys) -> list[Source]:
 
 def _may_pass(source: Source, where: Mapping[str, Any], is_partition: bool) -> bool:
     """Whether the path agrees with `where`. A `key=value` folder counts only in a partitioned table."""
-    parts = {
-        folded(name): source.parts[name] for name in (source.parts if is_partition else source.named_parts)
-    }
+    names = source.parts if is_partition else source.named_parts
+    parts = {folded(name): source.parts[name] for name in names}
     return all(
         folded(parts[folded(column)]) in map(folded, as_list(values))
         for column, values in where.items()

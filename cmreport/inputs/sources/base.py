@@ -3,7 +3,7 @@
 import os
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from hashlib import file_digest
 from pathlib import Path
 from types import MappingProxyType
@@ -66,16 +66,13 @@ class LocalFile(Source):
         return (self._first_seen or self._stamp())[0]
 
     def digest(self) -> str:
-        with self._opened(lambda: self.path.open("rb")) as file:
+        with self.open() as file:
             return file_digest(file, "sha256").hexdigest()
 
     def open(self) -> Any:
-        return self._opened(lambda: pa.OSFile(os.fsencode(self.path)))
-
-    def _opened(self, opener: Callable[[], Any]) -> Any:
         self.check_unchanged()
         try:
-            return opener()
+            return pa.OSFile(os.fsencode(self.path))
         finally:  # It may have been replaced or removed in this very moment.
             self.check_unchanged()
 

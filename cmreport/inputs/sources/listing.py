@@ -38,9 +38,9 @@ class FileTree(ABC):
     def is_folder(self, path: str) -> bool | None:
         """None if there is nothing at the path."""
 
-    @abstractmethod
     def shown(self, path: str) -> str:
         """The path as results and messages give it."""
+        return path
 
     def absolute(self, folder: str) -> str:
         return folder
@@ -67,9 +67,6 @@ class LocalTree(FileTree):
     def is_folder(self, path: str) -> bool | None:
         located = self._locate(path)
         return os.path.isdir(located) if os.path.lexists(located) else None  # noqa: PTH112
-
-    def shown(self, path: str) -> str:
-        return path
 
     def absolute(self, folder: str) -> str:
         return with_slashes(os.path.realpath(self._locate(folder)))

@@ -22,11 +22,8 @@ class RunArtifact(CopiedSource):
             raise FaultCode.NO_SUCH_FILE.at(
                 name, "it is not said where the runs are. Set MLFLOW_TRACKING_URI."
             )
-
         try:
-            copy = Path(
-                while_answering(lambda: self._download(mlflow, folder), self.name, self._timeout, folder)
-            )
+            copy = while_answering(lambda: self._download(mlflow, folder), self.name, self._timeout, folder)
         except (CmreportError, MemoryError):
             raise
         except Exception as error:  # Not chained, as the server's address may hold a password.
@@ -42,9 +39,9 @@ class RunArtifact(CopiedSource):
             )
         return copy
 
-    def _download(self, mlflow: Any, folder: Path) -> str:
+    def _download(self, mlflow: Any, folder: Path) -> Path:
         try:
-            return mlflow.artifacts.download_artifacts(str(self._address), dst_path=str(folder))
+            return Path(mlflow.artifacts.download_artifacts(str(self._address), dst_path=str(folder)))
         except mlflow.MlflowException as error:
             # MLflow calls every failed download a wrong path, so only a listing shows whether it is one.
             run, _, path = self._address.removeprefix("runs:").strip("/").partition("/")
@@ -53,7 +50,5 @@ class RunArtifact(CopiedSource):
                 raise FaultCode.NO_SUCH_FILE.at(
                     printable(self.name), "the run has no such file. Check the path."
                 ) from None
-            cause = str(error.__cause__ or error).rpartition("#####")[
-                2
-            ]  # After a heading with the file's name.
+            _heading, _, cause = str(error.__cause__ or error).rpartition("#####")
             raise unfinished(self.name, self._address.scrubbed(cause)) from None

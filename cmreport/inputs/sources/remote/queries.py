@@ -131,9 +131,8 @@ def _hashed_and_read(cells: Sequence[Any]) -> tuple[Any, Any]:
     if kinds in ({str}, {float}, {bool}):
         hashed = as_strings(pa.array(cells))
     else:
-        hashed = pa.array(
-            list(map(str if kinds == {int} and None not in cells else _cell_text, cells)), pa.string()
-        )
+        spell: Callable[[Any], str] = str if kinds == {int} and None not in cells else _cell_text
+        hashed = pa.array(list(map(spell, cells)), pa.string())
     if kinds.isdisjoint({Decimal, list}):
         return hashed, hashed
     return hashed, pa.array([_cell_text(cell, decimal_text) for cell in cells], pa.string())

@@ -31,14 +31,12 @@ class Store(FileTree):
                 f"{', '.join(f'{each}://' for each in _LIBRARIES)}, https://, http:// or runs:/. "
                 "For a database, use `database`."
             )
-        fsspec, _ = (
-            import_optional(each, "remote", address.shown) for each in ("fsspec", _LIBRARIES[self.scheme])
-        )
+        fsspec = import_optional("fsspec", "remote", address.shown)
+        import_optional(_LIBRARIES[self.scheme], "remote", address.shown)
         with explained(address):
             self.client = fsspec.filesystem(self.scheme, skip_instance_cache=True, use_listings_cache=False)
-            self.path: str = self.client._strip_protocol(str(address)).rstrip("/") + "/" * address.endswith(
-                "/"
-            )
+            path: str = self.client._strip_protocol(str(address)).rstrip("/")
+        self.path = f"{path}/" if address.endswith("/") else path
         self._listed: dict[str, dict[str, bool]] = {}
         self._searched: set[str] = set()
 
