@@ -163,9 +163,12 @@ def as_dictionary(strings: Any) -> Any:
     """Arrow's `dictionary_encode` for text without nulls, but with no hashing for labels such as 0 and 1."""
     if common_width(strings) != 1:
         return strings.dictionary_encode()
-    encoded = from_numpy(bytes_of(strings)).dictionary_encode()
-    spellings = encoded.dictionary.view(pa.binary(1)).cast(pa.string())
-    return pa.DictionaryArray.from_arrays(encoded.indices, spellings, safe=False)
+    values = bytes_of(strings)
+    content, possible = values.tobytes(), range(values.min(), int(values.max()) + 1)
+    seen = bytes(sorted((each for each in possible if each in content), key=content.find))
+    codes = np.frombuffer(content.translate(bytes.maketrans(seen, bytes(range(len(seen))))), np.int8)
+    spellings = from_numpy(np.frombuffer(seen, np.uint8)).view(pa.binary(1)).cast(pa.string())
+    return pa.DictionaryArray.from_arrays(from_numpy(codes), spellings, safe=False)
 
 
 def with_items(lists: Any, items: Any) -> Any:

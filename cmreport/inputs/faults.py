@@ -1,12 +1,13 @@
-"""From a wrong value back to its line. The source is read again, so that no row carries a line number."""
+"""Faults in the data. To find a wrong value's line, its source is read again, so no row carries a number."""
 
-from collections.abc import Callable, Collection
-from typing import Any
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow.compute as pc
 
-from cmreport.errors import FaultCode, InputError, quoted
+from cmreport.cores import map_on_cores
+from cmreport.errors import FaultCode, Faults, InputError, quoted
 from cmreport.inputs.cells import LIST_SEPARATOR, UNREAD, as_ids, as_strings, as_text, to_numpy
 from cmreport.inputs.columns.selection import ColumnRef, Selection
 from cmreport.inputs.raw_table import RawTable
@@ -18,6 +19,20 @@ NOT_A_NUMBER = (
     "or list it under `missing_values`."
 )
 _SHOWN = 3
+T = TypeVar("T")
+
+
+def try_each(work: Callable[[T], object], items: Iterable[T], in_parallel: bool = False) -> None:
+    """Do the work on every item, and then raise all their faults together, in order."""
+
+    def fault_of(item: T) -> InputError | None:
+        try:
+            work(item)
+        except InputError as error:
+            return error
+        return None
+
+    Faults(filter(None, map_on_cores(fault_of, items, in_parallel))).raise_any()
 
 
 def cell_fault(

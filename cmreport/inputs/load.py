@@ -24,6 +24,7 @@ from cmreport.inputs.classes import resolve_classes
 from cmreport.inputs.encode import EncodedRows
 from cmreport.inputs.encode.free_text import find_classes_in_text
 from cmreport.inputs.encode.scores import classes_only_scored
+from cmreport.inputs.faults import try_each
 from cmreport.inputs.join import JoinedTable, Joiner
 from cmreport.inputs.join.agreement import match_truths
 from cmreport.inputs.join.repeated_ids import tie_repeated_ids
@@ -171,18 +172,13 @@ def _encode(
 ) -> Classes:
     """Settle the classes, and encode every entry. A fault comes with all the others that can be found."""
     find_classes_in_text(config, encodings)
-    faults = Faults()
     try:
         classes = _find_classes(config, encodings, matrices, stored)
-        for encoded in encodings:
-            with faults.collect():
-                encoded.encode(classes)
-        faults.raise_any()
+        try_each(lambda encoded: encoded.encode(classes), encodings)
     except InputError as error:
-        faults.add(error)
-        for encoded in encodings:
-            with faults.collect():
-                encoded.check_cells()
+        faults = Faults([error])
+        with faults.collect():
+            try_each(EncodedRows.check_cells, encodings)
         faults.raise_any()
     return classes
 

@@ -15,7 +15,7 @@ ColumnKey = tuple[int, str]
 """The number of the selection that was read, and the column's folded name."""
 
 _FEW_PATTERNS, _SORTED_PATTERNS = 64, 4096
-_PROBED_ROWS = 2**16
+_PROBED_ROWS = _ROWS_PER_STEP = 2**16
 _ROWS_PER_SORT = 2**22
 
 
@@ -55,22 +55,19 @@ class RawTable:
         """A longer table with these rows at `places`, and empty cells elsewhere."""
         if self.rows == size and (places[1:] > places[:-1]).all():
             return RawTable(size, dict(self.texts), dict(self.numbers), dict(self.others))
-        places, is_filled = places.astype(np.intp), np.zeros(size, bool)
-        is_filled[places] = True
-        texts, numbers, has_gaps = {}, {}, not is_filled.all()
+        has_gaps = not scattered(True, places, np.zeros(size, bool)).all()
+        texts, numbers = {}, {}
         for key, (codes, spellings) in self.texts.items():
             placed = np.full(size, len(spellings) if has_gaps else 0, code_type(len(spellings) + 1))
             if has_gaps or len(spellings) > 1:
-                placed[places] = codes
+                scattered(codes, places, placed)
             # A spelling that no row has would make `seen` search every row for it.
             texts[key] = CodedText(placed, [*spellings, ""] if has_gaps else spellings)
         for key, values in self.numbers.items():
-            numbers[key] = np.full(size, np.nan, values.dtype)
-            numbers[key][places] = values
+            numbers[key] = scattered(values, places, np.full(size, np.nan, values.dtype))
         if not self.others:
             return RawTable(size, texts, numbers)
-        origins = np.full(size, -1)
-        origins[places] = np.arange(self.rows)
+        origins = scattered(np.arange(self.rows), places, np.full(size, -1))
         rows = pa.array(origins, mask=origins < 0)
         return RawTable(size, texts, numbers, {key: values.take(rows) for key, values in self.others.items()})
 
@@ -80,10 +77,7 @@ class RawTable:
         return replace(self, texts=texts, numbers=numbers, others=self.others | other.others, ids=ids)
 
     def collapsed(self) -> "RawTable":
-        """Each distinct row once, with its count.
-
-        A table of several numbers, or of unrounded ones, stays as it is.
-        """
+        """Each distinct row once, with its count. Several numbers, or unrounded ones, prevent that."""
         if len(self.numbers) > 1 or not self.rows or any(map(_seldom_repeat, self.numbers.values())):
             return self
         pattern, size = self._text_patterns()
@@ -129,6 +123,15 @@ class RawTable:
                 distinct, pattern = np.unique(pattern, return_inverse=True)
                 size = len(distinct)
         return pattern, size
+
+
+def scattered(values: Array | bool, places: Array, into: Array) -> Array:
+    """`into[places] = values`. NumPy is quickest with 64-bit places, so a few at a time are widened."""
+    every = np.broadcast_to(values, len(places))
+    for start in range(0, len(places), _ROWS_PER_STEP):
+        step = slice(start, start + _ROWS_PER_STEP)
+        into[places[step].astype(np.intp)] = every[step]
+    return into
 
 
 def _seldom_repeat(values: Array) -> bool:

@@ -13,13 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cmreport.config.values import LONGEST_LABEL, MOST_CLASSES
-from cmreport.cores import in_background, map_on_cores
-from cmreport.errors import FaultCode, Faults, InputError, quoted
+from cmreport.cores import in_background
+from cmreport.errors import FaultCode, quoted
 from cmreport.inputs.cells import UNREAD, as_text, split_labels
 from cmreport.inputs.classes import hint_if_continuous
 from cmreport.inputs.columns.selection import ColumnRef, Selection
 from cmreport.inputs.columns.source_set import NamedBatch, SourceSet
-from cmreport.inputs.faults import id_fault, text_fault
+from cmreport.inputs.faults import id_fault, text_fault, try_each
 from cmreport.inputs.formats.base import Reader, no_rows
 from cmreport.inputs.ids import hash_column, may_repeat
 from cmreport.inputs.plan.entries import Plan
@@ -68,24 +68,20 @@ def scan(plan: Plan, progress: Progress | None) -> tuple[dict[Selection, RawTabl
             if progress:
                 progress(sum(done.values()), total)
 
-    def read(scanning: SourceScan) -> InputError | None:
-        try:
-            for reader in scanning.sources.readers:
-                scanning.read(reader, report)
-            for selection, accumulator in scanning.sums.items():
-                if (table := accumulator.total()) is None:
-                    raise no_rows(selection.name)
-                selection.check_where(table)
-                tables[selection] = table
-        except InputError as error:
-            return error
+    def read(scanning: SourceScan) -> None:
+        for reader in scanning.sources.readers:
+            scanning.read(reader, report)
+        for selection, accumulator in scanning.sums.items():
+            if (table := accumulator.total()) is None:
+                raise no_rows(selection.name)
+            selection.check_where(table)
+            tables[selection] = table
         if total > _LARGE_FILE:  # Arrow would keep the batches' memory, where NumPy cannot use it.
             pa.default_memory_pool().release_unused()
-        return None
 
     # pandas is not safe to use from two threads, and a DataFrame has no size.
     in_parallel = len(scans) > 1 and total > _LARGE_FILE and all(sizes.values())
-    Faults(filter(None, map_on_cores(read, scans, in_parallel))).raise_any()
+    try_each(read, scans, in_parallel)
     if any(each.id_hashes and may_repeat(each.id_hashes) for each in scans):
         plan.collapse = False  # Collapsed rows have lost their ids, which are needed after all.
         return scan(plan, progress)
@@ -160,9 +156,11 @@ class _EarlyCheck:
             if len(unread := ids.filter(pc.starts_with(ids, UNREAD))):
                 raise id_fault(selection, unread, "gives no id. Correct the name or the pattern.")
         for column in (ColumnRef(selection, name) for name in [*selection.labels, *selection.lists]):
-            fresh = set(table.texts[column.key].seen(kept)) - self._spellings[column]
-            fresh = {each for each in fresh if not each.startswith(UNREAD)}
-            self._spellings[column] |= fresh
+            text, known = table.texts[column.key], self._spellings[column]
+            if known.issuperset(text.spellings):
+                continue
+            fresh = {each for each in text.seen(kept) if each not in known and not each.startswith(UNREAD)}
+            known |= fresh
             self._check_limits(column, fresh)
             repeats = {spelling for spelling in fresh if folded(spelling) == column.name}
             if repeats and self._has_header and _repeats_header(selection.sources, rows):

@@ -4,10 +4,12 @@ from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cmreport.inputs import ids
+from cmreport.inputs.cells import as_dictionary
 
 STEMS = st.sampled_from(["", "a", "case-0000", "x" * 64, "é" * 40])
 IDS = st.builds(
@@ -26,3 +28,19 @@ def test_ids_are_numbered_exactly_and_in_order_however_their_hashes_collide(colu
         distinct, places = ids.number_ids(sliced)
     assert distinct.to_pylist() == list(number)
     assert [each.tolist() for each in places] == expected
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.sampled_from(["0", "1", "a", "\x7f", " ", "", "é", "10"]), max_size=6))
+def test_labels_of_one_byte_are_coded_as_arrow_codes_any(labels):
+    strings = pa.array(["padding", *labels], pa.string())[1:]
+    found, expected = as_dictionary(strings), strings.dictionary_encode()
+    assert found.dictionary.to_pylist() == expected.dictionary.to_pylist()
+    assert found.indices.to_pylist() == expected.indices.to_pylist()
+
+
+@pytest.mark.parametrize("form", ["{0}", "case-{0:09}", "{1:08}{2:08}", "{1}/images/{2}.png"])
+def test_ids_as_people_number_them_have_different_hashes(form):
+    """A collision gives no wrong result, but costs a second pass over the file."""
+    names = [form.format(number, *divmod(number, 300)) for number in range(90_000)]
+    assert len(set(ids.hash_column(pa.array(names, pa.large_string())).tolist())) == len(names)

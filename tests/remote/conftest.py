@@ -10,6 +10,7 @@ import time
 from contextlib import ExitStack, contextmanager, suppress
 from glob import glob
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import import_module
 from pathlib import Path
 from uuid import uuid4
 
@@ -41,7 +42,9 @@ def _in_an_empty_folder_with_no_logins(tmp_path, monkeypatch):
 @contextmanager
 def serving(command, port, **options):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    server = psutil.Popen(list(map(str, command)), env=os.environ | QUIET, **quiet, **options)
+    # The servers are installed without bytecode, and MLflow would compile itself twice at every start.
+    environment = os.environ | QUIET | {"PYTHONDONTWRITEBYTECODE": ""}
+    server = psutil.Popen(list(map(str, command)), env=environment, **quiet, **options)
     try:
         deadline = time.monotonic() + 240
         while True:
@@ -100,10 +103,17 @@ def s3_endpoint():
         yield f"http://127.0.0.1:{port}"
 
 
-@pytest.fixture
-def use_s3(monkeypatch):
-    """Points every S3 client at an endpoint, with a dummy login."""
+@pytest.fixture(scope="session")
+def api_loader():
+    """Each new S3 client would otherwise parse the description of the API again."""
     pytest.importorskip("s3fs", reason="needs s3fs: scripts/test-servers.sh")
+    return import_module("botocore.loaders").create_loader()
+
+
+@pytest.fixture
+def use_s3(monkeypatch, api_loader):
+    """Points every S3 client at an endpoint, with a dummy login."""
+    monkeypatch.setattr("botocore.session.create_loader", lambda *_: api_loader)
 
     def use(endpoint):
         keys = {"ENDPOINT_URL": endpoint, "ACCESS_KEY_ID": "dummy", "SECRET_ACCESS_KEY": "dummy"}

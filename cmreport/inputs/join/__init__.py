@@ -12,20 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from cmreport.config.values import as_list
 from cmreport.cores import MANY_ROWS, map_on_cores
 from cmreport.errors import FaultCode, Faults
-from cmreport.inputs.cells import to_numpy
+from cmreport.inputs.cells import offsets_of
 from cmreport.inputs.columns.selection import Selection
-from cmreport.inputs.faults import id_fault
+from cmreport.inputs.faults import id_fault, try_each
 from cmreport.inputs.ids import number_ids
 from cmreport.inputs.join.repeated_ids import first_of_each_id, places_of_copies, rows_for_each_id
 from cmreport.inputs.join.side import JoinSide
 from cmreport.inputs.join.tuning import check_tuning_is_apart
 from cmreport.inputs.plan.entries import Plan, PlanEntry
-from cmreport.inputs.raw_table import RawTable
+from cmreport.inputs.raw_table import RawTable, scattered
 from cmreport.inputs.scan import Receipts, rows_read
 from cmreport.results.notices import Notice, notice
 from cmreport.stats.base import Array
@@ -184,20 +183,16 @@ def join_by_id(
     if not len(ids):
         return reduce(RawTable.beside, tables)
     places = places * len(tables) if is_aligned else places
-    faults, empty = Faults(), np.flatnonzero(to_numpy(pc.binary_length(ids)) == 0)
-    for side, place in zip(sides, places, strict=True):
-        with faults.collect():
-            _check_ids(side.selection, ids, empty, place[side.passes] if side.selection.where else place)
-    faults.raise_any()
-    copies = rows_for_each_id(
-        [each for each in zip(sides, places, strict=True) if each[0].selection in models], ids
-    )
+    placed, is_large = list(zip(sides, places, strict=True)), len(ids) >= MANY_ROWS
+    empty = np.flatnonzero(np.diff(offsets_of(ids)) == 0)
+    try_each(lambda each: _check_ids(*each, ids, empty), placed, is_large)
+    copies = rows_for_each_id([each for each in placed if each[0].selection in models], ids)
     of_row = None if copies is None else np.repeat(np.arange(len(ids)), copies)
 
-    def spread(placed: tuple[JoinSide, Array]) -> RawTable:
-        (selection, table), place = placed
+    def spread(own: tuple[JoinSide, Array]) -> RawTable:
+        (selection, table), place = own
         if has_own_rows := copies is not None and selection.keeps_all_of_id:
-            place = places_of_copies(*placed, copies)
+            place = places_of_copies(*own, copies)
         if selection.where and selection.keeps_left_out:
             # In a long file, one id has rows that pass `where` and rows that do not. Those that pass are
             # written last, so that they overwrite the others.
@@ -208,15 +203,15 @@ def join_by_id(
         table = table.spread(place, len(ids))
         return table if of_row is None else table.take(of_row)
 
-    spread_out = map_on_cores(spread, zip(sides, places, strict=True), len(ids) >= MANY_ROWS)
+    spread_out = map_on_cores(spread, placed, is_large)
     ids = ids if of_row is None else ids.take(of_row)
     return replace(reduce(RawTable.beside, spread_out), ids=ids, has_unique_ids=of_row is None)
 
 
-def _check_ids(selection: Selection, ids: pa.Array, empty: Array, places: Array) -> None:
-    """Refuse an id that is empty or repeated. The empty ids, and the selected rows, are places in `ids`."""
-    is_used = np.zeros(len(ids), bool)
-    is_used[places] = True
+def _check_ids(side: JoinSide, places: Array, ids: pa.Array, empty: Array) -> None:
+    """Refuse an id that is empty or repeated. The side's rows, and the empty ids, are places in `ids`."""
+    selection, places = side.selection, places[side.passes] if side.selection.where else places
+    is_used = scattered(True, places, np.zeros(len(ids), bool))
     if is_used[empty].any():
         problem = "is a missing id. Give every case an id, or set `id: false` to match by position."
         raise id_fault(selection, ids.take(empty), problem)
