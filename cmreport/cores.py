@@ -36,7 +36,7 @@ def sort_on_cores(values: Any) -> None:
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:
-    """On a daemon thread. An executor would hold up the exit for a huge file or a silent server."""
+    """Start work on a daemon thread. An executor would delay the exit for a huge file or silent server."""
     outcome: Future[T] = Future()
 
     def run() -> None:

@@ -17,16 +17,10 @@ _FOR_ANY_MODEL = {"name", "version", "description", "formerly", *_ORIGINS}
 
 
 def find_faults(config: Config) -> Iterator[InputError]:
-    for find in (
-        _models_faults,
-        _source_faults,
-        _task_faults,
-        combination_faults,
-        _unused_keys,
-        _gate_faults,
-    ):
-        yield from starmap(FaultCode.CONFLICTING_KEYS.at, find(config))
+    conflicts = [*_models_faults(config), *_source_faults(config), *_task_faults(config)]
+    conflicts += [*combination_faults(config), *_unused_keys(config), *_gate_faults(config)]
     yield from _unknown_models(config)
+    yield from starmap(FaultCode.CONFLICTING_KEYS.at, conflicts)
 
 
 def _unknown_models(config: Config) -> Iterator[InputError]:
@@ -59,19 +53,19 @@ def _model_faults(config: Config, model: Model) -> Conflicts:
     origins = [key for key in _ORIGINS if getattr(model, key) is not None]
     if len(origins) != 1:
         found = f"has {' and '.join(origins)}" if origins else "has nothing to read"
-        yield (at(), f"the model {quoted(model.name)} {found}. Give it one of {', '.join(_ORIGINS)}.")
+        yield at(), f"the model {quoted(model.name)} {found}. Give it one of {', '.join(_ORIGINS)}."
         return
     if not model.reads_cases:
         for key in sorted(model.model_fields_set - _FOR_ANY_MODEL):
             is_misplaced = model.matrix and key in SourceKeys.model_fields
             fix = "Move it inside `matrix`." if is_misplaced else "Remove it."
-            yield (at(key), f"`{key}` does nothing beside `{origins[0]}`. {fix}")
+            yield at(key), f"`{key}` does nothing beside `{origins[0]}`. {fix}"
     if model.counts and not sum(dict(model.counts).values()):
-        yield (at("counts"), "all four counts are 0. Give the number of cases in each cell.")
+        yield at("counts"), "all four counts are 0. Give the number of cases in each cell."
     if model.matrix and (model.matrix.id or model.matrix.records):
-        yield (at("matrix"), "a matrix has no `id` or `records`. Remove that key.")
+        yield at("matrix"), "a matrix has no `id` or `records`. Remove that key."
     if model.from_history and config.history is None:
-        yield (at("from_history"), "there is no history to read. Add `history: runs.sqlite`.")
+        yield at("from_history"), "there is no history to read. Add `history: runs.sqlite`."
     for name in as_list(model.formerly):
         others = [each for each in config.models if each is not model and not each.from_history]
         if not model.from_history and any(name in (each.name, *as_list(each.formerly)) for each in others):
@@ -86,7 +80,7 @@ def _model_faults(config: Config, model: Model) -> Conflicts:
 def _score_faults(config: Config, model: Model) -> Conflicts:
     at = partial(config.at_model, model.name)
     if model.score and model.scores:
-        yield (at("scores"), "both `score` and `scores` are set. Keep one.")
+        yield at("scores"), "both `score` and `scores` are set. Keep one."
     if model.threshold == "min_cost" and config.costs is None:
         yield (
             at("threshold"),
@@ -109,7 +103,7 @@ def _score_faults(config: Config, model: Model) -> Conflicts:
     if not config.has_labels:
         keys = ["class_thresholds"] if config.has_spans else ["label_separator", "class_thresholds"]
         for key in filter(model.given, keys):
-            yield (at(key), f"`{key}` is for cases with several labels. Add `task: multilabel`.")
+            yield at(key), f"`{key}` is for cases with several labels. Add `task: multilabel`."
     elif model.counts or model.matrix or model.score or model.score_type == "confidence":
         yield (
             at(),
@@ -122,14 +116,14 @@ def _source_faults(config: Config) -> Conflicts:
     sources |= {config.at_model(model.name, "matrix"): model.matrix for model in config.models}
     for place, source in sources.items():
         if source and (source.file is None) == (source.query is None):
-            yield (place, "give it either `file`, or `database` and `query`.")
+            yield place, "give it either `file`, or `database` and `query`."
     for model in config.models:
         sources[config.at_model(model.name)] = model
         if model.tune_on:
             sources[config.at_model(model.name, "tune_on")] = model.overlaid(model.tune_on, keep_own=False)
     for place, source in sources.items():
         if source and source.query is not None and source.database is None:
-            yield (place, "`query` needs `database`, such as sqlite:///results.db.")
+            yield place, "`query` needs `database`, such as sqlite:///results.db."
 
 
 def _task_faults(config: Config) -> Conflicts:
@@ -147,7 +141,7 @@ def _task_faults(config: Config) -> Conflicts:
         )
     column_sets = Counter(frozenset(name.casefold() for name in key) for key in config.groupings)
     if len(column_sets) < len(config.groups) or any(len(set(key)) < len(key) for key in config.groupings):
-        yield (config.at("groups"), "a grouping, or a column within one, is listed twice. Keep one.")
+        yield config.at("groups"), "a grouping, or a column within one, is listed twice. Keep one."
 
 
 def _unused_keys(config: Config) -> Conflicts:
@@ -160,7 +154,7 @@ def _unused_keys(config: Config) -> Conflicts:
                 )
     has_folds = any(model.folds for model in config.models)
     if config.attributes and not (has_folds or any(getattr(config, key) for key in KEYS_OF_OTHER_COLUMNS)):
-        yield (config.at("attributes"), "nothing reads it. Add, for example, `groups`, or remove it.")
+        yield config.at("attributes"), "nothing reads it. Add, for example, `groups`, or remove it."
 
 
 def _gate_faults(config: Config) -> Conflicts:

@@ -42,7 +42,7 @@ FormulaName = Annotated[Label, AfterValidator(_unused_name)]
 
 
 class OwnMetrics(Section):
-    """Two keys of the config, by themselves."""
+    """The config's `measures` and `formulas`, apart from its other keys."""
 
     measures: Annotated[dict[Label, Preference], Field(max_length=20)] = Field(default_factory=dict)
     formulas: Annotated[dict[FormulaName, OwnFormula], Field(max_length=20)] = Field(default_factory=dict)

@@ -75,7 +75,7 @@ def _take(ids: Any, rows: Array) -> Any:
 
 
 def _hashes(ids: Any) -> Array:
-    """Of each id's length and last bytes, read eight at a time from its end."""
+    """A hash of each id's length and last bytes, which are read eight at a time from its end."""
     content, width, offsets = bytes_of(ids), common_width(ids), offsets_of(ids)
     padded = np.concatenate([np.zeros(_HASHED_BYTES, np.uint8), content])
     words = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))

@@ -67,20 +67,17 @@ def load_dataset(
     gather: Gather = gather_locally,
     quotes_any: bool = False,
 ) -> PlannedDataset:
-    """`keep_rows` keeps each case's place and id, for the history or for a list of cases."""
-    read = _read(config, keep_rows, progress, gather)
+    """Every model's Cases. `keep_rows` keeps each case's place and id, for the history or a list of cases."""
+    read, quotes_any = _read(config, keep_rows, progress, gather), quotes_any or bool(config.examples)
     if config.has_spans:
         spans = as_spans(config, read.joined, stored.values())
-        dataset, _ = _assemble(
-            as_multiclass(config), read._replace(joined=[each.joined for each in spans]), stored
-        )
+        of_spans = read._replace(joined=[each.joined for each in spans])
+        dataset, _ = _assemble(as_multiclass(config), of_spans, stored)
         as_entities(dataset, spans)
         dispositions = accounting.of_tokens(config, read.joined)
     else:
         dataset, dispositions = _assemble(config, read, stored)
-    dataset.flow += accounting.flows(
-        read.plan, read.receipts, dispositions, quotes_any or bool(config.examples)
-    )
+    dataset.flow += accounting.flows(read.plan, read.receipts, dispositions, quotes_any)
     return dataset
 
 
@@ -101,6 +98,8 @@ def faults_of_each_model(config: Config) -> list[Fault]:
 
 
 class _Read(NamedTuple):
+    """All that was read, before its spellings mean anything."""
+
     plan: Plan
     matrices: dict[str, list[ParsedMatrix]]
     joined: list[JoinedTable]

@@ -195,10 +195,7 @@ def _stack_texts(texts: Sequence[CodedText]) -> CodedText:
 
 
 class Accumulator:
-    """Gathers batches into one table.
-
-    If it may collapse them, its memory grows only with the distinct rows.
-    """
+    """Gathers batches into one table. If it may collapse them, it keeps only the distinct rows."""
 
     def __init__(self, collapse: bool) -> None:
         self._collapse = collapse

@@ -27,7 +27,7 @@ _Uses = dict[Selection, list[EncodedRows]]
 
 
 def dispositions(encoded: EncodedRows, encodings: Sequence[EncodedRows]) -> Array:
-    """Of each row, for one entry. A case that one model lacks is dropped from all models of its frame."""
+    """Each row's disposition. A case that one model lacks is dropped from all models of its frame."""
     found = np.full(encoded.table.rows, USED, np.int8)
     if encoded.weights is not None:
         found[encoded.weights == 0] = _DISPOSITIONS.index("zero_weight")

@@ -178,7 +178,7 @@ def _matching_parts_of_cells(selection: Selection, pattern: str) -> dict[str, Co
 
 
 def _mapped_spellings(config: Config) -> set[str]:
-    """Those that any `label_map` or `map` turns into a class, and that a column may so be named after."""
+    """The spellings that any `label_map` or `map` turns into a class. A column may be named after one."""
     sources = [*config.models, *as_list(config.test_set)]
     rules = [getattr(source, key, None) for source in sources for key in ("truth", "prediction")]
     maps = [source.label_map for source in sources]

@@ -33,7 +33,7 @@ class Repeat(NamedTuple):
 
 @dataclass(eq=False)
 class Selection:
-    """Planning adds the columns that each model wants of it, and `table` then takes them from a batch."""
+    """Some columns of some rows. Planning adds the columns, and `table` then takes them from a batch."""
 
     number: int
     sources: SourceSet

@@ -43,9 +43,9 @@ def prefixes(name: str) -> list[str]:
 
 
 class SourceSet:
-    """A column is in the files, in their paths (`{seed}`), or derived from another column.
+    """Sources that are read as one table. Its columns are in the files, in their paths, or derived.
 
-    It is known by a key: its folded name or, for a derived one, a key that `_add` makes from its definition.
+    A column is known by a key: its folded name or, if derived, one that `_add` makes from its definition.
     """
 
     def __init__(self, readers: Sequence[Reader]) -> None:

@@ -74,7 +74,7 @@ class EncodedRows:
         return [(self.entry.truth, self.is_case), *answers] if self.entry.has_truth else answers
 
     def spellings(self) -> tuple[list[Spellings], list[Spellings]]:
-        """Of the truth, and of the predictions."""
+        """The spellings in the columns of truths, and those in the column of predictions."""
         found = [label_spellings(self.table, *each) for each in self.label_columns]
         if (prediction := self.entry.prediction) is None:
             return found, []

@@ -60,7 +60,7 @@ def _from_extension(array: Any) -> Any:
 
 
 def _from_decimals(array: Any) -> Any:
-    """As `decimal_text` spells them."""
+    """Decimals as text, spelled as `decimal_text` spells them."""
     strings = array.cast(pa.string())
     has_exponent = pc.match_substring(strings, "E").fill_null(False)
     if has_exponent.true_count:

@@ -25,7 +25,7 @@ def _suffix(source: Source) -> str:
 
 
 def extension(source: Source) -> str:
-    """The format's own: `.csv` for `m.csv.gz`, and that of the file inside a `.zip`."""
+    """The extension of the format: `.csv` for `m.csv.gz`, and that of the file inside a `.zip`."""
     if _suffix(source) not in COMPRESSED:
         return _suffix(source)
     inner = _only_member(source)[1].filename if _suffix(source) == ".zip" else ""

@@ -36,7 +36,7 @@ def refuse_two_readings(name: str, line: int, rows: Iterable[str], separator: st
 
 
 class TextRows(Reader):
-    """All of a reader of delimited text but its quick `read`."""
+    """The layout and the rows of delimited text. `DelimitedReader` adds Arrow's quick parser."""
 
     def __init__(self, source: Source, keys: SourceKeys, is_header: HeaderTest | None) -> None:
         super().__init__(source)
@@ -66,7 +66,7 @@ class TextRows(Reader):
 
     @contextmanager
     def lines(self) -> Iterator[Iterator[str]]:
-        """Those below the header."""
+        """The lines below the header."""
         with open_text(self.source, self.encoding) as file:
             lines: Iterator[str] = map(unpadded, file) if self.is_padded else file
             if self.counts_empty_lines:

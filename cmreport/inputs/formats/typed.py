@@ -13,7 +13,7 @@ from cmreport.inputs.sources.base import Source
 
 
 class _ArrowReader(Reader):
-    """The fields of a record are columns, named `record.field`."""
+    """Reads a table with Arrow's types. The fields of a record are columns, named `record.field`."""
 
     has_lists = True
     is_typed = True
@@ -94,7 +94,7 @@ class ParquetReader(_ArrowReader):
 
 
 def _batch_rows(metadata: Any, columns: int) -> int:
-    """Fewer where rows are wide or long, so that a batch takes tens of megabytes."""
+    """The rows in a batch: fewer where they are wide or long, so that it takes tens of megabytes."""
     size = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
     row_bytes = max(size // max(metadata.num_rows, 1), 8 * columns)
     return min(max(2**26 // row_bytes, 2**12), BATCH_ROWS)

@@ -170,7 +170,7 @@ def _with_row_numbers_as_ids(table: RawTable) -> RawTable:
 def join_by_id(
     sides: Sequence[JoinSide], needs_unique_ids: bool, models: Collection[Selection] = ()
 ) -> RawTable:
-    """The outer join.
+    """The outer join of the sides, on their ids.
 
     Ids may repeat under `repeated_ids: cluster`, or if all sides list the same ids in the same order and
     `needs_unique_ids` is False.

@@ -51,5 +51,5 @@ def _match_by_position(*pair: EncodedRows) -> bool:
 
 
 def _short_name(selection: Selection) -> str:
-    """Its first file. Repeats may share a file, so they are named in full."""
+    """A selection's first file. Repeats may share a file, so they are named in full."""
     return selection.name if selection.repeat else selection.sources.names[0]

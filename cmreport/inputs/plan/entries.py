@@ -43,7 +43,7 @@ class PlanEntry:
 
     @property
     def role_columns(self) -> list[ColumnRef]:
-        """Those of the truth, the prediction and the scores."""
+        """The columns of the truth, the prediction, the scores and the sentences."""
         several = (self.truth, self.own_truth, self.prediction, self.scores)
         single = as_list(self.sentence) + as_list(self.score)
         return [column for role in several if role for column in role.each] + single

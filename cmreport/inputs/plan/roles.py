@@ -87,7 +87,7 @@ def _lone_column(sources: SourceSet) -> str | None:
 
 
 def _reserved_columns(config: Config) -> list[str]:
-    """Those that the top level names. A pattern such as `{class}` must not take them for classes."""
+    """The columns that the top level names, which a pattern such as `{class}` must not take."""
     searched = as_list(config.slice_search and config.slice_search.columns)
     return [*config.group_columns, *config.design_columns, *searched, *config.shown_columns, *config.measures]
 

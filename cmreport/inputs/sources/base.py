@@ -20,7 +20,7 @@ PARQUET_EXTENSIONS = (".parquet", ".pq", ".parq")
 
 
 class Source(ABC):
-    """Cheap to make: it fetches nothing until its size, digest or bytes are asked for."""
+    """A file, address, query or DataFrame. It fetches nothing until it is asked for its content."""
 
     name: str
     """As results and messages show it, so it holds no secret. Its extension gives the format."""

@@ -52,7 +52,7 @@ class Query(CopiedSource):
         return reader
 
     def digest(self) -> str:
-        """Of the rows as CSV text, in the order in which they came."""
+        """The SHA-256 of the rows as CSV text, in the order in which they came."""
         self.copy.check_unchanged()
         return self._rows_hash.hexdigest()
 
