@@ -5,7 +5,8 @@ so the usual path converts none.
 """
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
@@ -51,10 +52,23 @@ class CodedText(NamedTuple):
     codes: Array
     spellings: list[str]
 
+    def by_row(self, values: Sequence[Any], kind: Any) -> Array:
+        """Each row's value, given one for each spelling."""
+        table = np.array(values, kind)
+        if table.itemsize > 1 or self.codes.itemsize > 1:
+            return table[self.codes]
+        # NumPy would first widen the codes, which takes three times as long as the look-up.
+        return np.frombuffer(bytearray(self.codes).translate(table.tobytes().ljust(256)[:256]), kind)
+
     def among(self, wanted: Collection[str]) -> Array:
         """Which rows have one of these spellings."""
-        is_wanted = np.array([spelling in wanted for spelling in self.spellings], bool)
-        return self.codes == is_wanted.argmax() if is_wanted.sum() == 1 else is_wanted[self.codes]
+        is_wanted = [spelling in wanted for spelling in self.spellings]
+        if len(set(is_wanted)) == 1:
+            return np.full(len(self.codes), is_wanted[0])
+        return self.codes == is_wanted.index(True) if sum(is_wanted) == 1 else self.by_row(is_wanted, bool)
+
+    def take(self, rows: Array) -> "CodedText":
+        return CodedText(self.codes[rows], self.spellings)
 
     def seen(self, rows: Array | None = None) -> list[str]:
         """The spellings that occur in these rows."""
@@ -69,7 +83,7 @@ class CodedText(NamedTuple):
         """With each spelling changed. Those that become equal share a code."""
         code_of: dict[str, int] = {}
         codes = [code_of.setdefault(change(spelling), len(code_of)) for spelling in self.spellings]
-        return CodedText(np.array(codes, code_type(len(code_of)))[self.codes], list(code_of))
+        return CodedText(self.by_row(codes, code_type(len(code_of))), list(code_of))
 
 
 def is_listed(spelling: str, spellings: Collection[str]) -> bool:
@@ -125,6 +139,38 @@ def is_list_type(kind: Any) -> bool:
     return pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
 
 
+def offsets_of(strings: Any) -> Array:
+    """Where each value of an Arrow array of text starts in its buffer, and where the last one ends."""
+    if not len(strings):  # It may then have no buffers.
+        return np.zeros(1, np.int32)
+    kind = np.dtype(np.int64 if strings.type == pa.large_string() else np.int32)
+    return np.frombuffer(strings.buffers()[1], kind, len(strings) + 1, kind.itemsize * strings.offset)
+
+
+def bytes_of(strings: Any) -> Array:
+    """All the values of an Arrow array of text, end to end. One look at these spares one at each value."""
+    offsets = offsets_of(strings)
+    return np.frombuffer(strings.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]]
+
+
+def common_width(strings: Any) -> int | None:
+    """The number of bytes in each value, if all have the same."""
+    lengths = np.diff(offsets_of(strings))
+    return int(lengths[0]) if len(lengths) and lengths.min() == lengths.max() else None
+
+
+def as_dictionary(strings: Any) -> Any:
+    """Arrow's `dictionary_encode` for text without nulls, but with no hashing for labels such as 0 and 1."""
+    if common_width(strings) != 1:
+        return strings.dictionary_encode()
+    values = bytes_of(strings)
+    content, possible = values.tobytes(), range(values.min(), int(values.max()) + 1)
+    seen = bytes(sorted((each for each in possible if each in content), key=content.find))
+    codes = np.frombuffer(content.translate(bytes.maketrans(seen, bytes(range(len(seen))))), np.int8)
+    spellings = from_numpy(np.frombuffer(seen, np.uint8)).view(pa.binary(1)).cast(pa.string())
+    return pa.DictionaryArray.from_arrays(from_numpy(codes), spellings, safe=False)
+
+
 def with_items(lists: Any, items: Any) -> Any:
     """Lists of the same lengths, with other items."""
     offsets = np.append(0, np.cumsum(to_numpy(pc.list_value_length(lists).fill_null(0)), dtype=np.int64))
@@ -132,10 +178,7 @@ def with_items(lists: Any, items: Any) -> Any:
 
 
 def as_strings(array: Any) -> Any:
-    """Any column as Arrow text without nulls.
-
-    A missing value is '', and a list is joined by LIST_SEPARATOR.
-    """
+    """Any column as Arrow text. A missing value is '', and a list is joined by LIST_SEPARATOR."""
     kind = array.type
     if pa.types.is_dictionary(kind):
         return as_strings(array.dictionary_decode())
@@ -190,8 +233,10 @@ def as_other_column(array: Any) -> Any:
 
 def as_ids(array: Any) -> Any:
     """Ids keep their letter case and leading zeros, but not the `.0` or `.000` of a float or a decimal."""
-    ids = pc.utf8_trim_whitespace(as_strings(array))
-    content = bytes(ids.buffers()[2] or b"")  # Searching it whole is much faster than id by id.
+    ids = as_strings(array)
+    content = bytes_of(ids).tobytes()
+    if not content.isascii() or np.frombuffer(content, np.uint8).min(initial=255) <= ord(" "):
+        ids = pc.utf8_trim_whitespace(ids)
     if (b"." in content and b".0" in content) or (b"E" in content and b"0E-" in content):
         signs = pc.ends_with(ids, ".0"), pc.match_substring(ids, ".00"), pc.starts_with(ids, "0E-")
         if any(pc.any(sign).as_py() for sign in signs):
@@ -229,10 +274,7 @@ def as_numbers(
 
 
 def _as_printed(widened: Array) -> Array:
-    """Single-precision values as the short decimals that they print as.
-
-    Else 0.7 would miss a threshold of 0.7.
-    """
+    """Single-precision values as the decimals that they print as, so that 0.7 meets a threshold of 0.7."""
     with np.errstate(all="ignore"):
         scale = 10.0 ** np.clip(5 - np.floor(np.log10(np.abs(widened))), 0, 22)
         rounded = np.rint(widened * scale) / scale
@@ -243,12 +285,10 @@ def _parse_numbers(
     strings: Any, missing: Collection[str], role: NumberRole, has_decimal_commas: bool
 ) -> Array:
     is_score, is_probability = role != "quantity", role == "score"
-    try:
+    with suppress(pa.ArrowInvalid):
         numbers = to_numpy(strings.cast(pa.float64()))
         if np.isfinite(numbers).all():
             return numbers
-    except pa.ArrowInvalid:
-        pass
     strings = pc.utf8_trim_whitespace(strings)
     is_absent = to_numpy(pc.is_in(strings, pa.array(["", *missing])))
     plain = pc.replace_substring(pc.replace_substring(strings, ",", "."), "−", "-")

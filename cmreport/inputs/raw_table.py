@@ -15,7 +15,7 @@ ColumnKey = tuple[int, str]
 """The number of the selection that was read, and the column's folded name."""
 
 _FEW_PATTERNS, _SORTED_PATTERNS = 64, 4096
-_PROBED_ROWS = 2**16
+_PROBED_ROWS = _ROWS_PER_STEP = 2**16
 _ROWS_PER_SORT = 2**22
 
 
@@ -33,6 +33,8 @@ class RawTable:
     """Each row's number in its sources, from 0. None if that is simply its place, or no longer matters."""
     has_unique_ids: bool = False
     """True once a join has shown it."""
+    clusters: Array | None = None
+    """For a finished table whose rows were made in dependent sets: the number of each row's set."""
 
     def row_numbers(self) -> Array:
         """Each row's number in its sources, from 0."""
@@ -41,7 +43,7 @@ class RawTable:
     def take(self, rows: Array) -> "RawTable":
         return RawTable(
             len(rows),
-            {key: CodedText(text.codes[rows], text.spellings) for key, text in self.texts.items()},
+            {key: text.take(rows) for key, text in self.texts.items()},
             {key: numbers[rows] for key, numbers in self.numbers.items()},
             {key: values.take(rows) for key, values in self.others.items()},
             None if self.ids is None else self.ids.take(from_numpy(rows)),
@@ -53,19 +55,19 @@ class RawTable:
         """A longer table with these rows at `places`, and empty cells elsewhere."""
         if self.rows == size and (places[1:] > places[:-1]).all():
             return RawTable(size, dict(self.texts), dict(self.numbers), dict(self.others))
+        has_gaps = not scattered(True, places, np.zeros(size, bool)).all()
         texts, numbers = {}, {}
         for key, (codes, spellings) in self.texts.items():
-            placed = np.full(size, len(spellings), code_type(len(spellings) + 1))
-            placed[places] = codes
+            placed = np.full(size, len(spellings) if has_gaps else 0, code_type(len(spellings) + 1))
+            if has_gaps or len(spellings) > 1:
+                scattered(codes, places, placed)
             # A spelling that no row has would make `seen` search every row for it.
-            texts[key] = CodedText(placed, [*spellings, ""] if len(spellings) in placed else spellings)
+            texts[key] = CodedText(placed, [*spellings, ""] if has_gaps else spellings)
         for key, values in self.numbers.items():
-            numbers[key] = np.full(size, np.nan, values.dtype)
-            numbers[key][places] = values
+            numbers[key] = scattered(values, places, np.full(size, np.nan, values.dtype))
         if not self.others:
             return RawTable(size, texts, numbers)
-        origins = np.full(size, -1)
-        origins[places] = np.arange(self.rows)
+        origins = scattered(np.arange(self.rows), places, np.full(size, -1))
         rows = pa.array(origins, mask=origins < 0)
         return RawTable(size, texts, numbers, {key: values.take(rows) for key, values in self.others.items()})
 
@@ -75,10 +77,7 @@ class RawTable:
         return replace(self, texts=texts, numbers=numbers, others=self.others | other.others, ids=ids)
 
     def collapsed(self) -> "RawTable":
-        """Each distinct row once, with its count.
-
-        A table of several numbers, or of unrounded ones, stays as it is.
-        """
+        """Each distinct row once, with its count. Several numbers, or unrounded ones, prevent that."""
         if len(self.numbers) > 1 or not self.rows or any(map(_seldom_repeat, self.numbers.values())):
             return self
         pattern, size = self._text_patterns()
@@ -124,6 +123,15 @@ class RawTable:
                 distinct, pattern = np.unique(pattern, return_inverse=True)
                 size = len(distinct)
         return pattern, size
+
+
+def scattered(values: Array | bool, places: Array, into: Array) -> Array:
+    """`into[places] = values`. NumPy is quickest with 64-bit places, so a few at a time are widened."""
+    every = np.broadcast_to(values, len(places))
+    for start in range(0, len(places), _ROWS_PER_STEP):
+        step = slice(start, start + _ROWS_PER_STEP)
+        into[places[step].astype(np.intp)] = every[step]
+    return into
 
 
 def _seldom_repeat(values: Array) -> bool:
@@ -180,26 +188,21 @@ def _stack_texts(texts: Sequence[CodedText]) -> CodedText:
     ]
     kind = code_type(len(code_of))
     recoded = [
-        text.codes if recoding == list(range(len(recoding))) else np.array(recoding, kind).take(text.codes)
+        text.codes if recoding == list(range(len(recoding))) else text.by_row(recoding, kind)
         for recoding, text in zip(recodings, texts, strict=True)
     ]
     return CodedText(np.concatenate(recoded, dtype=kind), list(code_of))
 
 
 class Accumulator:
-    """Gathers batches into one table.
-
-    If it may collapse them, its memory grows only with the distinct rows.
-    """
+    """Gathers batches into one table. If it may collapse them, it keeps only the distinct rows."""
 
     def __init__(self, collapse: bool) -> None:
         self._collapse = collapse
         self._fresh: list[RawTable] = []
         self._merged: list[RawTable] = []
 
-    def add(self, batch: RawTable | None) -> None:
-        if batch is None:
-            return
+    def add(self, batch: RawTable) -> None:
         self._fresh.append(batch)
         worth_sorting = sum(table.rows for table in self._fresh) >= _ROWS_PER_SORT
         if self._collapse and (not batch.numbers or (len(batch.numbers) == 1 and worth_sorting)):
@@ -212,12 +215,9 @@ class Accumulator:
             table, self._fresh = stack(self._fresh), []
             self._merged.append(table.collapsed() if self._collapse else table)
 
-    @property
-    def is_empty(self) -> bool:
-        return not (self._fresh or self._merged)
-
-    def total(self) -> RawTable:
+    def total(self) -> RawTable | None:
+        """None if no batch came."""
         self._flush()
         if len(self._merged) > 1:
             self._merged = [stack(self._merged).collapsed()]
-        return self._merged[0]
+        return next(iter(self._merged), None)

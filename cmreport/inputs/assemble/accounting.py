@@ -26,13 +26,13 @@ _Uses = dict[Selection, list[EncodedRows]]
 """One selection, or one for each repeat, with the entries that use it."""
 
 
-def dispositions(config: Config, encoded: EncodedRows, encodings: Sequence[EncodedRows]) -> Array:
-    """Of each row, for one entry. A case that one model lacks is dropped from all models of its frame."""
+def dispositions(encoded: EncodedRows, encodings: Sequence[EncodedRows]) -> Array:
+    """Each row's disposition. A case that one model lacks is dropped from all models of its frame."""
     found = np.full(encoded.table.rows, USED, np.int8)
     if encoded.weights is not None:
         found[encoded.weights == 0] = _DISPOSITIONS.index("zero_weight")
     # A case without a score says nothing about a threshold, so tuning always leaves it out.
-    if config.missing_prediction == "drop" or encoded.entry.is_tuning:
+    if encoded.config.missing_prediction == "drop" or encoded.entry.is_tuning:
         for other in encodings:
             if other.frame == encoded.frame:
                 found[other.lacks_answer] = _DISPOSITIONS.index("missing_prediction")
@@ -50,8 +50,12 @@ def of_tokens(config: Config, joined: Sequence[JoinedTable]) -> dict[EncodedRows
 
 def tally(dispositions: Array, count: Array | None, rows: Array | slice = slice(None)) -> dict[str, int]:
     """How many of these rows meet each disposition."""
-    sums = np.bincount(dispositions[rows], None if count is None else count[rows], len(_DISPOSITIONS))
-    return {disposition: int(size) for disposition, size in zip(_DISPOSITIONS, sums, strict=True) if size}
+    own, count = dispositions[rows], None if count is None else count[rows]
+    sizes = {
+        name: np.count_nonzero(own == code) if count is None else count[own == code].sum()
+        for code, name in enumerate(_DISPOSITIONS)
+    }
+    return {name: int(size) for name, size in sizes.items() if size}
 
 
 def inputs(receipts: Receipts) -> list[Input]:
@@ -101,9 +105,8 @@ def flows(
         return found
 
     for role, shared in (("test_set", plan.test_set), ("attributes", plan.attributes)):
-        if shared and (
-            users := [each for each in dispositions if (shared.number, PRESENCE) in each.table.texts]
-        ):
+        users = [each for each in dispositions if shared and (shared.number, PRESENCE) in each.table.texts]
+        if shared and users:
             yield flow(role, None, {shared: users})
     by_model: dict[tuple[str, str], _Uses] = {}
     for each in dispositions:

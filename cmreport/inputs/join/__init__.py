@@ -12,22 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from cmreport.config.values import DATAFRAME as DATAFRAME
 from cmreport.config.values import as_list
 from cmreport.cores import MANY_ROWS, map_on_cores
 from cmreport.errors import FaultCode, Faults
-from cmreport.inputs.cells import to_numpy
+from cmreport.inputs.cells import offsets_of
 from cmreport.inputs.columns.selection import Selection
-from cmreport.inputs.encode import EncodedRows as EncodedRows
-from cmreport.inputs.faults import id_fault
+from cmreport.inputs.faults import id_fault, try_each
 from cmreport.inputs.ids import number_ids
 from cmreport.inputs.join.repeated_ids import first_of_each_id, places_of_copies, rows_for_each_id
 from cmreport.inputs.join.side import JoinSide
 from cmreport.inputs.join.tuning import check_tuning_is_apart
 from cmreport.inputs.plan.entries import Plan, PlanEntry
-from cmreport.inputs.raw_table import RawTable
+from cmreport.inputs.raw_table import RawTable, scattered
 from cmreport.inputs.scan import Receipts, rows_read
 from cmreport.results.notices import Notice, notice
 from cmreport.stats.base import Array
@@ -41,7 +38,7 @@ class JoinedTable(NamedTuple):
 
 
 class Joiner:
-    def __init__(self, plan: Plan, tables: dict[int, RawTable], receipts: Receipts) -> None:
+    def __init__(self, plan: Plan, tables: dict[Selection, RawTable], receipts: Receipts) -> None:
         self._plan, self._tables, self._receipts = plan, tables, receipts
         self.notices: list[Notice] = []
 
@@ -50,7 +47,7 @@ class Joiner:
         tuning = [entry for entry in self._plan.entries if entry.is_tuning]
         for selection in self._plan.selections:
             if selection.keeps_first_of_id:
-                self._tables[selection.number], notices = first_of_each_id(*self._side(selection))
+                self._tables[selection], notices = first_of_each_id(*self._side(selection))
                 self.notices += notices
         for tuned, tested in product(tuning, evaluated):
             if tested.model.name == tuned.model.name and tuned.repeat in (None, tested.repeat):
@@ -63,7 +60,7 @@ class Joiner:
         return joined
 
     def _side(self, selection: Selection) -> JoinSide:
-        return JoinSide(selection, self._tables[selection.number])
+        return JoinSide(selection, self._tables[selection])
 
     def _joinable(self, entries: list[PlanEntry]) -> list[list[PlanEntry]]:
         """The entries in sets, each of which will share one table."""
@@ -87,7 +84,7 @@ class Joiner:
             side = self._side(selection)
             others = [each for each in without_ids if each is not selection and _may_overlap(each, selection)]
             if any(side.count_shared_rows(self._side(other)) for other in others):
-                self._tables[selection.number] = _with_row_numbers_as_ids(side.table)
+                self._tables[selection] = _with_row_numbers_as_ids(side.table)
 
     def _join(self, entries: list[PlanEntry]) -> RawTable:
         """Everything is joined to the anchor, which is the test set or else the first model's selection."""
@@ -173,7 +170,7 @@ def _with_row_numbers_as_ids(table: RawTable) -> RawTable:
 def join_by_id(
     sides: Sequence[JoinSide], needs_unique_ids: bool, models: Collection[Selection] = ()
 ) -> RawTable:
-    """The outer join.
+    """The outer join of the sides, on their ids.
 
     Ids may repeat under `repeated_ids: cluster`, or if all sides list the same ids in the same order and
     `needs_unique_ids` is False.
@@ -186,47 +183,38 @@ def join_by_id(
     if not len(ids):
         return reduce(RawTable.beside, tables)
     places = places * len(tables) if is_aligned else places
-    faults = Faults()
-    for (selection, table), place in zip(sides, places, strict=True):
-        with faults.collect():
-            _check_ids(selection, ids, place[selection.presence(table)] if selection.where else place)
-    faults.raise_any()
-    copies = rows_for_each_id(
-        [each for each in zip(sides, places, strict=True) if each[0].selection in models], ids
-    )
+    placed, is_large = list(zip(sides, places, strict=True)), len(ids) >= MANY_ROWS
+    empty = np.flatnonzero(np.diff(offsets_of(ids)) == 0)
+    try_each(lambda each: _check_ids(*each, ids, empty), placed, is_large)
+    copies = rows_for_each_id([each for each in placed if each[0].selection in models], ids)
     of_row = None if copies is None else np.repeat(np.arange(len(ids)), copies)
 
-    def spread(placed: tuple[JoinSide, Array]) -> RawTable:
-        (selection, table), place = placed
+    def spread(own: tuple[JoinSide, Array]) -> RawTable:
+        (selection, table), place = own
         if has_own_rows := copies is not None and selection.keeps_all_of_id:
-            place = places_of_copies(*placed, copies)
+            place = places_of_copies(*own, copies)
         if selection.where and selection.keeps_left_out:
             # In a long file, one id has rows that pass `where` and rows that do not. Those that pass are
             # written last, so that they overwrite the others.
             order = np.argsort(selection.presence(table), kind="stable")
             table, place = table.take(order), place[order]
-        if of_row is None:
-            return table.spread(place, len(ids))
-        return (
-            table.spread(place, len(of_row)) if has_own_rows else table.spread(place, len(ids)).take(of_row)
-        )
+        if of_row is not None and has_own_rows:
+            return table.spread(place, len(of_row))
+        table = table.spread(place, len(ids))
+        return table if of_row is None else table.take(of_row)
 
-    spread_out = map_on_cores(spread, zip(sides, places, strict=True), len(ids) >= MANY_ROWS)
+    spread_out = map_on_cores(spread, placed, is_large)
     ids = ids if of_row is None else ids.take(of_row)
     return replace(reduce(RawTable.beside, spread_out), ids=ids, has_unique_ids=of_row is None)
 
 
-def _check_ids(selection: Selection, ids: pa.Array, places: Array) -> None:
-    """Refuse an id that is empty or repeated. `places` has the place in `ids` of each selected row."""
-    is_used = np.zeros(len(ids), bool)
-    is_used[places] = True
-    empty = np.flatnonzero(to_numpy(pc.binary_length(ids)) == 0)
+def _check_ids(side: JoinSide, places: Array, ids: pa.Array, empty: Array) -> None:
+    """Refuse an id that is empty or repeated. The side's rows, and the empty ids, are places in `ids`."""
+    selection, places = side.selection, places[side.passes] if side.selection.where else places
+    is_used = scattered(True, places, np.zeros(len(ids), bool))
     if is_used[empty].any():
-        raise id_fault(
-            selection,
-            ids.take(empty),
-            "is a missing id. Give every case an id, or set `id: false` to match by position.",
-        )
+        problem = "is a missing id. Give every case an id, or set `id: false` to match by position."
+        raise id_fault(selection, ids.take(empty), problem)
     if np.count_nonzero(is_used) < len(places) and not selection.keeps_all_of_id:
         repeated = np.flatnonzero(np.bincount(places) > 1)
         fix = (

@@ -3,7 +3,7 @@
 import os
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from hashlib import file_digest
 from pathlib import Path
 from types import MappingProxyType
@@ -20,7 +20,7 @@ PARQUET_EXTENSIONS = (".parquet", ".pq", ".parq")
 
 
 class Source(ABC):
-    """Cheap to make: it fetches nothing until its size, digest or bytes are asked for."""
+    """A file, address, query or DataFrame. It fetches nothing until it is asked for its content."""
 
     name: str
     """As results and messages show it, so it holds no secret. Its extension gives the format."""
@@ -66,16 +66,13 @@ class LocalFile(Source):
         return (self._first_seen or self._stamp())[0]
 
     def digest(self) -> str:
-        with self._opened(lambda: self.path.open("rb")) as file:
+        with self.open() as file:
             return file_digest(file, "sha256").hexdigest()
 
     def open(self) -> Any:
-        return self._opened(lambda: pa.OSFile(os.fsencode(self.path)))
-
-    def _opened(self, opener: Callable[[], Any]) -> Any:
         self.check_unchanged()
         try:
-            return opener()
+            return pa.OSFile(os.fsencode(self.path))
         finally:  # It may have been replaced or removed in this very moment.
             self.check_unchanged()
 
