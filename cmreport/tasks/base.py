@@ -64,6 +64,8 @@ class Task(ABC):
     """A case has one of many classes, so it matters which was mistaken for which."""
     has_labels: ClassVar[bool] = False
     """A case may have several classes, each with a matrix of its own."""
+    has_spans: ClassVar[bool] = False
+    """Its files hold a tag for each token, and a case is a span that some tags mark."""
 
     def __str__(self) -> str:
         return self.name

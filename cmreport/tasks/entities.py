@@ -30,7 +30,7 @@ class Entities(Task):
     findings = frozenset({"constant_prediction", "class_worse", "class_missed", "weak_class"})
     unit = "spans"
     no_class = OUTSIDE
-    has_classes = has_confusions = True
+    has_classes = has_confusions = has_spans = True
     has_negatives = False
 
     def has(self, metric: Metric) -> bool:
