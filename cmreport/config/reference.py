@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -20,19 +19,13 @@ SCHEMA_FILE = "cmreport.schema.json"
 
 _TABLES: list[tuple[str, type[Section], type[Section], str]] = [
     ("Top level", Config, Section, ""),
-    (
-        "Sources",
-        sources.SourceKeys,
-        Section,
-        "A model, `test_set`, `attributes`, `matrix` and `tune_on` each take these.",
-    ),
+    ("Sources", sources.SourceKeys, Section, "For models, `test_set`, `attributes`, `matrix` and `tune_on`."),
     ("A column as a mapping", sources.ColumnRule, Section, "For `truth`, `prediction`, `correct` and `id`."),
-    ("`models`", sources.Model, sources.SourceKeys, "Each model also takes the keys of a source."),
-    ("`counts`", sources.GivenCounts, Section, ""),
-    ("`matrix`", sources.MatrixSource, sources.SourceKeys, "A source, with one more key."),
+    ("`models`", sources.Model, sources.SourceKeys, "Also a source."),
+    ("`matrix`", sources.MatrixSource, sources.SourceKeys, "Also a source."),
     ("`from_history`", sources.FromHistory, Section, ""),
     ("`threshold` as a target", sources.Target, Section, "Give one target."),
-    ("`test_set`", sources.TestSet, sources.SourceKeys, "A source, with more keys."),
+    ("`test_set`", sources.TestSet, sources.SourceKeys, "Also a source."),
     ("`formulas`", OwnFormula, Section, ""),
     ("`intervals`", study.Intervals, Section, ""),
     ("`groups`", groups.GroupColumn, Section, ""),
@@ -51,7 +44,7 @@ _TABLES: list[tuple[str, type[Section], type[Section], str]] = [
 _INTRODUCTION = """\
 # Config reference
 
-<!-- Written by `make docs` from cmreport/config. Edit the docstrings there. -->
+<!-- Written by `make docs`. -->
 
 The smallest config, for a file with the columns `y_true` and `y_pred`:
 
@@ -67,14 +60,13 @@ models:
   be set and not empty.
 - `--set models.1.file=new.csv` changes a key for one command; list positions count from 0. `--set KEY=`
   removes the key.
-- [Inputs](inputs.md) has a recipe for each shape of file.
-- `cmreport schema` prints the JSON Schema, which is also [committed](cmreport.schema.json).
+- See also the [recipes](inputs.md) and the [JSON Schema](cmreport.schema.json).
 """
 
 _METRICS_INTRODUCTION = """\
 # Metrics
 
-<!-- Written by `make docs` from cmreport/stats/metrics and cmreport/config/reference.py. -->
+<!-- Written by `make docs`. -->
 
 The first name is the key in `results.json`; a config may use any. One marked * is computed only when
 `metrics`, `primary_metric` or a gate names it, and any number in its brackets can be changed. ↓ means that
@@ -105,13 +97,14 @@ def config_page() -> str:
         own = {key: field for key, field in section.known_keys().items() if key not in inherited.known_keys()}
         keys = "".join(f"- `{key}`{_default(field)}: {section.meaning(key)}\n" for key, field in own.items())
         parts += [f"## {heading}\n", *filter(None, [note and f"{note}\n"]), keys]
-    refused = ((feature, ", ".join(others)) for feature, others in REFUSED.items())
-    return "\n".join([*parts, "## What cannot be combined\n", _table(("With", "These are refused"), refused)])
+    refused = "".join(f"| {feature} | {', '.join(others)} |\n" for feature, others in REFUSED.items())
+    table = "| With | These are refused |\n| --- | --- |\n" + refused
+    return "\n".join([*parts, "## What cannot be combined\n", table])
 
 
 def metrics_page() -> str:
     mark = {1: "", -1: " ↓", 0: " ↕"}
-    by_need: dict[str, list[tuple[str, ...]]] = {}
+    by_need: dict[str, str] = {}
     for metric in [*METRICS.values(), *map(metric_of, FAMILY_EXAMPLES)]:
         if not metric.average:
             names = ", ".join(f"`{name}`" for name in (metric.key, *metric.aliases))
@@ -120,13 +113,9 @@ def metrics_page() -> str:
             where += ["averages" if metric.averaged else "classes"] if metric.per_class else []
             meaning = metric.in_english(metric.meaning) + (metric.formula and f" `{metric.formula}`")
             needs = next((words for need, words in _NEEDS.items() if need in metric.needs), "answers")
-            by_need.setdefault(needs, []).append(
-                (names + mark[metric.direction], meaning, ", ".join(where) or "any")
-            )
-    tables = (
-        f"## With {needs}\n\n" + _table(("Names", "Meaning", "For"), rows) for needs, rows in by_need.items()
-    )
-    return _METRICS_INTRODUCTION + "\n".join(tables)
+            tasks = f" ({', '.join(where)})" if where else ""
+            by_need[needs] = by_need.get(needs, "") + f"- {names}{mark[metric.direction]}{tasks}: {meaning}\n"
+    return _METRICS_INTRODUCTION + "\n".join(f"## With {needs}\n\n{each}" for needs, each in by_need.items())
 
 
 def generated_pages() -> dict[str, str]:
@@ -139,11 +128,6 @@ def _default(field: FieldInfo) -> str:
         return " (required)"
     default: Any = None if field.default_factory else field.default
     return "" if default is None else " (`" + json.dumps(default).replace('"', "") + "`)"
-
-
-def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
-    lines = [header, ("---",) * len(header), *rows]
-    return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
 
 
 if __name__ == "__main__":

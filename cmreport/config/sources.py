@@ -127,7 +127,7 @@ class TestSet(SourceKeys):
     truth: LabelColumn | None = None
     """The column of actual classes. Multilabel: also a pattern such as `"{class}"`. Default: `y_true`."""
     label_separator: Annotated[str, Field(min_length=1)] | None = None
-    """Multilabel: what splits the labels in a cell. Default: that of the models."""
+    """What splits several labels, or tags, in a cell. Default: that of the models."""
     sentence: Label | None = None
     """Entities: the column that tells the sentences apart."""
 
@@ -251,7 +251,7 @@ class Columns(SourceKeys):
     """One column per class: a mapping from class to column, a pattern such as `"prob_{class}"`,
     or `in_order`. Or one column that holds a list, a mapping or a list of `{label, score}`."""
     label_separator: Annotated[str, Field(min_length=1)] | None = None
-    """Multilabel: what splits the labels in a cell. An empty cell is no label."""
+    """What splits several labels, or tags, in a cell. An empty cell is no label."""
 
 
 class Defaults(Columns):
