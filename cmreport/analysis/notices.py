@@ -7,6 +7,7 @@ import numpy as np
 
 from cmreport.analysis.models.measured import MeasuredModel, as_group
 from cmreport.results.notices import Notice, NoticeCode, notice
+from cmreport.results.tables import grouped
 from cmreport.stats.base import Array
 from cmreport.stats.estimators.of_values import is_too_skewed
 from cmreport.stats.metrics.formulas import score_of_truth
@@ -30,16 +31,12 @@ def model_notices(
     yield from _dropped(current)
     for model in current:
         yield from _of_one_model(model)
-    flags: dict[NoticeCode, list[bool]] = {
-        "threshold_tuned_on_test": [model.record["tuned_on"] == "test" for model in models],
-        "no_intervals": [not model.cases.design.known for model in models],
-        "few_errors": [_has_few_errors(model) for model in models],
+    flagged: dict[NoticeCode, list[str]] = {
+        "threshold_tuned_on_test": [model.name for model in models if model.record["tuned_on"] == "test"],
+        "no_intervals": [model.name for model in models if not model.cases.design.known],
+        "few_errors": [model.name for model in models if _has_few_errors(model)],
     }
-    for code, applies in flags.items():
-        if any(applies):
-            yield notice(
-                code, models=[model.name for model, flag in zip(models, applies, strict=True) if flag]
-            )
+    yield from (notice(code, models=names) for code, names in flagged.items() if names)
     task = current[0].context.task
     if task.has_truth and (task.has_classes or task.has_positive):
         yield from _of_classes(current)
@@ -54,13 +51,10 @@ def model_notices(
 
 
 def _dropped(models: Sequence[MeasuredModel]) -> Iterator[Notice]:
-    alike: dict[tuple[str, int], list[str]] = {}
-    for model in models:
-        for reason, count in model.record["excluded"].items():
-            if reason in ("missing_prediction", "missing_truth"):
-                alike.setdefault((reason, count), []).append(model.name)
+    alike = grouped((each, model.name) for model in models for each in model.record["excluded"].items())
     for (reason, count), names in alike.items():
-        yield notice("cases_dropped", models=names, reason=reason, count=count)
+        if reason in ("missing_prediction", "missing_truth"):
+            yield notice("cases_dropped", models=names, reason=reason, count=count)
 
 
 def _answers_where(model: MeasuredModel, flags_of: Callable[[Sample], Array]) -> int:

@@ -3,22 +3,26 @@
 matplotlib would read `$` as mathematics, and letters drawn as paths make a PDF slow.
 """
 
-import base64
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Sized
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from io import BytesIO, StringIO
+from itertools import chain
 from math import ceil, floor, log10, nan
 from typing import Any, NamedTuple
 
-from cmreport.report.language import current
-from cmreport.report.parts import Look, Picture
+from cmreport.report.language import _, current
+from cmreport.report.parts import Cell, Figure, LegendEntry, Look, Picture, data_uri, words
+from cmreport.results.rows import MetricRow, TrendPoint
 from cmreport.stats.base import Array
+from cmreport.stats.metrics.declaration import Metric
 
 GUIDE, THRESHOLD = Look("#aab2bd"), Look("#1c2530", "dotted")
+OF_CLASSES = Look("#1c2530"), Look("#8a94a1", "dashed")
+"""The looks of the positive and of the negative class."""
 _POINTS_PER_MM = 72 / 25.4
 _SIZES = {1: (178, 30), 2: (84, 54), 3: (55, 43), 4: (41, 36)}
 """Width and height in millimetres, by how many figures stand side by side."""
@@ -28,44 +32,48 @@ _DASHES = {"solid": (), "dashed": (4, 2), "dotted": (1, 1.2)}
 _MARKERS = dict(zip("■●◆★✚◀✕", "soD*P<X", strict=True))
 
 Values = tuple[float, ...]
+Estimate = tuple[float, float, float]
+"""A value, and the ends of its interval."""
 
 
 class Line(NamedTuple):
     x: Values
     y: Values
     look: Look
-    steps: str = "default"
-    filled: bool = False
+    steps: str
+    filled: bool
 
 
 class Points(NamedTuple):
     x: Values
     y: Values
     look: Look
-    low: Values | None = None
-    high: Values | None = None
-    size: float = 6
+    size: float
+    intervals: tuple[Values, ...]
 
 
 class Axis(NamedTuple):
     low: float
     high: float
     ticks: tuple[tuple[float, str], ...]
+    title: str = ""
 
 
-def axis(low: float, high: float, ticks: Sequence[float], label: Callable[[float], str]) -> Axis:
-    return Axis(low, high, tuple((tick, current().local_number(label(tick))) for tick in ticks))
+def axis(low: float, high: float, ticks: Sequence[float], label: Callable[[float], str], title: str) -> Axis:
+    return Axis(low, high, tuple((tick, current().local_number(label(tick))) for tick in ticks), title)
 
 
 def _as_percent(share: float) -> str:
     return f"{100 * share:.6g}%"
 
 
-def share_axis(across: int = 2) -> Axis:
-    return axis(0, 1, (0, 0.25, 0.5, 0.75, 1) if across == 2 else (0, 0.5, 1), _as_percent)
+def share_axis(title: str = "", across: int = 2) -> Axis:
+    return axis(0, 1, (0, 0.25, 0.5, 0.75, 1) if across == 2 else (0, 0.5, 1), _as_percent, title)
 
 
-def fitted_axis(low: float, high: float, as_percent: bool = False, most_ticks: int = 4) -> Axis:
+def fitted_axis(
+    low: float, high: float, title: str = "", as_percent: bool = False, most_ticks: int = 4
+) -> Axis:
     if high - low < 1e-9:
         low, high = low - 0.01, high + 0.01
     least = (high - low) / most_ticks
@@ -74,25 +82,91 @@ def fitted_axis(low: float, high: float, as_percent: bool = False, most_ticks: i
     inside = [
         round(each * step, 12) + 0.0 for each in range(ceil(low / step - 1e-9), floor(high / step + 1e-9) + 1)
     ]
-    return axis(low, high, inside, _as_percent if as_percent else "{:.4g}".format)
+    return axis(low, high, inside, _as_percent if as_percent else "{:.4g}".format, title)
 
 
-@dataclass(frozen=True)
-class Plot:
+def metric_axis(
+    metric: Metric, values: Iterable[Sequence[float]], margin: float = 0.08, title: str = ""
+) -> Axis:
+    """Holds all these values, with a share of their range to spare at each end."""
+    known = list(chain(*values))
+    low, high = min(known), max(known)
+    spare = margin * (high - low)
+    return fitted_axis(low - spare, high + spare, title, metric.style == "percent")
+
+
+def row_axis(count: int, labels: Mapping[int, str], title: str = "") -> Axis:
+    """For things that stand evenly in a row, such as runs. The labels are by place."""
+    return Axis(-0.5, count - 0.5, tuple(labels.items()), title)
+
+
+def estimate(value: float, low: float | None, high: float | None) -> Estimate:
+    """An end that is missing is drawn at the value."""
+    return value, value if low is None else low, value if high is None else high
+
+
+def estimates(rows: Iterable[MetricRow | TrendPoint | None]) -> dict[int, Estimate]:
+    """Of the rows that have a value, by their place."""
+    return {
+        place: estimate(row["value"], row["low"], row["high"])
+        for place, row in enumerate(rows)
+        if row and row["value"] is not None
+    }
+
+
+@dataclass
+class Chart:
+    """Collects marks, which are drawn in their order, and becomes a Figure."""
+
+    title: Cell | str
     x: Axis
     y: Axis
-    marks: tuple[Line | Points, ...]
     across: int = 2
+    legend: list[LegendEntry] = field(default_factory=list)
+    marks: list[Line | Points] = field(default_factory=list)
+
+    def line(
+        self, x: Any, y: Any, look: Look, name: str = "", steps: str = "default", filled: bool = False
+    ) -> None:
+        """A line with a name is entered in the legend."""
+        self.marks.append(Line(tuple(x), tuple(y), look, steps, filled))
+        if name:
+            self.legend.append(LegendEntry(name, look))
+
+    def upright(self, x: float, look: Look, name: str = "") -> None:
+        self.line((x, x), (self.y.low, self.y.high), look, name)
+
+    def level(self, y: float, look: Look) -> None:
+        self.line((self.x.low, self.x.high), (y, y), look)
+
+    def points(self, x: Any, y: Any, look: Look, size: float = 6, intervals: Iterable[Values] = ()) -> None:
+        self.marks.append(Points(tuple(x), tuple(y), look, size, tuple(intervals)))
+
+    def series(self, x: Any, estimates: Collection[Estimate], look: Look, size: float = 3.5) -> None:
+        """Points with their intervals, joined by a line."""
+        values = [each[0] for each in estimates]
+        self.line(x, values, look)
+        self.points(x, values, look, size, (each[1:] for each in estimates))
+
+    def figure(self, description: str = "") -> Figure:
+        """The description is for those who cannot see it."""
+        title = words(self.title) if isinstance(self.title, str) else self.title
+        usual = _("{plot}, for each model, against {x}.", plot=title.text, x=self.x.title)
+        picture = draw(self.x, self.y, tuple(self.marks), self.across)
+        return Figure(
+            title, picture, description or usual, self.x.title, self.y.title, self.across, self.legend
+        )
+
+
+def side_by_side(models: Sized) -> int:
+    """How many plots stand in a row, when each model has its own."""
+    return 3 if len(models) > 2 else 2
 
 
 def data_area(across: int) -> tuple[float, float, float, float]:
     """Left, bottom, width and height of a plot's data, as shares of its picture."""
     (width, height), (left, bottom, right, top) = _SIZES[across], _MARGINS
     return left / width, bottom / height, (width - left - right) / width, (height - bottom - top) / height
-
-
-def _data_uri(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
 @cache
@@ -112,49 +186,42 @@ def _matplotlib() -> Any:
 
 
 @lru_cache(maxsize=256)
-def draw(plot: Plot) -> Picture:
+def draw(x: Axis, y: Axis, marks: tuple[Line | Points, ...], across: int) -> Picture:
     """Pictures are kept, since the HTML and the PDF show the same plots."""
     matplotlib = _matplotlib()
     defaults = matplotlib.rcParamsDefault.find_all(r"^(path|svg|markers|hatch)\.")
     with matplotlib.rc_context({**defaults, "svg.hashsalt": "cmreport"}):
-        picture = _Canvas(plot).as_svg()
-    left, bottom, across, up = data_area(plot.across)
-    ticks = _placed(plot.x, left, across), _placed(plot.y, bottom, up)
-    return Picture(
-        _data_uri("image/svg+xml", picture.encode()), *ticks, round(100 * left, 1), round(100 * bottom, 1)
-    )
+        uri = data_uri("svg+xml", _Canvas(x, y, across).as_svg(marks).encode())
+    left, bottom, width, height = data_area(across)
+    ticks = _placed(x, left, width), _placed(y, bottom, height)
+    return Picture(uri, *ticks, round(100 * left, 1), round(100 * bottom, 1))
 
 
 def _placed(axis: Axis, start: float, length: float) -> tuple[tuple[float, str], ...]:
-    shares = ((tick - axis.low) / (axis.high - axis.low) for tick, _ in axis.ticks)
-    return tuple(
-        (round(100 * (start + length * share), 1), label)
-        for share, (_, label) in zip(shares, axis.ticks, strict=True)
-    )
+    shares = [((tick - axis.low) / (axis.high - axis.low), label) for tick, label in axis.ticks]
+    return tuple((round(100 * (start + length * share), 1), label) for share, label in shares)
 
 
 class _Canvas:
     """Draws straight on matplotlib's renderer: a Figure and its Axes are slow to import and to build."""
 
-    def __init__(self, plot: Plot) -> None:
+    def __init__(self, x: Axis, y: Axis, across: int) -> None:
         from matplotlib.backends.backend_svg import RendererSVG
         from matplotlib.transforms import Affine2D, Bbox, BboxTransform
 
-        self._plot, self._text = plot, StringIO()
-        width, height = (each * _POINTS_PER_MM for each in _SIZES[plot.across])
+        self._x, self._y, self._text = x, y, StringIO()
+        width, height = (each * _POINTS_PER_MM for each in _SIZES[across])
         no_metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])
         self._renderer: Any = RendererSVG(width, height, self._text, metadata=no_metadata)
-        self._area = Bbox.from_bounds(*data_area(plot.across)).transformed(Affine2D().scale(width, height))
-        self._to_page = BboxTransform(
-            Bbox.from_extents(plot.x.low, plot.y.low, plot.x.high, plot.y.high), self._area
-        )
+        self._area = Bbox.from_bounds(*data_area(across)).transformed(Affine2D().scale(width, height))
+        self._to_page = BboxTransform(Bbox.from_extents(x.low, y.low, x.high, y.high), self._area)
 
-    def as_svg(self) -> str:
-        x, y = self._plot.x, self._plot.y
-        grid = [(tick, y.low, tick, y.high) for tick, _ in x.ticks]
-        self._strokes(grid + [(x.low, tick, x.high, tick) for tick, _ in y.ticks], "#e6e9ed", 0.5)
+    def as_svg(self, marks: Iterable[Line | Points]) -> str:
+        x, y = self._x, self._y
+        grid = [(tick, y.low, tick, y.high) for tick, _label in x.ticks]
+        self._strokes(grid + [(x.low, tick, x.high, tick) for tick, _label in y.ticks], "#e6e9ed", 0.5)
         self._strokes([(x.low, y.low, x.high, y.low), (x.low, y.low, x.low, y.high)], "#8a94a1", 0.7)
-        for mark in self._plot.marks:
+        for mark in marks:
             if isinstance(mark, Line):
                 self._draw_line(mark)
             else:
@@ -202,18 +269,14 @@ class _Canvas:
         from matplotlib.path import Path
 
         colour = points.look.colour
-        if points.low is not None and points.high is not None:
-            self._strokes(list(zip(points.x, points.low, points.x, points.high, strict=True)), colour, 0.7)
+        bars = [(x, low, x, high) for x, (low, high) in zip(points.x, points.intervals, strict=False)]
+        self._strokes(bars, colour, 0.7)
         if points.x:
             marker = MarkerStyle(_MARKERS[points.look.glyph]).scaled(points.size)
+            shape = marker.get_path(), marker.get_transform()
             places = Path(list(zip(points.x, points.y, strict=True)))
             self._renderer.draw_markers(
-                self._pen("white", 0.5),
-                marker.get_path(),
-                marker.get_transform(),
-                places,
-                self._to_page,
-                to_rgb(colour),
+                self._pen("white", 0.5), *shape, places, self._to_page, to_rgb(colour)
             )
 
 
@@ -223,4 +286,4 @@ def raster(colours: Array) -> Picture:
 
     picture = BytesIO()
     Image.fromarray(colours).save(picture, "png")
-    return Picture(_data_uri("image/png", picture.getvalue()))
+    return Picture(data_uri("png", picture.getvalue()))

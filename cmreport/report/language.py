@@ -136,6 +136,11 @@ def in_quotes(text: str) -> str:
     return _("“{label}”", label=text)
 
 
+def as_setting(line: str) -> str:
+    """A line of the config, as a sentence quotes it."""
+    return in_quotes(as_typed(line))
+
+
 def as_sentence(clause: str) -> str:
     return _("{sentence}.", sentence=capitalised(clause))
 

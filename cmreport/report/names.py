@@ -1,5 +1,7 @@
 """The names of metrics and groups, in the report's language."""
 
+from collections.abc import Iterable
+
 from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, capitalised, joined
 from cmreport.results.rows import Group
@@ -41,3 +43,8 @@ def group_name(group: Group, with_columns: bool = True, limit: int = LONGEST_NAM
 
     parts = [part(column, value) for column, value in group.items()]
     return " & ".join(parts) if with_columns else joined(parts)
+
+
+def columns_name(columns: Iterable[str]) -> str:
+    """The name of a grouping."""
+    return joined(map(as_typed, columns))

@@ -1,12 +1,15 @@
 """How values, intervals, differences and p-values are written. `extra` is decimals beyond the usual."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import ROUND_HALF_UP, Context, Decimal
 from math import ceil, floor, log10
 
 from cmreport.report.language import _, current, left_to_right, plain
 from cmreport.stats.metrics.declaration import Metric
+from cmreport.stats.metrics.registry import metric_of
 
+RATIO = metric_of("dor")
+"""Any ratio is written as this metric is."""
 _MOST_EXTRA_DECIMALS = 6
 _HALF_UP = Context(prec=400, rounding=ROUND_HALF_UP)
 
@@ -156,31 +159,20 @@ def round_range(low: float, high: float) -> tuple[float, float]:
 def decimals_to_show(metric: Metric, differences: Iterable[float | None]) -> int:
     """How many more decimals than usual keep all of these from being written as zero."""
     real = [each for each in differences if each is not None and abs(each) > 1e-12]
-    return next(
-        (
-            extra
-            for extra in range(_MOST_EXTRA_DECIMALS)
-            if all(_scaled(each, metric.style, extra) for each in real)
-        ),
-        _MOST_EXTRA_DECIMALS,
-    )
+    return _fewest_decimals(lambda extra: all(_scaled(each, metric.style, extra) for each in real))
 
 
 def decimals_to_part(metric: Metric, first: float, second: float) -> int:
     """How many more decimals than usual keep two values from being written alike."""
-    if abs(first - second) < 1e-9:
-        return 0
-    return next(
-        (
-            extra
-            for extra in range(_MOST_EXTRA_DECIMALS)
-            if (first - second) * (float(_scaled(first, metric.style, extra)) - _unrounded(metric, second))
-            > 0
-            and _scaled(first, metric.style, extra) != _scaled(second, metric.style, extra)
-        ),
-        _MOST_EXTRA_DECIMALS,
-    )
+    unrounded = 100 * second if metric.style == "percent" else second
+
+    def are_apart(extra: int) -> bool:
+        shown = _scaled(first, metric.style, extra)
+        is_on_its_side = (first - second) * (float(shown) - unrounded) > 0
+        return is_on_its_side and shown != _scaled(second, metric.style, extra)
+
+    return 0 if abs(first - second) < 1e-9 else _fewest_decimals(are_apart)
 
 
-def _unrounded(metric: Metric, number: float) -> float:
-    return 100 * number if metric.style == "percent" else number
+def _fewest_decimals(are_enough: Callable[[int], bool]) -> int:
+    return next(filter(are_enough, range(_MOST_EXTRA_DECIMALS)), _MOST_EXTRA_DECIMALS)

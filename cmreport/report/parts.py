@@ -1,10 +1,12 @@
 """What a page is made of. Sections fill these in, and the templates lay them out."""
 
-from collections.abc import Iterator, Sequence
+import base64
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 from cmreport.report.language import plain
+from cmreport.results.rows import MetricRow
 
 T = TypeVar("T")
 _PAGE_WIDTH = 178
@@ -49,13 +51,19 @@ class Scale:
     zero: float | None = None
 
     @classmethod
-    def around(cls, values: Sequence[float | None], zero: float | None = None) -> "Scale":
-        known = [each for each in [*values, zero] if each is not None] or [0.0]
+    def around(cls, rows: Iterable[MetricRow | None], zero: float | None = None) -> "Scale":
+        """The narrowest that holds these values and their intervals."""
+        ends = [end for row in rows if row for end in (row["value"], row["low"], row["high"])]
+        known = [each for each in [*ends, zero] if each is not None] or [0.0]
         return cls(min(known), max(known), zero)
 
     def _place(self, value: float) -> float:
         share = (value - self.low) / (self.high - self.low) if self.high > self.low else 0.5
         return round(4 + 92 * share, 1)
+
+    def track(self, value: float, low: float | None, high: float | None, colour: str) -> "Cell":
+        """A cell that holds only the interval, on a grey band as wide as the scale."""
+        return Cell(kind="track", forest=self.forest(value, low, high, colour))
 
     def forest(
         self, value: float, low: float | None, high: float | None, colour: str | None = None
@@ -94,15 +102,40 @@ def words(text: str, note: str = "", kind: str = "") -> Cell:
 
 @dataclass
 class Table:
-    """The first cell of a row heads it. A row of one cell is a subheading."""
+    """It is filled column by column. A row's first cell heads it, and a row of one cell is a subheading."""
 
-    header: list[Cell]
-    widths: list[float]
-    """In proportion to one another."""
-    rows: list[list[Cell]] = field(default_factory=list)
     caption: Cell | None = None
     notes: list[str] = field(default_factory=list)
     sortable: bool = False
+    header: list[Cell] = field(default_factory=list)
+    widths: list[float] = field(default_factory=list)
+    """In proportion to one another."""
+    rows: list[list[Cell]] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.rows)
+
+    def add(self, heading: Cell | str, width: float, contents: Iterable[Cell | str], kind: str = "") -> None:
+        """Adds a column. Any bare text becomes a cell of this kind, which by default is a number."""
+        top, *cells = (
+            Cell(each, kind=kind) if isinstance(each, str) else each for each in (heading, *contents)
+        )
+        rows = self.rows if self.header else [[] for _cell in cells]
+        self.rows = [[*row, cell] for row, cell in zip(rows, cells, strict=True)]
+        self.header.append(top)
+        self.widths.append(width)
+
+    def add_words(self, heading: Cell | str, width: float, contents: Iterable[Cell | str]) -> None:
+        self.add(heading, width, contents, kind="words")
+
+    def divide(self, subheadings: Iterable[Cell | str]) -> None:
+        """Takes each row's subheading, and sets it above the first of its rows. No column can follow."""
+        rows, self.rows, last = self.rows, [], None
+        for title, row in zip(subheadings, rows, strict=True):
+            if title != last:
+                self.rows.append([words(title) if isinstance(title, str) else title])
+            self.rows.append(row)
+            last = title
 
     @property
     def headings(self) -> list[Cell]:
@@ -204,6 +237,10 @@ class Picture(NamedTuple):
     y_ticks: tuple[tuple[float, str], ...] = ()
     y_axis_at: float = 0
     x_axis_at: float = 0
+
+
+def data_uri(kind: str, picture: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"
 
 
 @dataclass

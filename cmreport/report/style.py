@@ -1,6 +1,5 @@
 """The house style: the config's report options, with the files that they name checked and read."""
 
-import base64
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from xml.etree import ElementTree
 
 from cmreport.config.schema import Report
 from cmreport.errors import FaultCode, printable
+from cmreport.report.parts import data_uri
 
 MOST_LOGO_BYTES = 300_000
 _LOGO_URI = re.compile(r"data:image/(png|jpeg|svg\+xml);base64,[A-Za-z0-9+/]+=*")
@@ -35,23 +35,21 @@ def load_style(options: Report, locate: Callable[[str], Path], at: Callable[...,
 
 
 def _read_logo(path: Path, where: str) -> str:
-    where = f"{where}: {printable(str(path))}"
+    def fault(problem: str) -> Exception:
+        return FaultCode.BAD_STYLE.error(f"{where}: {printable(str(path))} {problem}")
+
     try:
         with path.open("rb") as file:
             content = file.read(MOST_LOGO_BYTES + 1)
     except OSError as error:
-        raise FaultCode.BAD_STYLE.error(
-            f"{where} cannot be read ({error.strerror}). Correct the path."
-        ) from error
+        raise fault(f"cannot be read ({error.strerror}). Correct the path.") from error
     if len(content) > MOST_LOGO_BYTES:
-        raise FaultCode.BAD_STYLE.error(
-            f"{where} is over {MOST_LOGO_BYTES // 1000} kB. Use a smaller picture."
-        )
-    kind = _svg_kind(content, where) if path.suffix.lower() == ".svg" else _raster_kind(content, where)
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+        raise fault(f"is over {MOST_LOGO_BYTES // 1000} kB. Use a smaller picture.")
+    kind_of = _svg_kind if path.suffix.lower() == ".svg" else _raster_kind
+    return data_uri(kind_of(content, fault), content)
 
 
-def _raster_kind(content: bytes, where: str) -> str:
+def _raster_kind(content: bytes, fault: Callable[[str], Exception]) -> str:
     from PIL import Image
 
     try:
@@ -59,29 +57,20 @@ def _raster_kind(content: bytes, where: str) -> str:
             picture.load()
             return "png" if picture.format == "PNG" else "jpeg"
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise FaultCode.BAD_STYLE.error(
-            f"{where} is not a whole PNG, JPEG or SVG picture. Save it as one."
-        ) from error
+        raise fault("is not a whole PNG, JPEG or SVG picture. Save it as one.") from error
 
 
-def _svg_kind(content: bytes, where: str) -> str:
+def _svg_kind(content: bytes, fault: Callable[[str], Exception]) -> str:
     try:
         root = ElementTree.fromstring(content)
     except ElementTree.ParseError as error:
-        raise FaultCode.BAD_STYLE.error(f"{where} is not valid SVG ({error}). Export it again.") from error
+        raise fault(f"is not valid SVG ({error}). Export it again.") from error
     if not root.tag.endswith("}svg"):
-        raise FaultCode.BAD_STYLE.error(f"{where} is not an SVG picture. Export it again.")
-    links = [
-        value
-        for each in root.iter()
-        if not each.tag.endswith("}a")
-        for key, value in each.items()
-        if key.endswith("href")
-    ]
-    if outside := [link for link in links if not link.startswith(("#", "data:"))]:
-        raise FaultCode.BAD_STYLE.error(
-            f"{where} refers to {printable(outside[0])}, which a report may not read. Embed it."
-        )
+        raise fault("is not an SVG picture. Export it again.")
+    drawn = [each for each in root.iter() if not each.tag.endswith("}a")]
+    for key, link in (item for each in drawn for item in each.items()):
+        if key.endswith("href") and not link.startswith(("#", "data:")):
+            raise fault(f"refers to {printable(link)}, which a report may not read. Embed it.")
     return "svg+xml"
 
 

@@ -1,13 +1,13 @@
 """Results as the documents see them."""
 
 from collections import Counter
-from collections.abc import Collection, Container, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from cmreport.report import numbers
-from cmreport.report.language import _, as_typed, prose, set_apart, shortened
-from cmreport.report.names import LONGEST_NAME
+from cmreport.report.language import _, as_typed, prose, set_apart, shortened, some_of
+from cmreport.report.names import LONGEST_NAME, metric_name
 from cmreport.report.parts import BASELINE_LOOK, Cell, LegendEntry, Look, look_of
 from cmreport.results import DEFAULT_TITLE, ResultsRecord
 from cmreport.results.conclusion import Conclusion
@@ -15,7 +15,8 @@ from cmreport.results.index import ResultsIndex
 from cmreport.stats.metrics.declaration import Metric
 
 TUNED_MARK = "†"
-_NAME_IN_SENTENCE = 45
+SHORT_NAME = 45
+"""The most characters of a name or a label in a sentence, a heading or a legend."""
 
 
 def _short_forms(names: Iterable[str], limit: int) -> dict[str, str]:
@@ -94,9 +95,15 @@ class View(ResultsIndex):
     def is_earlier_run(self, model: str | None) -> bool:
         return model in self.models and self.models[model]["source"] == "history"
 
-    def findings_of(self, *codes: str) -> list[dict[str, Any]]:
-        """The values of each finding that has one of these codes."""
-        return [each["values"] for each in self.findings if each["code"] in codes]
+    def room(self, brief: int, paper: int, screen: int) -> int:
+        """The limit that applies to the section being built."""
+        return screen if self.on_screen else brief if self.is_brief else paper
+
+    @property
+    def groupings_in_panels(self) -> list[tuple[str, ...]]:
+        """Those that page 1 shows in a form of their own: the periods, and the groups of an audit."""
+        audited = [] if self.task.has_truth else filter(self.is_protected, self.groupings)
+        return [*self.periods, *audited]
 
     @property
     def min_group_size(self) -> int:
@@ -161,17 +168,52 @@ class View(ResultsIndex):
 
     def called(self, model: str) -> str:
         """The name for use in a sentence, marked so that it is not read as an ordinary word."""
-        return set_apart(self.name(model, _NAME_IN_SENTENCE))
+        return set_apart(self.name(model, SHORT_NAME))
 
-    def slots(self, row: Mapping[str, Any]) -> dict[str, str]:
-        """What fills `{model}` and `{baseline}` in a sentence about a pair, a finding or another row."""
-        return {key: self.called(row[key]) for key in ("model", "baseline") if row.get(key)}
+    def slots(self, row: Mapping[str, Any] | None = None, /, **more: Any) -> dict[str, str]:
+        """What fills a sentence about a finding, a pair or another row. A slot's name says how it is written.
 
-    def legend(self, models: Iterable[str], limit: int = _NAME_IN_SENTENCE) -> list[LegendEntry]:
-        return [LegendEntry(self.name(name, limit), self.looks[name]) for name in models]
+        `{model}`, `{baseline}` and `{metric}` are the report's own, unless the row or `more` has others.
+        Under a name that is not listed here, `more` may give a number of cases or finished text.
+        """
+        writers: dict[str, Callable[[Any], str]] = {
+            "model": self.called,
+            "baseline": self.called,
+            "models": lambda names: some_of(map(self.called, names)),
+            "metric": lambda key: metric_name(self.catalogue[key]),
+            "metrics": self.metric_names,
+            "label": lambda label: self.class_name(label, SHORT_NAME),
+            "share": numbers.percent,
+            "level": numbers.exact_percent,
+        }
+        values = {"model": self.focus, "baseline": self.results.baseline, "metric": self.primary.key}
+        values |= {key: value for key, value in (row or {}).items() if key in writers and value is not None}
+        return {
+            key: writers.get(key, str if isinstance(value, str) else numbers.count)(value)
+            for key, value in {"level": self.results.level, **values, **more}.items()
+        }
 
-    def model_cell(self, model: str, note: str = "", kind: str = "words", limit: int = LONGEST_NAME) -> Cell:
-        return Cell(self.name(model, limit), note=note, kind=kind, look=self.looks[model])
+    def metric_names(self, keys: Iterable[str]) -> str:
+        return some_of(metric_name(self.catalogue[key]) for key in keys)
+
+    def names(self, row: Mapping[str, Any], limit: int = SHORT_NAME) -> dict[str, str]:
+        """What fills `{model}` and `{baseline}` in a title, where no name needs to be set apart."""
+        return {key: self.name(row[key] or "", limit) for key in ("model", "baseline")}
+
+    def legend(self, models: Iterable[str], limit: int = SHORT_NAME, **changes: str) -> list[LegendEntry]:
+        """`changes` are to each model's look, as in `dash="none"` for a plot without lines."""
+        return [LegendEntry(self.name(name, limit), self.looks[name]._replace(**changes)) for name in models]
+
+    def model_cell(self, model: str, limit: int = LONGEST_NAME, note: str = "") -> Cell:
+        return Cell(self.name(model, limit), note=note, kind="words", look=self.looks[model])
+
+    def model_heading(self, model: str, limit: int = SHORT_NAME) -> Cell:
+        """Stands over a column of the model's numbers."""
+        return Cell(self.name(model, limit), look=self.looks[model])
+
+    def heading_for(self, model: str, title: str) -> Cell:
+        """Stands over one of several columns of the model's numbers."""
+        return Cell(title, note=self.name(model, 24), look=self.looks[model])
 
     def class_name(self, label: str | None, limit: int = LONGEST_NAME) -> str:
         if label is None:

@@ -6,14 +6,8 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 Group = dict[str, str | None]
-
-
 Number = int | float
-
-
 GateStatus = Literal["passed", "failed", "inconclusive", "not_evaluable", "skipped"]
-
-
 BLOCKING = ("failed", "inconclusive", "not_evaluable")
 
 

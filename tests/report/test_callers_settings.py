@@ -41,8 +41,8 @@ def test_matplotlibs_settings_change_no_picture(config, tmp_path):
 @pytest.mark.parametrize(("backend", "kept"), [("no such backend", ""), ("pdf", "pdf")])
 def test_any_backend_may_be_set_and_a_real_one_stays_set(backend, kept):
     script = (
-        "import os; from cmreport.report import figures as f; f.draw(f.Plot(f.share_axis(), f.share_axis(), "
-        "()));"
+        "import os; from cmreport.report.figures import draw, share_axis;"
+        "draw(share_axis(), share_axis(), (), 2);"
         "import matplotlib as m; print(os.environ['MPLBACKEND'], m.rcParams._get_backend_or_none() or '', "
         "sep=',')"
     )

@@ -78,10 +78,7 @@ def _without_gates(index: ResultsIndex, answer: Answer) -> _Headline:
     if len(index.models) == 1 or not index.task.has_truth:
         if found := _first(index, _OF_GROUPS) or _first(index, _FAILURES):
             return _Headline("finding", "caution", found)
-        asks_about_groups = (
-            len(index.models) == 1 and index.groupings and index.results.lacks in (None, "truth")
-        )
-        if asks_about_groups:
+        if len(index.models) == 1 and index.groupings and index.results.lacks in (None, "truth"):
             return _Headline("no_group_differs", "neutral")
         if (found := _first(index, ["weak_class"])) and found["values"]["value"] < 0.5:
             return _Headline("answer_but_finding", "caution", found)
@@ -94,11 +91,8 @@ def _without_gates(index: ResultsIndex, answer: Answer) -> _Headline:
     if conflict and "primary_metric" not in index.results.config:
         return _Headline("finding", "caution", conflict)
     loss = None if is_worse or conflict or len(index.models) > 2 else _first(index, _LOSSES, subjects)
-    if (
-        loss := loss
-        or _first(index, ["no_better_than_trivial"], winners[:1])
-        or _great_weakness(index, answer)
-    ):
+    loss = loss or _first(index, ["no_better_than_trivial"], winners[:1]) or _great_weakness(index, answer)
+    if loss:
         return _Headline("answer_but_finding", "caution", loss)
     if winners:
         return _Headline("answer", "better" if doubts.are_unopposed(index, winners) else "caution")
@@ -117,17 +111,14 @@ def _great_weakness(index: ResultsIndex, answer: Answer) -> Finding | None:
 
 
 def _of_gates(index: ResultsIndex, answer: Answer) -> _Headline:
-    judged = [gate for gate in index.gates_failures_first if gate["status"] != "skipped"]
+    judged = index.judged_gates
     if not judged:
         return _Headline("unjudged", "caution")
     if judged[0]["status"] in BLOCKING:
         return _Headline("blocked", "blocked", _cause(index, index.gates_of_first_blocked))
     models = [gate["model"] for gate in index.results.gates if gate["model"]]
-    if (
-        found := _first(index, VOIDING)
-        or _new_class_missed(index, models)
-        or _first(index, (*_LOSSES, "adverse_impact"), models)
-    ):
+    found = _first(index, VOIDING) or _new_class_missed(index, models)
+    if found := found or _first(index, (*_LOSSES, "adverse_impact"), models):
         return _Headline("passed_but_finding", "caution", found)
     if answer["code"] == "worse":
         return _Headline("passed_but_worse", "caution")
@@ -169,6 +160,6 @@ def _cause(index: ResultsIndex, own: list[GateRow]) -> Finding | None:
 def _stands_alone(index: ResultsIndex, fallen: list[Finding]) -> bool:
     """Whether the first class fell twice as far as any other, and makes up a good part of the whole loss."""
     values, falls = fallen[0]["values"], [-each["values"]["difference"] for each in fallen]
-    overall = index.comparison(index.against_baseline[values["model"]], "macro_sensitivity")
+    overall = index.comparison(values, "macro_sensitivity")
     whole_loss = -overall["difference"] * len(index.results.classes) if overall else 0
     return falls[0] >= 2 * max(falls[1:], default=0) and falls[0] >= whole_loss / 3

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from cmreport.results.conclusion import STRICT_TARGET, CalibrationFault, Suited
 from cmreport.results.index import ResultsIndex
+from cmreport.stats.base import Counts
 
 _LEAST_SKILL = 1.05
 """Sensitivity plus specificity. Flagging everything misses nothing, and is no use."""
@@ -47,14 +48,7 @@ def _best_for(index: ResultsIndex, goal: str, other: str) -> Suited | None:
     fixed = {
         name: index.counts(name) for name in index.models if name not in points and index.metric(name, goal)
     }
-    points, fixed = (
-        {
-            name: counts
-            for name, counts in each.items()
-            if counts.sensitivity + counts.specificity > _LEAST_SKILL
-        }
-        for each in (points, fixed)
-    )
+    points, fixed = _skilful(points), _skilful(fixed)
     able = points | {name: counts for name, counts in fixed.items() if getattr(counts, goal) >= STRICT_TARGET}
     candidates, judged = (able, other) if able else (fixed, goal)
     values = {name: float(getattr(counts, judged)) for name, counts in candidates.items()}
@@ -68,3 +62,7 @@ def _best_for(index: ResultsIndex, goal: str, other: str) -> Suited | None:
         "sensitivity": float(candidates[best[0]].sensitivity),
         "specificity": float(candidates[best[0]].specificity),
     }
+
+
+def _skilful(models: dict[str, Counts]) -> dict[str, Counts]:
+    return {name: each for name, each in models.items() if each.sensitivity + each.specificity > _LEAST_SKILL}

@@ -35,8 +35,7 @@ def are_unopposed(index: ResultsIndex, models: Collection[str]) -> bool:
 
 
 def _headline_rows(index: ResultsIndex, model: str) -> list[Comparison]:
-    pair = index.against_baseline.get(model)
-    return [row for metric in index.headline if pair and (row := index.comparison(pair, metric.key))]
+    return [row for metric in index.headline if (row := index.versus_baseline(model, metric.key))]
 
 
 def unsettled(index: ResultsIndex, model: str) -> Unsettled | None:
@@ -44,9 +43,8 @@ def unsettled(index: ResultsIndex, model: str) -> Unsettled | None:
     for row in _headline_rows(index, model):
         metric = index.catalogue[row["metric"]]
         if metric != index.primary and metric.style == "percent" and row["verdict"] == "inconclusive":
-            drops.append(
-                (min((end or 0) * metric.direction for end in (row["low"], row["high"])), metric.key)
-            )
+            worst = min((end or 0) * metric.direction for end in (row["low"], row["high"]))
+            drops.append((worst, metric.key))
     change, key = min(drops, default=(0.0, ""))
     return {"metric": key, "drop": -change} if change < -_WORTH_A_WARNING else None
 
@@ -67,11 +65,7 @@ def only_class(index: ResultsIndex) -> str | None:
 
 
 def open_gaps(index: ResultsIndex) -> list[OpenGap]:
-    found = {
-        tuple(each["values"]["group"])
-        for each in index.findings
-        if each["code"] in ("disparity", "adverse_impact")
-    }
+    found = {tuple(values["group"]) for values in index.findings_of("disparity", "adverse_impact")}
     open_ones: list[OpenGap] = []
     for by in (each for each in index.groupings if each not in found and each not in index.periods):
         keys = index.task.error_rates or (index.primary.key,)
@@ -102,15 +96,11 @@ def guessing(index: ResultsIndex, answer: Answer) -> Guessing | None:
 
 def trade_off(index: ResultsIndex, answer: Answer) -> TradeOff | None:
     """The measure that most speaks against the answer or, if that names no winner, could settle it."""
-    pair = index.against_baseline.get(answer["leader"] or "")
-    rows = [
-        row
-        for each in index.measures
-        if pair and each != index.primary and (row := index.comparison(pair, each.key))
-    ]
-    verdict = index.verdict_of(pair["model"]) if pair else None
+    leader = answer["leader"]
+    rows = [index.versus_baseline(leader, each.key) for each in index.measures if each != index.primary]
+    verdict = index.verdict_of(leader) if leader else None
     for wanted in {"better": ["worse"], "worse": ["better"]}.get(verdict or "", ["worse", "better"]):
         for row in rows:
-            if row["verdict"] == wanted:
-                return {"metric": row["metric"], "verdict": row["verdict"]}
+            if row and row["verdict"] == wanted:
+                return {"metric": row["metric"], "verdict": wanted}
     return None

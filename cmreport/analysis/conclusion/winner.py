@@ -13,7 +13,7 @@ def plain_answer(index: ResultsIndex) -> Answer:
     if not others:
         return {"code": "one_model", "models": [index.focus], "leader": None}
     if len(index.models) == 2:
-        row = index.comparison(index.against_baseline[others[0]], index.primary.key)
+        row = index.versus_baseline(others[0], index.primary.key)
         return {"code": (row and row["verdict"]) or "no_verdict", "models": others, "leader": others[0]}
     better = [name for name in others if index.verdict_of(name) == "better"]
     # A model that could not be tested is not ruled out, but neither is it shown to be among the best.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from math import inf
 
-from cmreport.analysis.findings import answers, changes, in_use, weaknesses
+from cmreport.analysis.findings import answers, changes, from_slices, in_use, weaknesses
 from cmreport.analysis.findings.cost import cost_of
 from cmreport.analysis.findings.search import Search
 from cmreport.results import ResultsRecord
@@ -23,11 +23,11 @@ KINDS: tuple[Callable[[ResultsIndex], Search], ...] = (
     changes.parents_disagree,
     changes.verdicts_conflict,
     changes.group_worse,
-    changes.slice_worse,
+    from_slices.slice_worse,
     weaknesses.class_missed,
     weaknesses.no_better_than_trivial,
     weaknesses.disparity,
-    weaknesses.weak_slice,
+    from_slices.weak_slice,
     weaknesses.weak_class,
 )
 """Each is named for the code of its findings. Of two with one subject, the earlier is kept."""
@@ -87,20 +87,13 @@ def _subject(found: Finding) -> Hashable:
     """What a finding is about. "Class 8 fell" and "class 8 is weak" have one subject, as do two groups
     that hold the same cases.
     """
-    values = found["values"]
-    if found["code"] == "adverse_impact" or (found["code"], values.get("metric")) == (
-        "disparity",
-        "selection_rate",
-    ):
+    code, values = found["code"], found["values"]
+    if code == "adverse_impact" or (code == "disparity" and values["metric"] == "selection_rate"):
         # A rare group's ratio says little, so the gap between the large ones is then worth its own finding.
         return values["model"], "selection", tuple(values["group"]), values.get("is_reference_rare", False)
     if "class" in values:
         return values["model"], values["class"]
-    if found["code"] == "disparity":
-        return (
-            values["metric"],
-            values["value"],
-            values["reference_value"],
-            next(iter(values["group"].items())),
-        )
+    if code == "disparity":
+        first_column = next(iter(values["group"].items()))
+        return values["metric"], values["value"], values["reference_value"], first_column
     return id(found)

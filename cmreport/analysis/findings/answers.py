@@ -1,10 +1,9 @@
 """Answers that make a comparison meaningless."""
 
-from collections import Counter
-
 from cmreport.analysis.findings.search import Candidate, Search
 from cmreport.results.findings import finding
 from cmreport.results.index import ResultsIndex
+from cmreport.results.tables import summed
 
 MOST_STRAY_SHARE = 0.05
 _EXAMPLES = 3
@@ -29,17 +28,14 @@ def answers_outside_classes(index: ResultsIndex) -> Search:
     A class that the config lists, or that the model gives scores for, is a real one that this test set lacks.
     """
     config, found = index.results.config, []
-    if config.get("ordered"):
-        return Search([])
     true = {row["truth"] for row in index.results.cells}
-    if len(true) < 2:  # The other answers are then real classes that this test set lacks.
+    # With one true class, the other answers are real classes that this test set lacks.
+    if config.get("ordered") or len(true) < 2:
         return Search([])
     known = {None, *true, *map(str, config.get("classes", []))}
     for model in (name for name in index.current if index.models[name]["score_type"] is None):
-        cells, strays = index.cells(model), Counter[str | None]()
-        for (_truth, answer), count in cells.items():
-            if answer not in known:
-                strays[answer] += count  # type: ignore[assignment]
+        cells = index.cells(model)
+        strays = summed((answer, count) for (_truth, answer), count in cells.items() if answer not in known)
         if (share := strays.total() / sum(cells.values())) > MOST_STRAY_SHARE + 1e-12:
             commonest = [answer for answer, _count in strays.most_common(_EXAMPLES)]
             found.append(finding("answers_outside_classes", model=model, share=share, commonest=commonest))

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from cmreport.analysis.findings.from_slices import slice_search
 from cmreport.analysis.findings.search import Candidate, Search
 from cmreport.results.findings import finding
 from cmreport.results.index import ResultsIndex
@@ -50,7 +49,8 @@ def class_worse(index: ResultsIndex) -> Search:
         label = places[row["metric"], row["class"]]
         if not _f1_fell(index, row, label):
             continue
-        values = {**_change(index, row), "class": label, **_new_confusion(index, row)}
+        mistake = index.commonest_mistake(row["model"], label, since=row["baseline"])
+        values = {**_change(index, row), "class": label, **mistake}
         topic = row["model"] if _is_minor(index, row["model"]) else None
         found.append(Candidate(finding("class_worse", **values), p_value, topic))
     return Search(found, len(rows))
@@ -73,16 +73,6 @@ def _is_minor(index: ResultsIndex, model: str) -> bool:
     return model != index.focus and model not in index.blocked
 
 
-def _new_confusion(index: ResultsIndex, row: Comparison) -> dict[str, Any]:
-    """The wrong answer whose share of this class grew the most."""
-    if not index.task.has_confusions or row["class"] is None:
-        return {}
-    before, after = (index.answer_shares(name, row["class"]) for name in (row["baseline"], row["model"]))
-    wrong = [answer for answer in after if answer != row["class"]]
-    answer = max(wrong, key=lambda each: after[each] - before.get(each, 0), default=None)
-    return {"mistaken_for": answer, "mistaken_share": after[answer]} if wrong else {}
-
-
 def group_worse(index: ResultsIndex) -> Search:
     """A loss in one group that the overall result hides."""
     keys = dict.fromkeys(
@@ -94,17 +84,12 @@ def group_worse(index: ResultsIndex) -> Search:
     )
     found = []
     for row, p_value in _losses(index, rows):
-        overall = index.comparison(index.against_baseline[row["model"]], row["metric"])
+        overall = index.comparison(row, row["metric"])
         if overall and overall["verdict"] != "worse":
             values = _change(index, row) | {"group": row["group"]}
             topic = row["model"], tuple(row["group"] or ())
             found.append(Candidate(finding("group_worse", **values), p_value, topic))
     return Search(found, len(rows))
-
-
-def slice_worse(index: ResultsIndex) -> Search:
-    """A slice in which a model got worse."""
-    return slice_search(index, "slice_worse") if index.results.pairs else Search([])
 
 
 def _verdicts(index: ResultsIndex, pair: PairRow, keys: Iterable[str]) -> dict[str, list[str]]:
@@ -125,14 +110,8 @@ def parents_disagree(index: ResultsIndex) -> Search:
 
 def verdicts_conflict(index: ResultsIndex) -> Search:
     """The headline metrics call a model both better and worse than the baseline."""
-    keys, found = (
-        [
-            each.key
-            for each in index.headline
-            if each.key not in _PARENT_METRICS.values() and not each.is_of_values
-        ],
-        [],
-    )
+    keys = [each.key for each in index.headline if not each.is_of_values]
+    keys, found = [key for key in keys if key not in _PARENT_METRICS.values()], []
     for pair in _pairs(index):
         if all((sides := _verdicts(index, pair, keys)).values()):
             values = {"model": pair["model"], "baseline": pair["baseline"], **sides}
@@ -143,15 +122,13 @@ def verdicts_conflict(index: ResultsIndex) -> Search:
 def _better_ranker(index: ResultsIndex, pair: PairRow) -> dict[str, Any]:
     """The model whose ROC curve lies above the other's throughout: the conflict is then of thresholds."""
     row = index.comparison(pair, "auc")
-    if not (
-        index.task.has_positive and row and row["verdict"] in ("better", "worse")
-    ) or index.is_partly_shared(pair):
+    if not (index.task.has_positive and row) or row["verdict"] not in ("better", "worse"):
         return {}
     names = [pair["model"], pair["baseline"]]
     if row["verdict"] == "worse":
         names.reverse()
     upper, lower = (index.curve(name, "roc") for name in names)
-    if not (upper and lower):
+    if not (upper and lower) or index.is_partly_shared(pair):
         return {}
     reached = np.interp(np.add(lower["x"], _CURVE_SLACK), upper["x"], upper["y"])
     if (reached + _CURVE_SLACK < lower["y"]).any():

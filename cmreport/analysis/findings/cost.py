@@ -47,4 +47,4 @@ def _cases_behind(index: ResultsIndex, values: Mapping[str, Any], group: Group) 
     row = index.metric(values["model"], values["metric"], None, group)
     if row and row["denominator"]:
         return row["denominator"] / index.repeats(values["model"])
-    return index.group_sizes.get((values["model"], *group.items()), 0)
+    return index.group_size(values["model"], group)

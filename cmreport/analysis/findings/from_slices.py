@@ -7,7 +7,17 @@ from cmreport.results.findings import finding
 from cmreport.results.index import ResultsIndex
 
 
-def slice_search(index: ResultsIndex, code: Literal["weak_slice", "slice_worse"]) -> Search:
+def weak_slice(index: ResultsIndex) -> Search:
+    """A slice in which a model errs more often than elsewhere."""
+    return _strongest(index, "weak_slice")
+
+
+def slice_worse(index: ResultsIndex) -> Search:
+    """A slice in which a model got worse."""
+    return _strongest(index, "slice_worse") if index.results.pairs else Search([])
+
+
+def _strongest(index: ResultsIndex, code: Literal["weak_slice", "slice_worse"]) -> Search:
     """Each model's strongest slice for each metric, unless its own scores expect the errors there.
 
     The p-value already allows for every slice tried.

@@ -37,14 +37,9 @@ def adverse_impact(index: ResultsIndex) -> Search:
                 "others": [row["group"] for row in below[1:]],
             }
             is_significant = lowest["high"] is not None and lowest["high"] < 1
-            found.append(
-                Candidate(finding("adverse_impact", **lowest, **values, is_significant=is_significant))
-            )
-    return Search(
-        sorted(
-            found, key=lambda each: (len(each.finding["values"]["group"]), each.finding["values"]["ratio"])
-        )
-    )
+            found.append(finding("adverse_impact", **lowest, **values, is_significant=is_significant))
+    found.sort(key=lambda each: (len(each["values"]["group"]), each["values"]["ratio"]))
+    return Search(list(map(Candidate, found)))
 
 
 def labels_not_representative(index: ResultsIndex) -> Search:
@@ -62,21 +57,11 @@ def labels_not_representative(index: ResultsIndex) -> Search:
         tests += len(rows)
         shares = labelled / cases
         is_skewed = np.maximum(shares, rest) > _LEAST_SKEW_OF_LABELS * np.minimum(shares, rest)
-        for place in sorted(
-            np.flatnonzero(is_skewed), key=lambda place: (p_values[place] > 1e-6, -shares[place])
-        ):
-            values = {
-                "model": model,
-                "answer": rows[place]["answer"],
-                "share": shares[place],
-                "rest": rest[place],
-            }
-            values = {
-                key: value.item() if isinstance(value, np.generic) else value for key, value in values.items()
-            }
-            found.append(
-                Candidate(finding("labels_not_representative", **values), float(p_values[place]), "labels")
-            )
+        skewed = np.flatnonzero(is_skewed)
+        for place in sorted(skewed, key=lambda place: (p_values[place] > 1e-6, -shares[place])):
+            values = {"share": float(shares[place]), "rest": float(rest[place])}
+            made = finding("labels_not_representative", model=model, answer=rows[place]["answer"], **values)
+            found.append(Candidate(made, float(p_values[place]), "labels"))
     return Search(found, tests)
 
 
@@ -92,39 +77,22 @@ def probability_too_low(index: ResultsIndex) -> Search:
 
 def changed_over_time(index: ResultsIndex) -> Search:
     """For each rate, the cut between periods at which before and after differ most. Every cut is a test."""
-    found, tests = [], 0
-    for (by, periods), (key, label) in product(
-        index.periods.items(), index.task.rates_over_time(index.results.classes)
-    ):
-        rows = [
-            row
-            for each in periods
-            if (row := index.metric(index.focus, key, label, each)) and row["denominator"]
-        ]
+    found, tests, rates = [], 0, index.task.rates_over_time(index.results.classes)
+    for (by, periods), (key, label) in product(index.periods.items(), rates):
+        stored = (index.metric(index.focus, key, label, each) for each in periods)
+        rows = [row for row in stored if row and row["denominator"]]
         if len(rows) < 2:
             continue
         tests += len(rows) - 1
         cut, p_value = _clearest_cut(index, rows)
-        before, after = (
-            sum(row["numerator"] or 0 for row in side) / sum(row["denominator"] or 0 for row in side)
-            for side in (rows[:cut], rows[cut:])
-        )
-        values = {
-            "model": index.focus,
-            "metric": key,
-            "of_class": label,
-            "column": by[0],
-            "before": before,
-            "after": after,
-        }
         counts = [
             [sum(row[part] or 0 for row in side) for part in ("numerator", "denominator")]
             for side in (rows[:cut], rows[cut:])
         ]
-        period = (rows[cut]["group"] or {})[by[0]]
-        found.append(
-            Candidate(finding("changed_over_time", **values, period=period, counts=counts), p_value, by)
-        )
+        before, after = (hits / cases for hits, cases in counts)
+        rate = {"model": index.focus, "metric": key, "of_class": label, "column": by[0]}
+        change = {"before": before, "after": after, "period": (rows[cut]["group"] or {})[by[0]]}
+        found.append(Candidate(finding("changed_over_time", **rate, **change, counts=counts), p_value, by))
     return Search(sorted(found, key=lambda each: each.p_value), tests)
 
 

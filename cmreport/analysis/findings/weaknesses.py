@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from cmreport.analysis.findings.from_slices import slice_search
 from cmreport.analysis.findings.search import Candidate, Ranged, Search, implied_cases, p_between
 from cmreport.analysis.findings.trivial import best_constant
 from cmreport.results.findings import finding
@@ -27,8 +26,7 @@ def _ranged(row: MetricRow | None) -> Ranged | None:
 
 def _sensitivities(index: ResultsIndex, model: str) -> dict[str, MetricRow]:
     """Of each class that the truth holds."""
-    rows = {label: index.metric(model, *place) for label, place in index.recalls.items()}
-    return {label: row for label, row in rows.items() if row and row["denominator"]}
+    return {label: row for label, row in index.recall_rows(model).items() if row["denominator"]}
 
 
 def _is_missed(index: ResultsIndex, row: MetricRow) -> bool:
@@ -69,21 +67,10 @@ def weak_class(index: ResultsIndex) -> Search:
         if share.high < rest and is_far_below and not _is_missed(index, row):
             others = Ranged(rest, *map(float, wilson(rest, size - sizes[label], z)))  # type: ignore[arg-type]
             values = {"model": index.focus, "class": label, "value": share.value, "rest": rest}
-            values |= _commonest_mistake(index, label)
-            found.append(
-                Candidate(
-                    finding("weak_class", **values), p_between(share, others, level, True) / 2, "weakest"
-                )
-            )
+            values |= index.commonest_mistake(index.focus, label)
+            p_value = p_between(share, others, level, are_shares=True) / 2
+            found.append(Candidate(finding("weak_class", **values), p_value, "weakest"))
     return Search(found, len(shares))
-
-
-def _commonest_mistake(index: ResultsIndex, label: str) -> dict[str, Any]:
-    if not index.task.has_confusions:
-        return {}
-    shares = index.answer_shares(index.focus, label)
-    answer = max((each for each in shares if each != label), key=shares.__getitem__)
-    return {"mistaken_for": answer, "mistaken_share": shares[answer]}
 
 
 def no_better_than_trivial(index: ResultsIndex) -> Search:
@@ -99,11 +86,8 @@ def no_better_than_trivial(index: ResultsIndex) -> Search:
             metric = metric_of("balanced_accuracy")
             constant = best_constant(index, model, metric)
         own = _ranged(index.metric(model, metric.key))
-        if (
-            own is None
-            or constant is None
-            or (index.task.has_matrix and len(_sensitivities(index, model)) < 2)
-        ):
+        has_one_class = index.task.has_matrix and len(_sensitivities(index, model)) < 2
+        if own is None or constant is None or has_one_class:
             continue
         if min(metric.direction * (end - constant.value) for end in (own.low, own.high)) <= 0:
             values = {
@@ -123,15 +107,13 @@ def disparity(index: ResultsIndex) -> Search:
     """
     tiers = _tiers(index)
     source = _stored_disparities if index.results.disparities else _against_largest
-    rows = [
-        {**row, "protected": index.is_protected(tuple(row["group"]))} for row in source(index, list(tiers))
-    ]
-    rows = [
-        row
-        for row in rows
-        if row["protected"] or row["metric"] not in _ONLY_IF_PROTECTED - {index.primary.key}
-    ]
-    rows = [row for row in rows if tuple(row["group"]) not in index.periods]
+    rows: list[dict[str, Any]] = []
+    only_if_protected = _ONLY_IF_PROTECTED - {index.primary.key}
+    for row in source(index, list(tiers)):
+        by = tuple(row["group"])
+        is_protected = index.is_protected(by)
+        if by not in index.periods and (is_protected or row["metric"] not in only_if_protected):
+            rows.append(row | {"protected": is_protected})
     clearest: dict[Any, float] = {}
     for row in sorted(rows, key=lambda row: row["p_value"]):
         clearest.setdefault((row["metric"], *row["group"]), row["p_value"])
@@ -167,11 +149,8 @@ def _tiers(index: ResultsIndex) -> dict[str, int]:
 def _stored_disparities(index: ResultsIndex, keys: list[str]) -> Iterator[dict[str, Any]]:
     kept = "model", "metric", "group", "reference", "value", "reference_value", "low", "high", "p_value"
     for row in index.results.disparities:
-        if (
-            (row["model"], row["class"]) == (index.focus, None)
-            and row["metric"] in keys
-            and row["p_value"] is not None
-        ):
+        is_wanted = (row["model"], row["class"]) == (index.focus, None) and row["metric"] in keys
+        if is_wanted and row["p_value"] is not None:
             yield {key: row[key] for key in kept}  # type: ignore[literal-required]
 
 
@@ -183,21 +162,7 @@ def _against_largest(index: ResultsIndex, keys: list[str]) -> Iterator[dict[str,
             rows = [index.metric(index.focus, key, None, each) for each in (group, reference)]
             own, other = map(_ranged, rows)
             if own and other and not any(row and row["small"] for row in rows):
-                yield {
-                    "model": index.focus,
-                    "metric": key,
-                    "group": group,
-                    "reference": reference,
-                    "value": own.value,
-                    "reference_value": other.value,
-                    "low": None,
-                    "high": None,
-                    "p_value": p_between(
-                        own, other, index.results.level, index.catalogue[key].style == "percent"
-                    ),
-                }
-
-
-def weak_slice(index: ResultsIndex) -> Search:
-    """A slice in which a model errs more often than elsewhere."""
-    return slice_search(index, "weak_slice")
+                p_value = p_between(own, other, index.results.level, index.catalogue[key].style == "percent")
+                place = {"model": index.focus, "metric": key, "group": group, "reference": reference}
+                values = {"value": own.value, "reference_value": other.value, "low": None, "high": None}
+                yield {**place, **values, "p_value": p_value}

@@ -1,106 +1,82 @@
 """The tables of an audit: impact ratios, the mix of answers, and each grade's expected and observed rate."""
 
 from cmreport.report import numbers
-from cmreport.report.exhibits import cells
+from cmreport.report.exhibits.cells import blank, count_cell, p_cell, percent_cell, value_cell
 from cmreport.report.exhibits.limits import more_rows_note
-from cmreport.report.language import _, as_typed, joined
-from cmreport.report.names import group_name
-from cmreport.report.parts import Cell, Table, words
+from cmreport.report.language import _
+from cmreport.report.names import columns_name, group_name
+from cmreport.report.parts import Cell, Table
 from cmreport.report.view import View
 from cmreport.report.wording.values import impact_ratio
 from cmreport.results.audit_rows import FOUR_FIFTHS, ImpactRatio
+from cmreport.results.tables import grouped
 from cmreport.stats.base import TOLERANCE
-from cmreport.stats.metrics.registry import metric_of
 
 
-def impact_table(view: View, most: int) -> tuple[Table, int] | None:
+def impact_table(view: View, most: int) -> tuple[Table, int]:
     """For the focus model, and how many groups it leaves out. Whole groupings are left out, never a part."""
-    by_grouping: dict[tuple[str, ...], list[ImpactRatio]] = {}
-    for row in view.results.impact_ratios:
-        if row["model"] == view.focus:
-            by_grouping.setdefault(tuple(row["group"]), []).append(row)
-    if not by_grouping:
-        return None
-    titles = [_("Applicants"), _("Selected"), _("Selection rate"), _("Impact ratio"), view.interval_title]
-    table, left_out = Table([words(_("Category")), *map(Cell, titles)], [36, 12, 12, 14, 13, 15]), 0
-    for by, rows in by_grouping.items():
-        if len(rows) > most:
-            left_out += len(rows)
-            continue
-        most -= len(rows)
-        table.rows += [[words(joined(map(as_typed, by)))], *map(_impact_row, rows)]
-    table.notes = [
-        _(
-            "An impact ratio is a group’s selection rate divided by the highest one. Bold red is below "
-            "0.8, which harms a group if being selected is good for it. This is not a legal finding."
-        )
-    ]
-    return table, left_out
-
-
-def _impact_row(row: ImpactRatio) -> list[Cell]:
-    is_unknown = row["left_out"] == "unknown"
-    name = _("Unknown") if is_unknown else group_name(row["group"], with_columns=False)
-    counts = (Cell(numbers.count(each)) for each in (row["cases"], row["selected"]))
-    line = [words(name), *counts, Cell(numbers.percent(row["rate"]))]
-    if row["ratio"] is None:
-        why = {"unknown": _("not compared"), "small": _("too few cases")}.get(row["left_out"] or "", "")
-        return [*line, Cell(cells.NOTHING, kind="faint"), Cell(why, kind="faint")]
-    is_low = row["ratio"] < FOUR_FIFTHS - TOLERANCE
-    ends = (
-        ""
-        if row["low"] is None or row["high"] is None or row["low"] == 1
-        else numbers.interval(metric_of("dor"), row["low"], row["high"])
+    own = [row for row in view.results.impact_ratios if row["model"] == view.focus]
+    rows: list[ImpactRatio] = []
+    for grouping in grouped((tuple(row["group"]), row) for row in own).values():
+        rows += grouping if len(rows) + len(grouping) <= most else []
+    note = _(
+        "An impact ratio is a group’s selection rate divided by the highest one. Bold red is below "
+        "0.8, which harms a group if being selected is good for it. This is not a legal finding."
     )
-    return [
-        *line,
-        Cell(impact_ratio(row["ratio"]), kind="strong worse" if is_low else ""),
-        Cell(ends, kind="faint"),
-    ]
+    table = Table(notes=[note])
+    table.add_words(_("Category"), 36, map(_category, rows))
+    table.add(_("Applicants"), 12, (count_cell(row["cases"]) for row in rows))
+    table.add(_("Selected"), 12, (count_cell(row["selected"]) for row in rows))
+    table.add(_("Selection rate"), 14, (percent_cell(row["rate"]) for row in rows))
+    table.add(_("Impact ratio"), 13, (_ratio_cell(row["ratio"]) for row in rows))
+    table.add(view.interval_title, 15, (Cell(_ratio_interval(row), kind="faint") for row in rows))
+    table.divide(columns_name(row["group"]) for row in rows)
+    return table, len(own) - len(rows)
+
+
+def _category(row: ImpactRatio) -> str:
+    return _("Unknown") if row["left_out"] == "unknown" else group_name(row["group"], with_columns=False)
+
+
+def _ratio_cell(ratio: float | None) -> Cell:
+    if ratio is None:
+        return blank()
+    return Cell(impact_ratio(ratio), kind="strong worse" if ratio < FOUR_FIFTHS - TOLERANCE else "")
+
+
+def _ratio_interval(row: ImpactRatio) -> str:
+    if row["ratio"] is None:
+        return {"unknown": _("not compared"), "small": _("too few cases")}.get(row["left_out"] or "", "")
+    if row["low"] is None or row["high"] is None or row["low"] == 1:
+        return ""
+    return numbers.interval(numbers.RATIO, row["low"], row["high"])
 
 
 def answer_mix(view: View, most: int) -> Table:
     """Without a truth: how often each of the commonest classes is answered."""
-    models = view.leading(4)
-    header = [words(_("Answer")), *(view.model_cell(name, kind="", limit=45) for name in models)]
-    labels = sorted(
-        view.results.classes, key=lambda label: -(view.value(view.focus, "selection_rate", label) or 0)
-    )
-    table = Table(header, [28, *[24] * len(models)], notes=more_rows_note(len(labels) - most))
-    shown = set(labels[:most])
-    for label in (each for each in view.results.classes if each in shown):
-        shares = (
-            cells.value_cell(view, view.metric(name, "selection_rate", label), one_line=True)
-            for name in models
-        )
-        table.rows.append([words(view.class_name(label)), *shares])
+    classes = view.results.classes
+    commonest = sorted(classes, key=lambda label: -(view.value(view.focus, "selection_rate", label) or 0))
+    labels = sorted(commonest[:most], key=classes.index)
+    table = Table(notes=more_rows_note(len(classes) - most))
+    table.add_words(_("Answer"), 28, map(view.class_name, labels))
+    for name in view.leading(4):
+        rows = (view.metric(name, "selection_rate", label) for label in labels)
+        table.add(view.model_heading(name), 24, (value_cell(view, row, one_line=True) for row in rows))
     return table
 
 
-def calibration_table(view: View, most: int) -> Table | None:
-    rows = [row for row in view.results.calibration_by_group if row["model"] == view.focus]
-    titles = [_("Cases"), _("Positive"), _("Expected rate"), _("Observed rate"), _("p-value")]
-    table = Table([words(_("Group")), *map(Cell, titles)], [34, 12, 12, 15, 15, 12], sortable=len(rows) > 6)
-    for row in rows[:most]:
-        counts = (Cell(numbers.count(each), order=each) for each in (row["cases"], row["positives"]))
-        rates = (
-            Cell(numbers.percent(each), order=each)
-            for each in (row["expected"], row["positives"] / row["cases"])
-        )
-        table.rows.append(
-            [
-                words(group_name(row["group"])),
-                *counts,
-                *rates,
-                cells.p_cell(row["p_value"], view.results.level),
-            ]
-        )
-    table.notes = [
-        _(
-            "The expected rate is the mean probability that {model} gives. The p-value tests only whether "
-            "that is too low (Jeffreys’s test).",
-            model=view.called(view.focus),
-        ),
-        *more_rows_note(len(rows) - most),
-    ]
-    return table if rows else None
+def calibration_table(view: View, most: int) -> Table:
+    own = [row for row in view.results.calibration_by_group if row["model"] == view.focus]
+    note = _(
+        "The expected rate is the mean probability that {model} gives. The p-value tests only whether "
+        "that is too low (Jeffreys’s test).",
+        **view.slots(),
+    )
+    table, rows = Table(notes=[note, *more_rows_note(len(own) - most)], sortable=len(own) > 6), own[:most]
+    table.add_words(_("Group"), 34, (group_name(row["group"]) for row in rows))
+    table.add(_("Cases"), 12, (count_cell(row["cases"]) for row in rows))
+    table.add(_("Positive"), 12, (count_cell(row["positives"]) for row in rows))
+    table.add(_("Expected rate"), 15, (percent_cell(row["expected"]) for row in rows))
+    table.add(_("Observed rate"), 15, (percent_cell(row["positives"] / row["cases"]) for row in rows))
+    table.add(_("p-value"), 12, (p_cell(row["p_value"], view.results.level) for row in rows))
+    return table

@@ -5,6 +5,7 @@ is a model, then perhaps an actual class, then perhaps an answer. The script pic
 """
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -38,7 +39,7 @@ def thumbnail(view: View, example: Example) -> str:
     return uri
 
 
-def case_name(example: Example, limit: int = _NAME) -> str:
+def case_name(example: Example, limit: int | None) -> str:
     if example["id"] is not None:
         return as_typed(example["id"], limit)
     return _("row {number}", number=numbers.count(example["row"]))
@@ -59,16 +60,15 @@ def wrong_answers(view: View, model: str) -> dict[tuple[str, str | None, str | N
     return {
         (truth, answer, label): round(count)
         for label in (view.results.classes if view.task.has_labels else [None])
-        for (truth, answer), count in view.cells(model, label).items()
-        if truth != answer
+        for (truth, answer), count in view.errors(model, label).items()
     }
 
 
 class CaseLists:
-    """The examples, sorted into their lists."""
+    """The examples, sorted into their lists. Each `of_` method gives a list's key."""
 
-    def __init__(self, view: View) -> None:
-        self._view, results = view, view.results
+    def __init__(self, view: View, can_open: bool) -> None:
+        self._view, self.can_open, results = view, can_open, view.results
         answers: list[tuple[str | None, str | None]] = [
             (answer, None) for answer in [*results.classes, view.task.no_class]
         ]
@@ -78,58 +78,64 @@ class CaseLists:
         self._models = {name: place for place, name in enumerate(view.models)}
         self.in_cells: dict[str, list[Example]] = {name: [] for name in view.models}
         self.named: dict[str, CaseList] = {}
-        self.keys: set[str] = set()
-        for example in results.examples:
+        self._keys: set[str] = set()
+        for example in results.examples if can_open else ():
             self._add(example)
-        self.of_findings = [
-            self._of_subject(place, subject) if (subject := subject_of(found, results.slices)) else ""
-            for place, found in enumerate(view.findings)
-        ]
 
     def _add(self, example: Example) -> None:
         model, truth, answer, label = (example[key] for key in ("model", "truth", "prediction", "class"))
         if example["reason"] not in ("error", "correct"):
-            if (key := self.key_of(example)) not in self.named:
+            key = self._named_key(example["reason"], model, example.get("finding", example["slice"]))
+            if key not in self.named:
                 self.named[key] = CaseList(list_title(self._view, example), [], example["among"])
             self.named[key].examples.append(example)
-            self.keys.add(key)
+            self._keys.add(key)
             return
         assert model is not None and truth is not None
         self.in_cells[model].append(example)
         if label is not None and answer is None:  # A label's table has no column for a missing answer.
             answer = str(1 - int(truth))
-        self.keys.add(self.key(model, label, truth, answer))
+        self._keys.add(self._key(model, label, truth, answer))
         if example["reason"] == "error":
-            self.keys |= {self.key(model), self.key(model, label, truth)}
+            self._keys |= {self._key(model), self._key(model, label, truth)}
 
-    def key(self, model: str, label: str | None = None, *answers: str | None) -> str:
+    def _key(self, model: str, label: str | None = None, *answers: str | None) -> str:
         places = [self._models.get(model), *(self.answers.get((each, label)) for each in answers)]
         return ",".join(map(str, places))
 
-    def key_of(self, example: Example) -> str:
-        """The key of the list that an example stands in. For an error, that is all its model's errors."""
-        model = self.key(example["model"] or "")
-        if example["reason"] == "error":
-            return model
-        return f"{example['reason']},{example.get('finding', example['slice'])},{model}"
+    def _named_key(self, reason: str, model: str | None, place: int | None) -> str:
+        return f"{reason},{place},{self._key(model or '')}"
 
-    def class_key(self, model: str, name: str) -> str:
-        return self.key(model, name, "1") if self._view.task.has_labels else self.key(model, None, name)
+    def _if_held(self, key: str) -> str:
+        return key if key in self._keys else ""
 
-    def _of_subject(self, place: int, subject: Subject) -> str:
-        model = self.key(subject.model)
+    def of_cell(self, model: str, truth: str, answer: str | None, label: str | None = None) -> str:
+        return self._if_held(self._key(model, label, truth, answer))
+
+    def of_class(self, model: str, name: str) -> str:
+        """The cases of a class that the model missed."""
+        label, truth = (name, "1") if self._view.task.has_labels else (None, name)
+        return self._if_held(self._key(model, label, truth))
+
+    def of_reason(self, model: str | None, reason: str, place: int | None = None) -> str:
+        """The model's examples of one reason. `place` is that of their slice, or of their group's finding."""
+        key = self._key(model or "") if reason == "error" else self._named_key(reason, model, place)
+        return self._if_held(key)
+
+    def of_finding(self, place: int) -> str:
+        subject = subject_of(self._view.findings[place], self._view.results.slices)
+        if subject is None:
+            return ""
         if subject.slice is not None:
-            key = f"slice,{subject.slice},{model}"
-        elif subject.group:
-            key = f"group,{place},{model}"
-        elif len(subject.truths) == 1:
-            key = self.class_key(subject.model, subject.truths[0])
-        elif subject.truths or subject.answers:
+            return self.of_reason(subject.model, "slice", subject.slice)
+        if subject.group:
+            return self.of_reason(subject.model, "group", place)
+        if len(subject.truths) == 1:
+            return self.of_class(subject.model, subject.truths[0])
+        if subject.truths or subject.answers:
             self.named[key := f"finding,{place}"] = self._of_several(subject)
-            self.keys.update([key] if self.named[key].examples else [])
-        else:
-            key = f"broken,None,{model}" if subject.baseline else model
-        return key if key in self.keys else ""
+            return key if self.named[key].examples else ""
+        return self.of_reason(subject.model, "broken" if subject.baseline else "error")
 
     def _of_several(self, subject: Subject) -> CaseList:
         def is_meant(truth: str, answer: str | None, label: str | None) -> bool:
@@ -149,54 +155,23 @@ class CaseLists:
         )
 
 
-lists_of = lru_cache(maxsize=1)(CaseLists)
+_sorted_once = lru_cache(maxsize=1)(CaseLists)
 
 
-def can_open(view: View) -> bool:
-    return view.on_screen and bool(view.results.examples)
-
-
-def _if_held(view: View, key: str) -> str:
-    return key if key in lists_of(view).keys else ""
-
-
-def of_cell(view: View, model: str, truth: str, answer: str | None, label: str | None = None) -> str:
-    return _if_held(view, lists_of(view).key(model, label, truth, answer)) if can_open(view) else ""
-
-
-def of_class(view: View, model: str, name: str) -> str:
-    """The cases of a class that the model missed."""
-    return _if_held(view, lists_of(view).class_key(model, name)) if can_open(view) else ""
-
-
-def of_model(view: View, model: str) -> str:
-    """The model's errors."""
-    return _if_held(view, lists_of(view).key(model)) if can_open(view) else ""
-
-
-def of_change(view: View, model: str, change: str) -> str:
-    """The cases that the model has `fixed` or `broken`, against the report's baseline."""
-    return _if_held(view, f"{change},None,{lists_of(view).key(model)}") if can_open(view) else ""
-
-
-def of_slice(view: View, place: int) -> str:
-    model = view.results.slices[place]["model"]
-    return _if_held(view, f"slice,{place},{lists_of(view).key(model)}") if can_open(view) else ""
-
-
-def of_example(view: View, example: Example) -> str:
-    return lists_of(view).key_of(example) if can_open(view) else ""
+def lists_of(view: View) -> CaseLists:
+    """On paper nothing opens, so every key is empty."""
+    return _sorted_once(view, view.on_screen and bool(view.results.examples))
 
 
 def list_title(view: View, example: Example, limit: int = _NAME) -> str:
-    slots = {key: view.name(example[key] or "", limit) for key in ("model", "baseline")}
+    slots = view.names(example, limit)
     if example["slice"] is not None:
         row = view.results.slices[example["slice"]]
-        errors = _errors_in_part(view, row["model"], row["baseline"], row["metric"], limit)
+        errors = _errors_in_part(view, example, row["metric"], slots)
         return _("{errors}, where {conditions}", errors=errors, conditions=conditions(row["conditions"]))
     if "finding" in example:
         values = view.findings[example["finding"]]["values"]
-        errors = _errors_in_part(view, values["model"], example["baseline"], values.get("metric"), limit)
+        errors = _errors_in_part(view, example, values.get("metric"), slots)
         return _("{errors}, in the group {group}", errors=errors, group=group_name(values["group"]))
     if example["reason"] == "suspect_label":
         return _("Labels worth checking")
@@ -204,16 +179,14 @@ def list_title(view: View, example: Example, limit: int = _NAME) -> str:
         return _("Broken: {baseline} got these right, and {model} gets them wrong", **slots)
     if example["reason"] == "fixed":
         return _("Fixed: {baseline} got these wrong, and {model} gets them right", **slots)
-    return (
-        _("Most confident errors of {model}", **slots)
-        if example["confidence"] is not None
-        else _("Errors of {model}", **slots)
-    )
+    if example["confidence"] is not None:
+        return _("Most confident errors of {model}", **slots)
+    return _("Errors of {model}", **slots)
 
 
-def _errors_in_part(view: View, model: str, baseline: str | None, metric: str | None, limit: int) -> str:
+def _errors_in_part(view: View, example: Example, metric: str | None, slots: dict[str, str]) -> str:
     """Which errors the list of a slice or group holds: those that its metric counts."""
-    slots = {"model": view.name(model, limit), "baseline": view.name(baseline or "", limit)}
+    baseline = example["baseline"]
     if view.task.has_positive and metric in OF_MISSES:
         if baseline:
             return _("Cases that {baseline} found and {model} missed", **slots)
@@ -227,14 +200,12 @@ def _errors_in_part(view: View, model: str, baseline: str | None, metric: str | 
     return _("Errors of {model}", **slots)
 
 
-def counting_notes(view: View) -> list[str]:
+def counting_notes(view: View) -> Iterator[str]:
     """Why a list can hold fewer cases than the count that opened it."""
-    has_repeats = any(model.get("repeats") for model in view.results.models)
-    notes = (
-        [_("Where a model was run several times, the cases are from its first run.")] if has_repeats else []
-    )
-    is_weighted = view.is_weighted or "weight" in view.results.config
-    return notes + ([_("Each row of the file counts once here, whatever its weight.")] if is_weighted else [])
+    if any(model.get("repeats") for model in view.results.models):
+        yield _("Where a model was run several times, the cases are from its first run.")
+    if view.is_weighted or "weight" in view.results.config:
+        yield _("Each row of the file counts once here, whatever its weight.")
 
 
 def file_note(view: View) -> list[str]:

@@ -1,33 +1,33 @@
 """Differences between models: their cells, and tables that draw each interval."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from cmreport.report import numbers
-from cmreport.report.exhibits import cells
-from cmreport.report.exhibits.cells import NOTHING
+from cmreport.report.exhibits.cells import blank, p_cell
 from cmreport.report.language import _
 from cmreport.report.parts import Cell, Scale, Table, words
 from cmreport.report.view import View
 from cmreport.report.wording import codes
 from cmreport.report.wording.values import decimals_for_difference, difference_range
 from cmreport.results.rows import Comparison
+from cmreport.results.tables import grouped
 
 VERDICT_MARKS = {"better": "▲", "worse": "▼", "inconclusive": "○"}
 
 
-def _unbroken(text: str) -> str:
-    return text.replace(" ", "\u00a0")
+def _interval(view: View, row: Comparison) -> str:
+    return difference_range(view, row).replace(" ", "\u00a0")
 
 
-def difference_cell(view: View, row: Comparison | None, with_interval: bool = True) -> Cell:
-    if row is None:
-        return Cell(NOTHING, kind="faint")
-    text = numbers.difference(
-        view.catalogue[row["metric"]], row["difference"], decimals_for_difference(view, row), short=True
-    )
-    return Cell(
-        text, note=_unbroken(difference_range(view, row)) if with_interval else "", order=row["difference"]
-    )
+def _difference(view: View, row: Comparison) -> Cell:
+    metric, extra = view.catalogue[row["metric"]], decimals_for_difference(view, row)
+    return Cell(numbers.difference(metric, row["difference"], extra, short=True), order=row["difference"])
+
+
+def difference_cell(view: View, row: Comparison | None) -> Cell:
+    """With its interval below it."""
+    return blank() if row is None else replace(_difference(view, row), note=_interval(view, row))
 
 
 def verdict_cell(row: Comparison | None) -> Cell:
@@ -44,56 +44,35 @@ def _gains(view: View, row: Comparison) -> list[float | None]:
     ]
 
 
-class DifferenceForests:
+def add_forest(table: Table, width: float, view: View, rows: Sequence[Comparison | None]) -> None:
     """Draws differences about one line of no difference. Metrics that lie between 0 and 1 share a scale."""
 
-    def __init__(self, view: View, rows: Iterable[Comparison | None]) -> None:
-        self._view = view
-        self._reach: dict[str, float] = {}
-        for row in filter(None, rows):
-            reach = max(abs(each) for each in _gains(view, row) if each is not None)
-            self._reach[self._unit(row)] = max(reach, self._reach.get(self._unit(row), 0))
+    def unit(row: Comparison) -> str:
+        return "share" if view.catalogue[row["metric"]].bounds[1] == 1 else row["metric"]
 
-    def _unit(self, row: Comparison) -> str:
-        return "share" if self._view.catalogue[row["metric"]].bounds[1] == 1 else row["metric"]
+    sizes = grouped((unit(row), abs(each or 0)) for row in rows if row for each in _gains(view, row))
+    reaches = {key: max(each) for key, each in sizes.items()}
 
-    def cell(self, row: Comparison | None) -> Cell:
-        if row is None or not self._view.catalogue[row["metric"]].direction:
+    def cell(row: Comparison | None) -> Cell:
+        if row is None or not view.catalogue[row["metric"]].direction:
             return Cell()
-        reach, (gain, low, high) = self._reach[self._unit(row)], _gains(self._view, row)
+        reach, (gain, low, high) = reaches[unit(row)], _gains(view, row)
         return Cell(kind=row["verdict"] or "", forest=Scale(-reach, reach, 0).forest(gain or 0, low, high))
 
-
-def forest_heading() -> Cell:
-    return Cell(_("worse ◂ ▸ better"), kind="axis")
+    table.add(Cell(_("worse ◂ ▸ better"), kind="axis"), width, map(cell, rows))
 
 
-def difference_table(view: View, heading: str, rows: Sequence[tuple[Cell, Comparison | None]]) -> Table:
-    """A forest plot with its numbers. A row without a comparison is a subheading."""
-    level, is_adjusted = view.results.level, len(view.results.pairs) > 1
-    header = [
-        words(heading),
-        Cell(_("Difference")),
-        Cell(view.interval_title),
-        forest_heading(),
-    ]
-    header += [Cell(_("p-value")), *([Cell(_("Adjusted"))] if is_adjusted else []), words(_("Verdict"))]
-    table = Table(header, [33, 11, 20, 15, 9, *([9] if is_adjusted else []), 17])
-    forests = DifferenceForests(view, (row for _cell, row in rows))
-    for cell, row in rows:
-        if row is None:
-            table.rows.append([cell])
-            continue
-        line = [
-            cell,
-            difference_cell(view, row, with_interval=False),
-            Cell(_unbroken(difference_range(view, row))),
-            forests.cell(row),
-        ]
-        line += [
-            cells.p_cell(row["p_value"], level),
-            *([cells.p_cell(row["p_adjusted"], level)] if is_adjusted else []),
-            verdict_cell(row),
-        ]
-        table.rows.append(line)
+def difference_table(
+    view: View, heading: str, titles: Iterable[Cell | str], rows: Sequence[Comparison], metric: str = ""
+) -> Table:
+    """A forest plot with its numbers. `metric` names the one that all the rows are of, if there is one."""
+    table, level = Table(), view.results.level
+    table.add_words(heading, 33, titles)
+    table.add(Cell(_("Difference"), note=metric), 11, (_difference(view, row) for row in rows))
+    table.add(view.interval_title, 20, (_interval(view, row) for row in rows))
+    add_forest(table, 15, view, rows)
+    table.add(_("p-value"), 9, (p_cell(row["p_value"], level) for row in rows))
+    if len(view.results.pairs) > 1:
+        table.add(_("Adjusted"), 9, (p_cell(row["p_adjusted"], level) for row in rows))
+    table.add_words(_("Verdict"), 17, map(verdict_cell, rows))
     return table

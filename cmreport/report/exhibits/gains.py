@@ -1,14 +1,15 @@
 """Gains and lift: what taking the cases with the highest scores finds."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from cmreport.report import figures, numbers
-from cmreport.report.figures import GUIDE, Axis, Line, Plot
+from cmreport.report import numbers
+from cmreport.report.figures import GUIDE, Chart, fitted_axis, share_axis
 from cmreport.report.language import _
-from cmreport.report.parts import Cell, Figure, Table, words
+from cmreport.report.parts import Table
 from cmreport.report.view import View
 from cmreport.stats.base import Array
 from cmreport.stats.metrics.registry import metric_of
@@ -20,57 +21,33 @@ _FIRST_LIFT = 0.02
 
 def gains(view: View, models: Sequence[str]) -> dict[str, Any] | None:
     curves = {
-        name: np.array([found["x"], found["y"]]) for name in models if (found := view.curve(name, "gains"))
+        name: np.array([each["x"], each["y"]]) for name, each in view.curves_of(models, "gains").items()
     }
     if not curves:
         return None
-    lifts = {
-        name: np.array([x[kept], y[kept] / x[kept]])
-        for name, (x, y) in curves.items()
-        for kept in [x >= _FIRST_LIFT]
-    }
-    top = figures.fitted_axis(0, 1.05 * max(y.max() for _x, y in lifts.values()))
-    return {
-        "plots": [
-            _figure(
-                view, curves, figures.share_axis(), (0, 1), _("Gains"), _("Share of positive cases found")
-            ),
-            _figure(view, lifts, top, (1, 1), _("Lift"), _("Times as many as by chance")),
-        ],
-        "table": _by_tenths(view, {name: curves[name] for name in view.leading(_MOST_IN_THE_TABLE, curves)}),
-    }
-
-
-def _figure(
-    view: View, curves: dict[str, Array], y_axis: Axis, chance: tuple[float, float], title: str, y_title: str
-) -> Figure:
-    lines = [Line(tuple(x), tuple(y), view.looks[name]) for name, (x, y) in curves.items()]
-    x_title = _("Share of cases taken, highest scores first")
-    return Figure(
-        words(title),
-        figures.draw(Plot(figures.share_axis(), y_axis, (Line((0, 1), chance, GUIDE), *lines))),
-        _("{plot}, for each model, against {x}.", plot=title, x=x_title),
-        x_title,
-        y_title,
-        2,
-        view.legend(curves),
-    )
+    reliable = {name: curve[:, curve[0] >= _FIRST_LIFT] for name, curve in curves.items()}
+    lifts = {name: (x, y / x) for name, (x, y) in reliable.items()}
+    taken = share_axis(_("Share of cases taken, highest scores first"))
+    times = fitted_axis(0, 1.05 * max(y.max() for _x, y in lifts.values()), _("Times as many as by chance"))
+    found = Chart(_("Gains"), taken, share_axis(_("Share of positive cases found")))
+    lift = Chart(_("Lift"), taken, times)
+    found.legend = lift.legend = view.legend(curves)
+    found.line((0, 1), (0, 1), GUIDE)
+    lift.level(1, GUIDE)
+    for name, (x, y) in curves.items():
+        found.line(x, y, view.looks[name])
+        lift.line(*lifts[name], view.looks[name])
+    return {"plots": [found.figure(), lift.figure()], "table": _by_tenths(view, curves)}
 
 
 def _by_tenths(view: View, curves: dict[str, Array]) -> Table:
-    titles = _("Found"), _("Lift"), _("Lift of this tenth")
-    header = [
-        Cell(title, note=view.name(name, 24), look=view.looks[name]) for name in curves for title in titles
-    ]
-    table = Table([words(_("Top")), *header], [8, *[12] * len(header)])
-    for tenth in range(1, 11):
-        row = [words(numbers.exact_percent(tenth / 10))]
-        for x, y in curves.values():
-            before, found = np.interp([(tenth - 1) / 10, tenth / 10], x, y)
-            lifts = 10 * found / tenth, 10 * (found - before)
-            row += [
-                Cell(numbers.percent(found)),
-                *(Cell(numbers.value(metric_of("lift(0.1)"), each)) for each in lifts),
-            ]
-        table.rows.append(row)
+    table, tenths = Table(), np.arange(1, 11)
+    as_lift = partial(numbers.value, metric_of("lift(0.1)"))
+    table.add_words(_("Top"), 8, map(numbers.exact_percent, tenths / 10))
+    for name in view.leading(_MOST_IN_THE_TABLE, curves):
+        x, y = curves[name]
+        before, found = np.interp([(tenths - 1) / 10, tenths / 10], x, y)
+        table.add(view.heading_for(name, _("Found")), 12, map(numbers.percent, found))
+        table.add(view.heading_for(name, _("Lift")), 12, map(as_lift, 10 * found / tenths))
+        table.add(view.heading_for(name, _("Lift of this tenth")), 12, map(as_lift, 10 * (found - before)))
     return table

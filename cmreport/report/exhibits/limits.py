@@ -1,21 +1,22 @@
 """How much of a long list the documents show, and where they say the rest is."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from cmreport.report import numbers
 from cmreport.report.language import _, ngettext
+from cmreport.report.parts import T, Table
 from cmreport.report.view import View
 
 MOST_MODELS = 12
-_CLASS_ROWS_IN_BRIEF, _CLASS_ROWS_ON_PAPER, _CLASS_ROWS_ON_SCREEN = 12, 60, 450
+_CLASS_ROWS_ON_PAPER, _CLASS_ROWS_ON_SCREEN = 60, 450
 
 
 def classes_to_list(view: View, models: Sequence[str], tables: int) -> tuple[list[str], list[str]]:
     """The classes for a table that shares its room with `tables` - 1 others, and a note on their order."""
     classes = view.results.classes
-    most = max((_CLASS_ROWS_ON_SCREEN if view.on_screen else _CLASS_ROWS_ON_PAPER) // tables, 10)
-    most = most if view.on_screen else min(most, 25)
-    most = min(most, _CLASS_ROWS_IN_BRIEF) if view.is_brief else most
+    share = max((_CLASS_ROWS_ON_SCREEN if view.on_screen else _CLASS_ROWS_ON_PAPER) // tables, 10)
+    most = min(share, view.room(brief=12, paper=25, screen=share))
     if len(classes) <= min(most, 12):
         return classes, []
     weakest = view.weakest_classes(*models)[:most]
@@ -39,6 +40,23 @@ def more_rows_note(rows: int) -> list[str]:
     return [note] if rows > 0 else []
 
 
-def left_to_section(view: View, section: str, pointer: str, rows: int) -> list[str]:
+def left_to_section(view: View, kind: Literal["groups", "metrics", "models"], count: int) -> list[str]:
     """Says where the rows are that page 1 leaves out: in a section, if the report has it."""
-    return ([pointer] if rows > 0 else []) if section in view.sections else more_rows_note(rows)
+    if count <= 0 or ("groups" if kind == "groups" else "metrics") not in view.sections:
+        return more_rows_note(count)
+    if kind == "groups":
+        return [
+            ngettext("{count} more group is under Groups.", "{count} more groups are under Groups.", count)
+        ]
+    if kind == "models":
+        return [
+            ngettext("{count} more model is under Metrics.", "{count} more models are under Metrics.", count)
+        ]
+    return [
+        ngettext("{count} more metric is under Metrics.", "{count} more metrics are under Metrics.", count)
+    ]
+
+
+def cut_table(rows: Sequence[T], most: int) -> tuple[Table, Sequence[T]]:
+    """An empty table that says how many rows are left out, and the rows to fill it with."""
+    return Table(notes=more_rows_note(len(rows) - most)), rows[:most]

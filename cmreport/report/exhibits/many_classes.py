@@ -1,28 +1,23 @@
 """A matrix too large for a table: its picture, each class's confusions, and the HTML's look-up."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from markupsafe import Markup
 
 from cmreport.report import figures, numbers
-from cmreport.report.exhibits import case_lists
-from cmreport.report.exhibits.case_data import script_data
-from cmreport.report.exhibits.cells import NOTHING
-from cmreport.report.exhibits.matrix import (
-    axes,
-    classes_in_order,
-    darkest_error,
-    has_blocks,
-    is_ordered,
-)
+from cmreport.report.exhibits.case_data import Pool, script_data
+from cmreport.report.exhibits.case_lists import lists_of
+from cmreport.report.exhibits.cells import NOTHING, class_cell, count_cell, percent_cell
+from cmreport.report.exhibits.matrix import axes, classes_in_order, darkest_error, has_blocks, is_ordered
 from cmreport.report.language import _, plain
 from cmreport.report.parts import Cell, Figure, Table, words
 from cmreport.report.view import View
+from cmreport.results.tables import grouped, summed
 from cmreport.stats.base import Array
 
 _MOST_PIXELS, _SHARPNESS = 200, 4
@@ -30,9 +25,8 @@ _MOST_CLUSTERED, _MOST_FINELY_ORDERED = 3000, 300
 _NAMES_ON_A_SIDE, _NAME_LENGTH = 54, 18
 _IN_A_TABLE, _CELLS_TO_LOOK_UP = 3, 20_000
 _BLUE, _ORANGE, _GREY = np.array([11, 95, 165]), np.array([196, 81, 15]), 228
-
-_Confused = list[tuple[str | None, float]]
-_Confusions = dict[str | None, _Confused]
+_Confusion = tuple[str, str | None, float]
+"""A truth, a wrong answer, and their count."""
 
 
 class AxisName(NamedTuple):
@@ -127,7 +121,7 @@ def matrix_picture(view: View, model: str, order: Sequence[str]) -> Figure:
     down, across = axes(view)
     description = _("Confusion matrix of {model}, as a picture.", model=view.name(model))
     picture = figures.raster(_colours(view, model, order))
-    return Figure(view.model_cell(model, limit=60), picture, description, across, down, 3, is_raster=True)
+    return Figure(view.model_cell(model, 60), picture, description, across, down, 3, is_raster=True)
 
 
 def named_picture(view: View, model: str, order: Sequence[str]) -> NamedPicture:
@@ -149,82 +143,60 @@ def named_picture(view: View, model: str, order: Sequence[str]) -> NamedPicture:
         for label, side in sides.items()
     ]
     figure = matrix_picture(view, model, order)
-    notes = [_("Each grey square holds the classes that share a parent.")] if has_blocks(view) else []
-    if _is_reordered(view):
-        notes.append(_("Classes that get mixed up are placed next to each other."))
-    notes += (
-        [_("There is no room to name every class, so the weakest are named.")]
-        if len(names) < len(order)
-        else []
-    )
-    notes += [_("To fit, every second name is on the opposite side.")] if rows_per_name == 2 else []
-    if (block := _classes_per_dot(order)) > 1:
-        notes.append(
-            _(
-                "The cells are too small to draw, so each dot covers {size} by {size} of them and shows the "
-                "darkest.",
-                size=numbers.count(block),
-            )
-        )
-    figure.note = " ".join(notes)
+    figure.note = " ".join(_picture_notes(view, order, len(names), rows_per_name))
     return NamedPicture(figure, names)
 
 
-def _confusions(view: View, model: str) -> tuple[_Confusions, _Confusions]:
-    """For each class, what it is mistaken for and what is mistaken for it, commonest first."""
-    outward: _Confusions = {}
-    inward: _Confusions = {}
-    for (truth, answer), count in sorted(view.cells(model).items(), key=lambda cell: -cell[1]):
-        if truth != answer and count:
-            outward.setdefault(truth, []).append((answer, count))
-            inward.setdefault(answer, []).append((truth, count))
-    return outward, inward
+def _picture_notes(view: View, order: Sequence[str], named: int, rows_per_name: int) -> Iterator[str]:
+    if has_blocks(view):
+        yield _("Each grey square holds the classes that share a parent.")
+    if _is_reordered(view):
+        yield _("Classes that get mixed up are placed next to each other.")
+    if named < len(order):
+        yield _("There is no room to name every class, so the weakest are named.")
+    if rows_per_name == 2:
+        yield _("To fit, every second name is on the opposite side.")
+    if (block := _classes_per_dot(order)) > 1:
+        yield _(
+            "The cells are too small to draw, so each dot covers {size} by {size} of them and shows the "
+            "darkest.",
+            size=numbers.count(block),
+        )
 
 
-def _commonest(confusions: _Confused, most: int) -> tuple[_Confused, float]:
-    """The first few, and the count of all the others."""
-    return confusions[:most], sum(count for _label, count in confusions[most:])
-
-
-def _in_brackets(count: float) -> str:
-    """Many classes are named by numbers, from which a bare count could not be told."""
-    return f"({numbers.count(count)})"
+def _commonest_first(view: View, model: str) -> list[_Confusion]:
+    errors = [(*cell, count) for cell, count in view.errors(model).items() if count]
+    return sorted(errors, key=lambda each: -each[2])
 
 
 def class_confusions(view: View, model: str, most: int) -> Table:
     """The weakest classes, each with its own commonest confusions in both directions."""
-    (outward, inward), sizes = _confusions(view, model), view.class_sizes(model)
-    header = [words(_("Class")), Cell(view.size_title), Cell(_("Sensitivity"))]
-    header += [words(_("When missed, it was taken for")), words(_("Classes wrongly taken for it"))]
-    table = Table(header, [17, 8, 11, 32, 32], caption=view.model_cell(model), sortable=True)
+    errors, sizes = _commonest_first(view, model), view.class_sizes(model)
+    outward, inward = (grouped((each[side], each) for each in errors) for side in (0, 1))
 
-    def listed(label: str, confusions: _Confused, is_truth: bool) -> Cell:
-        cell, (first, rest) = words("" if confusions else NOTHING), _commonest(confusions, _IN_A_TABLE)
-        for other, count in first:
-            truth, answer = (label, other) if is_truth else (other or "", label)
-            opens = case_lists.of_cell(view, model, truth, answer)
-            cell.items.append(Cell(view.class_name(other, 30), _in_brackets(count), opens=opens))
-        cell.items += [Cell(_("others"), _in_brackets(rest))] if rest else []
+    def listed(label: str, by_class: dict[Any, list[_Confusion]]) -> Cell:
+        # Many classes are named by numbers, from which a count without brackets could not be told.
+        confusions = by_class.get(label, [])
+        cell = words("" if confusions else NOTHING)
+        for truth, answer, count in confusions[:_IN_A_TABLE]:
+            name = view.class_name(answer if truth == label else truth, 30)
+            opens = lists_of(view).of_cell(model, truth, answer)
+            cell.items.append(Cell(name, f"({numbers.count(count)})", opens=opens))
+        if rest := sum(count for *_cell, count in confusions[_IN_A_TABLE:]):
+            cell.items.append(Cell(_("others"), f"({numbers.count(rest)})"))
         return cell
 
-    labels = [each for each in view.weakest_classes(*view.leading(2)) if each in outward or each in inward]
-    for label in labels[:most]:
-        found = view.value(model, "sensitivity", label)
-        table.rows.append(
-            [
-                Cell(view.class_name(label, 44), kind="words", opens=case_lists.of_class(view, model, label)),
-                Cell(numbers.count(sizes[label]), order=sizes[label]),
-                Cell(NOTHING if found is None else numbers.percent(found), order=found),
-                listed(label, outward.get(label, []), is_truth=True),
-                listed(label, inward.get(label, []), is_truth=False),
-            ]
-        )
-    counts = {"shown": numbers.count(len(table.rows)), "all": numbers.count(len(view.results.classes))}
-    table.notes = [
-        _("The {shown} weakest of {all}, by F1.", **counts)
-        if len(labels) > most
-        else _("Weakest first, by F1.")
-    ]
+    confused = [each for each in view.weakest_classes(*view.leading(2)) if each in outward or each in inward]
+    labels, counts = confused[:most], view.slots(shown=most, all=len(view.results.classes))
+    note = (
+        _("The {shown} weakest of {all}, by F1.", **counts) if confused[most:] else _("Weakest first, by F1.")
+    )
+    table = Table(view.model_cell(model), [note], sortable=True)
+    table.add_words(_("Class"), 17, (class_cell(view, model, label, 44) for label in labels))
+    table.add(view.size_title, 8, (count_cell(sizes[label]) for label in labels))
+    table.add(_("Sensitivity"), 11, (percent_cell(view.value(model, "sensitivity", each)) for each in labels))
+    table.add_words(_("When missed, it was taken for"), 32, (listed(each, outward) for each in labels))
+    table.add_words(_("Classes wrongly taken for it"), 32, (listed(each, inward) for each in labels))
     return table
 
 
@@ -236,29 +208,26 @@ def lookup_data(view: View, models: Sequence[str], order: Sequence[str]) -> Mark
     """
     classes = view.results.classes
     place = {label: code for code, label in enumerate([*classes, None])}
-    counts: dict[float, int] = {}
+    counts = Pool()
     fits = sum(len(view.cells(model)) for model in models) <= _CELLS_TO_LOOK_UP
     most = len(place) if fits else max(_CELLS_TO_LOOK_UP // (2 * len(classes) * len(models)), 2)
 
     def written(count: float) -> int:
-        return counts.setdefault(round(count, 9), len(counts))
+        return counts[round(count, 9)]
 
     def of_model(model: str) -> dict[str, object]:
         cells, sizes = view.cells(model), view.class_sizes(model)
         errors: list[int] = []
-        in_row, in_column, others = Counter[int](), Counter[int](), dict[tuple[int, int], float]()
-        for (label, given), count in sorted(cells.items(), key=lambda cell: -cell[1]):
+        in_row, in_column, others = Counter[int](), Counter[int](), []
+        for label, given, count in _commonest_first(view, model):
             truth, answer = place[label], place[given]
-            if truth == answer or not count:
-                continue
             in_row[truth] += 1
             in_column[answer] += 1
             if min(in_row[truth], in_column[answer]) <= most:
                 errors += truth, answer, written(count)
             else:
-                for rest in ((truth, -1), (-1, answer)):
-                    others[rest] = others.get(rest, 0) + count
-        errors += [part for rest, count in others.items() for part in (*rest, written(count))]
+                others += [((truth, -1), count), ((-1, answer), count)]
+        errors += [part for rest, count in summed(others).items() for part in (*rest, written(count))]
         found = [cells.get((label, label), 0) for label in classes]
         return {
             "name": view.name(model, 60),
@@ -269,14 +238,12 @@ def lookup_data(view: View, models: Sequence[str], order: Sequence[str]) -> Mark
         }
 
     return script_data(
-        {
-            "names": [plain(view.class_name(label)) for label in place],
-            "order": [place[label] for label in order],
-            "span": _span(order),
-            "truthInRows": view.matrix_rows == "truth",
-            "weakest": place[view.weakest_classes(*view.leading(2))[0]],
-            "first": models.index(view.focus),
-            "models": [of_model(model) for model in models],
-            "counts": [plain(numbers.count(count)) for count in counts],
-        }
+        names=[plain(view.class_name(label)) for label in place],
+        order=[place[label] for label in order],
+        span=_span(order),
+        truthInRows=view.matrix_rows == "truth",
+        weakest=place[view.weakest_classes(*view.leading(2))[0]],
+        first=models.index(view.focus),
+        models=[of_model(model) for model in models],
+        counts=[plain(numbers.count(count)) for count in counts],
     )

@@ -11,14 +11,14 @@ import numpy as np
 
 from cmreport.config.values import as_list
 from cmreport.report import numbers
-from cmreport.report.exhibits import case_lists
-from cmreport.report.exhibits.cells import NOTHING
+from cmreport.report.exhibits.case_lists import lists_of
+from cmreport.report.exhibits.cells import NOTHING, part_cell
 from cmreport.report.language import _, as_typed, plain
 from cmreport.report.names import LONGEST_NAME
 from cmreport.report.parts import Cell, Matrix, MatrixCell, MatrixRow, Table, words
 from cmreport.report.view import View
-from cmreport.results.index import CellCounts
 from cmreport.results.rows import PairRow
+from cmreport.results.tables import CellCounts, summed
 
 MOST_TABLE_CLASSES = 20
 _MOST_CLASSES_WITH_SHARES = 6
@@ -36,6 +36,11 @@ class _Side(NamedTuple):
     name: Callable[[str | None, int], str]
     is_binary: bool = False
     parents: Mapping[str, str] = {}
+    is_of_parents: bool = False
+
+    def answers(self, missing: float) -> list[str | None]:
+        """With None, if any answers are missing."""
+        return [*self.labels, None] if missing else [*self.labels]
 
 
 def classes_in_order(view: View) -> list[str]:
@@ -62,13 +67,9 @@ def has_blocks(view: View) -> bool:
 
 
 def _classes(view: View) -> _Side:
+    labels = [*classes_in_order(view), *as_list(view.task.no_class)]
     parents = view.results.parents if has_blocks(view) else None
-    return _Side(
-        [*classes_in_order(view), *as_list(view.task.no_class)],
-        view.class_name,
-        view.task.has_positive,
-        parents or {},
-    )
+    return _Side(labels, view.class_name, view.task.has_positive, parents or {})
 
 
 def axes(view: View) -> tuple[str, str]:
@@ -106,11 +107,7 @@ def _role(view: View, truth: str, answer: str | None, is_compact: bool) -> str:
 
 def _margins(cells: CellCounts) -> tuple[Counter[str | None], Counter[str | None]]:
     """The totals of each actual class, and of each answer."""
-    actual: Counter[str | None] = Counter()
-    predicted: Counter[str | None] = Counter()
-    for (truth, answer), count in cells.items():
-        actual[truth] += count  # type: ignore[assignment]
-        predicted[answer] += count  # type: ignore[assignment]
+    actual, predicted = (summed((cell[side], count) for cell, count in cells.items()) for side in (0, 1))
     return actual, predicted
 
 
@@ -122,27 +119,19 @@ def confusion_matrix(view: View, model: str, is_compact: bool = False) -> Matrix
 def parent_matrix(view: View, model: str) -> Matrix:
     """The matrix after each class is replaced by its parent."""
     parents = view.results.parents or {}
-    counts: dict[tuple[str, str | None], float] = {}
-    for (truth, answer), count in view.cells(model).items():
-        cell = parents[truth], None if answer is None else parents[answer]
-        counts[cell] = counts.get(cell, 0) + count
+    counts = summed(
+        ((parents[truth], None if answer is None else parents[answer]), count)
+        for (truth, answer), count in view.cells(model).items()
+    )
 
     def name(parent: str | None, limit: int) -> str:
         return view.class_name(None) if parent is None else as_typed(parent, limit)
 
-    return _of_counts(
-        view, model, _Side(list(dict.fromkeys(parents.values())), name), counts, of_parents=True
-    )
+    side = _Side(list(dict.fromkeys(parents.values())), name, is_of_parents=True)
+    return _of_counts(view, model, side, counts)
 
 
-def _of_counts(
-    view: View,
-    model: str,
-    side: _Side,
-    counts: CellCounts,
-    is_compact: bool = False,
-    of_parents: bool = False,
-) -> Matrix:
+def _of_counts(view: View, model: str, side: _Side, counts: CellCounts, is_compact: bool = False) -> Matrix:
     (actual, predicted), no_class = _margins(counts), view.task.no_class
 
     def share(count: float, total: float) -> str:
@@ -154,7 +143,7 @@ def _of_counts(
             return f"right-{ceil(_SHADES * part - 1e-9)}"
         if not count and side.parents and side.parents[truth] == side.parents.get(answer or ""):
             return "in-block"
-        strength = part**0.5 if of_parents else _error_strength(view, truth, answer, part)
+        strength = part**0.5 if side.is_of_parents else _error_strength(view, truth, answer, part)
         return f"wrong-{ceil(_SHADES * strength - 1e-9)}"
 
     def cell(truth: str, answer: str | None) -> MatrixCell:
@@ -170,18 +159,18 @@ def _of_counts(
             "" if truth == no_class else share(count, whole),
             share(count, predicted[answer]),
             shade(truth, answer, count, predicted[answer]),
-            case_lists.of_cell(view, model, truth, answer) if count and not of_parents else "",
+            lists_of(view).of_cell(model, truth, answer) if count and not side.is_of_parents else "",
         )
 
-    answers: list[str | None] = [*side.labels, *([None] if predicted[None] else [])]
+    answers = side.answers(predicted[None])
     grid = [[cell(truth, answer) for answer in answers] for truth in side.labels]
     totals = [
         [numbers.count(sums[label]) for label in labels]
         for sums, labels in ((actual, side.labels), (predicted, answers))
     ]
     totals[view.matrix_rows == "truth"].append(numbers.count(sum(counts.values())))
-    title = view.model_cell(model, limit=60)
-    title.opens = case_lists.of_model(view, model)
+    title = view.model_cell(model, 60)
+    title.opens = lists_of(view).of_reason(model, "error")
     return _laid_out(view, side, title, answers, grid, totals, is_compact)
 
 
@@ -190,21 +179,16 @@ def difference_matrix(view: View, pair: PairRow) -> Matrix:
     side = _classes(view)
     before, after = view.cells(pair["baseline"]), view.cells(pair["model"])
     (sizes_before, answers_before), (sizes, answers_after) = _margins(before), _margins(after)
-    answers: list[str | None] = [
-        *side.labels,
-        *([None] if answers_before[None] or answers_after[None] else []),
-    ]
+    answers = side.answers(answers_before[None] + answers_after[None])
     is_counted = sizes == sizes_before
 
     def change(truth: str, answer: str | None) -> float:
         old, new = before.get((truth, answer), 0), after.get((truth, answer), 0)
         if is_counted:
             return round(new - old, 9)
-        return (
-            round(100 * (new / sizes[truth] - old / sizes_before[truth]), 1)
-            if sizes[truth] and sizes_before[truth]
-            else 0
-        )
+        if not (sizes[truth] and sizes_before[truth]):
+            return 0
+        return round(100 * (new / sizes[truth] - old / sizes_before[truth]), 1)
 
     changes = {(truth, answer): change(truth, answer) for truth in side.labels for answer in answers}
     largest = max(map(abs, changes.values())) or 1
@@ -214,15 +198,12 @@ def difference_matrix(view: View, pair: PairRow) -> Matrix:
         is_gain = (amount > 0) == (truth == answer)
         shade = f"{'right' if is_gain else 'wrong'}-{ceil(3 * abs(amount) / largest)}"
         text = numbers.signed_count(amount) if amount or view.task.has_positive else ""
-        opens = case_lists.of_cell(view, pair["model"], truth, answer) if after.get((truth, answer)) else ""
+        opens = lists_of(view).of_cell(pair["model"], truth, answer) if after.get((truth, answer)) else ""
         return MatrixCell(text, shade, _role(view, truth, answer, is_compact=True), opens=opens)
 
-    slots = {"model": view.name(pair["model"], 45), "baseline": view.name(pair["baseline"], 45)}
-    title = (
-        _("{model} minus {baseline}", **slots)
-        if is_counted
-        else _("{model} minus {baseline}, in percentage points of each actual class", **slots)
-    )
+    title = _("{model} minus {baseline}", **view.names(pair))
+    if not is_counted:
+        title = _("{model} minus {baseline}, in percentage points of each actual class", **view.names(pair))
     grid = [[cell(truth, answer) for answer in answers] for truth in side.labels]
     return _laid_out(view, side, words(title), answers, grid, [[], []], is_compact=False)
 
@@ -246,11 +227,8 @@ def _laid_out(
     longest = _longest(side.name(label, LONGEST_NAME) for label in rows)
     axis = len(axes(view)[0]) + 1
     texts = [cell.text for row in grid for cell in row]
-    cell = (
-        max(_longest(texts) * (_BOLD_DIGIT if is_roomy else _DIGIT), _longest(column_totals[:-1]) * _DIGIT)
-        + 1
-    )
-    cell = max(cell, 12 if is_roomy else 4)
+    widest = _longest(texts) * (_BOLD_DIGIT if is_roomy else _DIGIT)
+    cell = max(widest + 1, _longest(column_totals[:-1]) * _DIGIT + 1, 12 if is_roomy else 4)
     total = max(5, _longest([*row_totals, *column_totals[-1:]])) * _DIGIT if column_totals else 0
     needed = len(columns) * cell + total + min(max(longest, axis), 10) * _DIGIT
     choices = (3, 2, 1) if side.is_binary and is_compact else (2, 1)
@@ -281,18 +259,8 @@ def _laid_out(
     body = [
         MatrixRow(*row) for row in zip(row_labels, grid, row_totals or [""] * len(rows), blocks, strict=True)
     ]
-    label_width, total_width = (round(100 * each / room, 1) for each in (label, total))
-    return Matrix(
-        title,
-        *axes(view),
-        column_labels,
-        body,
-        list(column_totals),
-        is_roomy,
-        label_width,
-        total_width,
-        across,
-    )
+    widths = round(100 * label / room, 1), round(100 * total / room, 1)
+    return Matrix(title, *axes(view), column_labels, body, column_totals, is_roomy, *widths, across)
 
 
 def _longest(texts: Iterable[str]) -> int:
@@ -300,28 +268,16 @@ def _longest(texts: Iterable[str]) -> int:
 
 
 def commonest_confusions(view: View, models: Sequence[str], most: int) -> Table:
-    errors: Counter[tuple[str, str | None]] = Counter()
+    errors = summed(each for model in models for each in view.errors(model).items())
+    cells = [cell for cell, _total in errors.most_common(most)]
+    table = Table(sortable=True)
+    table.add_words(_("Actual"), 30, (view.class_name(truth) for truth, _answer in cells))
+    table.add_words(_("Predicted"), 30, (view.class_name(answer) for _truth, answer in cells))
     for model in models:
-        errors.update({cell: count for cell, count in view.cells(model).items() if cell[0] != cell[1]})
-    header = [
-        words(_("Actual")),
-        words(_("Predicted")),
-        *(view.model_cell(model, kind="", limit=45) for model in models),
-    ]
-    table = Table(header, [30, 30, *[18] * len(models)], sortable=True)
-    sizes = {model: view.class_sizes(model) for model in models}
-    for (truth, answer), _total in errors.most_common(most):
-        row = [words(view.class_name(truth)), words(view.class_name(answer))]
-        for model in models:
-            count, size = view.cells(model).get((truth, answer), 0), sizes[model][truth]
-            row.append(
-                Cell(
-                    numbers.count(count),
-                    numbers.percent(count / size) if size else "",
-                    kind="with-share",
-                    order=count,
-                    opens=case_lists.of_cell(view, model, truth, answer) if count else "",
-                )
-            )
-        table.rows.append(row)
+        sizes, column = view.class_sizes(model), []
+        for truth, answer in cells:
+            count = view.cells(model).get((truth, answer), 0)
+            opens = lists_of(view).of_cell(model, truth, answer) if count else ""
+            column.append(part_cell(count, sizes[truth], opens))
+        table.add(view.model_heading(model), 18, column)
     return table

@@ -2,12 +2,10 @@
 
 from dataclasses import replace
 from math import ceil
-from typing import Any
 
-from cmreport.report import figures
-from cmreport.report.figures import Axis, Line, Plot, Points
+from cmreport.report.figures import Axis, Chart, estimates, fitted_axis, metric_axis, row_axis
 from cmreport.report.language import _, as_typed, capitalised
-from cmreport.report.parts import Figure, LegendEntry, Look, words
+from cmreport.report.parts import Figure, Look
 from cmreport.report.view import View
 from cmreport.report.wording.values import rate_name
 
@@ -28,69 +26,44 @@ def over_time(view: View) -> list[Figure]:
     else:
         places.append((view.primary.key, None))
     coverage = {
-        (row["group"] or {}).get(by[0]): row
+        (row["group"] or {}).get(by[0]): row["labelled"] / row["cases"]
         for row in view.results.label_coverage
         if row["model"] == view.focus
     }
     names = sorted({*(str(each[by[0]]) for each in periods), *filter(None, coverage)})
     places = list(dict.fromkeys(places))[:_MOST_PLOTS]
     across = len(places) + bool(coverage)
-    plots = [_rate_plot(view, by[0], names, place, changes, across) for place in places]
-    if coverage:
-        shares = tuple(
-            coverage[name]["labelled"] / coverage[name]["cases"] for name in names if name in coverage
-        )
-        x = tuple(place for place, name in enumerate(names) if name in coverage)
-        look = view.looks[view.focus]
-        y_axis = figures.fitted_axis(0, 1.08 * max(shares, default=1), True)
-        plots.append(
-            _figure(
-                _("Cases with a label"),
-                names,
-                y_axis,
-                [Line(x, shares, look), Points(x, shares, look, size=3.5)],
-                across,
-            )
-        )
-    return [plot for plot in plots if plot]
-
-
-def _rate_plot(
-    view: View,
-    column: str,
-    names: list[str],
-    place: tuple[str, str | None],
-    changes: list[dict[str, Any]],
-    across: int,
-) -> Figure | None:
-    marks, ends, models = list[Line | Points](), list[float](), view.leading(3, among=view.current)
-    for model in models:
-        rows = {x: view.metric(model, *place, {column: name}) for x, name in enumerate(names)}
-        points = [
-            (x, value, *(value if end is None else end for end in (row["low"], row["high"])))
-            for x, row in rows.items()
-            if row and (value := row["value"]) is not None
-        ]
-        if points:
-            x, y, low, high = zip(*points, strict=True)
-            marks += [Line(x, y, view.looks[model]), Points(x, y, view.looks[model], low, high, size=3.5)]
-            ends += [*low, *high]
-    if not ends:
-        return None
-    padding = 0.08 * (max(ends) - min(ends))
-    y_axis = figures.fitted_axis(
-        min(ends) - padding, max(ends) + padding, view.catalogue[place[0]].style == "percent"
-    )
-    legend = view.legend(models) if len(models) > 1 else []
-    for change in (each for each in changes if (each["metric"], each["of_class"]) == place):
-        cut = names.index(change["period"]) - 0.5
-        marks.insert(0, Line((cut, cut), (y_axis.low, y_axis.high), _CHANGE))
-        legend.append(LegendEntry(_("when it changed"), _CHANGE))
-    return replace(_figure(capitalised(rate_name(view, *place)), names, y_axis, marks, across), legend=legend)
-
-
-def _figure(title: str, names: list[str], y_axis: Axis, marks: list[Line | Points], across: int) -> Figure:
     step = ceil(len(names) / (_TICKS // across))
-    ticks = tuple((place, as_typed(names[place])) for place in range(step // 2, len(names), step))
-    picture = figures.draw(Plot(Axis(-0.5, len(names) - 0.5, ticks), y_axis, tuple(marks), across))
-    return Figure(words(title), picture, _("{metric}, period by period.", metric=title), "", "", across)
+    x = row_axis(len(names), {place: as_typed(names[place]) for place in range(step // 2, len(names), step)})
+    charts = [chart for place in places if (chart := _of_rate(view, by[0], names, place, x))]
+    if coverage:
+        shares = {place: coverage[name] for place, name in enumerate(names) if name in coverage}
+        y = fitted_axis(0, 1.08 * max(shares.values(), default=1), as_percent=True)
+        charts.append(Chart(_("Cases with a label"), x, y))
+        charts[-1].line(shares, shares.values(), view.looks[view.focus])
+        charts[-1].points(shares, shares.values(), view.looks[view.focus], 3.5)
+    return [
+        replace(each, across=across).figure(_("{metric}, period by period.", metric=each.title))
+        for each in charts
+    ]
+
+
+def _of_rate(
+    view: View, column: str, periods: list[str], place: tuple[str, str | None], x: Axis
+) -> Chart | None:
+    """`place` is a metric and its class."""
+    models = view.leading(3, among=view.current)
+    series = {
+        model: estimates(view.metric(model, *place, {column: name}) for name in periods) for model in models
+    }
+    if not any(series.values()):
+        return None
+    y = metric_axis(view.catalogue[place[0]], (each for own in series.values() for each in own.values()))
+    chart = Chart(capitalised(rate_name(view, *place)), x, y)
+    chart.legend = view.legend(models) if len(models) > 1 else []
+    for change in view.findings_of("changed_over_time"):
+        if (change["column"], change["metric"], change["of_class"]) == (column, *place):
+            chart.upright(periods.index(change["period"]) - 0.5, _CHANGE, _("when it changed"))
+    for model, own in series.items():
+        chart.series(own.keys(), own.values(), view.looks[model])
+    return chart

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from math import isnan
 from typing import Any
 
 import numpy as np
 
 from cmreport.report import figures, numbers
 from cmreport.report.exhibits.curve_plots import roc
-from cmreport.report.language import _, plain
+from cmreport.report.language import plain
 from cmreport.report.names import metric_title
 from cmreport.report.view import View
+from cmreport.report.wording.values import value_texts
 from cmreport.stats.base import Counts
 from cmreport.stats.metrics.declaration import Metric
 
@@ -22,15 +22,15 @@ _CELLS = ("tp", "fn", "fp", "tn")
 def slider(view: View, models: Sequence[str]) -> dict[str, Any] | None:
     chosen = dict.fromkeys([*map(view.catalogue.__getitem__, _ALWAYS), *view.headline, *view.metrics_in_use])
     metrics = [each for each in chosen if each.count_formula]
-    positions = {name: found for name in models if (found := _positions(view, name, metrics))}
+    positions = {name: _positions(view, name, metrics) for name in models if name in view.sweeps}
     if not positions:
         return None
     return {
         "metrics": {metric.key: metric_title(metric) for metric in metrics},
-        "classes": [view.class_name(label, 40) for label in list(view.recalls)],
+        "classes": [view.class_name(label, 40) for label in view.recalls],
         "widest": max(len(text) for each in positions.values() for text in each["texts"]["threshold"]),
         "truth_in_rows": view.matrix_rows == "truth",
-        "roc": roc(view, list(positions), None, may_enlarge=False),
+        "roc": roc(view, list(positions), may_enlarge=False),
         "data": {
             "models": list(positions.values()),
             "first": list(positions).index(view.focus) if view.focus in positions else 0,
@@ -38,16 +38,13 @@ def slider(view: View, models: Sequence[str]) -> dict[str, Any] | None:
     }
 
 
-def _positions(view: View, model: str, metrics: Sequence[Metric]) -> dict[str, Any] | None:
+def _positions(view: View, model: str, metrics: Sequence[Metric]) -> dict[str, Any]:
     """One position for each run of thresholds that flag the same cases."""
-    sweep = next((each for each in view.results.sweeps if each["model"] == model), None)
-    if sweep is None:
-        return None
+    sweep = view.sweeps[model]
     columns = zip(sweep["tn"], sweep["fp"], sweep["fn"], sweep["tp"], strict=True)
     suggested = {
         point["threshold"]: (point["tn"], point["fp"], point["fn"], point["tp"])
-        for point in view.results.operating_points
-        if point["model"] == model
+        for point in view.operating_points(model)
     }
     known = suggested | dict(zip(sweep["thresholds"], columns, strict=True))
     runs = [list(run) for _counts, run in groupby(sorted(known), known.__getitem__)]
@@ -59,12 +56,7 @@ def _positions(view: View, model: str, metrics: Sequence[Metric]) -> dict[str, A
     counts = Counts(tn, fp, fn, tp, view.context)
     texts = {"threshold": list(map(numbers.threshold, thresholds))}
     texts |= {cell: [numbers.count(each) for each in getattr(counts, cell)] for cell in _CELLS}
-    for metric in metrics:
-        assert metric.count_formula is not None
-        texts[metric.key] = [
-            _("undefined") if isnan(each) else numbers.value(metric, each)
-            for each in metric.count_formula(counts)
-        ]
+    texts |= {metric.key: value_texts(metric, counts) for metric in metrics}
     left, bottom, width, height = figures.data_area(2)
     return {
         "name": plain(view.name(model, 60)),

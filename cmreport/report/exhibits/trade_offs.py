@@ -1,15 +1,12 @@
 """Two pictures of a choice between models: their passes against each other, and the price of quality."""
 
-from math import inf
-
-from cmreport.report import figures, numbers
+from cmreport.report import numbers
 from cmreport.report.exhibits.limits import MOST_MODELS
-from cmreport.report.figures import Line, Plot, Points
+from cmreport.report.figures import Chart, estimates, fitted_axis, metric_axis
 from cmreport.report.language import _
 from cmreport.report.names import metric_name, metric_title
-from cmreport.report.parts import Cell, Figure, LegendEntry, Table, words
+from cmreport.report.parts import Cell, Figure, Table
 from cmreport.report.view import View
-from cmreport.results.rows import MetricRow
 from cmreport.stats.metrics.declaration import Metric
 
 _MOST_PLOTS = 2
@@ -21,28 +18,18 @@ def passes_and_failures(view: View) -> Table | None:
     pair = view.against_baseline.get(leader or "")
     if pair is None or pair["fixed"] is None:
         return None
-    model, baseline = view.name(pair["model"], 45), view.name(pair["baseline"], 45)
-    header = [words(""), Cell(_("{model} passes", model=model)), Cell(_("{model} fails", model=model))]
+    model, baseline = view.names(pair).values()
 
-    def cell(count: int | None, role: str, shade: str) -> Cell:
+    def cell(count: int | None, role: str, shade: str = "") -> Cell:
         return Cell(numbers.count(count or 0), note=role, kind=f"strong {shade}" if count and shade else "")
 
-    return Table(
-        header,
-        [40, 30, 30],
-        [
-            [
-                words(_("{model} passes", model=baseline)),
-                cell(pair["both_right"], _("Both right"), ""),
-                cell(pair["broken"], _("Broken"), "wrong-1"),
-            ],
-            [
-                words(_("{model} fails", model=baseline)),
-                cell(pair["fixed"], _("Fixed"), "right-1"),
-                cell(pair["both_wrong"], _("Both wrong"), ""),
-            ],
-        ],
-    )
+    passed = cell(pair["both_right"], _("Both right")), cell(pair["fixed"], _("Fixed"), "right-1")
+    failed = cell(pair["broken"], _("Broken"), "wrong-1"), cell(pair["both_wrong"], _("Both wrong"))
+    table = Table()
+    table.add_words("", 40, [_("{model} passes", model=baseline), _("{model} fails", model=baseline)])
+    table.add(_("{model} passes", model=model), 30, passed)
+    table.add(_("{model} fails", model=model), 30, failed)
+    return table
 
 
 def against_measures(view: View) -> list[Figure]:
@@ -51,36 +38,17 @@ def against_measures(view: View) -> list[Figure]:
 
 
 def _plot(view: View, measure: Metric) -> Figure | None:
-    marks, xs, ys, shown = list[Line | Points](), list[float](), list[float](), list[str]()
-    for name in view.leading(MOST_MODELS):
-        across, up = (_ends(view.metric(name, each.key)) for each in (measure, view.primary))
-        if across and up:
-            look = view.looks[name]._replace(dash="solid")
-            marks += [
-                Line(across[1:], (up[0], up[0]), look),
-                Points(across[:1], up[:1], look, up[1:2], up[2:], size=7),
-            ]
-            xs, ys, shown = [*xs, *across], [*ys, *up], [*shown, name]
+    models = view.leading(MOST_MODELS)
+    xs, ys = (estimates(view.metric(name, each.key) for name in models) for each in (measure, view.primary))
+    shown = {models[place]: (xs[place], ys[place]) for place in xs if place in ys}
     if len(shown) < 2:
         return None
-    x, y = (
-        figures.fitted_axis(
-            min(least, min(ends) - 0.08 * (max(ends) - min(ends))),
-            max(ends) + 0.08 * (max(ends) - min(ends)),
-            metric.style == "percent",
-        )
-        for ends, metric, least in ((xs, measure, 0), (ys, view.primary, inf))
-    )
-    titles = {"y": metric_title(view.primary), "x": metric_title(measure)}
-    legend = [LegendEntry(view.name(name, 45), view.looks[name]._replace(dash="none")) for name in shown]
-    title = _("{y} against {x}", y=titles["y"], x=metric_name(measure))
-    return Figure(
-        words(title), figures.draw(Plot(x, y, tuple(marks), 2)), title, titles["x"], titles["y"], 2, legend
-    )
-
-
-def _ends(row: MetricRow | None) -> tuple[float, ...]:
-    """The value, and its interval."""
-    if row is None or (value := row["value"]) is None:
-        return ()
-    return value, *(value if end is None else end for end in (row["low"], row["high"]))
+    x = metric_axis(measure, (across for across, _up in shown.values()))
+    x = fitted_axis(min(x.low, 0), x.high, metric_title(measure), measure.style == "percent")
+    y = metric_axis(view.primary, (up for _across, up in shown.values()), title=metric_title(view.primary))
+    title = _("{y} against {x}", y=y.title, x=metric_name(measure))
+    chart = Chart(title, x, y, legend=view.legend(shown, dash="none"))
+    for name, (across, up) in shown.items():
+        chart.line(across[1:], (up[0], up[0]), view.looks[name]._replace(dash="solid"))
+        chart.points(across[:1], up[:1], view.looks[name], 7, [up[1:]])
+    return chart.figure(title)

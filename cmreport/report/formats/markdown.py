@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from cmreport.report import numbers
-from cmreport.report.exhibits.headline import headline_tables
+from cmreport.report.exhibits.case_lists import case_name
 from cmreport.report.exhibits.limits import more_rows_note
-from cmreport.report.formats.text import MOST_GATES, MOST_ROWS, as_text, first_findings
-from cmreport.report.language import ISOLATED, LEFT_TO_RIGHT, NAME, _, as_typed, in_quotes, prose, separated
+from cmreport.report.formats.text import MOST_GATES, as_text, first_findings, headline_without_hints
+from cmreport.report.language import ISOLATED, LEFT_TO_RIGHT, NAME, _, in_quotes, prose, separated
 from cmreport.report.parts import Table
 from cmreport.report.view import View
 from cmreport.report.wording import facts, gates
@@ -53,8 +52,7 @@ def _broken_cases(view: View) -> list[str]:
     """Only with `examples`."""
     lines = []
     for each in [each for each in view.results.examples if each["reason"] == "broken"][:_MOST_BROKEN]:
-        name = as_typed(each["id"]) if each["id"] else _("row {number}", number=numbers.count(each["row"]))
-        parts = [name, *(prose(text, 120) for text in each["columns"].values() if text)]
+        parts = [case_name(each, None), *(prose(text, 120) for text in each["columns"].values() if text)]
         if view.task.has_matrix:
             answer, truth = view.class_name(each["prediction"], 40), view.class_name(each["truth"], 40)
             parts.append(_("answered “{answer}”, but is “{truth}”", answer=answer, truth=truth))
@@ -79,7 +77,7 @@ def summary_markdown(view: View) -> str:
         table.notes = more_rows_note(len(judged) - MOST_GATES)
         blocks += ["### " + _("Gates"), *_table(table)]
     blocks += ["### " + _("Headline metrics")]
-    blocks += [block for each in headline_tables(view, MOST_ROWS, with_hints=False) for block in _table(each)]
+    blocks += [block for each in headline_without_hints(view) for block in _table(each)]
     if broken := _broken_cases(view):
         blocks += ["### " + _("The first cases that broke"), _list(broken)]
     if warnings:

@@ -10,7 +10,7 @@ from cmreport.report.wording import gates
 from cmreport.report.wording.verdict import Verdict, verdict
 from cmreport.results import ResultsRecord
 
-MOST_GATES, MOST_ROWS, MOST_FINDINGS = 30, 12, 5
+MOST_GATES, _MOST_ROWS, MOST_FINDINGS = 30, 12, 5
 
 
 class TextSummary(NamedTuple):
@@ -30,6 +30,13 @@ def as_text(table: Table, with_notes: bool) -> list[list[str]]:
     return [[text(row[place]) for place in kept] for row in [table.header, *table.rows]]
 
 
+def headline_without_hints(view: View) -> list[Table]:
+    tables = headline_tables(view, _MOST_ROWS)
+    for row in (row for table in tables for row in table.rows):
+        row[0].note = ""
+    return tables
+
+
 def first_findings(found: Verdict) -> list[str]:
     more = len(found.findings) - MOST_FINDINGS
     pointer = ngettext(
@@ -43,7 +50,7 @@ def text_summary(results: ResultsRecord) -> TextSummary:
         view = View(results)
         found, judged = verdict(view), view.gates_failures_first[:MOST_GATES]
         tables = [as_text(gates.table(view, judged), True)] if judged else []
-        tables += [as_text(each, len(each.header) <= 6) for each in headline_tables(view, MOST_ROWS, False)]
+        tables += [as_text(each, len(each.header) <= 6) for each in headline_without_hints(view)]
         lines = [found.headline, *(f"  {each}" for each in found.details)]
         lines += [f"- {each}" for each in first_findings(found)]
         return TextSummary(

@@ -1,16 +1,18 @@
 """Whether the probabilities mean what they say."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
-from cmreport.report import figures
-from cmreport.report.exhibits import audit, cells
+from cmreport.report.exhibits import audit
+from cmreport.report.exhibits.cells import value_cell
 from cmreport.report.exhibits.limits import MOST_MODELS
-from cmreport.report.figures import GUIDE, Line, Plot, Points
+from cmreport.report.figures import GUIDE, Chart, estimate, share_axis, side_by_side
 from cmreport.report.language import _, joined
 from cmreport.report.names import LONGEST_NAME, metric_title
 from cmreport.report.parts import Cell, Figure, Table, words
 from cmreport.report.view import View
+from cmreport.results.tables import grouped
 from cmreport.stats.base import N_
 
 _METRICS = ("brier", "ece", "calibration_slope", "calibration_intercept")
@@ -35,20 +37,17 @@ def build(view: View) -> dict[str, Any] | None:
     labels: Sequence[str | None] = (
         view.weakest_classes(*view.leading(2))[:_MOST_PLOTS] if is_multilabel else [None]
     )
-    models = [name for name in view.leading(MOST_MODELS) if view.curve(name, "reliability", labels[0])]
+    models = list(view.curves_of(view.leading(MOST_MODELS), "reliability", labels[0]))
     is_extra = not any("probabilities" in metric.needs for metric in view.headline)
     if not models or (view.is_brief and is_extra):
         return None
-    plotted = [
-        name for name in view.leading(2 if is_multilabel else _MOST_PLOTS) if name in models
-    ] or models[:1]
+    plotted = [name for name in view.leading(2 if is_multilabel else _MOST_PLOTS) if name in models]
+    plotted = plotted or models[:1]
     if is_multilabel:
         plots = [_reliability(view, plotted, label, words(view.class_name(label, 40)), 3) for label in labels]
     else:
-        plots = [
-            _reliability(view, [name], None, view.model_cell(name, limit=45), 3 if len(plotted) > 2 else 2)
-            for name in plotted
-        ]
+        across = side_by_side(plotted)
+        plots = [_reliability(view, [name], None, view.model_cell(name, 45), across) for name in plotted]
     return {
         "is_extra": is_extra,
         "is_top_class": view.task.has_confusions,
@@ -62,45 +61,32 @@ def build(view: View) -> dict[str, Any] | None:
 
 
 def _reliability(view: View, models: Sequence[str], label: str | None, title: Cell, across: int) -> Figure:
-    marks: list[Line | Points] = [Line((0, 1), (0, 1), GUIDE)]
-    for name in models:
-        if curve := view.curve(name, "reliability", label):
-            x, y = tuple(curve["x"]), tuple(curve["y"])
-            low, high = (
-                tuple(value if end is None else end for value, end in zip(y, ends or y, strict=True))
-                for ends in (curve["low"], curve["high"])
-            )
-            marks += [Line(x, y, view.looks[name]), Points(x, y, view.looks[name], low, high, size=4.5)]
-    plot = Plot(figures.share_axis(across), figures.share_axis(across), tuple(marks), across)
-    description = _(
-        "Reliability plot for {subject}: the observed share against the stated probability.",
-        subject=title.text,
-    )
-    return Figure(
-        title, figures.draw(plot), description, _("Stated probability"), _("Observed share"), across
+    x, y = share_axis(_("Stated probability"), across), share_axis(_("Observed share"), across)
+    chart = Chart(title, x, y, across)
+    chart.line((0, 1), (0, 1), GUIDE)
+    for name, curve in view.curves_of(models, "reliability", label).items():
+        bins = map(estimate, curve["y"], curve["low"] or curve["y"], curve["high"] or curve["y"])
+        chart.series(curve["x"], list(bins), view.looks[name], 4.5)
+    return chart.figure(
+        _(
+            "Reliability plot for {subject}: the observed share against the stated probability.",
+            subject=title.text,
+        )
     )
 
 
 def _table(view: View, models: Sequence[str], labels: Sequence[str | None]) -> Table:
-    metrics = [view.catalogue[key] for key in _METRICS if view.metric(models[0], key, labels[0])]
-    table = Table(
-        [words(_("Model")), *(Cell(metric_title(each)) for each in metrics)], [28, *[18] * len(metrics)]
-    )
-    for label in labels:
-        table.rows += [] if label is None else [[words(view.class_name(label))]]
-        table.rows += [
-            [
-                view.model_cell(name),
-                *(cells.value_cell(view, view.metric(name, each.key, label)) for each in metrics),
-            ]
-            for name in models
-        ]
+    table, lines = Table(), list(product(labels, models))
+    table.add_words(_("Model"), 28, (view.model_cell(name) for _label, name in lines))
+    for key in (key for key in _METRICS if view.metric(models[0], key, labels[0])):
+        values = (value_cell(view, view.metric(name, key, label)) for label, name in lines)
+        table.add(metric_title(view.catalogue[key]), 18, values)
+    if view.task.has_labels:
+        table.divide(view.class_name(label) for label, _name in lines)
     return table
 
 
 def _findings(view: View, models: Sequence[str]) -> list[str]:
-    alike: dict[str, list[str]] = {}
-    for name in models:
-        for fault in view.conclusion["calibration"].get(name, ()):
-            alike.setdefault(fault, []).append(view.name(name, 45))
+    faults = view.conclusion["calibration"]
+    alike = grouped((fault, view.name(name, 45)) for name in models for fault in faults.get(name, ()))
     return [_(_FAULTS[fault], model=joined(names)) for fault, names in alike.items()]

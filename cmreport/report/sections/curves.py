@@ -5,6 +5,7 @@ from typing import Any
 from cmreport.report.exhibits import abstention, gains
 from cmreport.report.exhibits.curve_plots import precision_recall, roc, score_distribution
 from cmreport.report.exhibits.limits import MOST_MODELS
+from cmreport.report.figures import side_by_side
 from cmreport.report.names import LONGEST_NAME
 from cmreport.report.view import View
 
@@ -19,20 +20,14 @@ def build(view: View) -> dict[str, Any] | None:
     answering = abstention.answering(view, models)
     if not (scored or answering or (view.task.has_positive and not view.is_brief)):
         return None
-    overall = [
-        roc(view, models if view.task.has_positive else scored, None),
-        precision_recall(view, models if view.task.has_positive else scored, None),
-    ]
-    labels = (
-        []
-        if view.task.has_positive
-        else [
-            each
-            for each in view.weakest_classes(*models)
-            if any(view.curve(name, "roc", each) for name in scored)
-        ]
-    )
-    shown = [] if view.is_brief else labels[: _MOST_CLASSES.get(view.task.shape, 0)]
+    plotted = models if view.task.has_positive else scored
+    overall = list(filter(None, [roc(view, plotted), precision_recall(view, plotted)]))
+    if not (overall or answering):
+        return None
+    most = 0 if view.is_brief else _MOST_CLASSES.get(view.task.shape, 0)
+    weakest = view.weakest_classes(*models) if most else []
+    shown = [label for label in weakest if view.curves_of(scored, "roc", label)][:most]
+    by_class = (plot(view, models, label, 4) for label in shown for plot in (roc, precision_recall))
     distributed = [
         name
         for name in view.leading(6)
@@ -41,23 +36,16 @@ def build(view: View) -> dict[str, Any] | None:
     ]
     heights = [max(each["y"]) for each in view.results.curves if each["kind"].endswith("_scores")]
     top = 1.05 * max(heights, default=1)
-    if not (any(overall) or answering):
-        return None
     return {
-        "overall": list(filter(None, overall)),
+        "overall": overall,
         "gains": gains.gains(view, models),
         "answering": answering,
         "has_scores": bool(scored),
         "class_legend": view.legend(models, LONGEST_NAME),
-        "by_class": [
-            each
-            for label in shown
-            for plot in (roc, precision_recall)
-            if (each := plot(view, models, label, 4))
-        ],
+        "by_class": list(filter(None, by_class)),
         "is_weakest": len(shown) < len(view.results.classes),
         "marks_ks": any(view.metric(name, "ks") for name in distributed),
         "distributions": [
-            score_distribution(view, name, top, 3 if len(distributed) > 2 else 2) for name in distributed
+            score_distribution(view, name, top, side_by_side(distributed)) for name in distributed
         ],
     }

@@ -1,11 +1,14 @@
 """Single cases: those broken, the most confident errors, labels worth checking, and those of slices."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 from cmreport.report import numbers
 from cmreport.report.exhibits import case_lists
-from cmreport.report.exhibits.cells import NOTHING
+from cmreport.report.exhibits.case_lists import lists_of
+from cmreport.report.exhibits.cells import NOTHING, percent_cell
 from cmreport.report.language import _, as_typed, ngettext, plain, prose
 from cmreport.report.parts import Cell, Table, words
 from cmreport.report.view import View
@@ -27,7 +30,7 @@ def build(view: View) -> dict[str, Any] | None:
     table = columns.table(
         lists + suspects, _ROWS_ON_SCREEN if view.on_screen else _ROWS_ON_PAPER - 2 * has_long_names
     )
-    table.notes = case_lists.counting_notes(view) + case_lists.file_note(view)
+    table.notes = [*case_lists.counting_notes(view), *case_lists.file_note(view)]
     if suspects:
         table.notes += [
             _why_suspect(suspects[0][0]),
@@ -35,7 +38,7 @@ def build(view: View) -> dict[str, Any] | None:
         ]
     return {
         "table": table,
-        "models": _each_model(view) if case_lists.can_open(view) and len(view.models) > 1 else None,
+        "models": _each_model(view) if lists_of(view).can_open and len(view.models) > 1 else None,
         "folded": {
             view.name(name, 60): columns.table(_lists(view, name, ("broken", "error", "fixed")), _FOLDED_ROWS)
             for name in others[: _MOST_FOLDED_MODELS * view.on_screen]
@@ -47,14 +50,18 @@ def build(view: View) -> dict[str, Any] | None:
 
 def _each_model(view: View) -> Table:
     """Links to every model's lists."""
-    titles = [_("Errors"), _("Broken"), _("Fixed")]
-    notes = ["", _("only the baseline is right"), _("only this model is right")]
-    table = Table([words(_("Model")), *map(words, titles, notes)], [40, 20, 20, 20])
-    for name in view.models:
-        keys = [case_lists.of_model(view, name)]
-        keys += [case_lists.of_change(view, name, change) for change in ("broken", "fixed")]
-        links = [Cell(_("See the cases") if key else NOTHING, kind="words", opens=key) for key in keys]
-        table.rows += [[view.model_cell(name, limit=60), *links]] if any(keys) else []
+    headings = {
+        "error": words(_("Errors")),
+        "broken": words(_("Broken"), _("only the baseline is right")),
+        "fixed": words(_("Fixed"), _("only this model is right")),
+    }
+    table, key_of = Table(), lists_of(view).of_reason
+    models = [name for name in view.models if any(key_of(name, reason) for reason in headings)]
+    table.add_words(_("Model"), 40, (view.model_cell(name, 60) for name in models))
+    for reason, heading in headings.items():
+        keys = (key_of(name, reason) for name in models)
+        links = (Cell(_("See the cases") if key else NOTHING, kind="words", opens=key) for key in keys)
+        table.add(heading, 20, links)
     return table
 
 
@@ -76,10 +83,11 @@ def _lists(view: View, model: str | None, reasons: Sequence[str]) -> list[list[E
     return [[each for each in found if each["slice"] == found[0]["slice"]] for found in lists if found]
 
 
-def _shared_out(sizes: Sequence[int], rows: int) -> list[int]:
-    """How many rows each list gets, when they are dealt out one at a time."""
-    turns = sorted((depth, place) for place, size in enumerate(sizes) for depth in range(min(size, rows)))
-    return [sum(place == each for _depth, each in turns[:rows]) for place in range(len(sizes))]
+def _shared_out(lists: Sequence[Sequence[Example]], rows: int) -> list[Sequence[Example]]:
+    """The start of each list, when the rows are dealt out to them one at a time."""
+    turns = sorted((depth, place) for place, each in enumerate(lists) for depth in range(len(each[:rows])))
+    dealt = Counter(place for _depth, place in turns[:rows])
+    return [each[: dealt[place]] for place, each in enumerate(lists)]
 
 
 class _Columns:
@@ -87,7 +95,6 @@ class _Columns:
 
     def __init__(self, view: View) -> None:
         self._view, examples = view, view.results.examples
-        self._has_pictures = bool(view.results.thumbnails)
         self._has_confidence = any(each["confidence"] is not None for each in examples)
         shared = [
             name for name in examples[0]["columns"] if all(name in each["columns"] for each in examples)
@@ -100,49 +107,41 @@ class _Columns:
         self.text_length = all_text // max(sum(self.is_long.values()), 1)
 
     def table(self, lists: Sequence[Sequence[Example]], rows: int) -> Table:
-        header = [words(_("Case")), *([words(_("Picture"))] if self._has_pictures else [])]
-        header += [words(as_typed(name, self._name_length)) for name in self.is_long]
-        header += [
-            words(_("Actual")),
-            words(_("Predicted")),
-            *([Cell(_("Confidence"))] if self._has_confidence else []),
-        ]
-        body: list[list[Cell]] = []
-        for examples, most in zip(lists, _shared_out([len(each) for each in lists], rows), strict=True):
-            body += [[self._heading(examples, most)], *map(self._row, examples[:most])]
-        columns = zip(header, *(row for row in body if len(row) > 1), strict=True)
-        lengths = (
-            max(len(plain(text)) for cell in column for text in (cell.text, cell.note)) for column in columns
-        )
-        return Table(header, [min(length, 60) + 4 for length in lengths], body)
+        view, limit, table = self._view, self._name_length, Table()
+        shown = _shared_out(lists, rows)
+        cases = list(chain(*shown))
+        table.add_words(_("Case"), 0, (case_lists.case_name(each, limit) for each in cases))
+        if view.results.thumbnails:
+            pictures = (Cell(picture=case_lists.thumbnail(view, each), kind="words") for each in cases)
+            table.add_words(_("Picture"), 0, pictures)
+        for name in self.is_long:
+            texts = (prose(each["columns"][name] or "", self.text_length) for each in cases)
+            table.add(words(as_typed(name, limit)), 0, texts, kind="words quoted")
+        table.add_words(_("Actual"), 0, (self._answer(each["truth"], each) for each in cases))
+        table.add_words(_("Predicted"), 0, map(self._prediction, cases))
+        if self._has_confidence:
+            table.add(_("Confidence"), 0, (percent_cell(each["confidence"]) for each in cases))
+        table.widths = list(map(_width_of_text, zip(table.header, *table.rows, strict=True)))
+        table.divide(self._heading(examples) for examples in shown for _example in examples)
+        return table
 
-    def _heading(self, examples: Sequence[Example], shown: int) -> Cell:
-        view, first = self._view, examples[0]
+    def _heading(self, shown: Sequence[Example]) -> Cell:
+        view, first = self._view, shown[0]
         heading = words(case_lists.list_title(view, first, self._name_length))
-        heading.opens = case_lists.of_example(view, first)
+        heading.opens = lists_of(view).of_reason(first["model"], first["reason"], first["slice"])
         if first["reason"] != "error":
-            more = first["among"] - shown
+            more = first["among"] - len(shown)
             note = ngettext("{count} more is not shown.", "{count} more are not shown.", more)
             heading.aside = note if more > 0 else _("These are all of them.")
         return heading
 
-    def _row(self, example: Example) -> list[Cell]:
-        def named(answer: str | None) -> str:
-            return case_lists.answer_name(self._view, answer, example["class"], self._name_length)
+    def _answer(self, answer: str | None, example: Example) -> str:
+        return case_lists.answer_name(self._view, answer, example["class"], self._name_length)
 
-        row = [words(case_lists.case_name(example, self._name_length))]
-        row += (
-            [Cell(picture=case_lists.thumbnail(self._view, example), kind="words")]
-            if self._has_pictures
-            else []
-        )
-        texts = (example["columns"][name] or "" for name in self.is_long)
-        row += [words(prose(text, self.text_length), kind="quoted") for text in texts]
-        before = (
-            _("baseline: {answer}", answer=named(example["baseline_prediction"]))
-            if example["baseline"]
-            else ""
-        )
-        row += [words(named(example["truth"])), words(named(example["prediction"]), before)]
-        confidence = NOTHING if example["confidence"] is None else numbers.percent(example["confidence"])
-        return row + ([Cell(confidence)] if self._has_confidence else [])
+    def _prediction(self, example: Example) -> Cell:
+        before = _("baseline: {answer}", answer=self._answer(example["baseline_prediction"], example))
+        return words(self._answer(example["prediction"], example), before if example["baseline"] else "")
+
+
+def _width_of_text(column: Iterable[Cell]) -> float:
+    return min(max(len(plain(text)) for cell in column for text in (cell.text, cell.note)), 60) + 4

@@ -17,8 +17,6 @@ from cmreport.stats.base import Counts
 from cmreport.stats.metrics.declaration import AVERAGES, Metric
 
 _SYMBOL = re.compile(r"(?<![\w])(TP|FN|FP|TN|N|π)(?!\w)")
-
-
 _OVER_CLASSES = {
     "accuracy": "ΣTP / N",
     "error_rate": "1 − ΣTP / N",
@@ -36,15 +34,13 @@ def build(view: View) -> dict[str, Any]:
     )
     counts = view.counts(view.focus, label) if has_counts else None
     metrics = view.overall_metrics
-    table = Table([words(_("Metric")), words(_("Meaning")), Cell(_("Formula"), kind="formula")], [22, 38, 40])
-    for metric in dict.fromkeys(each.averages or each for each in metrics):
-        table.rows.append(
-            [
-                words(metric_title(metric), _(metric.also_called)),
-                words(with_parameter(metric, metric.meaning), kind="minor"),
-                Cell(_formula(view, metric), note=_worked(view, metric, label), kind="formula"),
-            ]
-        )
+    table, listed = Table(), list(dict.fromkeys(each.averages or each for each in metrics))
+    table.add_words(_("Metric"), 22, (words(metric_title(each), _(each.also_called)) for each in listed))
+    table.add(words(_("Meaning")), 38, (with_parameter(each, each.meaning) for each in listed), "words minor")
+    formulas = (
+        Cell(_formula(view, each), note=_worked(view, each, label), kind="formula") for each in listed
+    )
+    table.add(_("Formula"), 40, formulas, "formula")
     averages = {metric.average for metric in metrics}
     names = {"macro": _("Macro average"), "weighted": _("Weighted average"), "micro": _("Micro average")}
     model = view.models[view.focus]
@@ -76,12 +72,8 @@ def _has_counts(view: View) -> bool:
 def _is_over_classes(view: View, metric: Metric) -> bool:
     """Whether its value is of the whole matrix, so that the metric's 2×2 formula does not give it."""
     is_of_counts = metric.per_class is not None and bool(_SYMBOL.search(metric.formula))
-    return (
-        is_of_counts
-        and view.task.has_classes
-        and view.task.has_matrix
-        and view.metric(view.focus, metric.key) is not None
-    )
+    has_classes = view.task.has_classes and view.task.has_matrix
+    return is_of_counts and has_classes and view.metric(view.focus, metric.key) is not None
 
 
 def _formula(view: View, metric: Metric) -> str:
@@ -113,9 +105,8 @@ def _worked(view: View, metric: Metric, label: str | None) -> str:
         _has_counts(view) and _SYMBOL.search(metric.formula) and not _is_over_classes(view, metric)
     )
     estimator = metric.per_class if is_of_one_class else None
-    row = (None if estimator else view.metric(view.focus, metric.key)) or view.metric(
-        view.focus, metric.key, label
-    )
+    overall = None if estimator else view.metric(view.focus, metric.key)
+    row = overall or view.metric(view.focus, metric.key, label)
     if row is None:
         return ""
     if row["value"] is None:

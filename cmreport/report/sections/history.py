@@ -1,9 +1,11 @@
 """The headline metrics over the stored runs."""
 
+from functools import partial
 from typing import Any
 
 from cmreport.report import numbers
-from cmreport.report.exhibits import cells, trend
+from cmreport.report.exhibits import trend
+from cmreport.report.exhibits.cells import number_cell
 from cmreport.report.language import _, as_typed, capitalised, current, some_of
 from cmreport.report.names import metric_title
 from cmreport.report.parts import Cell, Table, words
@@ -11,8 +13,6 @@ from cmreport.report.view import View
 from cmreport.report.wording import gates
 from cmreport.report.wording.values import bracketed
 from cmreport.results.rows import TrendRun
-
-_RUNS_IN_BRIEF, _RUNS_ON_PAPER = 10, 16
 
 
 def build(view: View) -> dict[str, Any] | None:
@@ -41,35 +41,30 @@ def _blocked_by(view: View, run: TrendRun) -> str:
 
 
 def _runs(view: View) -> Table:
-    changed, most = (
-        trend.test_set_changes(view.results.history),
-        _RUNS_IN_BRIEF if view.is_brief else _RUNS_ON_PAPER,
-    )
-    metrics, runs = view.headline[:3], list(enumerate(view.results.history))
-    header = [
-        words(_("Run")),
-        words(_("Date")),
-        words(_("Status")),
-        Cell(_("Cases")),
-        *(Cell(metric_title(each)) for each in metrics),
-    ]
-    table = Table(header, [24, 19, 40, 9, *[12] * len(metrics)], caption=view.model_cell(view.focus))
-    for place, run in reversed(runs if view.on_screen else runs[-most:]):
-        name = words(_("This run") if run["number"] is None else numbers.count(run["number"]))
-        name.aside = as_typed(run["label"], 60) if run["label"] else ""
-        status = (
-            words("✓\u00a0" + _("Passed"), kind="passed")
-            if run["passed"]
-            else words("✕\u00a0" + _("Blocked"), _blocked_by(view, run), kind="strong failed")
+    """The latest first."""
+    history, changed = view.results.history, trend.test_set_changes(view.results.history)
+    places = range(len(history))[::-1][: view.room(brief=10, paper=16, screen=len(history))]
+    table, runs = Table(view.model_cell(view.focus)), [history[place] for place in places]
+    table.add_words(_("Run"), 24, (_name(history[place], place in changed) for place in places))
+    table.add_words(_("Date"), 19, (current().date(run["time"], "medium") for run in runs))
+    table.add_words(_("Status"), 40, (_status(view, run) for run in runs))
+    table.add(_("Cases"), 9, (numbers.count(run["cases"]) for run in runs))
+    for metric in view.headline[:3]:
+        points = (trend.point_of(run, view.focus, metric) for run in runs)
+        values = (
+            number_cell(partial(numbers.value, metric), each["value"] if each else None) for each in points
         )
-        name.note, size = (
-            (_("the test set changed") if place in changed else ""),
-            Cell(numbers.count(run["cases"])),
-        )
-        points = [trend.point_of(run, view.focus, metric) for metric in metrics]
-        values = [
-            Cell(numbers.value(metric, each["value"] or 0) if each else cells.NOTHING)
-            for metric, each in zip(metrics, points, strict=True)
-        ]
-        table.rows.append([name, words(current().date(run["time"], "medium")), status, size, *values])
+        table.add(metric_title(metric), 12, values)
     return table
+
+
+def _name(run: TrendRun, has_new_test_set: bool) -> Cell:
+    number = _("This run") if run["number"] is None else numbers.count(run["number"])
+    label = as_typed(run["label"], 60) if run["label"] else ""
+    return Cell(number, label, _("the test set changed") if has_new_test_set else "", kind="words")
+
+
+def _status(view: View, run: TrendRun) -> Cell:
+    if run["passed"]:
+        return words("✓\u00a0" + _("Passed"), kind="passed")
+    return words("✕\u00a0" + _("Blocked"), _blocked_by(view, run), kind="strong failed")

@@ -1,13 +1,16 @@
 """Each model's confusion matrix."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from cmreport.report import numbers
-from cmreport.report.exhibits import case_lists, class_structure, many_classes, matrix
+from cmreport.report.exhibits import class_structure, many_classes, matrix
+from cmreport.report.exhibits.case_lists import lists_of
+from cmreport.report.exhibits.cells import count_cell
 from cmreport.report.exhibits.limits import MOST_MODELS, classes_to_list, more_models_note
 from cmreport.report.language import _
-from cmreport.report.parts import Cell, Table, chunks, words
+from cmreport.report.parts import Cell, Table, chunks
 from cmreport.report.view import View
 from cmreport.report.wording.caveats import weights_note
 
@@ -44,7 +47,7 @@ def _as_pictures(view: View, models: Sequence[str]) -> dict[str, Any]:
     few = view.leading(_MOST_MODELS_SIDE_BY_SIDE)
     order = many_classes.picture_order(view, few)
     others = [] if view.is_brief else [name for name in models if name != view.focus]
-    weakest, commonest = (50, 50) if view.on_screen else (10, 8) if view.is_brief else (25, 15)
+    weakest, commonest = view.room(brief=10, paper=25, screen=50), view.room(brief=8, paper=15, screen=50)
     return {
         "matrices": [],
         "picture": many_classes.named_picture(view, view.focus, order),
@@ -57,26 +60,21 @@ def _as_pictures(view: View, models: Sequence[str]) -> dict[str, Any]:
 
 def _label_table(view: View, models: Sequence[str], all_models: int) -> Table:
     """A label's 2×2 matrix as a row."""
-    cells = {"tp": _("TP"), "fn": _("FN"), "fp": _("FP"), "tn": _("TN")}
-    header = [
-        Cell(name, note=view.name(model, 24), look=view.looks[model])
-        for model in models
-        for name in cells.values()
-    ]
-    table = Table([words(_("Label")), *header], [26, *[10] * len(header)], sortable=True)
-    labels, table.notes = classes_to_list(view, models, tables=-(-all_models // 2))
-    for label in labels:
-        row = [words(view.class_name(label))]
-        for model in models:
-            counts = view.counts(model, label)
-            for cell in cells:
-                count, total = (
-                    getattr(counts, cell),
-                    counts.positives if cell in ("tp", "fn") else counts.negatives,
-                )
-                shade = "" if not count else "right-1" if cell in ("tp", "tn") else "wrong-1"
-                note = numbers.percent(count / total) if total else ""
-                opens = case_lists.of_cell(view, model, *_TRUTH_AND_ANSWER[cell], label) if count else ""
-                row.append(Cell(numbers.count(count), note=note, kind=shade, order=count, opens=opens))
-        table.rows.append(row)
+
+    def cell(model: str, label: str, name: str) -> Cell:
+        counts, (truth, answer) = view.counts(model, label), _TRUTH_AND_ANSWER[name]
+        count, total = getattr(counts, name), counts.positives if truth == "1" else counts.negatives
+        share = numbers.percent(count / total) if total else ""
+        if not count:
+            return replace(count_cell(count), note=share)
+        shade = "right-1" if truth == answer else "wrong-1"
+        opens = lists_of(view).of_cell(model, truth, answer, label)
+        return replace(count_cell(count), note=share, kind=shade, opens=opens)
+
+    labels, notes = classes_to_list(view, models, tables=-(-all_models // 2))
+    table = Table(notes=notes, sortable=True)
+    table.add_words(_("Label"), 26, map(view.class_name, labels))
+    for model in models:
+        for name, title in {"tp": _("TP"), "fn": _("FN"), "fp": _("FP"), "tn": _("TN")}.items():
+            table.add(view.heading_for(model, title), 10, (cell(model, label, name) for label in labels))
     return table

@@ -1,16 +1,18 @@
 """Every metric by model, and the main ones by class."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
-from cmreport.report import numbers
-from cmreport.report.exhibits import case_lists, cells
+from cmreport.report.exhibits.cells import class_cell, count_cell, metrics_by_model, value_cell
 from cmreport.report.exhibits.limits import MOST_MODELS, classes_to_list, more_models_note
 from cmreport.report.language import _
-from cmreport.report.names import metric_title
-from cmreport.report.parts import Cell, Table, chunks, words
+from cmreport.report.names import LONGEST_NAME, metric_title
+from cmreport.report.parts import Table, chunks, words
 from cmreport.report.view import View
 from cmreport.report.wording.values import decimals_for_values
+from cmreport.results.tables import grouped
 from cmreport.stats.metrics.declaration import Metric
 
 _CLASS_METRICS = ("sensitivity", "specificity", "precision", "f1", "auc")
@@ -60,66 +62,34 @@ def _heading(metric: Metric) -> str:
 
 
 def _overall(view: View, models: Sequence[str]) -> Table:
-    is_wide = len(models) <= 2
-    header = [
-        words(_("Metric")),
-        *([words("")] if is_wide else []),
-        *(view.model_cell(name, kind="") for name in models),
-    ]
-    table = Table(header, [28, *([30] if is_wide else []), *[23] * len(models)])
-    kinds: dict[str, list[Metric]] = {}
-    for metric in sorted(
-        view.headline if view.is_brief else view.overall_metrics,
-        key=lambda each: (bool(each.average), not each.average and each.uses_scores),
-    ):
-        kinds.setdefault(_heading(metric), []).append(metric)
-    for heading, metrics in kinds.items():
-        table.rows += [[words(heading)]] if len(kinds) > 1 else []
-        for metric in metrics:
-            extra, hint = decimals_for_values(view, metric), _((metric.averages or metric).hint)
-            values = [
-                cells.value_cell(view, view.metric(name, metric.key), extra, one_line=True) for name in models
-            ]
-            table.rows.append(
-                [
-                    words(metric_title(metric)),
-                    *([words(hint, kind="faint minor")] if is_wide else []),
-                    *values,
-                ]
-            )
+    listed = view.headline if view.is_brief else view.overall_metrics
+    listed = sorted(listed, key=lambda each: (bool(each.average), not each.average and each.uses_scores))
+    kinds = grouped((_heading(metric), metric) for metric in listed)
+    table, metrics = Table(), list(chain(*kinds.values()))
+    table.add_words(_("Metric"), 28, map(metric_title, metrics))
+    if len(models) <= 2:
+        table.add(words(""), 30, (_((each.averages or each).hint) for each in metrics), "words faint minor")
+    extras = {metric.key: decimals_for_values(view, metric) for metric in metrics}
+    for name in models:
+        values = (value_cell(view, view.metric(name, key), extras[key], one_line=True) for key in extras)
+        table.add(view.model_heading(name, LONGEST_NAME), 23, values)
+    if len(kinds) > 1:
+        table.divide(map(_heading, metrics))
     return table
 
 
 def _by_model(view: View) -> Table:
-    metrics = view.headline[:6]
-    table = Table(
-        [words(_("Model")), *(Cell(metric_title(each)) for each in metrics)],
-        [28, *[13] * len(metrics)],
-        sortable=True,
-    )
-    for name in view.ranked:
-        table.rows.append(
-            [
-                view.model_cell(name),
-                *(cells.value_cell(view, view.metric(name, each.key)) for each in metrics),
-            ]
-        )
-    return table
+    return replace(metrics_by_model(view, view.ranked, view.headline[:6], 13), sortable=True)
 
 
 def _by_class(view: View, model: str, tables: int) -> Table:
     labels, notes = classes_to_list(view, [model], tables)
-    metrics = [view.catalogue[key] for key in _CLASS_METRICS if view.metric(model, key, labels[0])]
-    header = [words(view.class_title), Cell(view.size_title)]
-    header += [Cell(metric_title(metric)) for metric in metrics]
-    # A header is repeated on each page, and a caption is not.
-    header[0].aside = view.name(model, 30) if tables > 1 and not view.on_screen else ""
-    table = Table(
-        header, [24, 8, *[14] * len(metrics)], caption=view.model_cell(model), notes=notes, sortable=True
-    )
-    sizes = view.cases_by_class(model)
-    for label in labels:
-        values = [cells.value_cell(view, view.metric(model, metric.key, label)) for metric in metrics]
-        title = Cell(view.class_name(label), kind="words", opens=case_lists.of_class(view, model, label))
-        table.rows.append([title, Cell(numbers.count(sizes[label]), order=sizes[label]), *values])
+    table, sizes = Table(view.model_cell(model), notes, sortable=True), view.cases_by_class(model)
+    table.add_words(view.class_title, 24, (class_cell(view, model, label) for label in labels))
+    if tables > 1 and not view.on_screen:  # A header is repeated on each page, and a caption is not.
+        table.header[0].aside = view.name(model, 30)
+    table.add(view.size_title, 8, (count_cell(sizes[label]) for label in labels))
+    for key in (key for key in _CLASS_METRICS if view.metric(model, key, labels[0])):
+        values = (value_cell(view, view.metric(model, key, label)) for label in labels)
+        table.add(metric_title(view.catalogue[key]), 14, values)
     return table

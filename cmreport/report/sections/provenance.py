@@ -1,12 +1,13 @@
 """Where the numbers came from: files, rows, methods, versions and the config."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from cmreport.errors import printable
 from cmreport.report import numbers
-from cmreport.report.exhibits.limits import more_rows_note
+from cmreport.report.exhibits.limits import cut_table
 from cmreport.report.language import _, as_typed, current, joined, prose, some_of
-from cmreport.report.parts import Cell, Table, words
+from cmreport.report.parts import Table, words
 from cmreport.report.stored_config import config_yaml
 from cmreport.report.view import View
 from cmreport.report.wording import facts
@@ -35,9 +36,9 @@ def build(view: View) -> dict[str, Any]:
     return {
         "about": [(title, prose(text)) for title, text in texts.items() if text],
         "models": _models(view),
-        "flow": _flow(view) if results.flow and not is_plain else None,
+        "flow": None if is_plain else _flow(view),
         "unread": _unread(view),
-        "inputs": _inputs(view) if results.inputs else None,
+        "inputs": _inputs(view),
         "methods": methods_table(view),
         "versions": joined(as_typed(f"{name}\u00a0{version}") for name, version in versions.items()),
         "date": current().date(results.run["time"]),
@@ -52,100 +53,77 @@ def _is_on_page_one(view: View, text: str) -> bool:
     return prose(text) in caveats(view) or prose(text) in facts.facts(view)[0]
 
 
-def _source(model: ModelRow) -> str:
-    if model["run"]:
-        return _("Run {number} of the history.", number=numbers.count(model["run"]["number"]))
-    return {"counts": _("Given as counts in the config."), "matrix": _("Given as a confusion matrix.")}.get(
-        model["source"], ""
-    )
-
-
 def _models(view: View) -> Table:
+    table, models = Table(), view.results.models
+    versions = {model["name"]: as_typed(model["version"]) if model["version"] else "" for model in models}
+    table.add_words(_("Model"), 30, (view.model_cell(name, 1000, note) for name, note in versions.items()))
     unit = _("Cases") if view.task.no_class is None else _("Spans judged")
-    table = Table([words(_("Model")), Cell(unit), words(_("Details"))], [30, 12, 58])
-    for name, model in view.models.items():
-        details = [
-            prose(model["description"]) if model["description"] else "",
-            _source(model),
-            threshold_origin(view, name),
-        ]
-        if cuts := model["class_thresholds"]:
-            each = (
-                _("{label}: {threshold}", label=view.class_name(label, 40), threshold=numbers.threshold(cut))
-                for label, cut in cuts.items()
-            )
-            details.append(
-                _(
-                    "Its thresholds are {thresholds}.",
-                    thresholds=joined(each) if len(cuts) <= 20 else some_of(each),
-                )
-            )
-        if model["excluded"]:
-            details.append(_("Excluded: {reasons}.", reasons=facts.exclusions(model["excluded"])))
-        version = as_typed(model["version"]) if model["version"] else ""
-        table.rows.append(
-            [
-                view.model_cell(name, version, limit=1000),
-                Cell(numbers.count(model["cases"])),
-                words(" ".join(filter(None, details))),
-            ]
-        )
-    if not any(row[-1].text for row in table.rows):
-        table.header[-1] = words("")
+    table.add(unit, 12, (numbers.count(model["cases"]) for model in models))
+    details = [" ".join(filter(None, _details(view, model))) for model in models]
+    table.add_words(_("Details") if any(details) else "", 58, details)
     return table
+
+
+def _details(view: View, model: ModelRow) -> Iterator[str]:
+    if model["description"]:
+        yield prose(model["description"])
+    if model["run"]:
+        yield _("Run {number} of the history.", number=numbers.count(model["run"]["number"]))
+    elif model["source"] == "counts":
+        yield _("Given as counts in the config.")
+    elif model["source"] == "matrix":
+        yield _("Given as a confusion matrix.")
+    yield threshold_origin(view, model["name"])
+    if cuts := model["class_thresholds"]:
+        each = (
+            _("{label}: {threshold}", label=view.class_name(label, 40), threshold=numbers.threshold(cut))
+            for label, cut in cuts.items()
+        )
+        yield _(
+            "Its thresholds are {thresholds}.", thresholds=joined(each) if len(cuts) <= 20 else some_of(each)
+        )
+    if model["excluded"]:
+        yield _("Excluded: {reasons}.", reasons=facts.exclusions(model["excluded"]))
 
 
 def _read_for(view: View, flow: Flow) -> str:
     if flow["model"] is None:
         return _("Test set") if flow["role"] == "test_set" else _("Attributes")
-    return (
-        _("Tuning of {model}", model=view.name(flow["model"]))
-        if flow["role"] == "tune_on"
-        else view.name(flow["model"])
-    )
+    name = view.name(flow["model"])
+    return _("Tuning of {model}", model=name) if flow["role"] == "tune_on" else name
 
 
 def _flow(view: View) -> Table:
-    table = Table(
-        [words(_("Source")), Cell(_("Rows read")), words(_("Not used")), Cell(_("Used"))], [46, 11, 34, 9]
+    table, flows = Table(), view.results.flow
+    sources = (words(_read_for(view, each), some_of(map(as_typed, each["paths"]))) for each in flows)
+    table.add_words(_("Source"), 46, sources)
+    table.add(_("Rows read"), 11, (numbers.count(each["read"]) for each in flows))
+    table.add_words(
+        _("Not used"), 34, (facts.exclusions(each["excluded"]) or numbers.count(0) for each in flows)
     )
-    for flow in view.results.flow:
-        source = words(_read_for(view, flow), some_of(map(as_typed, flow["paths"])))
-        excluded = facts.exclusions(flow["excluded"]) if flow["excluded"] else numbers.count(0)
-        table.rows.append(
-            [source, Cell(numbers.count(flow["read"])), words(excluded), Cell(numbers.count(flow["used"]))]
-        )
+    table.add(_("Used"), 9, (numbers.count(each["used"]) for each in flows))
     return table
 
 
-def _unread(view: View) -> Table | None:
-    header = [words(_("Source")), words(_("Answers in which no class was found")), Cell(_("Rows"))]
-    table = Table(header, [26, 65, 9])
+def _unread(view: View) -> Table:
+    table, lines = Table(), []
     for flow in (each for each in view.results.flow if "unread" in each):
         counted = [(as_typed(each["text"]), each["rows"]) for each in flow["unread"]["commonest"]]
         if rest := flow["unread"]["rows"] - sum(rows for _text, rows in counted):
             counted.append((_("(others, not quoted)") if counted else _("(not quoted)"), rest))
             table.notes = [_("To see some of those that are not quoted, run “cmreport check”.")]
-        table.rows += [
-            [words(_read_for(view, flow)), words(text, kind="minor"), Cell(numbers.count(rows))]
-            for text, rows in counted
+        lines += [
+            (_read_for(view, flow), words(text, kind="minor"), numbers.count(rows)) for text, rows in counted
         ]
-    return table if table.rows else None
+    table.add_words(_("Source"), 26, (source for source, _text, _rows in lines))
+    table.add_words(_("Answers in which no class was found"), 65, (text for _source, text, _rows in lines))
+    table.add(_("Rows"), 9, (rows for _source, _text, rows in lines))
+    return table
 
 
 def _inputs(view: View) -> Table:
-    inputs, most = view.results.inputs, _FILES_IN_BRIEF if view.is_brief else _MOST_FILES
-    table = Table(
-        [words(_("File")), Cell(_("Rows")), words("SHA-256")],
-        [36, 9, 55],
-        notes=more_rows_note(len(inputs) - most),
-    )
-    for each in inputs[:most]:
-        table.rows.append(
-            [
-                words(as_typed(each["path"]), kind="minor"),
-                Cell(numbers.count(each["rows"])),
-                words(as_typed(each["sha256"]), kind="code"),
-            ]
-        )
+    table, inputs = cut_table(view.results.inputs, _FILES_IN_BRIEF if view.is_brief else _MOST_FILES)
+    table.add_words(_("File"), 36, (words(as_typed(each["path"]), kind="minor") for each in inputs))
+    table.add(_("Rows"), 9, (numbers.count(each["rows"]) for each in inputs))
+    table.add_words("SHA-256", 55, (words(as_typed(each["sha256"]), kind="code") for each in inputs))
     return table

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cmreport.report.exhibits import audit, curve_plots, periods, trade_offs
 from cmreport.report.exhibits.limits import left_to_section
-from cmreport.report.language import _, ngettext
+from cmreport.report.language import _
 from cmreport.report.parts import Figure, Table
 from cmreport.report.view import View
 
@@ -19,12 +19,9 @@ class Panel(NamedTuple):
 def panels(view: View, most_rows: int) -> Iterator[Panel]:
     """`most_rows` is 0 where there is room for none."""
     task = view.task
-    if not task.has_truth and (found := audit.impact_table(view, max(2 * most_rows, 8))):
-        table, left_out = found
-        pointer = ngettext(
-            "{count} more group is under Groups.", "{count} more groups are under Groups.", left_out
-        )
-        table.notes += left_to_section(view, "groups", pointer, left_out)
+    table, left_out = audit.impact_table(view, max(2 * most_rows, 8))
+    if not task.has_truth and (table or left_out):
+        table.notes += left_to_section(view, "groups", left_out)
         view.has_whole_audit = not left_out
         yield Panel(_("Selection rates and impact ratios of {model}", model=view.name(view.focus, 45)), table)
     if not most_rows:
@@ -35,7 +32,7 @@ def panels(view: View, most_rows: int) -> Iterator[Panel]:
         yield Panel(_("How often each class is answered"), audit.answer_mix(view, most_rows))
     if view.results.lacks == "answers":
         models = view.leading(4)
-        curves = [curve_plots.roc(view, models, None), curve_plots.precision_recall(view, models, None)]
+        curves = [curve_plots.roc(view, models), curve_plots.precision_recall(view, models)]
         yield Panel(_("Curves"), figures=[each for each in curves if each])
         if grades := audit.calibration_table(view, most_rows):
             yield Panel(_("Expected and observed rates"), grades)

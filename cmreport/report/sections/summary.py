@@ -1,15 +1,16 @@
 """Page 1."""
 
+from itertools import product
 from typing import Any, NamedTuple
 
-from cmreport.report import numbers
-from cmreport.report.exhibits import case_lists, cells, curve_plots, matrix, trend
-from cmreport.report.exhibits.group_forest import GroupForest, group_forest
+from cmreport.report.exhibits import curve_plots, matrix, trend
+from cmreport.report.exhibits.cells import class_cell, count_cell, value_cell
+from cmreport.report.exhibits.group_forest import group_forest
 from cmreport.report.exhibits.headline import headline_tables, is_cut
 from cmreport.report.exhibits.limits import left_to_section, more_rows_note
 from cmreport.report.language import _, joined, ngettext
 from cmreport.report.names import metric_title
-from cmreport.report.parts import Cell, Table, words
+from cmreport.report.parts import Table
 from cmreport.report.sections import questions
 from cmreport.report.view import PageOne, View
 from cmreport.report.wording import facts, gates, study
@@ -53,21 +54,16 @@ _MOST_GATES, _MOST_BLOCKING_GATES, _MOST_FURTHER_FINDINGS = 30, 200, 20
 def build(view: View, layout: Layout) -> dict[str, Any]:
     """Also sets `view.page_one`, so it is called before the sections are built."""
     found, warnings, all_gates = verdict(view), caveats(view), view.gates_failures_first
-    shown_gates = gates.table(view, all_gates[: layout.gates]) if all_gates else None
-    if shown_gates:
-        shown_gates.notes += _continued(view, len(all_gates) - layout.gates)
+    shown_gates = gates.table(view, all_gates[: layout.gates])
+    shown_gates.notes = _continued(view, len(all_gates) - layout.gates)
     further = found.findings[layout.findings :]
     panels = list(questions.panels(view, layout.groups))
-    # The panels of an audit, of time and of a scorecard have shown those groups already.
-    shown = [
-        *view.periods,
-        *(by for by in view.groupings if not view.task.has_truth and view.is_protected(by)),
-    ]
-    has_grades = view.results.lacks == "answers" and view.results.calibration_by_group
-    forest = group_forest(view, layout.groups, shown) if layout.groups and not has_grades else None
+    has_grades = view.results.lacks == "answers" and view.results.calibration_by_group  # In a panel.
+    forest, left_out = group_forest(view, 0 if has_grades else layout.groups, view.groupings_in_panels)
+    forest.notes += left_to_section(view, "groups", left_out)
     errors = _errors(view, layout.classes)
     matrices = view.leading(2) if errors["matrices"] else ()
-    view.page_one = PageOne(not is_cut(view, layout.rows), forest.shown if forest else 0, matrices)
+    view.page_one = PageOne(not is_cut(view, layout.rows), sum(len(row) > 1 for row in forest.rows), matrices)
     return {
         "size": layout.size,
         "facts": facts.facts(view),
@@ -81,7 +77,7 @@ def build(view: View, layout: Layout) -> dict[str, Any]:
         "headline": headline_tables(view, layout.rows),
         "shading": " ".join([matrix.shading_note(view), *_pooling(view)]),
         "focus": view.name(view.focus, 45),
-        "groups": forest and _groups(view, forest),
+        "groups": forest,
         "groups_lead": len(view.models) == 1,
         "in_short": in_short(view) if layout.size != "smallest" else [],
         "caveats": [*warnings[: layout.caveats], *_continued(view, len(warnings) - layout.caveats)],
@@ -115,21 +111,13 @@ def _pooling(view: View) -> list[str]:
     return [_("Counts are summed over {repeats}.", repeats=joined(repeats))] if repeats else []
 
 
-def _groups(view: View, forest: GroupForest) -> Table:
-    pointer = ngettext(
-        "{count} more group is under Groups.", "{count} more groups are under Groups.", forest.left_out
-    )
-    forest.table.notes += left_to_section(view, "groups", pointer, forest.left_out)
-    return forest.table
-
-
-def _further_gates(view: View, rest: list[GateRow]) -> Table | None:
+def _further_gates(view: View, rest: list[GateRow]) -> Table:
     """A gate by group can have a thousand rows. Those that block get more room than the others."""
     blocking = sum(gate["status"] in BLOCKING for gate in rest)
     most = max(min(blocking, _MOST_BLOCKING_GATES), _MOST_BLOCKING_GATES if view.on_screen else _MOST_GATES)
     table = gates.table(view, rest[:most])
     table.notes = more_rows_note(len(rest) - most)
-    return table if rest else None
+    return table
 
 
 def _errors(view: View, most_classes: int) -> dict[str, Any]:
@@ -154,24 +142,14 @@ def _errors(view: View, most_classes: int) -> dict[str, Any]:
 
 def _weakest_classes(view: View, most: int) -> Table:
     models, sizes = view.leading(2), view.cases_by_class(view.focus)
-    metrics = [metric_of("sensitivity"), metric_of("precision")]
-    header = [words(view.class_title), Cell(view.size_title)]
-    header += [
-        Cell(metric_title(metric), note=view.name(name, 24), look=view.looks[name])
-        for metric in metrics
-        for name in models
-    ]
-    table = Table(header, [22, 8, *[22] * (2 * len(models))])
-    for label in view.weakest_classes(*models)[:most]:
-        values = [
-            cells.value_cell(view, view.metric(name, metric.key, label), one_line=len(models) == 1)
-            for metric in metrics
-            for name in models
-        ]
-        title = Cell(
-            view.class_name(label, 44), kind="words", opens=case_lists.of_class(view, view.focus, label)
+    table, labels = Table(), view.weakest_classes(*models)[:most]
+    table.add_words(view.class_title, 22, (class_cell(view, view.focus, label, 44) for label in labels))
+    table.add(view.size_title, 8, (count_cell(sizes[label]) for label in labels))
+    for key, name in product(("sensitivity", "precision"), models):
+        values = (
+            value_cell(view, view.metric(name, key, label), one_line=len(models) == 1) for label in labels
         )
-        table.rows.append([title, Cell(numbers.count(sizes[label])), *values])
+        table.add(view.heading_for(name, metric_title(metric_of(key))), 22, values)
     if not view.findings_of("weak_class", "class_missed", "class_worse"):
         table.notes.append(_("Weakest first, by F1. They may be the weakest only by chance."))
     return table

@@ -8,11 +8,7 @@ from cmreport.report.names import metric_name
 from cmreport.report.view import View
 from cmreport.report.wording import codes, measures, one_model, study, without_truth
 from cmreport.report.wording.statement import Statement
-from cmreport.report.wording.values import (
-    decimals_for_difference,
-    decimals_for_values,
-    difference_range,
-)
+from cmreport.report.wording.values import decimals_for_difference, decimals_for_values, difference_range
 from cmreport.results.conclusion import Answer
 from cmreport.results.rows import Comparison, PairRow
 from cmreport.stats.base import N_
@@ -25,6 +21,20 @@ _OF_A_PAIR = {
     "inconclusive": N_("neither {model} nor {baseline} is shown to be better on {metric}"),
     "no_verdict": N_("there is no verdict between {model} and {baseline} on {metric}"),
 }
+_OF_MANY = {
+    "best": N_("{model} is the best of the {count} models on {metric}"),
+    "all_alike": N_("none of the {count} models is shown to beat the others on {metric}"),
+    "leaders": N_("{models} lead on {metric}"),
+    "none_better": N_("no model is shown to be better than {baseline} on {metric}"),
+}
+_HIGHER = N_(
+    "The {metric} of {model} is {size} higher than that of {baseline} ({level} interval {interval}; "
+    "p-value {p})."
+)
+_LOWER = N_(
+    "The {metric} of {model} is {size} lower than that of {baseline} ({level} interval {interval}; p-value "
+    "{p})."
+)
 
 
 def answer(view: View) -> Statement:
@@ -34,25 +44,19 @@ def answer(view: View) -> Statement:
     if found["leader"] is None:
         return one_model.answer(view)
     pair = view.against_baseline[found["leader"]]
-    slots = view.slots(pair) | {"metric": metric_name(view.primary)}
+    details = list(one_model.only_class(view))
     if len(view.models) > 2:
-        details = [
-            *one_model.only_class(view),
-            *_tally(view, found),
-            *evidence(view, pair),
-            *_guessing(view),
-            *measures.sentences(view, pair),
-            *_winners_curse(view),
-        ]
+        details += [*_tally(view, found), *evidence(view, pair), *_guessing(view)]
+        details += [*measures.sentences(view, pair), *_winners_curse(view)]
         return Statement(_claim_of_many(view, found), details)
-    details = [*one_model.only_class(view), *evidence(view, pair)]
+    details += evidence(view, pair)
     if not view.conclusion["trade_off"]:  # Otherwise the price decides, and these would bury it.
         details += [*_cases_changed(view, pair), *_guessing(view), *_other_verdicts(view, pair)]
         row = view.comparison(pair, view.primary.key)
         if row and found["code"] == "inconclusive" and (advice := study.to_settle(view, row)):
             details.append(advice)
     details += measures.sentences(view, pair)
-    return Statement(measures.weighed(view, _(_OF_A_PAIR[found["code"]], **slots)), details)
+    return Statement(measures.weighed(view, _(_OF_A_PAIR[found["code"]], **view.slots(pair))), details)
 
 
 def _guessing(view: View) -> Iterator[str]:
@@ -60,66 +64,46 @@ def _guessing(view: View) -> Iterator[str]:
         yield _(
             "{baseline} answers “{label}” for {share} of all cases, so it finds that class largely by "
             "guessing.",
-            baseline=view.called(view.results.baseline),
-            label=view.class_name(found["answer"], 45),
-            share=numbers.percent(found["share"]),
+            **view.slots(found, label=found["answer"]),
         )
 
 
 def _claim_of_many(view: View, found: Answer) -> str:
-    named, count = some_of(map(view.called, found["models"])), numbers.count(len(view.models))
-    slots = {"baseline": view.called(view.results.baseline), "metric": metric_name(view.primary)}
-    match found["code"]:
-        case "best":
-            return _(
-                "{model} is the best of the {count} models on {metric}", model=named, count=count, **slots
-            )
-        case "beat_baseline":
-            return ngettext(
-                "{models} is better than {baseline} on {metric}",
-                "{models} are better than {baseline} on {metric}",
-                len(found["models"]),
-                models=named,
-                **slots,
-            )
-        case "all_alike":
-            return _(
-                "none of the {count} models is shown to beat the others on {metric}", count=count, **slots
-            )
-        case "leaders":
-            return _("{models} lead on {metric}", models=named, **slots)
-    return _("no model is shown to be better than {baseline} on {metric}", **slots)
+    slots, named = view.slots(found), found["models"]
+    if found["code"] == "beat_baseline":
+        return ngettext(
+            "{models} is better than {baseline} on {metric}",
+            "{models} are better than {baseline} on {metric}",
+            len(named),
+            **slots,
+        )
+    slots |= {"model": slots["models"], "count": numbers.count(len(view.models))}
+    return _(_OF_MANY[found["code"]], **slots)
 
 
 def _tally(view: View, found: Answer) -> Iterator[str]:
-    best, baseline = found["models"], view.called(view.results.baseline)
+    best, slots = found["models"], view.slots(found, count=len(view.models))
     verdicts = {name: view.verdict_of(name) for name in view.ranked if name in view.against_baseline}
     outcomes = list(verdicts.values())
-    if len(best) > 1 and found["code"] in ("beat_baseline", "leaders"):
-        yield (
-            _("Neither is shown to beat the other.")
-            if len(best) == 2
-            else _("None of them is shown to beat the others.")
-        )
+    have_won = found["code"] in ("beat_baseline", "leaders")
+    if have_won and len(best) == 2:
+        yield _("Neither is shown to beat the other.")
+    elif have_won and len(best) > 2:
+        yield _("None of them is shown to beat the others.")
     elif 1 < len(best) < len(view.models):
-        yield _("Any of {models} may be the best.", models=some_of(map(view.called, best)))
+        yield _("Any of {models} may be the best.", **slots)
     if view.results.baseline in best and any(verdicts.get(name) in ("better", "worse") for name in best):
         yield _(
             "A difference from {baseline} counts in the table, but is too slight to single out the best of "
             "{count} models.",
-            baseline=baseline,
-            count=numbers.count(len(view.models)),
+            **slots,
         )
-    if outcomes.count("better") > max(len(best), 1):
-        count = numbers.count(outcomes.count("better"))
-        yield _("In all, {count} models are better than {baseline}.", count=count, baseline=baseline)
-    if worse := [view.called(name) for name, verdict in verdicts.items() if verdict == "worse"]:
+    if (better := outcomes.count("better")) > max(len(best), 1):
+        yield _("In all, {count} models are better than {baseline}.", **view.slots(count=better))
+    if worse := [name for name, verdict in verdicts.items() if verdict == "worse"]:
+        slots = view.slots(models=worse)
         yield ngettext(
-            "{models} is worse than {baseline}.",
-            "{models} are worse than {baseline}.",
-            len(worse),
-            models=some_of(worse),
-            baseline=baseline,
+            "{models} is worse than {baseline}.", "{models} are worse than {baseline}.", len(worse), **slots
         )
     if untested := outcomes.count(None):
         yield ngettext("{count} model could not be tested.", "{count} models could not be tested.", untested)
@@ -138,42 +122,26 @@ def _winners_curse(view: View) -> Iterator[str]:
 
 def evidence(view: View, pair: PairRow) -> Iterator[str]:
     """How large the difference in the primary metric is, how sure, and on which cases."""
-    metric, level, names = view.primary, view.results.level, view.slots(pair)
+    metric, level, slots = view.primary, view.results.level, view.slots(pair)
     row = view.comparison(pair, metric.key)
     if row is None:
-        yield _("{model} or {baseline} has no value for {metric}.", metric=metric_name(metric), **names)
+        yield _("{model} or {baseline} has no value for {metric}.", **slots)
         return
     if view.is_partly_shared(pair):
         yield _shared_cases(view, pair, row)
     if row["low"] is None or row["high"] is None or row["p_adjusted"] is None:
-        change, reason = numbers.difference(metric, row["difference"]), codes.reason(row["no_interval"])
-        yield _(
-            "{model} differs by {change}, with no interval: {reason}.", change=change, reason=reason, **names
-        )
+        slots["change"] = numbers.difference(metric, row["difference"])
+        slots["reason"] = codes.reason(row["no_interval"])
+        yield _("{model} differs by {change}, with no interval: {reason}.", **slots)
         return
     p = numbers.p_value(row["p_adjusted"], level)
-    slots = {
-        "metric": metric_name(metric),
-        "size": numbers.size(metric, row["difference"], decimals_for_difference(view, row)),
-        "level": numbers.exact_percent(level),
-        "interval": difference_range(view, row),
-        "p": p if len(view.results.pairs) == 1 else _("{p}, allowing for the number of models", p=p),
-        **names,
-    }
+    slots["p"] = p if len(view.results.pairs) == 1 else _("{p}, allowing for the number of models", p=p)
+    slots["size"] = numbers.size(metric, row["difference"], decimals_for_difference(view, row))
+    slots["interval"] = difference_range(view, row)
     if abs(row["difference"]) < 1e-12:
         yield _("On these cases the difference in {metric} is zero ({level} interval {interval}).", **slots)
-    elif row["difference"] > 0:
-        yield _(
-            "The {metric} of {model} is {size} higher than that of {baseline} ({level} interval {interval}; "
-            "p-value {p}).",
-            **slots,
-        )
     else:
-        yield _(
-            "The {metric} of {model} is {size} lower than that of {baseline} ({level} interval {interval}; "
-            "p-value {p}).",
-            **slots,
-        )
+        yield _(_HIGHER if row["difference"] > 0 else _LOWER, **slots)
     if row["verdict"] == "inconclusive":
         yield _not_ruled_out(view, row["low"], row["high"])
     if "standard_p_value" in row:
@@ -186,38 +154,29 @@ def evidence(view: View, pair: PairRow) -> Iterator[str]:
 
 
 def _shared_cases(view: View, pair: PairRow, row: Comparison) -> str:
-    count, values = numbers.count(pair["shared"]), view.compared_values(row)
+    slots, values = view.slots(pair, count=pair["shared"]), view.compared_values(row)
     if values is None:
-        return _("They are compared on the {count} cases that they share.", count=count)
-    before, after = (numbers.value(view.primary, each, decimals_for_difference(view, row)) for each in values)
-    return _(
-        "On the {count} cases that they share, {baseline} scores {before} and {model} {after}.",
-        count=count,
-        before=before,
-        after=after,
-        **view.slots(pair),
-    )
+        return _("They are compared on the {count} cases that they share.", **slots)
+    extra = decimals_for_difference(view, row)
+    slots["before"], slots["after"] = (numbers.value(view.primary, each, extra) for each in values)
+    return _("On the {count} cases that they share, {baseline} scores {before} and {model} {after}.", **slots)
 
 
 def _not_ruled_out(view: View, low: float, high: float) -> str:
-    metric = view.primary
-    worst, best = sorted([low * metric.direction, high * metric.direction])
+    worst, best = sorted([low * view.primary.direction, high * view.primary.direction])
     if worst > 0 or best < 0:
         return _("Alone that would count, but among this many comparisons it may be chance.")
+    loss, gain = numbers.size(view.primary, worst), numbers.size(view.primary, best)
     return _(
-        "That may be chance: it could be up to {loss} worse or up to {gain} better.",
-        loss=numbers.size(metric, worst),
-        gain=numbers.size(metric, best),
+        "That may be chance: it could be up to {loss} worse or up to {gain} better.", loss=loss, gain=gain
     )
 
 
 def _cases_changed(view: View, pair: PairRow) -> Iterator[str]:
     if (pair["fixed"] or pair["broken"]) and view.task.has_negatives and not view.is_estimated:
+        slots = view.slots(pair, fixed=pair["fixed"], broken=pair["broken"])
         yield _(
-            "{model} fixes {fixed} of the cases that {baseline} gets wrong, and breaks {broken}.",
-            fixed=numbers.count(pair["fixed"] or 0),
-            broken=numbers.count(pair["broken"] or 0),
-            **view.slots(pair),
+            "{model} fixes {fixed} of the cases that {baseline} gets wrong, and breaks {broken}.", **slots
         )
 
 

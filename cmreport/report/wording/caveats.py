@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from cmreport.report import numbers
 from cmreport.report.language import _, in_quotes, joined, left_to_right, prose, some_of
-from cmreport.report.names import group_name, metric_name
+from cmreport.report.names import group_name
 from cmreport.report.view import View
 from cmreport.report.wording import notices, study
 from cmreport.results.notices import MINOR_NOTICES, Notice
+from cmreport.stats.metrics.registry import metric_of
 
 _MOST_GUESSES = 10
 _SAID_BY_A_FINDING = {
@@ -46,39 +47,28 @@ def _guesses(view: View) -> Iterator[str]:
 def _bears_on_page_one(view: View, notice: Notice) -> bool:
     """Not if it is about a metric that is not there, or a finding says it already."""
     if notice["code"] == "probabilities_clipped":
-        return "log_loss" in {
-            *(each.key for each in view.headline),
-            *(gate["metric"] for gate in view.results.gates),
-        }
+        is_gated = any(gate["metric"] == "log_loss" for gate in view.results.gates)
+        return is_gated or metric_of("log_loss") in view.headline
     if notice["code"] in ("unpaired", "labels_merged") and not view.task.has_truth:
         return False
-    return not any(
-        each["code"] in _SAID_BY_A_FINDING.get(notice["code"], ())
-        and notice["values"].get("model") in (None, each["values"]["model"])
-        for each in view.findings
-    )
+    found = view.findings_of(*_SAID_BY_A_FINDING.get(notice["code"], ()))
+    return not any(notice["values"].get("model") in (None, values["model"]) for values in found)
 
 
 def _skipped_groups(view: View) -> Iterator[str]:
-    skipped = [
-        gate["group"]
-        for gate in view.results.gates
-        if gate["reason"] == "small_group" and gate["status"] == "skipped" and gate["group"]
-    ]
-    if names := dict.fromkeys(map(group_name, skipped)):
+    skipped = (
+        gate for gate in view.results.gates if (gate["status"], gate["reason"]) == ("skipped", "small_group")
+    )
+    if names := dict.fromkeys(group_name(gate["group"]) for gate in skipped if gate["group"]):
         yield _("Too small for a gate to judge: {groups}.", groups=some_of(names))
 
 
 def unsettled(view: View) -> Iterator[str]:
     if found := view.conclusion["unsettled"]:
-        metric = view.catalogue[found["metric"]]
         yield _(
             "On {metric}, {model} could be up to {drop} worse than {baseline}. There are too few cases to "
             "tell.",
-            metric=metric_name(metric),
-            drop=numbers.size(metric, found["drop"]),
-            model=view.called(view.focus),
-            baseline=view.called(view.results.baseline),
+            **view.slots(found, drop=numbers.size(view.catalogue[found["metric"]], found["drop"])),
         )
 
 

@@ -9,14 +9,23 @@ from typing import Any
 from cmreport.errors import printable
 from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, current, joined
-from cmreport.report.names import LONGEST_NAME, metric_name
+from cmreport.report.names import LONGEST_NAME
 from cmreport.report.view import View
 from cmreport.results.slice_rows import Condition, SliceSearchRow
+from cmreport.results.tables import grouped
 from cmreport.stats.base import N_
 
 _MOST_NAMED = 12
 _PLAIN_NAME = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z_][\w.-]*")
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?", re.ASCII)
+_SKIPPED = {
+    "unpaired": N_(
+        "The cases of {model} cannot be matched with those of {baseline}, so the two were not compared "
+        "slice by slice."
+    ),
+    "few_cases": N_("{model} has too few cases to search its {metric}."),
+    "no_columns": N_("{model} has no other column to search. Add some to its file, or under “attributes”."),
+}
 _LEFT_OUT = {
     "identifying": N_(
         "Not searched, because they seem to name people or documents: {columns}. To search one, list it "
@@ -67,65 +76,42 @@ def condition(term: Condition, limit: int = LONGEST_NAME) -> str:
 def _end(end: float | str) -> str:
     if not isinstance(end, str):
         # A year reads badly with a separator of thousands, and a cut point must keep every digit.
-        return (
-            numbers.threshold(end) if abs(end) < 10_000 or float(f"{end:.10g}") != end else numbers.exact(end)
-        )
+        is_bare = abs(end) < 10_000 or float(f"{end:.10g}") != end
+        return numbers.threshold(end) if is_bare else numbers.exact(end)
     date = current().date(end, "medium")
     return f"{date} {current().clock(end)}" if "T" in end else date
 
 
 def nothing_found(view: View, search: SliceSearchRow) -> str:
     """For a search that gave no slice: that, and what could have escaped it."""
-    metric = view.catalogue[search["metric"]]
-    names = view.slots(search) | {"metric": metric_name(metric)}
-    if search["skipped"] == "unpaired":
-        return _(
-            "The cases of {model} cannot be matched with those of {baseline}, so the two were not compared "
-            "slice by slice.",
-            **names,
-        )
-    if search["skipped"] == "few_cases":
-        return _("{model} has too few cases to search its {metric}.", **names)
+    slots = view.slots(search)
     if search["skipped"]:
-        return _(
-            "{model} has no other column to search. Add some to its file, or under “attributes”.", **names
-        )
+        return _(_SKIPPED[search["skipped"]], **slots)
     if search.get("blind_spots"):
-        found = _("No blind spot of {model} was found.", **names)
+        found = _("No blind spot of {model} was found.", **slots)
     elif search["baseline"] is None:
-        found = _("No slice was found where the {metric} of {model} is worse than elsewhere.", **names)
+        found = _("No slice was found where the {metric} of {model} is worse than elsewhere.", **slots)
     else:
         found = _(
-            "No slice was found where {model} falls especially far behind {baseline} on {metric}.", **names
+            "No slice was found where {model} falls especially far behind {baseline} on {metric}.", **slots
         )
     if search["detectable"] is None:
         return found + " " + _("With so few cases, even a very large difference could have been missed.")
-    missed = _(
-        "A difference of about {size} in a tenth of the cases could have been missed.",
-        size=numbers.size(metric, search["detectable"]),
-    )
+    size = numbers.size(view.catalogue[search["metric"]], search["detectable"])
+    missed = _("A difference of about {size} in a tenth of the cases could have been missed.", size=size)
     return f"{found} {missed}"
 
 
 def left_out(view: View) -> Iterator[str]:
-    unused = [
-        (each["column"], _LEFT_OUT[each["left_out"]])
-        for each in view.results.slice_columns
-        if each["left_out"]
-    ]
-    for message in dict.fromkeys(_LEFT_OUT.values()):
-        if names := [name for name, reason in unused if reason == message]:
-            shown = [
-                as_typed(name, LONGEST_NAME) for name in (names if view.on_screen else names[:_MOST_NAMED])
-            ]
-            more = (
-                [_("{count} more", count=numbers.count(len(names) - len(shown)))]
-                if len(names) > len(shown)
-                else []
-            )
-            yield _(message, columns=joined([*shown, *more]))
-    is_identifying = any(reason == _LEFT_OUT["identifying"] for _name, reason in unused)
-    if is_identifying and not view.results.config.get("cluster"):
+    columns = view.results.slice_columns
+    unused = grouped((_LEFT_OUT[each["left_out"]], each["column"]) for each in columns if each["left_out"])
+    for message in filter(unused.get, dict.fromkeys(_LEFT_OUT.values())):
+        most = None if view.on_screen else _MOST_NAMED
+        shown = [as_typed(name, LONGEST_NAME) for name in unused[message][:most]]
+        if more := len(unused[message]) - len(shown):
+            shown.append(_("{count} more", count=numbers.count(more)))
+        yield _(message, columns=joined(shown))
+    if _LEFT_OUT["identifying"] in unused and not view.results.config.get("cluster"):
         yield _(
             "If several cases come from one person or document, set “cluster” to that column. Otherwise the "
             "intervals may be too narrow."
@@ -145,29 +131,26 @@ def groupings(slices: Iterable[Sequence[Condition]]) -> list[str]:
 
     A set of columns may be listed only once, so it gets the cut points of all its slices.
     """
-    entries: dict[frozenset[str], dict[str, list[Condition]]] = {}
-    for terms in filter(can_be_a_group, slices):
-        entry = entries.setdefault(frozenset(term["column"] for term in terms), {})
-        for term in terms:
-            entry.setdefault(term["column"], []).append(term)
-    lines = [[_grouped(name, _cuts(terms)) for name, terms in entry.items()] for entry in entries.values()]
+    entries = grouped(
+        (frozenset(each["column"] for each in terms), term)
+        for terms in filter(can_be_a_group, slices)
+        for term in terms
+    )
+    by_column = (grouped((term["column"], term) for term in terms) for terms in entries.values())
+    lines = [[_entry(name, _cuts(terms)) for name, terms in entry.items()] for entry in by_column]
     return [each[0] if len(each) == 1 else f"[{', '.join(each)}]" for each in lines]
 
 
 def _cuts(terms: Sequence[Condition]) -> list[float]:
     cuts: set[Any] = {term.get(end) for term in terms for end in ("low", "high")} - {None}
-    for term in terms if cuts else ():
-        if _NUMBER.fullmatch(
-            text := term.get("value") or ""
-        ):  # Among ranges, one number needs a bin of its own.
-            value = json.loads(text)
-            cuts |= {
-                value,
-                value + 1 if isinstance(value, int) else float(f"{value + abs(value) * 1e-6:.10g}"),
-            }
+    texts = (term.get("value") or "" for term in terms if cuts)
+    # Among ranges, a single number needs a bin of its own.
+    for value in map(json.loads, filter(_NUMBER.fullmatch, texts)):
+        above = value + 1 if isinstance(value, int) else float(f"{value + abs(value) * 1e-6:.10g}")
+        cuts |= {value, above}
     return sorted(cuts)
 
 
-def _grouped(column: str, bins: list[float]) -> str:
+def _entry(column: str, bins: list[float]) -> str:
     name = column if _PLAIN_NAME.fullmatch(column) else printable(json.dumps(column, ensure_ascii=False))
     return f"{{column: {name}, bins: {bins}}}" if bins else name

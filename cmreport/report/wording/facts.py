@@ -1,5 +1,6 @@
 """What was evaluated, and on what."""
 
+from collections.abc import Iterator
 from pathlib import PurePath
 
 from cmreport.report import numbers
@@ -8,79 +9,75 @@ from cmreport.report.view import View
 from cmreport.report.wording import codes, study
 from cmreport.results.provenance import Flow
 
-_NAME = 60
-
 
 def facts(view: View) -> list[str]:
     """The two lines under the title."""
-    results, focus = view.results, view.models[view.focus]
-    dataset = results.config.get("about", {}).get("dataset")
-    first = [current().date(results.run["time"])]
-    first += [as_typed(results.run["label"], _NAME)] if results.run["label"] else []
-    first += [prose(dataset, 120)] if dataset else []
-    versions = [_versioned(view, name) for name in view.leading(3)]
-    first += [some_of(versions, len(view.models))]
+    return [separated(_of_the_run(view)), separated(_of_the_cases(view))]
 
-    sizes = sorted({model["cases"] for model in results.models})
-    second = [
-        ngettext("{count} case", "{count} cases", sizes[-1])
-        if len(sizes) == 1
-        else _("{fewest} to {most} cases", fewest=numbers.count(sizes[0]), most=numbers.count(sizes[-1]))
-    ]
-    designs = list(dict.fromkeys(filter(None, (study.coverage(view, name) for name in view.models))))
-    if len(designs) == len(sizes) == 1 and all(map(study.repeats, results.models)):
-        second = designs
-    elif designs:
-        second += [joined(dict.fromkeys(filter(None, map(study.repeats, results.models))))]
+
+def _of_the_run(view: View) -> Iterator[str]:
+    yield current().date(view.results.run["time"])
+    if label := view.results.run["label"]:
+        yield as_typed(label, 60)
+    if dataset := view.results.config.get("about", {}).get("dataset"):
+        yield prose(dataset, 120)
+    yield some_of((_versioned(view, name) for name in view.leading(3)), len(view.models))
+
+
+def _of_the_cases(view: View) -> Iterator[str]:
+    results, (size, *more) = view.results, _sizes(view)
+    yield _("{cases} with a label", cases=size) if view.is_estimated else size
+    yield from [*more, _excluded(view), _classes(view)]
+    if results.pairs and all(pair["paired"] for pair in results.pairs):
+        yield _("paired")
+    if view.is_weighted:
+        yield _("results estimated for all cases") if view.is_estimated else _("sampling weights")
+    if "cluster" in results.config:
+        yield _("clustered by {column}", column=as_typed(results.config["cluster"], 40))
+    yield _("{level} intervals", level=numbers.exact_percent(results.level))
+    if results.examples:
+        yield _("shows individual cases")
+
+
+def _sizes(view: View) -> list[str]:
+    """How many cases or sentences there are, then any repeats and entities."""
+    models, focus = view.results.models, view.models[view.focus]
+    fewest, most = min(each["cases"] for each in models), max(each["cases"] for each in models)
+    sizes = [ngettext("{count} case", "{count} cases", most)]
+    if fewest < most:
+        sizes = [_("{fewest} to {most} cases", **view.slots(fewest=fewest, most=most))]
+    repeats = dict.fromkeys(map(study.repeats, models))
+    if fewest == most and len(repeats) == 1 and all(repeats):
+        sizes = [study.coverage(view, view.focus)]
+    elif any(repeats):
+        sizes.append(joined(filter(None, repeats)))
     if "sentences" in focus:
         entities = round(sum(view.cases_by_class(view.focus).values()))
-        second[0] = ngettext("{count} sentence", "{count} sentences", focus["sentences"])
-        second += [] if view.is_weighted else [ngettext("{count} entity", "{count} entities", entities)]
-    second += [_excluded(view)]
+        sizes[0] = ngettext("{count} sentence", "{count} sentences", focus["sentences"])
+        sizes += [] if view.is_weighted else [ngettext("{count} entity", "{count} entities", entities)]
+    return sizes
+
+
+def _classes(view: View) -> str:
     if not view.task.has_truth:
-        second += [_("true outcomes unknown")]
-    elif view.task.has_positive and (prevalence := view.value(focus["name"], "prevalence")) is not None:
-        share = numbers.percent(prevalence)
-        second += [
-            _("{share} positive (“{label}”)", share=share, label=view.class_name(results.positive, 40))
-        ]
-    elif not (view.task.has_classes or view.task.has_positive):
-        second += [_("graded pass or fail")]
-    elif not view.task.has_labels:
-        second += [ngettext("{count} class", "{count} classes", len(results.classes))]
-    else:
-        second += [ngettext("{count} label", "{count} labels", len(results.classes))]
-    if results.pairs and all(pair["paired"] for pair in results.pairs):
-        second += [_("paired")]
-    if view.is_weighted and view.is_estimated:
-        second[0] = _("{cases} with a label", cases=second[0])
-        second += [_("results estimated for all cases")]
-    elif view.is_weighted:
-        second += [_("sampling weights")]
-    second += (
-        [_("clustered by {column}", column=as_typed(results.config["cluster"], 40))]
-        if "cluster" in results.config
-        else []
-    )
-    second += [_("{level} intervals", level=numbers.exact_percent(results.level))]
-    second += [_("shows individual cases")] if results.examples else []
-    return [separated(first), separated(second)]
+        return _("true outcomes unknown")
+    if view.task.has_positive and (prevalence := view.value(view.focus, "prevalence")) is not None:
+        label = view.class_name(view.results.positive, 40)
+        return _("{share} positive (“{label}”)", share=numbers.percent(prevalence), label=label)
+    if not (view.task.has_classes or view.task.has_positive):
+        return _("graded pass or fail")
+    if view.task.has_labels:
+        return ngettext("{count} label", "{count} labels", len(view.results.classes))
+    return ngettext("{count} class", "{count} classes", len(view.results.classes))
 
 
 def _versioned(view: View, name: str) -> str:
-    model = view.models[name]
+    model, shown = view.models[name], view.name(name, 45)
     details = [as_typed(model["version"], 30)] if model["version"] else []
     if run := model["run"]:
-        details.append(
-            as_typed(run["label"], 30)
-            if run["label"]
-            else _("run {number}", number=numbers.count(run["number"]))
-        )
-    return (
-        _("{model} ({version})", model=view.name(name, 45), version=separated(details))
-        if details
-        else view.name(name, 45)
-    )
+        number = _("run {number}", number=numbers.count(run["number"]))
+        details.append(as_typed(run["label"], 30) if run["label"] else number)
+    return _("{model} ({version})", model=shown, version=separated(details)) if details else shown
 
 
 def _excluded(view: View) -> str:
@@ -116,25 +113,19 @@ def _unused(view: View, flow: Flow) -> int:
 
 def provenance_line(view: View) -> str:
     """For a report that is only page 1."""
-    inputs = view.results.inputs
-    files = (
+    files = [
         _(
             "{file} (SHA-256 {hash})",
             file=as_typed(PurePath(each["path"]).name, 40),
             hash=as_typed(each["sha256"][:8]),
         )
-        for each in inputs
+        for each in view.results.inputs
+    ]
+    attached = _(
+        "The results and the config are attached to this PDF, and “cmreport verify” checks them against the "
+        "input files."
     )
-    source = [_("From {files}.", files=some_of(files))] if inputs else []
-    return " ".join(
-        [
-            *source,
-            _(
-                "The results and the config are attached to this PDF, and “cmreport verify” checks them "
-                "against the input files."
-            ),
-        ]
-    )
+    return _("From {files}.", files=some_of(files)) + " " + attached if files else attached
 
 
 def exclusions(excluded: dict[str, int]) -> str:

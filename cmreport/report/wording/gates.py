@@ -1,20 +1,31 @@
 """What each gate asks, and what was found."""
 
 from cmreport.report import numbers
-from cmreport.report.language import _, as_typed, capitalised, joined, ngettext, separated
-from cmreport.report.names import group_name
-from cmreport.report.parts import Table, words
+from cmreport.report.language import _, as_typed, capitalised, ngettext, separated
+from cmreport.report.names import columns_name, group_name
+from cmreport.report.parts import Cell, Table, words
 from cmreport.report.view import View
 from cmreport.report.wording import codes
 from cmreport.report.wording.values import bracketed, rate_name
 from cmreport.results.rows import GateRow
+from cmreport.stats.base import N_
 from cmreport.stats.repeats.nights import FEWEST_NIGHTS
 
 _MARKS = {"failed": "✕", "inconclusive": "?", "not_evaluable": "!", "skipped": "–", "passed": "✓"}
+_RULES = {
+    "min": N_("{metric} must be at least {limit}"),
+    "max": N_("{metric} must be at most {limit}"),
+    "max_drop": N_("{metric} must not be more than {margin} worse than for {baseline}"),
+    "no_significant_drop": N_("{metric} must not be clearly worse than for {baseline}"),
+    "non_inferior": N_("{metric} must be shown to be at most {margin} worse than for {baseline}"),
+    "max_gap": N_("{metric} must not differ by more than {margin} across {columns}"),
+    "min_ratio": N_("across {columns}, the lowest {metric} must be at least {ratio} times the highest"),
+}
 
 
-def status(gate: GateRow) -> str:
-    return f"{_MARKS[gate['status']]}\u00a0{codes.status(gate['status'])}"
+def _status(gate: GateRow) -> Cell:
+    code = gate["status"]
+    return words(f"{_MARKS[code]}\u00a0{codes.status(code)}", kind=f"strong {code}")
 
 
 def _subject(view: View, gate: GateRow) -> str:
@@ -24,47 +35,30 @@ def _subject(view: View, gate: GateRow) -> str:
     if gate["group"] is not None:
         return _("{metric} in {group}", metric=subject, group=group_name(gate["group"]))
     if gate["by"]:
-        return _("{metric} by {columns}", metric=subject, columns=joined(map(as_typed, gate["by"])))
+        return _("{metric} by {columns}", metric=subject, columns=columns_name(gate["by"]))
     return subject
 
 
 def _slots(view: View, gate: GateRow, limit: float) -> dict[str, str]:
     metric = view.catalogue[gate["metric"]]
-    return {
+    return view.slots(gate) | {
         "metric": _subject(view, gate),
         "limit": numbers.limit(metric, limit),
         "margin": numbers.margin(metric, limit),
         "ratio": numbers.exact(limit),
-        "columns": joined(map(as_typed, gate["by"] or [])),
+        "columns": columns_name(gate["by"] or []),
     }
 
 
 def rule(view: View, gate: GateRow) -> str:
     if gate["limit"] is None:
         return _("There must be no notice {code}", code=as_typed(gate["name"]))
-    metric = view.catalogue[gate["metric"]]
     slots = _slots(view, gate, gate["limit"]) | {"baseline": view.name(gate["baseline"] or "")}
-    match gate["rule"]:
-        case "min":
-            text = _("{metric} must be at least {limit}", **slots)
-        case "max":
-            text = _("{metric} must be at most {limit}", **slots)
-        case "max_drop" if metric.style == "count":
-            text = _("{metric} must not fall by more than {margin} against {baseline}", **slots)
-        case "max_drop":
-            text = _("{metric} must not be more than {margin} worse than for {baseline}", **slots)
-        case "no_significant_drop" if gate["limit"]:
-            text = _("{metric} must not be clearly more than {margin} worse than for {baseline}", **slots)
-        case "no_significant_drop":
-            text = _("{metric} must not be clearly worse than for {baseline}", **slots)
-        case "non_inferior":
-            text = _("{metric} must be shown to be at most {margin} worse than for {baseline}", **slots)
-        case "max_gap":
-            text = _("{metric} must not differ by more than {margin} across {columns}", **slots)
-        case _:
-            text = _(
-                "across {columns}, the lowest {metric} must be at least {ratio} times the highest", **slots
-            )
+    text = _(_RULES[gate["rule"]], **slots)
+    if gate["rule"] == "max_drop" and view.catalogue[gate["metric"]].style == "count":
+        text = _("{metric} must not fall by more than {margin} against {baseline}", **slots)
+    elif gate["rule"] == "no_significant_drop" and gate["limit"]:
+        text = _("{metric} must not be clearly more than {margin} worse than for {baseline}", **slots)
     if gate["on_bound"]:
         text = _("{rule}, over its whole interval", rule=text)
     elif gate.get("use") == "significant":
@@ -92,30 +86,22 @@ def observed(view: View, gate: GateRow) -> str:
     judged = [low, high] if by_interval else [value]
     extra = max(numbers.decimals_to_part(metric, each, gate["limit"]) for each in judged if each is not None)
     text = (numbers.size if gate["rule"] == "max_gap" else numbers.value)(metric, value, extra)
-    if (
-        (by_interval or (_may_be_chance(gate) and not gate["shortfall"]))
-        and low is not None
-        and high is not None
-    ):
+    shortfall = gate["shortfall"]
+    if (by_interval or (_may_be_chance(gate) and not shortfall)) and low is not None and high is not None:
         return bracketed(text, numbers.interval(metric, low, high, extra))
-    slots = {"value": text, "limit": numbers.limit(metric, gate["limit"])}
-    if metric.style == "count":
+    if metric.style == "count" or not shortfall:
         return text
-    if gate["shortfall"] and gate["rule"] == "min":
+    slots = {"value": text, "limit": numbers.limit(metric, gate["limit"])}
+    if gate["rule"] == "min":
         return ngettext(
             "{value}, {count} case short of {limit}",
             "{value}, {count} cases short of {limit}",
-            gate["shortfall"],
+            shortfall,
             **slots,
         )
-    if gate["shortfall"]:
-        return ngettext(
-            "{value}, {count} case over {limit}",
-            "{value}, {count} cases over {limit}",
-            gate["shortfall"],
-            **slots,
-        )
-    return text
+    return ngettext(
+        "{value}, {count} case over {limit}", "{value}, {count} cases over {limit}", shortfall, **slots
+    )
 
 
 def _may_be_chance(gate: GateRow) -> bool:
@@ -141,18 +127,17 @@ def remark(view: View, gate: GateRow) -> str:
         return _("This interval is wider than a finding’s, since it covers whichever two groups differ most.")
     if "noise" not in gate:
         return ""
-    nights, deviation = gate["noise"]["nights"], gate["noise"]["deviation"]
-    if deviation is None:
+    slots = view.slots(count=gate["noise"]["nights"], needed=FEWEST_NIGHTS)
+    if (deviation := gate["noise"]["deviation"]) is None:
         return _(
             "The noise from retraining is not measured yet: that takes {needed} stored nights, and there "
             "are {count}.",
-            needed=numbers.count(FEWEST_NIGHTS),
-            count=numbers.count(nights),
+            **slots,
         )
+    slots["size"] = numbers.size(view.catalogue[gate["metric"]], deviation)
     return _(
         "From night to night it usually moves by about {size} (standard deviation of {count} nights).",
-        count=numbers.count(nights),
-        size=numbers.size(view.catalogue[gate["metric"]], deviation),
+        **slots,
     )
 
 
@@ -183,7 +168,7 @@ def why_it_blocks(view: View, gate: GateRow) -> str:
     if gate["limit"] is None:
         return _("the notice {code} blocks this run", code=as_typed(gate["name"]))
     metric = view.catalogue[gate["metric"]]
-    slots = _slots(view, gate, gate["limit"]) | view.slots(gate) | {"observed": observed(view, gate)}
+    slots = _slots(view, gate, gate["limit"]) | {"observed": observed(view, gate)}
     if gate["status"] == "not_evaluable":
         return _("{metric} cannot be judged ({reason})", reason=codes.reason(gate["reason"]), **slots)
     if gate["baseline"] is not None and gate["status"] == "inconclusive":
@@ -208,7 +193,7 @@ def why_it_blocks(view: View, gate: GateRow) -> str:
 def non_inferiority(view: View, passed: list[GateRow]) -> str:
     """What a study has shown when all of its `non_inferior` gates hold."""
     gate = passed[0]
-    slots = _slots(view, gate, gate["limit"] or 0) | view.slots(gate)
+    slots = _slots(view, gate, gate["limit"] or 0)
     if len(passed) == 1:
         return _("{model} is at most {margin} worse than {baseline} on {metric}", **slots)
     return _("any loss of {model} against {baseline} is within the allowed margins", **slots)
@@ -217,17 +202,14 @@ def non_inferiority(view: View, passed: list[GateRow]) -> str:
 def table(view: View, gates: list[GateRow]) -> Table:
     judged = list(dict.fromkeys(gate["model"] for gate in view.results.gates if gate["model"]))
     heading = _("Observed for {model}", model=view.name(judged[0], 40)) if len(judged) == 1 else _("Observed")
-    rows = []
-    for gate in gates:
-        labels = [as_typed(gate["name"], 60)] * gate["named"]
+
+    def asked(gate: GateRow) -> Cell:
+        labels = [as_typed(gate["name"], 60)] if gate["named"] else []
         labels += [view.name(gate["model"], 60)] if gate["model"] and len(judged) > 1 else []
-        asked = words(rule(view, gate))
-        asked.aside = separated(labels)
-        rows.append(
-            [
-                words(status(gate), kind=f"strong {gate['status']}"),
-                asked,
-                words(observed(view, gate), remark(view, gate)),
-            ]
-        )
-    return Table([words(_("Status")), words(_("Rule")), words(heading)], [16, 47, 37], rows)
+        return Cell(rule(view, gate), separated(labels), kind="words")
+
+    made = Table()
+    made.add_words(_("Status"), 16, map(_status, gates))
+    made.add_words(_("Rule"), 47, map(asked, gates))
+    made.add_words(heading, 37, (words(observed(view, gate), remark(view, gate)) for gate in gates))
+    return made

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from cmreport.report import numbers
 from cmreport.report.language import _
-from cmreport.report.names import metric_name
 from cmreport.report.view import View
-from cmreport.report.wording.findings.phrases import two_values
-from cmreport.results.rows import Comparison, PairRow
+from cmreport.report.wording.values import two_values
+from cmreport.results.rows import PairRow
 
 _MOST_MEASURES, _LEAST_MULTIPLE = 2, 1.5
 
@@ -17,15 +16,11 @@ def weighed(view: View, claim: str) -> str:
     found, leader = view.conclusion["trade_off"], view.conclusion["answer"]["leader"]
     if found is None or leader is None or len(view.models) > 2:
         return claim
-    pair = view.against_baseline[leader]
-    row = view.comparison(pair, found["metric"])
-    assert row is not None
-    before, after = _values(view, row)
-    slots = view.slots(pair) | {"metric": metric_name(view.catalogue[found["metric"]])}
-    if min(before, after) > 0 and max(after / before, before / after) >= _LEAST_MULTIPLE:
-        times = numbers.exact(round(max(after / before, before / after), 1))
-        slots["model"] = view.called(pair["model" if after > before else "baseline"])
-        clause = _("{model} has {times} times the {metric}", times=times, **slots)
+    before, after = _values(view, leader, found["metric"])
+    slots = view.slots(found, model=leader)
+    if min(before, after) > 0 and (times := max(after / before, before / after)) >= _LEAST_MULTIPLE:
+        slots["model"] = slots["model" if after > before else "baseline"]
+        clause = _("{model} has {times} times the {metric}", times=numbers.exact(round(times, 1)), **slots)
     elif found["verdict"] == "worse":
         clause = _("{model} is worse on {metric}", **slots)
     else:
@@ -33,22 +28,15 @@ def weighed(view: View, claim: str) -> str:
     return _("{claim}, but {finding}", claim=claim, finding=clause)
 
 
-def _values(view: View, row: Comparison) -> tuple[float, float]:
-    """Each model's own, as the table shows them."""
-    before, after = (view.value(row[side], row["metric"]) or 0 for side in ("baseline", "model"))
-    return before, after
+def _values(view: View, model: str, key: str) -> tuple[float, float]:
+    """The baseline's own and the model's, as the table shows them."""
+    return view.value(view.results.baseline, key) or 0, view.value(model, key) or 0
 
 
 def sentences(view: View, pair: PairRow) -> Iterator[str]:
     for metric in [each for each in view.measures if each != view.primary][:_MOST_MEASURES]:
-        if (row := view.comparison(pair, metric.key)) is None:
-            continue
-        before, after = two_values(view, metric.key, *_values(view, row))
-        said = _(
-            "The {metric} of {model} is {after}, against {before} for {baseline}.",
-            metric=metric_name(metric),
-            before=before,
-            after=after,
-            **view.slots(pair),
-        )
-        yield said + " " + _("That may be chance.") if row["verdict"] == "inconclusive" else said
+        if row := view.comparison(pair, metric.key):
+            before, after = two_values(view, metric.key, *_values(view, pair["model"], metric.key))
+            slots = view.slots(row, before=before, after=after)
+            said = _("The {metric} of {model} is {after}, against {before} for {baseline}.", **slots)
+            yield said + " " + _("That may be chance.") if row["verdict"] == "inconclusive" else said

@@ -7,8 +7,9 @@ from cmreport.config.study import Intervals
 from cmreport.report import numbers
 from cmreport.report.language import _, as_typed, joined
 from cmreport.report.names import metric_name
-from cmreport.report.parts import Cell, Table, words
+from cmreport.report.parts import Table, words
 from cmreport.report.view import View
+from cmreport.results.tables import grouped
 from cmreport.stats.base import N_
 
 
@@ -22,6 +23,7 @@ _WILSON = "Wilson 1927, JASA 22:209"
 _CLOPPER_PEARSON = "Clopper & Pearson 1934, Biometrika 26:404"
 _DELONG = "DeLong et al. 1988, Biometrics 44:837"
 _WILLINK = "Willink 2005, Commun Stat Theory Methods 34:753"
+_MOVER = "Donner & Zou 2012, Stat Methods Med Res 21:347"
 _RUBIN = "Rubin 1981, Ann Stat 9:130"
 _EFRON = "Efron & Tibshirani 1993, An Introduction to the Bootstrap"
 
@@ -47,10 +49,7 @@ METHODS = {
     "paired_skewed_t": Method(N_("Paired t test, widened for skew"), _WILLINK),
     "independent_skewed_t": Method(N_("Unpaired t test, widened for skew"), _WILLINK),
     "order_statistics": Method(N_("Order statistics"), "Woodruff 1952, JASA 47:635"),
-    "combined_order_statistics": Method(
-        N_("Order statistics of both models, combined (MOVER)"),
-        "Donner & Zou 2012, Stat Methods Med Res 21:347",
-    ),
+    "combined_order_statistics": Method(N_("Order statistics of both models, combined (MOVER)"), _MOVER),
     "noncentral_chi2": Method(N_("Inverted noncentral χ² test")),
     "wald": Method(N_("Wald interval")),
     "combined": Method(N_("The classes’ intervals, combined")),
@@ -84,11 +83,21 @@ METHODS = {
         "Nadeau & Bengio 2003, Inference for the generalization error",
     ),
     "pooled_folds": Method(N_("The folds’ cases pooled, since a fold lacks the value or all agree")),
-    "separate_intervals": Method(
-        N_("Two separate intervals, combined (MOVER)"), "Donner & Zou 2012, Stat Methods Med Res 21:347"
-    ),
+    "separate_intervals": Method(N_("Two separate intervals, combined (MOVER)"), _MOVER),
 }
 """By the `method` of a row in Results."""
+
+_KISH = Method(N_("Kish’s effective sample size, (Σw)²/Σw²"), "Kish 1965, Survey Sampling")
+_STRATIFIED = Method(N_("Stratified estimates"), "Olofsson et al. 2014, Remote Sens Environ 148:42")
+_JACKKNIFE = Method(N_("Jackknife over clusters"), "MacKinnon et al. 2023, J Appl Econom 38:671")
+_HOLM = Method(N_("Holm’s adjustment"), "Holm 1979, Scand J Stat 6:65")
+_FISHER = Method(N_("Fisher’s mid-p test, with Bonferroni’s adjustment"))
+_MANTEL_HAENSZEL = Method(
+    N_("Mantel–Haenszel test among cases with similar scores"), "Mantel & Haenszel 1959, JNCI 22:719"
+)
+_NIGHTS = Method(
+    N_("Variance of retraining from stored nights, without outliers"), "Rousseeuw & Croux 1993, JASA 88:1273"
+)
 
 _OWN_PARTS = {
     "dirichlet", "stratified_draws", "curve_draws", "joint_draws", "independent_draws", "joint_curve_draws",
@@ -101,30 +110,26 @@ def method_name(code: str) -> str:
     return _(METHODS[code].name) if code in METHODS else code
 
 
-def _row(name: str, source: str, use: str) -> list[Cell]:
-    return [words(name, as_typed(source) if source else ""), words(use, kind="faint minor")]
-
-
 def methods_table(view: View) -> Table:
     """Each method behind a metric that the report prints, and each that the study's design calls for."""
-    table = Table([words(_("Method")), words(_("Used for"))], [56, 44])
     printed = {metric.key for metric in view.overall_metrics}
     printed |= {gate["metric"] for gate in view.results.gates if gate["metric"]}
+    lines: list[tuple[str, Method, str]] = []
     codes: set[str] = set()
     for heading, rows in ((_("Intervals"), view.results.metrics), (_("Tests"), view.results.comparisons)):
-        used: dict[str, dict[str, None]] = {}
-        for row in rows:
-            if row["method"] and row["class"] is None and row["metric"] in printed:
-                used.setdefault(row["method"], {})[row["metric"]] = None
-        table.rows += [[words(heading)]] if used else []
-        for code, keys in used.items():
-            table.rows.append(
-                _row(method_name(code), METHODS.get(code, Method(code)).source, _metrics(view, list(keys)))
-            )
+        overall = (row for row in rows if row["class"] is None and row["metric"] in printed)
+        used = grouped(dict.fromkeys((row["method"], row["metric"]) for row in overall if row["method"]))
+        lines += [
+            (heading, METHODS.get(code, Method(code)), _metrics(view, keys)) for code, keys in used.items()
+        ]
         codes |= used.keys()
-    if design := list(_of_the_design(view, all(code.endswith("bootstrap") for code in codes))):
-        table.rows += [[words(_("Study design"))], *design]
-    table.notes = list(_notes(view, codes))
+    is_all_bootstrap = all(code.endswith("bootstrap") for code in codes)
+    lines += [(_("Study design"), method, use) for method, use in _of_the_design(view, is_all_bootstrap)]
+    table = Table(notes=list(_notes(view, codes)))
+    names = (words(_(name), source and as_typed(source)) for _heading, (name, source), _use in lines)
+    table.add_words(_("Method"), 56, names)
+    table.add_words(_("Used for"), 44, (words(use, kind="faint minor") for _heading, _method, use in lines))
+    table.divide(heading for heading, _method, _use in lines)
     return table
 
 
@@ -137,52 +142,28 @@ def _metrics(view: View, keys: list[str]) -> str:
     return joined([*plain, _("averages of {metrics}", metrics=joined(averaged))])
 
 
-def _of_the_design(view: View, is_all_bootstrap: bool) -> Iterator[list[Cell]]:
+def _of_the_design(view: View, is_all_bootstrap: bool) -> Iterator[tuple[Method, str]]:
+    """Each method, and what it is used for."""
     results, config = view.results, view.results.config
     # Ids that repeat make clusters too, unless their truths differ.
-    has_clusters = "cluster" in config or any(
-        each["code"] == "repeated_ids" and each["values"]["treatment"] == "cluster"
-        for each in results.notices
-    )
+    treatments = {each["treatment"] for each in view.notices_of("repeated_ids")}
+    has_clusters = "cluster" in config or "cluster" in treatments
     if (view.is_weighted or has_clusters or "strata" in config) and not is_all_bootstrap:
-        yield _row(
-            _("Kish’s effective sample size, (Σw)²/Σw²"),
-            "Kish 1965, Survey Sampling",
-            _("Stands for the number of cases, or of clusters, where they weigh unequally."),
-        )
+        yield _KISH, _("Stands for the number of cases, or of clusters, where they weigh unequally.")
     if "strata" in config:
-        yield _row(
-            _("Stratified estimates"),
-            "Olofsson et al. 2014, Remote Sens Environ 148:42",
-            _("Each case stands for its share of its stratum, whose size is fixed."),
-        )
+        yield _STRATIFIED, _("Each case stands for its share of its stratum, whose size is fixed.")
     if has_clusters and not is_all_bootstrap:
-        yield _row(
-            _("Jackknife over clusters"),
-            "MacKinnon et al. 2023, J Appl Econom 38:671",
-            _("Variances, with t on one less than the effective number of clusters."),
-        )
+        yield _JACKKNIFE, _("Variances, with t on one less than the effective number of clusters.")
     if len(results.pairs) > 1 or results.disparities:
-        yield _row(
-            _("Holm’s adjustment"), "Holm 1979, Scand J Stat 6:65", _("p-values of several comparisons.")
-        )
+        yield _HOLM, _("p-values of several comparisons.")
     if results.gaps or results.disparities:
-        name, source = METHODS["separate_intervals"]
-        yield _row(_(name), source, _("Differences and ratios between groups."))
+        yield METHODS["separate_intervals"], _("Differences and ratios between groups.")
     if results.slice_searches:
-        yield _row(_("Fisher’s mid-p test, with Bonferroni’s adjustment"), "", _("The search for slices."))
+        yield _FISHER, _("The search for slices.")
     if any(each.get("blind_spots") for each in results.slice_searches):
-        yield _row(
-            _("Mantel–Haenszel test among cases with similar scores"),
-            "Mantel & Haenszel 1959, JNCI 22:719",
-            _("The search for blind spots."),
-        )
+        yield _MANTEL_HAENSZEL, _("The search for blind spots.")
     if any("noise" in gate for gate in results.gates):
-        yield _row(
-            _("Variance of retraining from stored nights, without outliers"),
-            "Rousseeuw & Croux 1993, JASA 88:1273",
-            _("Gates that allow for retraining."),
-        )
+        yield _NIGHTS, _("Gates that allow for retraining.")
 
 
 def _notes(view: View, codes: set[str]) -> Iterator[str]:

@@ -5,33 +5,24 @@ from collections.abc import Iterator
 
 from cmreport.report import numbers
 from cmreport.report.language import _
-from cmreport.report.names import metric_name
 from cmreport.report.view import View
 from cmreport.report.wording import codes
-from cmreport.report.wording.findings.phrases import cases_of
 from cmreport.report.wording.statement import Statement
-from cmreport.report.wording.values import (
-    value_text,
-)
+from cmreport.report.wording.values import cases_of, value_text
 
 _MAIN_SHARE_OF_ERRORS = 0.2
 
 
 def answer(view: View) -> Statement:
-    model, row = view.focus, view.metric(view.focus, view.primary.key)
-    slots = {"model": view.called(model), "metric": metric_name(view.primary)}
-    details = [*only_class(view), *_where_it_errs(view, model), *_main_errors(view, model)]
+    row, slots = view.metric(view.focus, view.primary.key), view.slots()
+    details = [*only_class(view), *_where_it_errs(view, view.focus), *_main_errors(view, view.focus)]
     if row is None or row["value"] is None:
         reason = codes.reason(row and row["undefined"])
         return Statement(_("{metric} is undefined for {model}: {reason}", reason=reason, **slots), details)
     claim = _("{model} scores {value} on {metric}", value=value_text(view, row), **slots)
     if (label := view.conclusion["mostly_missed"]) is not None:
-        found = view.value(model, *view.recalls[label]) or 0
-        missed = _(
-            "it gets {share} of the {cases} wrong",
-            share=numbers.percent(1 - found),
-            cases=cases_of(view, label),
-        )
+        share = numbers.percent(1 - (view.value(view.focus, *view.recalls[label]) or 0))
+        missed = _("it gets {share} of the {cases} wrong", share=share, cases=cases_of(view, label))
         claim = _("{claim}, but {finding}", claim=claim, finding=missed)
     return Statement(claim, details)
 
@@ -70,13 +61,9 @@ def only_class(view: View) -> Iterator[str]:
 
 
 def _where_it_errs(view: View, model: str) -> Iterator[str]:
+    is_counted = view.task.has_positive and view.task.has_matrix and view.counts_cases(model)
     # A missing answer is not a flag.
-    if (
-        view.task.has_positive
-        and view.task.has_matrix
-        and view.counts_cases(model)
-        and not (view.has_missing_answers(model) or view.conclusion["only_class"])
-    ):
+    if is_counted and not (view.has_missing_answers(model) or view.conclusion["only_class"]):
         counts = view.counts(model)
         yield _(
             "It finds {tp} of the {positives} positive cases, and wrongly flags {fp} of the {negatives} "

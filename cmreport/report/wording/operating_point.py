@@ -1,6 +1,5 @@
 """A binary model's threshold in words: what it finds and flags, and which model suits which use."""
 
-from collections import Counter
 from collections.abc import Iterator
 from math import ceil, log10
 from typing import Any
@@ -9,6 +8,24 @@ from cmreport.report import numbers
 from cmreport.report.language import _, some_of
 from cmreport.report.view import View
 from cmreport.results.conclusion import STRICT_TARGET, Suited
+from cmreport.results.tables import summed
+from cmreport.stats.base import N_
+
+_SUITED = {
+    ("sensitivity", True): N_(
+        "To miss next to nothing: {model}, which can find at least {target} of the positive cases while "
+        "flagging {flags} of the negative ones."
+    ),
+    ("sensitivity", False): N_("To miss the fewest: {model}, which finds {finds} of the positive cases."),
+    ("specificity", True): N_(
+        "To raise next to no false alarms: {model}, which can clear at least {target} of the negative "
+        "cases while finding {finds} of the positive ones."
+    ),
+    ("specificity", False): N_(
+        "To raise the fewest false alarms: {model}, which flags {flags} of the negative cases."
+    ),
+}
+"""By the goal, and whether the model reaches the strict target."""
 
 
 def has_both_classes(view: View, model: str) -> bool:
@@ -16,10 +33,10 @@ def has_both_classes(view: View, model: str) -> bool:
 
 
 def in_words(view: View, model: str) -> str:
-    missing = (
-        _("A missing answer counts as a miss or a false alarm.") if view.has_missing_answers(model) else ""
-    )
-    return " ".join(filter(None, [_in_counts(view, model), missing, threshold_origin(view, model)]))
+    sentences = [_in_counts(view, model), threshold_origin(view, model)]
+    if view.has_missing_answers(model):
+        sentences.insert(1, _("A missing answer counts as a miss or a false alarm."))
+    return " ".join(filter(None, sentences))
 
 
 def in_short(view: View) -> list[str]:
@@ -45,16 +62,15 @@ def in_short(view: View) -> list[str]:
 
 
 def _kinds_of_error(view: View) -> Iterator[str]:
-    none, wrong = view.task.no_class, Counter[str]()
-    for (truth, answer), count in view.cells(view.focus).items():
-        if truth != answer:
-            wrong["missed" if answer == none else "invented" if truth == none else "mistyped"] += count  # type: ignore[assignment]
-    counts = {kind: numbers.count(wrong[kind]) for kind in ("missed", "invented", "mistyped")}
+    none = view.task.no_class
+    wrong = summed(
+        ("missed" if answer == none else "invented" if truth == none else "mistyped", count)
+        for (truth, answer), count in view.errors(view.focus).items()
+    )
     yield _(
         "An entity is right only if its type and its exact words match. {model} misses {missed}, invents "
         "{invented} and gives {mistyped} the wrong type.",
-        model=view.called(view.focus),
-        **counts,
+        **view.slots(missed=wrong["missed"], invented=wrong["invented"], mistyped=wrong["mistyped"]),
     )
     if boundaries := view.models[view.focus]["boundary_errors"]:
         yield _(
@@ -72,19 +88,12 @@ def _what_is_selected(view: View) -> Iterator[str]:
 
 
 def _direction_of_errors(view: View) -> Iterator[str]:
-    places, low, high = view.results.positions or {}, 0.0, 0.0
-    for (truth, answer), count in view.cells(view.focus).items():
-        if answer is not None and places[answer] < places[truth]:
-            low += count
-        elif answer is not None and places[answer] > places[truth]:
-            high += count
-    if low + high:
-        shares = {"low": numbers.percent(low / (low + high)), "high": numbers.percent(high / (low + high))}
-        yield _(
-            "Of the errors of {model}, {low} are too low and {high} too high.",
-            model=view.called(view.focus),
-            **shares,
-        )
+    offsets = view.errors_by_offset(view.focus)
+    low = sum(count for offset, count in offsets.items() if offset < 0)
+    high = sum(count for offset, count in offsets.items() if offset > 0)
+    if total := low + high:
+        slots = view.slots(low=numbers.percent(low / total), high=numbers.percent(high / total))
+        yield _("Of the errors of {model}, {low} are too low and {high} too high.", **slots)
 
 
 def _in_counts(view: View, model: str) -> str:
@@ -93,16 +102,14 @@ def _in_counts(view: View, model: str) -> str:
     # Enough people for the rarer class to have ten.
     people = 10 ** max(3, ceil(1 - log10(min(prevalence, 1 - prevalence)) - 1e-9))
     positives = round(people * prevalence)
+    negatives = people - positives
     return _(
         "For every {people} cases, {model} finds {found} of the {positives} that are “{positive}”, and flags "
         "{alarms} of the {negatives} that are not.",
-        people=numbers.count(people),
-        model=view.called(model),
         found=_whole(positives * counts.sensitivity, positives),
-        positives=numbers.count(positives),
+        alarms=_whole(negatives * (1 - counts.specificity), negatives),
         positive=view.class_name(view.results.positive, 40),
-        alarms=_whole((people - positives) * (1 - counts.specificity), people - positives),
-        negatives=numbers.count(people - positives),
+        **view.slots(model=model, people=people, positives=positives, negatives=negatives),
     )
 
 
@@ -119,42 +126,21 @@ def threshold_origin(view: View, name: str) -> str:
         return ""
     threshold = numbers.threshold(model["threshold"])
     if "score_of" in model:
-        threshold = _(
-            "{threshold} or more for “{label}”",
-            threshold=threshold,
-            label=view.class_name(model["score_of"], 40),
-        )
+        label = view.class_name(model["score_of"], 40)
+        threshold = _("{threshold} or more for “{label}”", threshold=threshold, label=label)
     if model["tuned_on"] == "other":
-        return _(
-            "Its threshold, {threshold}, was chosen on {cases} other cases.",
-            threshold=threshold,
-            cases=numbers.count(model["tuning_cases"] or 0),
-        )
+        slots = view.slots(threshold=threshold, cases=model["tuning_cases"] or 0)
+        return _("Its threshold, {threshold}, was chosen on {cases} other cases.", **slots)
     if model["tuned_on"] == "test":
         return _("Its threshold, {threshold}, was chosen on the test cases.", threshold=threshold)
     return _("Its threshold is {threshold}.", threshold=threshold)
 
 
 def best_for(view: View, suited: Suited) -> str:
-    goal, able = suited["goal"], suited["reaches_target"]
     slots = {
         "model": some_of(view.name(name) for name in suited["models"]),
         "finds": numbers.percent(suited["sensitivity"]),
         "flags": numbers.percent(1 - suited["specificity"]),
         "target": numbers.exact_percent(STRICT_TARGET),
     }
-    if goal == "sensitivity" and able:
-        return _(
-            "To miss next to nothing: {model}, which can find at least {target} of the positive cases while "
-            "flagging {flags} of the negative ones.",
-            **slots,
-        )
-    if goal == "sensitivity":
-        return _("To miss the fewest: {model}, which finds {finds} of the positive cases.", **slots)
-    if able:
-        return _(
-            "To raise next to no false alarms: {model}, which can clear at least {target} of the negative "
-            "cases while finding {finds} of the positive ones.",
-            **slots,
-        )
-    return _("To raise the fewest false alarms: {model}, which flags {flags} of the negative cases.", **slots)
+    return _(_SUITED[suited["goal"], suited["reaches_target"]], **slots)

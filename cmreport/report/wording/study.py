@@ -1,6 +1,5 @@
 """What the intervals cover, and what more it would take to settle a comparison."""
 
-from cmreport.report import numbers
 from cmreport.report.language import _, joined, ngettext
 from cmreport.report.view import View
 from cmreport.results.rows import Comparison, ModelRow
@@ -36,11 +35,8 @@ def coverage(view: View, model: str) -> str:
 def uncovered(view: View) -> str:
     """Names the models that were fitted once, in a report whose other intervals cover retraining."""
     kinds = {name: model.get("repeat_kind") for name, model in view.models.items()}
-    single = [
-        name
-        for name, kind in kinds.items()
-        if kind not in ("retrained", "readers") and "folds" not in view.models[name]
-    ]
+    once = [name for name, kind in kinds.items() if kind not in ("retrained", "readers")]
+    single = [name for name in once if "folds" not in view.models[name]]
     if not single or not {"retrained", "readers"} & {*kinds.values()}:
         return ""
     return ngettext(
@@ -68,10 +64,8 @@ def to_settle(view: View, row: Comparison) -> str:
         return ""
     cases = row["cases_to_settle"]
     if cases is not None and (row["p_value"] or 0) < _WORTH_PURSUING:
-        return _(
-            "If this difference is real, about {cases} cases in all would show it.",
-            cases=numbers.count(cases),
-        )
+        slots = view.slots(cases=cases)
+        return _("If this difference is real, about {cases} cases in all would show it.", **slots)
     if cases is not None or "retraining_share" not in row:
         return ""
     if are_readers(view, row["model"], row["baseline"]):

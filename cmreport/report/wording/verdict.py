@@ -6,15 +6,14 @@ What it says is decided in `analysis/conclusion/`.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cmreport.report import numbers
-from cmreport.report.language import _, as_sentence, capitalised, ngettext, some_of
+from cmreport.report.language import _, as_sentence, capitalised, ngettext
 from cmreport.report.view import View
 from cmreport.report.wording import answers, caveats, gates, notices, open_gaps
 from cmreport.report.wording.findings import statement
 from cmreport.report.wording.statement import Statement
 from cmreport.results.conclusion import Tone
 from cmreport.results.findings import VOIDING, Finding
-from cmreport.results.rows import BLOCKING, GateRow
+from cmreport.results.rows import BLOCKING
 
 
 class Verdict(NamedTuple):
@@ -54,12 +53,9 @@ def _after(view: View, found: Finding, plain: Statement, support: list[str]) -> 
     if found["code"] == "labels_not_representative":
         return []
     if not view.conclusion["answer_stands"]:
-        model = view.called(found["values"]["model"])
-        return (
-            [_("Until that is mended, comparisons with {model} mean nothing.", model=model)]
-            if models > 1
-            else []
-        )
+        slots = view.slots(found["values"])
+        warning = _("Until that is mended, comparisons with {model} mean nothing.", **slots)
+        return [warning] if models > 1 else []
     if found["code"] == "no_better_than_trivial" or (found["code"] == "class_missed" and models > 1):
         return plain.details
     if found["code"] == "changed_over_time":
@@ -70,31 +66,24 @@ def _after(view: View, found: Finding, plain: Statement, support: list[str]) -> 
 
 
 def _of_gates(view: View, found: Finding | None) -> Statement:
-    judged = [gate for gate in view.gates_failures_first if gate["status"] != "skipped"]
-    if view.conclusion["lead"] == "blocked":
-        return _blocked(view, judged, found)
+    lead, judged = view.conclusion["lead"], view.judged_gates
+    if lead == "blocked":
+        return _blocked(view, found)
     details = _context(view)
-    holds = (
-        _("both gates hold")
-        if len(judged) == 2
-        else ngettext("the gate holds", "all {count} gates hold", len(judged))
-    )
+    holds = ngettext("the gate holds", "all {count} gates hold", len(judged))
+    if len(judged) == 2:
+        holds = _("both gates hold")
     if skipped := len(view.results.gates) - len(judged):
         holds = ngettext("{count} gate holds", "{count} gates hold", len(judged))
         details.insert(0, ngettext("{count} gate was skipped.", "{count} gates were skipped.", skipped))
-    if view.conclusion["lead"] == "unjudged":
+    if lead == "unjudged":
         return Statement(_("Passed, but no gate could be judged"), details)
-    if view.conclusion["lead"] == "non_inferior":
-        return Statement(
-            _("Passed: {gates}", gates=gates.non_inferiority(view, judged)),
-            [*details, *caveats.unsettled(view)],
-        )
-    if view.conclusion["lead"] == "passed":
+    if lead == "non_inferior":
+        holds, details = gates.non_inferiority(view, judged), [*details, *caveats.unsettled(view)]
+    if lead in ("passed", "non_inferior"):
         return Statement(_("Passed: {gates}", gates=holds), details)
-    said = statement(view, found) if found else Statement(answers.answer(view).claim, [])
-    return Statement(
-        _("Passed, but {finding}", finding=said.claim), [*said.details, as_sentence(holds), *details]
-    )
+    claim, evidence = statement(view, found) if found else (answers.answer(view).claim, [])
+    return Statement(_("Passed, but {finding}", finding=claim), [*evidence, as_sentence(holds), *details])
 
 
 def _context(view: View) -> list[str]:
@@ -106,13 +95,10 @@ def _context(view: View) -> list[str]:
     return list(answers.evidence(view, next(iter(view.against_baseline.values()))))
 
 
-def _blocked(view: View, judged: list[GateRow], found: Finding | None) -> Statement:
-    first = judged[0]
+def _blocked(view: View, found: Finding | None) -> Statement:
     own = view.gates_of_first_blocked
-    model, reason = view.called(first["model"] or view.focus), gates.why_it_blocks(view, first)
-    blocking = numbers.count(sum(gate["status"] in BLOCKING for gate in own))
-    others = [*_other_models(view, judged), *_context(view)]
-    slots = {"model": model, "blocking": blocking, "finding": reason}
+    first, blocking = own[0], sum(gate["status"] in BLOCKING for gate in own)
+    slots = view.slots(first, blocking=blocking, finding=gates.why_it_blocks(view, first))
     if found:
         said = statement(view, found)
         count = ngettext(
@@ -121,7 +107,7 @@ def _blocked(view: View, judged: list[GateRow], found: Finding | None) -> Statem
             len(own),
             **slots,
         )
-        details = [*said.details, count, *_other_models(view, judged)]
+        details = [*said.details, count, *_other_models(view)]
         return Statement(_("Blocked: {finding}", finding=said.claim), details)
     # A gate without a limit stands for a notice that `fail_on` names.
     named = [
@@ -136,16 +122,16 @@ def _blocked(view: View, judged: list[GateRow], found: Finding | None) -> Statem
         len(own),
         **slots,
     )
-    is_one_of_many = len({gate["model"] for gate in judged} - {None}) > 1 and first["model"] is not None
-    claim = (
-        _("Blocked: for {model}, {finding}", **slots) if is_one_of_many else _("Blocked: {finding}", **slots)
-    )
-    return Statement(claim, [*causes, *([count] if len(view.results.gates) > 1 else []), *others])
+    counted = [count] if len(view.results.gates) > 1 else []
+    details = [*causes, *counted, *_other_models(view), *_context(view)]
+    if first["model"] is not None and len({gate["model"] for gate in view.judged_gates} - {None}) > 1:
+        return Statement(_("Blocked: for {model}, {finding}", **slots), details)
+    return Statement(_("Blocked: {finding}", **slots), details)
 
 
-def _other_models(view: View, judged: list[GateRow]) -> Iterator[str]:
-    first, *others = dict.fromkeys(gate["model"] for gate in judged)
-    if blocked := [view.called(name) for name in others if name and name in view.blocked]:
-        yield _("Also blocked: {models}.", models=some_of(blocked))
-    if first and (cleared := [view.called(name) for name in others if name and name not in view.blocked]):
-        yield _("Not blocked: {models}.", models=some_of(cleared))
+def _other_models(view: View) -> Iterator[str]:
+    first, *others = dict.fromkeys(gate["model"] for gate in view.judged_gates)
+    if blocked := [name for name in others if name and name in view.blocked]:
+        yield _("Also blocked: {models}.", **view.slots(models=blocked))
+    if first and (cleared := [name for name in others if name and name not in view.blocked]):
+        yield _("Not blocked: {models}.", **view.slots(models=cleared))

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from cmreport.report import numbers
 from cmreport.report.language import _
 from cmreport.report.view import View
-from cmreport.report.wording.findings.phrases import two_values, with_counts
 from cmreport.report.wording.statement import Statement
-from cmreport.report.wording.values import value_text
+from cmreport.report.wording.values import two_values, value_text, with_counts
 from cmreport.results.rows import PairRow
 
 
@@ -15,7 +14,7 @@ def answer(view: View) -> Statement:
     pair = view.against_baseline.get(view.focus)
     no_truth = _("There are no labels, so nothing here says how often an answer is right.")
     if pair is None:
-        return Statement(_answers_of(view, view.focus), [no_truth])
+        return Statement(_answers_of(view), [no_truth])
     slots, apart = view.slots(pair), view.metric(view.focus, "disagreement")
     if apart is None or apart["value"] is None:
         claim, details = _shift(view, pair)
@@ -31,34 +30,27 @@ def answer(view: View) -> Statement:
     return Statement(claim, [*_selection_change(view, pair), bound, advice])
 
 
-def _answers_of(view: View, model: str) -> str:
-    label, row = view.results.positive, view.metric(model, "selection_rate")
+def _answers_of(view: View) -> str:
+    label, row = view.results.positive, view.metric(view.focus, "selection_rate")
     if view.results.impact_ratios:
-        return _(
-            "{model} selects {share} of all cases", model=view.called(model), share=value_text(view, row)
-        )
+        return _("{model} selects {share} of all cases", share=value_text(view, row), **view.slots())
     if label is None:
-        label = max(view.results.classes, key=lambda each: view.value(model, "selection_rate", each) or 0)
-        row = view.metric(model, "selection_rate", label)
-    return _(
-        "{model} answers “{label}” for {share} of the cases",
-        model=view.called(model),
-        label=view.class_name(label, 45),
-        share=value_text(view, row),
-    )
+        label = max(
+            view.results.classes, key=lambda each: view.value(view.focus, "selection_rate", each) or 0
+        )
+        row = view.metric(view.focus, "selection_rate", label)
+    share = value_text(view, row)
+    return _("{model} answers “{label}” for {share} of the cases", share=share, **view.slots(label=label))
 
 
 def _shift(view: View, pair: PairRow) -> Statement:
-    row, slots = view.metric(view.focus, "psi"), view.slots(pair)
-    details = [
-        _("The population stability index, which is 0 for no shift, is {value}.", value=value_text(view, row))
-    ]
+    slots = view.slots(pair, value=value_text(view, view.metric(view.focus, "psi")))
+    claim = _("no shift from {baseline} to {model} is shown", **slots)
     if view.conclusion["answer"]["code"] == "shifted":
-        return Statement(
-            _("the answers of {model} have shifted from those of {baseline} by more than chance", **slots),
-            details,
-        )
-    return Statement(_("no shift from {baseline} to {model} is shown", **slots), details)
+        claim = _("the answers of {model} have shifted from those of {baseline} by more than chance", **slots)
+    return Statement(
+        claim, [_("The population stability index, which is 0 for no shift, is {value}.", **slots)]
+    )
 
 
 def _selection_change(view: View, pair: PairRow) -> Iterator[str]:
@@ -69,11 +61,6 @@ def _selection_change(view: View, pair: PairRow) -> Iterator[str]:
     if row and view.task.has_classes and (row["p_adjusted"] or 0) * len(rows) >= 1 - view.results.level:
         yield _("No class is answered clearly more or less often than before.")
     elif row and (values := view.compared_values(row)):
-        before, after = two_values(view, "selection_rate", *values)
-        yield _(
-            "{model} answers “{label}” for {after} of the cases, and {baseline} for {before}.",
-            label=view.class_name(row["class"] or view.results.positive, 45),
-            before=before,
-            after=after,
-            **view.slots(pair),
-        )
+        slots = view.slots(pair, label=row["class"] or view.results.positive)
+        slots["before"], slots["after"] = two_values(view, "selection_rate", *values)
+        yield _("{model} answers “{label}” for {after} of the cases, and {baseline} for {before}.", **slots)

@@ -1,20 +1,20 @@
-"""The sentences for each kind of finding."""
+"""The sentences for each kind of finding. Each function here yields the claim, and then the details."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from cmreport.report.view import View
 from cmreport.report.wording.findings import answers, classes, conflicts, groups, in_use, slices
-from cmreport.report.wording.findings.phrases import FindingValues
 from cmreport.report.wording.statement import Statement
+from cmreport.report.wording.values import FindingValues
 from cmreport.results.findings import Finding, FindingCode
 
 
 def statement(view: View, finding: Finding) -> Statement:
-    claim, details = _WORDINGS[finding["code"]](view, finding["values"])
-    return Statement(claim, list(filter(None, details)))
+    claim, *details = _WORDINGS[finding["code"]](view, finding["values"])
+    return Statement(claim, details)
 
 
-_WORDINGS: dict[FindingCode, Callable[[View, FindingValues], Statement]] = {
+_WORDINGS: dict[FindingCode, Callable[[View, FindingValues], Iterator[str]]] = {
     "adverse_impact": in_use.adverse_impact,
     "changed_over_time": in_use.changed_over_time,
     "labels_not_representative": in_use.labels_not_representative,
