@@ -63,11 +63,27 @@ class OpenGap(TypedDict):
     gap: float | None
 
 
-class Guessing(TypedDict):
-    """A beaten baseline gave one answer far more often than it was true."""
+class AnswerShare(TypedDict):
+    """One answer, and a share of all cases."""
 
     answer: str
     share: float
+
+
+class MainError(TypedDict):
+    """A kind of error that makes up a good part of the only model's errors."""
+
+    classes: list[str]
+    """The two that are mixed up. Empty for missing answers."""
+    count: int
+    errors: int
+
+
+class Hint(TypedDict):
+    """The verdict that other headline metrics share, when the primary one gives none."""
+
+    verdict: str
+    metrics: list[str]
 
 
 class TradeOff(TypedDict):
@@ -98,7 +114,14 @@ class Conclusion(TypedDict):
     """False when a model's unusable answers make the comparison meaningless."""
     unsettled: Unsettled | None
     open_gaps: list[OpenGap]
-    guessing: Guessing | None
+    guessing: AnswerShare | None
+    """What a beaten baseline answered far more often than it was true."""
+    near_constant: AnswerShare | None
+    """The commonest class, if always answering it would be nearly as accurate as the focus."""
+    hint: Hint | None
+    main_errors: list[MainError]
+    moved_class: str | None
+    """Without a truth: the positive class, or the one whose share of the answers clearly moved most."""
     trade_off: TradeOff | None
     mostly_missed: str | None
     """The class, of two, that the only model clearly gets wrong more often than right."""

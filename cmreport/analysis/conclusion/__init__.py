@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple, get_args
 
-from cmreport.analysis.conclusion import advice, doubts
+from cmreport.analysis.conclusion import advice, doubts, remarks
 from cmreport.analysis.conclusion.winner import plain_answer, winners_of
 from cmreport.results import ResultsRecord
 from cmreport.results.conclusion import Answer, Conclusion, Lead, Tone
@@ -42,6 +42,10 @@ def with_conclusion(results: ResultsRecord) -> ResultsRecord:
         "unsettled": doubts.unsettled(index, index.focus),
         "open_gaps": doubts.open_gaps(index),
         "guessing": doubts.guessing(index, answer),
+        "near_constant": remarks.near_constant(index),
+        "hint": remarks.hint(index, answer),
+        "main_errors": remarks.main_errors(index),
+        "moved_class": remarks.moved_class(index),
         "trade_off": doubts.trade_off(index, answer),
         "mostly_missed": doubts.mostly_missed(index),
         "only_class": doubts.only_class(index),

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from cmreport.results.conclusion import Answer, Guessing, OpenGap, TradeOff, Unsettled
+from cmreport.results.conclusion import Answer, AnswerShare, OpenGap, TradeOff, Unsettled
 from cmreport.results.findings import VOIDING
 from cmreport.results.index import ResultsIndex
 from cmreport.results.notices import MINOR_NOTICES
@@ -83,7 +83,7 @@ def open_gaps(index: ResultsIndex) -> list[OpenGap]:
     return open_ones
 
 
-def guessing(index: ResultsIndex, answer: Answer) -> Guessing | None:
+def guessing(index: ResultsIndex, answer: Answer) -> AnswerShare | None:
     baseline = index.results.baseline
     if index.task.has_labels or not answer["leader"] or index.verdict_of(answer["leader"]) != "better":
         return None

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from cmreport.report import numbers
-from cmreport.report.language import _, ngettext, some_of
-from cmreport.report.names import metric_name
+from cmreport.report.language import _, ngettext
 from cmreport.report.view import View
 from cmreport.report.wording import codes, measures, one_model, study, without_truth
 from cmreport.report.wording.statement import Statement
@@ -13,8 +12,6 @@ from cmreport.results.conclusion import Answer
 from cmreport.results.rows import Comparison, PairRow
 from cmreport.stats.base import N_
 
-_CLOSE_TO_TRIVIAL = 1 / 2
-"""A model that removes less than this share of the commonest answer's errors is close to it."""
 _OF_A_PAIR = {
     "better": N_("{model} is better than {baseline} on {metric}"),
     "worse": N_("{model} is worse than {baseline} on {metric}"),
@@ -26,6 +23,16 @@ _OF_MANY = {
     "all_alike": N_("none of the {count} models is shown to beat the others on {metric}"),
     "leaders": N_("{models} lead on {metric}"),
     "none_better": N_("no model is shown to be better than {baseline} on {metric}"),
+}
+_HINTS = {
+    "better": N_(
+        "{model} looks better on {metrics}. That was not the main question, so take it as a hint, not a "
+        "result."
+    ),
+    "worse": N_(
+        "{model} looks worse on {metrics}. That was not the main question, so take it as a hint, not a "
+        "result."
+    ),
 }
 _HIGHER = N_(
     "The {metric} of {model} is {size} higher than that of {baseline} ({level} interval {interval}; "
@@ -51,7 +58,7 @@ def answer(view: View) -> Statement:
         return Statement(_claim_of_many(view, found), details)
     details += evidence(view, pair)
     if not view.conclusion["trade_off"]:  # Otherwise the price decides, and these would bury it.
-        details += [*_cases_changed(view, pair), *_guessing(view), *_other_verdicts(view, pair)]
+        details += [*_cases_changed(view, pair), *_guessing(view), *_hint(view, pair)]
         row = view.comparison(pair, view.primary.key)
         if row and found["code"] == "inconclusive" and (advice := study.to_settle(view, row)):
             details.append(advice)
@@ -180,52 +187,18 @@ def _cases_changed(view: View, pair: PairRow) -> Iterator[str]:
         )
 
 
-def _other_verdicts(view: View, pair: PairRow) -> Iterator[str]:
-    """What the other headline metrics settle, when the primary one does not and they do not conflict."""
-    rows = [
-        row
-        for metric in view.headline
-        if metric not in view.measures and (row := view.comparison(pair, metric.key))
-    ]
-    settled = [row for row in rows if row["verdict"] in ("better", "worse")]
-    if len({row["verdict"] for row in settled}) != 1 or view.primary.key in {
-        row["metric"] for row in settled
-    }:
-        return
-    slots = view.slots(pair) | {
-        "metrics": some_of(metric_name(view.catalogue[row["metric"]]) for row in settled)
-    }
-    if settled[0]["verdict"] == "better":
-        yield _(
-            "{model} looks better on {metrics}. That was not the main question, so take it as a hint, not "
-            "a result.",
-            **slots,
-        )
-    else:
-        yield _(
-            "{model} looks worse on {metrics}. That was not the main question, so take it as a hint, not a "
-            "result.",
-            **slots,
-        )
+def _hint(view: View, pair: PairRow) -> Iterator[str]:
+    if found := view.conclusion["hint"]:
+        yield _(_HINTS[found["verdict"]], **view.slots(found, model=pair["model"]))
 
 
 def commonest_answer(view: View) -> Iterator[str]:
-    """Says what the commonest answer alone would score, if that comes close and no finding says so."""
-    if not view.task.has_matrix:
+    """Sets the result beside plain accuracy: the only model's own, or that of a constant answer."""
+    if found := view.conclusion["near_constant"]:
+        slots = view.slots(found, label=found["answer"])
+        yield _("Always answering “{label}” would be right in {share} of cases.", **slots)
+    if view.findings_of("no_better_than_trivial", "constant_prediction") or view.conclusion["only_class"]:
         return
-    sizes, accuracy = view.class_sizes(view.focus), view.value(view.focus, "accuracy")
-    is_said = bool(view.findings_of("no_better_than_trivial", "constant_prediction"))
-    if view.task.has_labels or is_said or view.conclusion["only_class"]:
-        return
-    if view.primary.key not in ("accuracy", "error_rate"):
-        if len(view.models) == 1 and view.task.has_confusions and accuracy is not None:
-            yield _("Overall, it is right in {share} of the cases.", share=numbers.percent(accuracy))
-        return
-    ((label, size),) = sizes.most_common(1)
-    share = size / sizes.total()
-    if accuracy is not None and accuracy - share < _CLOSE_TO_TRIVIAL * (1 - share):
-        yield _(
-            "Always answering “{label}” would be right in {share} of cases.",
-            label=view.class_name(label, 45),
-            share=numbers.percent(share),
-        )
+    accuracy, is_primary = view.value(view.focus, "accuracy"), view.primary.key in ("accuracy", "error_rate")
+    if len(view.models) == 1 and view.task.has_confusions and accuracy is not None and not is_primary:
+        yield _("Overall, it is right in {share} of the cases.", share=numbers.percent(accuracy))

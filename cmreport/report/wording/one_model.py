@@ -1,21 +1,18 @@
 """The plain answer about a single model: its score, and where most of its errors lie."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from cmreport.report import numbers
 from cmreport.report.language import _
-from cmreport.report.view import View
+from cmreport.report.view import SHORT_NAME, View
 from cmreport.report.wording import codes
 from cmreport.report.wording.statement import Statement
 from cmreport.report.wording.values import cases_of, value_text
 
-_MAIN_SHARE_OF_ERRORS = 0.2
-
 
 def answer(view: View) -> Statement:
     row, slots = view.metric(view.focus, view.primary.key), view.slots()
-    details = [*only_class(view), *_where_it_errs(view, view.focus), *_main_errors(view, view.focus)]
+    details = [*only_class(view), *_where_it_errs(view, view.focus), *_main_errors(view)]
     if row is None or row["value"] is None:
         reason = codes.reason(row and row["undefined"])
         return Statement(_("{metric} is undefined for {model}: {reason}", reason=reason, **slots), details)
@@ -27,28 +24,16 @@ def answer(view: View) -> Statement:
     return Statement(claim, details)
 
 
-def _main_errors(view: View, model: str) -> Iterator[str]:
-    """Missing answers and the commonest confusion, if they make up a good part of the errors."""
-    if not (view.task.has_matrix and view.counts_cases(model)) or view.task.has_labels or view.task.no_class:
-        return
-    errors = Counter[frozenset[str | None]]()
-    for (truth, answer), count in view.cells(model).items():
-        if truth != answer:
-            errors[frozenset([None] if answer is None else [truth, answer])] += round(count)
-    for kind, count in errors.most_common(2):
-        if count < max(_MAIN_SHARE_OF_ERRORS * errors.total(), 4):
-            continue
-        slots = {"count": numbers.count(count), "errors": numbers.count(errors.total())}
-        if None in kind:
-            yield _("Missing answers make up {count} of its {errors} errors.", **slots)
-        elif view.task.has_confusions and kind == errors.most_common(1)[0][0]:
-            first, second = (view.class_name(label, 45) for label in view.results.classes if label in kind)
-            yield _(
-                "Mixing up “{first}” and “{second}” makes up {count} of its {errors} errors.",
-                first=first,
-                second=second,
-                **slots,
+def _main_errors(view: View) -> Iterator[str]:
+    for found in view.conclusion["main_errors"]:
+        slots = view.slots(count=found["count"], errors=found["errors"])
+        if found["classes"]:
+            slots["first"], slots["second"] = (
+                view.class_name(label, SHORT_NAME) for label in found["classes"]
             )
+            yield _("Mixing up “{first}” and “{second}” makes up {count} of its {errors} errors.", **slots)
+        else:
+            yield _("Missing answers make up {count} of its {errors} errors.", **slots)
 
 
 def only_class(view: View) -> Iterator[str]:

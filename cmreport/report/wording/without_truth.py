@@ -1,6 +1,6 @@
 """The plain answer when there is no truth: what a model answers, and how that has moved."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from cmreport.report import numbers
 from cmreport.report.language import _
@@ -54,13 +54,11 @@ def _shift(view: View, pair: PairRow) -> Statement:
 
 
 def _selection_change(view: View, pair: PairRow) -> Iterator[str]:
-    """Of the positive class, or else of the class whose share moved most."""
-    labels: Sequence[str | None] = [None] if view.task.has_positive else view.results.classes
-    rows = [row for label in labels if (row := view.comparison(pair, "selection_rate", label))]
-    row = max(rows, key=lambda each: abs(each["difference"]), default=None)
-    if row and view.task.has_classes and (row["p_adjusted"] or 0) * len(rows) >= 1 - view.results.level:
+    if (label := view.conclusion["moved_class"]) is None:
         yield _("No class is answered clearly more or less often than before.")
-    elif row and (values := view.compared_values(row)):
-        slots = view.slots(pair, label=row["class"] or view.results.positive)
+        return
+    row = view.comparison(pair, "selection_rate", None if view.task.has_positive else label)
+    if row and (values := view.compared_values(row)):
+        slots = view.slots(pair, label=label)
         slots["before"], slots["after"] = two_values(view, "selection_rate", *values)
         yield _("{model} answers “{label}” for {after} of the cases, and {baseline} for {before}.", **slots)
