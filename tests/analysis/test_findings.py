@@ -13,6 +13,7 @@ from scipy.stats import binomtest
 import cmreport
 from cmreport import rendering
 from cmreport.analysis.findings import KINDS, with_findings
+from cmreport.analysis.findings.cost import cost_of
 from cmreport.analysis.findings.search import Candidate, Ranged, Search, implied_cases, p_between
 from cmreport.analysis.findings.trivial import best_constant
 from cmreport.results.findings import FindingCode, finding
@@ -216,3 +217,12 @@ def test_a_small_group_is_never_judged_more_eagerly_than_by_the_binomial_test(hi
     exact = binomtest(hits, cases, rest, "greater" if share.value > rest else "less").pvalue
     assert implied_cases(share, 1.959964) == pytest.approx(cases)
     assert p_between(share, Ranged(rest, rest - 1e-5, rest + 1e-5), 0.95, True) >= 2 * exact * (1 - 1e-6)
+
+
+@pytest.mark.parametrize(("metric", "cost"), [("precision", 0.4 * 100 * 3), ("npv", 0.4 * 50 * 7)])
+def test_a_gap_in_a_predictive_value_costs_what_its_errors_do(metric, cost):
+    # Site a, the smaller, flags 100 cases and clears 50.
+    config = by_site(a=(50, 25, 50, 25), b=(180, 20, 20, 180)) | {"costs": {"fn": 7, "fp": 3}}
+    sides = {"group": {"site": "a"}, "reference": {"site": "b"}, "value": 0.5, "reference_value": 0.9}
+    gap = finding("disparity", model="m", metric=metric, **sides)
+    assert cost_of(ResultsIndex(cmreport.evaluate(config)), gap) == pytest.approx(cost)

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from math import inf
 from typing import Any
 
+from cmreport.results.examples import OF_FALSE_ALARMS, OF_MISSES
 from cmreport.results.findings import Finding
 from cmreport.results.index import ResultsIndex
 from cmreport.results.rows import Group
-
-_OF_MISSES, _OF_FALSE_ALARMS = ("sensitivity", "fnr"), ("specificity", "fpr")
 
 
 def cost_of(index: ResultsIndex, found: Finding) -> float:
@@ -38,8 +37,8 @@ def cost_of(index: ResultsIndex, found: Finding) -> float:
             lost = abs(values["value"] - usual) * values["denominator"]
         case _:
             return inf  # It is about all of the model's answers.
-    if key in (*_OF_MISSES, *_OF_FALSE_ALARMS) and index.task.has_positive:
-        return lost * (index.context.cost(1, 0) if key in _OF_MISSES else index.context.cost(0, 1))
+    if key in (*OF_MISSES, *OF_FALSE_ALARMS) and index.task.has_positive:
+        return lost * (index.context.cost(1, 0) if key in OF_MISSES else index.context.cost(0, 1))
     return lost
 
 
