@@ -369,3 +369,11 @@ def test_a_file_that_was_cut_short_heads_the_report(tmp_path):
     headline, details = verdict_of(keys | {"models": models, "baseline": "old"})
     assert headline == "Blocked: “m” lacks 18 cases that “old” has"
     assert details.startswith("Check that its file is complete.")
+
+
+@pytest.mark.parametrize("twice", [False, True])
+def test_page_one_calls_no_single_error_a_commonest_confusion(twice, tmp_path):
+    right = [(20, f"c{each}", f"c{each}") for each in range(12)]
+    table = rows("y_true,m", *right, (1, "c1", "c2"), (1 + twice, "c3", "c4"))
+    listed = page_one(answers_of(table, "m"), tmp_path).partition("Commonest confusions")[2]
+    assert ("c3 c4 2" in listed) == twice == bool(listed) and "c1 c2" not in listed

@@ -267,9 +267,17 @@ def _longest(texts: Iterable[str]) -> int:
     return max((len(plain(text)) for text in texts), default=0)
 
 
-def commonest_confusions(view: View, models: Sequence[str], most: int) -> Table:
+def commonest_confusions(view: View, models: Sequence[str], most: int, only_recurring: bool = False) -> Table:
+    """`only_recurring` leaves out those that no model makes for more than one case."""
     errors = summed(each for model in models for each in view.errors(model).items())
-    cells = [cell for cell, _total in errors.most_common(most)]
+    cells = [cell for cell, _total in errors.most_common()]
+    if only_recurring and not view.is_weighted:
+        cells = [
+            cell
+            for cell in cells
+            if any(view.cells(name).get(cell, 0) > view.repeats(name) for name in models)
+        ]
+    cells = cells[:most]
     table = Table(sortable=True)
     table.add_words(_("Actual"), 30, (view.class_name(truth) for truth, _answer in cells))
     table.add_words(_("Predicted"), 30, (view.class_name(answer) for _truth, answer in cells))

@@ -136,7 +136,9 @@ def _errors(view: View, most_classes: int) -> dict[str, Any]:
     if view.task.has_positive:
         return nothing
     has_room = view.task.has_confusions and len(view.models) <= 2 and most_classes == LAYOUTS[0].classes
-    confusions = matrix.commonest_confusions(view, view.leading(2), most_classes) if has_room else None
+    confusions = has_room and matrix.commonest_confusions(
+        view, view.leading(2), most_classes, only_recurring=True
+    )
     return nothing | {"weakest": _weakest_classes(view, most_classes), "confusions": confusions}
 
 
