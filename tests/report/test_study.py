@@ -1,6 +1,7 @@
 """The section on the study, and the words for what intervals cover."""
 
 import re
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -9,8 +10,9 @@ from cmreport.report.language import plain
 from cmreport.report.sections import study as section
 from cmreport.report.view import View
 from cmreport.report.wording import study
+from cmreport.report.wording.verdict import verdict
 from tests.analysis.studies import evaluate
-from tests.analysis.test_repeats import fits, repeated
+from tests.analysis.test_repeats import fits, readers, repeated
 from tests.support import ORACLE, row
 
 
@@ -63,3 +65,16 @@ def test_each_class_has_its_size_in_the_population():
     assert (positives[1], positives[3], negatives[1]) == ("3,360", "3.4%", "96,640")
     low, high = (int(each.replace(",", "")) for each in positives[2].split(" to "))
     assert low < 3360 < high and negatives[2] == f"{100_000 - high:,} to {100_000 - low:,}"
+
+
+def test_page_one_gives_the_standard_result_only_beside_a_widened_one():
+    results = readers(pd.read_csv(ORACLE / "readers.csv"))
+    plain_rows = [{key: each[key] for key in each if "standard" not in key} for each in results.comparisons]
+    standard = {"standard_low": -0.012, "standard_high": 0.034, "standard_p_value": 0.1234}
+
+    def details(comparisons):
+        return plain(" ".join(verdict(View(replace(results, comparisons=comparisons))).details))
+
+    assert "Obuchowski" not in details(plain_rows)
+    said = "The standard test (Obuchowski–Rockette) gives −1.2 to +3.4, with a p-value of 0.123."
+    assert said in details([each | standard for each in plain_rows])
