@@ -1,12 +1,14 @@
 """House styles, and `render`."""
 
 import json
+import tempfile
 
 import pytest
 from pypdf import PdfReader
 
 import cmreport
 from cmreport import InputError, rendering
+from cmreport.report.formats import html as html_format
 from tests.report import examples
 from tests.report.reading import TEXTBOOK, html_of, parsed, pdf_pages, text_of
 from tests.support import ROOT
@@ -116,3 +118,17 @@ def test_many_classes_get_a_raster_the_weakest_and_a_pointer_to_the_rest(tmp_pat
     text = text_of(examples.multiclass(1, 500, 5000), tmp_path)
     assert "Weakest classes" in text and "Commonest confusions" in text
     assert "The 450 weakest of 500, by F1. The rest are in results.json." in text
+
+
+@pytest.mark.parametrize("is_usable", [True, False])
+def test_compiled_templates_are_kept_if_they_can_be_and_change_no_page(is_usable, tmp_path, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1700000000")
+    expected, temporary = html_of(TEXTBOOK, tmp_path / "out"), tmp_path / "temporary"
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    if is_usable:
+        temporary.mkdir()
+    for _run in range(2):
+        html_format._environment.cache_clear()
+        assert html_of(TEXTBOOK, tmp_path / "out") == expected
+    html_format._environment.cache_clear()
+    assert bool(list(temporary.glob("*/cmreport-*"))) == is_usable

@@ -3,6 +3,7 @@
 import re
 import traceback
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ from cmreport.report.sections import SECTIONS, summary
 from cmreport.report.style import Style
 from cmreport.report.view import View
 from cmreport.report.wording.notices import tuned_note
+from cmreport.version import __version__
 
 _ACCENT = "#0b5fa5"
 _LONGEST_BIN = 16
@@ -62,6 +64,14 @@ def _with_spans(value: Any) -> Any:
     return Markup(ISOLATED.sub(span, str(escape(value))))
 
 
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """Keeps our templates between runs, in Jinja's private folder of the temporary directory."""
+
+    def dump_bytecode(self, bucket: Any) -> None:
+        with suppress(OSError):  # A full disk only makes the next run compile them again.
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _environment(templates: Path | None) -> jinja2.Environment:
     """A user's templates come first. Ours stay within their reach as `cmreport/NAME`."""
@@ -82,6 +92,11 @@ def _environment(templates: Path | None) -> jinja2.Environment:
         lstrip_blocks=True,
         optimized=False,  # Each template runs once or twice, so compiling is most of its cost.
     )
+    if not templates:  # What is compiled for the sandbox differs.
+        with suppress(OSError, RuntimeError):  # There is no temporary directory, or none that is safe.
+            made.bytecode_cache = _CompiledTemplates(
+                pattern=f"cmreport-{__version__}-{jinja2.__version__}-%s"
+            )
     made.globals.update(_=_, ngettext=ngettext)
     made.filters["plain"] = plain
     return made
