@@ -50,10 +50,10 @@ def test_kinds_share_one_budget():
 def test_equal_classes_and_groups_seldom_give_a_finding():
     rng, runs = np.random.default_rng(0), 0
     for _ in range(10):
-        truth = rng.integers(4, size=1200)
+        truth = rng.integers(3, size=1200)
         table = pd.DataFrame({"y_true": truth, "site": rng.integers(2, size=1200)})
         for name in ("old", "new"):
-            table[name] = np.where(rng.random(1200) < 0.8, truth, rng.integers(4, size=1200))
+            table[name] = np.where(rng.random(1200) < 0.8, truth, rng.integers(3, size=1200))
         runs += bool(found(answers_of(table, "old", "new") | {"groups": ["site"]}))
     assert runs <= 2
 

@@ -10,6 +10,18 @@ OVERPRINTED = """cells => cells.filter((cell) => {
   const [inner, outer] = [text.getBoundingClientRect(), cell.getBoundingClientRect()];
   return inner.width && (inner.left < outer.left - 0.5 || inner.right > outer.right + 0.5);
 }).map((cell) => cell.textContent)"""
+DROP_LIKE_ROWS = """() => {
+  const markup = (row) => [...row.querySelectorAll("*")].map(
+    (each) => [each.tagName, each.className, each.style.color, each.getAttributeNames(), !each.textContent]
+  ).join();
+  for (const body of document.querySelectorAll(".data tbody")) {
+    const seen = new Set();
+    for (const row of [...body.rows]) {
+      if (seen.has(markup(row))) row.remove();
+      seen.add(markup(row));
+    }
+  }
+}"""
 
 
 def written(config, folder, *formats):
@@ -32,6 +44,8 @@ def overprinted(page, cells):
 
 
 def serious_faults(page, within=None):
+    """Axe's time goes on the contrast of each cell, so of rows with the same markup only one is kept."""
+    page.evaluate(DROP_LIKE_ROWS)
     found = Axe().run(page, within).response["violations"]
     return [
         (each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")

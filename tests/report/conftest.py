@@ -10,6 +10,13 @@ OFFLINE = [
     "--disable-sync",
     "--disable-quic",
 ]
+# Chromium would start a spare renderer and its address bar for each page. This list replaces Playwright's
+# own, so it also names the features there that use the network.
+UNUSED_FEATURES = [
+    *("SpareRendererForSitePerProcess", "PreloadTopChromeWebUI", "WebUIOmniboxPopup", "WebUIOmniboxAimPopup"),
+    *("MediaRouter", "DialMediaRouteProvider", "GlobalMediaControls", "OptimizationHints", "Translate"),
+    *("NetworkTimeServiceQuerying", "PreconnectToSearch", "AimEnabled", "LensOverlay", "PaintHolding"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +26,8 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+        arguments = [*OFFLINE, f"--disable-features={','.join(UNUSED_FEATURES)}"]
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=arguments)
 
 
 @pytest.fixture
