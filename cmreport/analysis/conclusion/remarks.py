@@ -11,12 +11,8 @@ _CLOSE_TO_CONSTANT = 1 / 2
 
 def main_errors(index: ResultsIndex) -> list[MainError]:
     """The commonest confusion, in either direction, and missing answers."""
-    task, is_only = index.task, len(index.models) == 1
-    if (
-        not (is_only and task.has_matrix and index.counts_cases(index.focus))
-        or task.has_labels
-        or task.no_class
-    ):
+    task, is_counted = index.task, index.task.has_matrix and index.counts_cases(index.focus)
+    if index.against_baseline or not is_counted or task.has_labels or task.no_class:
         return []
     kinds = summed(
         (frozenset(() if answer is None else (truth, answer)), round(count))
@@ -33,9 +29,9 @@ def main_errors(index: ResultsIndex) -> list[MainError]:
 def near_constant(index: ResultsIndex) -> AnswerShare | None:
     """None too if a finding says it already."""
     sizes, accuracy = +index.class_sizes(index.focus), index.value(index.focus, "accuracy")
-    is_by_accuracy = index.primary.key in ("accuracy", "error_rate") and not index.task.has_labels
+    is_by_accuracy = index.primary.key in ("accuracy", "error_rate") and index.task.has_matrix
     is_said = index.findings_of("no_better_than_trivial", "constant_prediction")
-    if accuracy is None or len(sizes) < 2 or is_said or not is_by_accuracy:
+    if accuracy is None or len(sizes) < 2 or is_said or index.task.has_labels or not is_by_accuracy:
         return None
     ((label, size),) = sizes.most_common(1)
     share = size / sizes.total()
