@@ -16,9 +16,10 @@ from coverage_populations import MIDDLING, NEAR_PERFECT, Population
 from cmreport.stats import engine
 from cmreport.stats.base import Estimate
 from cmreport.stats.metrics.registry import metric_of
+from cmreport.stats.pair import Pair
 from cmreport.stats.repeats.means import Series
 from cmreport.stats.repeats.series import measure_series
-from cmreport.stats.sample import Pair, Sample
+from cmreport.stats.sample import Sample
 from cmreport.stats.uncertainty.gaps import gap_interval
 
 LEVEL = 0.95

@@ -29,10 +29,11 @@ from cmreport.stats import engine
 from cmreport.stats.base import MetricContext
 from cmreport.stats.design import Design
 from cmreport.stats.metrics.registry import metric_of
+from cmreport.stats.pair import Pair
 from cmreport.stats.repeats.means import Series
 from cmreport.stats.repeats.nights import nightly_noise, widened
 from cmreport.stats.repeats.series import measure_series
-from cmreport.stats.sample import Pair, Sample
+from cmreport.stats.sample import Sample
 from cmreport.stats.shapes import make_sample
 
 CASES, PREVALENCE, SKILL = 1000, 0.3, 1.1

@@ -1,9 +1,10 @@
 """The small records that every statistic takes and gives."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import nan
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from cmreport.cores import cached_in_parallel
 
 Array = NDArray[Any]
+Value = TypeVar("Value")
 Shape = Literal["binary", "multiclass", "multilabel"]
 """How answers are laid out: one flag for each case, one class code, or a flag for each label."""
 
@@ -42,6 +44,15 @@ def is_same(first: Array | None, second: Array | None) -> bool:
     if first is None or second is None or first is second:
         return first is second
     return np.array_equal(first, second, equal_nan=first.dtype.kind == "f")
+
+
+class Memory(dict[object, Any]):
+    """Keeps what is costly to work out."""
+
+    def recall(self, key: object, work_out: Callable[[], Value]) -> Value:
+        if key not in self:
+            self[key] = work_out()
+        return self[key]
 
 
 @dataclass(frozen=True)
@@ -82,6 +93,11 @@ class MetricContext:
     def tables(self) -> int:
         """How many 2×2 tables a model has."""
         return 1 if self.has_one_table else len(self.classes)
+
+    @property
+    def key_codes(self) -> Sequence[int | None]:
+        """For each table, the class code in the keys of its values."""
+        return (None,) if self.has_one_table else range(self.tables)
 
     @cached_property
     def offers(self) -> frozenset[str]:
@@ -127,6 +143,11 @@ class Counts:
     fn: Array
     tp: Array
     context: MetricContext = field(default_factory=MetricContext)
+
+    @classmethod
+    def of(cls, cells: Sequence[Array] | Array, context: MetricContext) -> "Counts":
+        tn, fp, fn, tp = cells
+        return cls(tn, fp, fn, tp, context)
 
     @cached_in_parallel
     def positives(self) -> Array:
@@ -193,3 +214,10 @@ class Difference(NamedTuple):
             gained=self.lost,
             lost=self.gained,
         )
+
+
+def records(kind: Any, *leading: Any, **named: Any) -> list[Any]:
+    """A list of Estimates or Differences. Each field is a column, or a value that all of them share."""
+    fields, rows = kind(*leading, **named), len(leading[0])
+    columns = [field.tolist() if isinstance(field, np.ndarray) else [field] * rows for field in fields]
+    return list(map(kind._make, zip(*columns, strict=True)))

@@ -1,19 +1,23 @@
 """The percentile bootstrap, for any metric that is a function of weighted sums over the cases."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import inf
+from typing import Any
 
 import numpy as np
 
-from cmreport.stats.base import Array, Difference, Estimate
+from cmreport.stats.base import Array
 from cmreport.stats.design import Design
 from cmreport.stats.design.resampling import Resampler
+from cmreport.stats.estimators.protocol import Estimator
 from cmreport.stats.metrics.declaration import Key, Metric
+from cmreport.stats.pair import Pair
 from cmreport.stats.resampled import Resampled
-from cmreport.stats.sample import Pair, Sample
+from cmreport.stats.sample import Sample
 from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR
 from cmreport.stats.uncertainty.percentiles import percentile_test
 
+_Estimators = Mapping[Metric, Estimator]
 _FEWEST_CLUSTERS = 20
 _MOST_UNDEFINED = 0.01
 """The share of resamples in which a metric may be undefined. With more, the rest would mislead."""
@@ -28,34 +32,34 @@ def _columns(samples: Sequence[Sample], with_scores: bool) -> Iterator[Array]:
             yield from sample.distinguishing(column)
 
 
-def _replicates(samples: Sequence[Sample], metrics: Sequence[Metric], by_class: bool) -> dict[Key, Array]:
+def _replicates(samples: Sequence[Sample], overall: _Estimators, per_class: _Estimators) -> dict[Key, Array]:
     """Each value in every resample: of one sample, or the second's minus the first's on the same cases."""
-    context, design = samples[-1].context, samples[-1].design
-    found: dict[Key, Array] = {}
-    is_binary = context.has_one_table
+    last, chunks = samples[-1], dict[tuple[str, Sequence[int | None]], list[Array]]()
+    asked: list[tuple[Metric, Estimator, Sequence[int | None]]] = [
+        (*each, (None,)) for each in overall.items()
+    ]
+    asked += [(*each, last.context.key_codes) for each in per_class.items()]
     for with_scores in (False, True):
-        chosen = [each for each in metrics if each.uses_scores == with_scores]
+        chosen = [each for each in asked if each[0].uses_scores == with_scores]
         if not chosen or (with_scores and any(each.has_missing_scores for each in samples)):
             continue
-        resampler = Resampler(_columns(samples, with_scores), design)
-        widest = samples[-1].scores.size if with_scores and samples[-1].scores is not None else context.tables
-        chunks: dict[tuple[str, bool], list[Array]] = {}
-        for resample in resampler.resamples(context.resamples or 0, samples[-1].stream, widest):
+        resampler = Resampler(_columns(samples, with_scores), last.design)
+        widest = last.scores.size if with_scores and last.scores is not None else last.context.tables
+        for resample in resampler.resamples(last.context.resamples or 0, last.stream, widest):
             models = [Resampled(each, resample) for each in samples]
-            for metric in chosen:
-                per_class = metric.by_class(context) if by_class or is_binary else None
-                for of_class, estimator in ((False, metric.overall(context)), (True, per_class)):
-                    values = [estimator.resampled(each) if estimator else None for each in models]
-                    if values[0] is not None and values[-1] is not None:
-                        change = values[-1] - values[0] if len(values) == 2 else values[0]
-                        chunks.setdefault((metric.key, of_class), []).append(np.atleast_2d(change))
-        for (key, of_class), parts in chunks.items():
-            rows = enumerate(np.hstack(parts))
-            found |= {(key, code if of_class and not is_binary else None): row for code, row in rows}
-    return found
+            for metric, estimator, codes in chosen:
+                values = [estimator.resampled(each) for each in models]
+                if values[0] is not None and values[-1] is not None:
+                    change = values[-1] - values[0] if len(values) == 2 else values[0]
+                    chunks.setdefault((metric.key, codes), []).append(np.atleast_2d(change))
+    return {
+        (key, code): row
+        for (key, codes), parts in chunks.items()
+        for code, row in zip(codes, np.hstack(parts), strict=True)
+    }
 
 
-def _is_sound(key: Key, drawn: Array, samples: Sequence[Sample], metrics: Sequence[Metric]) -> bool:
+def _is_sound(key: Key, drawn: Array, samples: Sequence[Sample], overall: _Estimators) -> bool:
     """False where resamples hardly vary or are often undefined, or one unseen heavy case would matter."""
     if np.isnan(drawn).mean() > _MOST_UNDEFINED or np.nanmax(drawn) - np.nanmin(drawn) < NEGLIGIBLE_ERROR:
         return False
@@ -63,48 +67,43 @@ def _is_sound(key: Key, drawn: Array, samples: Sequence[Sample], metrics: Sequen
     if context.has_one_table or key[1] is not None:
         return not any(each.unseen[key[1] or 0].any() for each in weighted)
     # A heavy miss matters to its own class, and so to averages, but little to a share of all cases.
-    estimator = next(each for each in metrics if each.key == key[0]).overall(context)
-    is_share = estimator is not None and estimator.is_share_of_cases
+    is_share = any(each.is_share_of_cases for metric, each in overall.items() if metric.key == key[0])
     return is_share or not any(each.unseen[:, 2].any() for each in weighted)
 
 
-def can_resample(design: Design) -> bool:
+def _can_resample(design: Design) -> bool:
     return design.known and (design.cluster is None or design.effective_clusters >= _FEWEST_CLUSTERS)
 
 
-def _test(value: float, drawn: Array, level: float, null: float = 0.0) -> list[float]:
-    drawn = drawn[~np.isnan(drawn)]
-    return [float(each[0]) for each in percentile_test(np.array([value]), drawn[None], level, inf, null)]
-
-
-def resampled_estimates(
-    sample: Sample, metrics: Sequence[Metric], by_class: bool, usual: dict[Key, Estimate]
-) -> dict[Key, Estimate]:
-    """The usual estimates, with the bootstrap's interval wherever it gives one."""
-    found = dict(usual)
-    for key, drawn in _replicates([sample], metrics, by_class).items():
-        if key in usual and _is_sound(key, drawn, [sample], metrics):
-            low, high, _ = _test(usual[key].value, drawn, sample.context.level)
-            if high - low > NEGLIGIBLE_ERROR:
-                found[key] = usual[key]._replace(low=low, high=high, method="bootstrap", no_interval=None)
-    return found
-
-
-def resampled_differences(
-    pair: Pair, metrics: Sequence[Metric], by_class: bool, usual: dict[Key, Difference]
-) -> dict[Key, Difference]:
-    samples, found = [pair.baseline, pair.model], dict(usual)
-    if pair.paired:
-        changes = _replicates(samples, metrics, by_class)
+def with_bootstrap(
+    usual: dict[Key, Any], subject: Sample | Pair, overall: _Estimators, per_class: _Estimators
+) -> dict[Key, Any]:
+    """The usual Estimates or Differences, with the bootstrap's intervals if it is asked for and gives any."""
+    samples, context, found = subject.samples, subject.context, dict(usual)
+    if not (context.resamples and all(_can_resample(each.design) for each in samples)):
+        return usual
+    pair = subject if isinstance(subject, Pair) else None
+    if pair is None or pair.paired:
+        method, replicates = (
+            "paired_bootstrap" if pair else "bootstrap",
+            _replicates(samples, overall, per_class),
+        )
     else:
-        before, after = (_replicates([each], metrics, by_class) for each in samples)
-        changes = {key: after[key] - before[key] for key in after if key in before}
-    method = "paired_bootstrap" if pair.paired else "independent_bootstrap"
-    for key, drawn in changes.items():
-        if key in usual and _is_sound(key, drawn, samples, metrics):
-            low, high, p_value = _test(usual[key].value, drawn, pair.model.context.level, pair.null)
+        before, after = (_replicates([each], overall, per_class) for each in samples)
+        method, replicates = (
+            "independent_bootstrap",
+            {key: after[key] - before[key] for key in after if key in before},
+        )
+    for key, drawn in replicates.items():
+        if key in usual and _is_sound(key, drawn, samples, overall):
+            value, drawn = np.array([usual[key].value]), drawn[None, ~np.isnan(drawn)]
+            low, high, p_value = (
+                float(each[0])
+                for each in percentile_test(value, drawn, context.level, inf, pair.null if pair else 0.0)
+            )
             if high - low > NEGLIGIBLE_ERROR:
+                tested = {"p_value": p_value} if pair else {}
                 found[key] = usual[key]._replace(
-                    low=low, high=high, p_value=p_value, method=method, no_interval=None
+                    low=low, high=high, method=method, no_interval=None, **tested
                 )
     return found

@@ -60,7 +60,7 @@ def both(ranking: Ranking, points: int) -> dict[str, tuple[Array, Array]]:
 
 def of_all_classes(sample: Sample, ranking: Ranking | None = None) -> dict[str, tuple[Array, Array]]:
     """Both curves of every pair of case and class, from that ranking if it is at hand."""
-    return sample.remember(of_all_classes, lambda: both(ranking or sample.ranking(None), OVERALL_POINTS))
+    return sample.memory.recall(of_all_classes, lambda: both(ranking or sample.ranking(None), OVERALL_POINTS))
 
 
 def gains(ranking: Ranking, shares: Array) -> Array:

@@ -26,7 +26,7 @@ def cell_gammas(stream: int, cell: int, shape: float) -> Array:
     return generator(stream, cell).standard_gamma(shape, DRAWS)
 
 
-def kept_gammas(stream: int, shapes: Array) -> Array:
+def kept_gammas(stream: int, shapes: Array) -> list[Array]:
     """All the draws for each shape. Groups and models have many counts in common, and so share the work."""
     seen: Counter[float] = Counter()
     rows = []
@@ -35,7 +35,7 @@ def kept_gammas(stream: int, shapes: Array) -> Array:
         bits = int(np.float64(shape).view(np.uint64))
         rows.append(cell_gammas(stream, bits * MOST_KEPT_UNITS + seen[shape], shape))
         seen[shape] += 1
-    return np.array(rows)
+    return rows
 
 
 def gammas(rng: np.random.Generator, shapes: Array, draws: int) -> Array:

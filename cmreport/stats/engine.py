@@ -1,122 +1,125 @@
 """Runs any set of metrics over a sample or a pair. It knows no metric by name."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from math import isnan, nan
-from typing import Any, Literal, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from cmreport.stats.base import Difference, Estimate
-from cmreport.stats.bootstrap import can_resample, resampled_differences, resampled_estimates
-from cmreport.stats.estimators.protocol import Estimator, by_family
+from cmreport.stats.batches import can_stack, stacked_results
+from cmreport.stats.bootstrap import with_bootstrap
+from cmreport.stats.estimators.protocol import Estimator, Work, run_by_family
 from cmreport.stats.estimators.score_averages import rank_once
 from cmreport.stats.metrics.declaration import Key, Metric
-from cmreport.stats.sample import Pair, Reading, Sample
+from cmreport.stats.pair import Pair
+from cmreport.stats.sample import Sample
 
-
-class _Work(NamedTuple):
-    """What differs between estimating one model's values, comparing two models', and the bare values."""
-
-    method: Literal["estimate_all", "compare_all", "value_all"]
-    resampled: Callable[[Any, Sequence[Metric], bool, dict[Key, Any]], dict[Key, Any]] | None = None
+_Estimators = Mapping[Metric, Estimator]
 
 
 def values(sample: Sample, metrics: Sequence[Metric], by_class: bool) -> dict[Key, float]:
     """As `measure` gives them, but without the cost of their intervals."""
-    return {key: value for key, _, value in _run(sample, metrics, by_class, _Work("value_all"))}
+    return {key: value for key, _, value in next(_run_all([sample], metrics, by_class, "value_all"))}
 
 
 def measure(sample: Sample, metrics: Sequence[Metric], by_class: bool = True) -> dict[Key, Estimate]:
-    found = _run(sample, metrics, by_class, _Work("estimate_all", resampled_estimates))
-    return {key: tidy_estimate(each, metric, sample.design.known) for key, metric, each in found}
+    return measure_all([sample], metrics, by_class)[0]
 
 
-def compare(
-    pair: Pair, metrics: Sequence[Metric], by_class: bool = True, tie_break: bool = False
-) -> dict[Key, Difference]:
-    """Differences for the values that both models have.
-
-    The two are always drawn in an order that follows from their counts, so that swapping them mirrors
-    every result exactly. Where the counts are equal, `tie_break` must flip with the swap.
-    """
-    swap = is_swapped(pair, tie_break)
-    if swap:
-        pair = Pair(pair.model, pair.baseline, -pair.null, pair.paired)
-    if not pair.paired:
-        pair = replace(pair, model=replace(pair.model, stream=1))
-    known = pair.baseline.design.known and pair.model.design.known
-    return {
-        key: tidy_difference(each.mirrored() if swap else each, metric, known)
-        for key, metric, each in _run(pair, metrics, by_class, _Work("compare_all", resampled_differences))
-        if not isnan(each.value)
-    }
+def compare(pair: Pair, metrics: Sequence[Metric], by_class: bool = True) -> dict[Key, Difference]:
+    """Differences for the values that both models have."""
+    return compare_all([pair], metrics, by_class)[0]
 
 
-def is_swapped(pair: Pair, tie_break: bool) -> bool:
-    """Whether the model is drawn before the baseline: see `compare`."""
-    baseline, model = (each.remember(_signature, partial(_signature, each)) for each in _samples(pair))
-    return tie_break if baseline == model else model < baseline
+def measure_all(
+    samples: Sequence[Sample], metrics: Sequence[Metric], by_class: bool
+) -> list[dict[Key, Estimate]]:
+    """`measure` for each of these samples, which share a context. Many are faster together."""
+    found = []
+    for sample, own in zip(samples, _run_all(samples, metrics, by_class, "estimate_all"), strict=True):
+        found.append({key: tidy_estimate(each, metric, sample.design.known) for key, metric, each in own})
+        if len(samples) > 1:
+            sample.shed_rankings()
+    return found
 
 
-def _signature(sample: Sample) -> bytes:
-    order = slice(None) if sample.context.has_one_table else sample.context.by_name
-    cases = sample.tally.cases[order]
-    return cases[cases[:, 1:].any(axis=1)].astype(np.int64).tobytes() + str(sample.design.total(0)).encode()
+def compare_all(
+    pairs: Sequence[Pair], metrics: Sequence[Metric], by_class: bool
+) -> list[dict[Key, Difference]]:
+    """`compare` for each of these pairs, which share a context."""
+    ordered, found = [pair.in_drawing_order() for pair in pairs], []
+    for pair, own in zip(pairs, _run_all(ordered, metrics, by_class, "compare_all"), strict=True):
+        known = pair.baseline.design.known and pair.model.design.known
+        found.append(
+            {
+                key: tidy_difference(each.mirrored() if pair.is_swapped else each, metric, known)
+                for key, metric, each in own
+                if not isnan(each.value)
+            }
+        )
+    return found
 
 
-def _samples(subject: Sample | Pair) -> list[Sample]:
-    return [subject] if isinstance(subject, Sample) else [subject.baseline, subject.model]
+def _run_all(
+    subjects: Sequence[Sample | Pair], metrics: Sequence[Metric], by_class: bool, work: Work
+) -> Iterator[list[tuple[Key, Metric, Any]]]:
+    """For each subject: overall values first, then class by class, each in the order of `metrics`."""
+    if not subjects:
+        return
+    context = subjects[0].context
+    overall = {metric: each for metric in metrics if (each := metric.overall(context))}
+    of_tables = metrics if by_class or context.has_one_table else []
+    per_class = {metric: each for metric in of_tables if (each := metric.by_class(context))}
+    found: list[dict[Key, Any]] = [{} for _ in subjects]
+    if per_class and len(subjects) > 1 and all(map(can_stack, subjects)):
+        of_counts = {metric: per_class.pop(metric) for metric in list(per_class) if metric.count_formula}
+        for metric, column in stacked_results(subjects, of_counts, work):
+            for (own, code), each in zip(product(found, context.key_codes), column, strict=True):
+                own[metric.key, code] = each
+    for subject, own in zip(subjects, found, strict=True):
+        own |= _run(subject, overall, per_class, work)
+        codes = sorted({code for _, code in own}, key=lambda code: -1 if code is None else code)
+        yield [
+            (key, metric, own[key])
+            for code in codes
+            for metric in metrics
+            if (key := (metric.key, code)) in own
+        ]
 
 
-def _run(
-    subject: Sample | Pair, metrics: Sequence[Metric], by_class: bool, work: _Work
-) -> Iterator[tuple[Key, Metric, Any]]:
-    """Overall values first, then class by class, each in the order of `metrics`."""
-    samples = _samples(subject)
+def _run(subject: Sample | Pair, overall: _Estimators, per_class: _Estimators, work: Work) -> dict[Key, Any]:
+    """Metrics that read the answers alike are run together."""
+    if any(each.score_type == "confidence" for each in subject.samples):
+        # One confidence for each case says nothing of a single class.
+        per_class = {metric: each for metric, each in per_class.items() if not metric.uses_scores}
+    readings = {metric: metric.reading_of(subject.samples) for metric in (*overall, *per_class)}
     found: dict[Key, Any] = {}
-    context = samples[0].context
-    # One confidence for each case says nothing of a single class.
-    has_class_scores = all(each.score_type != "confidence" for each in samples)
-    by_reading: dict[tuple[Reading, bool], list[Metric]] = {}
-    for metric in metrics:
-        differs = any(each.changes_when_read(metric.reads) for each in samples)
-        in_classes = by_class and (has_class_scores or not metric.uses_scores)
-        by_reading.setdefault((metric.reads if differs else "as_given", in_classes), []).append(metric)
-    for (reading, in_classes), alike in by_reading.items():
-        read = subject.read(reading)
-        usual = _results(read, alike, in_classes, work)
-        is_resampled = context.resamples and all(can_resample(each.design) for each in samples)
-        found |= work.resampled(read, alike, in_classes, usual) if work.resampled and is_resampled else usual
-    for code in sorted({code for _, code in found}, key=lambda code: -1 if code is None else code):
-        keyed = (((metric.key, code), metric) for metric in metrics)
-        yield from ((key, metric, found[key]) for key, metric in keyed if key in found)
+    for reading in dict.fromkeys(readings.values()):
+        read = subject if reading == "as_given" else subject.read(reading)
+        of_whole, of_classes = (
+            {metric: each for metric, each in estimators.items() if readings[metric] == reading}
+            for estimators in (overall, per_class)
+        )
+        usual = _results(read, of_whole, of_classes, work)
+        found |= usual if work == "value_all" else with_bootstrap(usual, read, of_whole, of_classes)
+    return found
 
 
 def _results(
-    subject: Sample | Pair, metrics: Sequence[Metric], by_class: bool, work: _Work
+    subject: Sample | Pair, overall: _Estimators, per_class: _Estimators, work: Work
 ) -> dict[Key, Any]:
-    samples = _samples(subject)
-    context = samples[0].context
-    overall = {each.key: found.suited_to(samples) for each in metrics if (found := each.overall(context))}
-    of_tables = metrics if by_class or context.has_one_table else []
-    per_class = {each.key: found for each in of_tables if (found := each.by_class(context))}
-    if not context.has_one_table:
-        for sample in samples:
-            rank_once(sample, [*overall.values(), *per_class.values()])
-
-    def run(estimators: dict[str, Estimator], block: Any, codes: Sequence[int | None]) -> None:
-        for family, named in by_family(estimators).items():
-            columns = getattr(family, work.method)(list(named.values()), block)
-            for key, column in zip(named, columns, strict=True):
-                results.update(zip(((key, code) for code in codes), column, strict=True))
-
-    results: dict[Key, Any] = {}
-    run(overall, subject.whole, [None])
-    for block in subject.blocks() if per_class else ():
-        run(per_class, block, [None] if context.has_one_table else block.tables)
-    return results
+    context, size = subject.context, subject.tables_per_block
+    overall = {metric: each.suited_to(subject.samples) for metric, each in overall.items()}
+    for sample in () if context.has_one_table else subject.samples:
+        rank_once(sample, [*overall.values(), *per_class.values()])
+    of_whole = run_by_family(overall, work, subject.block(range(1)))
+    found: dict[Key, Any] = {(metric.key, None): each for metric, (each,) in of_whole.items()}
+    for start in range(0, context.tables if per_class else 0, size):
+        block = subject.block(range(context.tables)[start : start + size])
+        for metric, column in run_by_family(per_class, work, block).items():
+            keys = ((metric.key, context.key_codes[table]) for table in block.tables)
+            found.update(zip(keys, column, strict=True))
+    return found
 
 
 def tidy_estimate(estimate: Estimate, metric: Metric, design_is_known: bool) -> Estimate:
@@ -131,27 +134,17 @@ def tidy_estimate(estimate: Estimate, metric: Metric, design_is_known: bool) -> 
     low, high = min(max(low, floor), value), max(min(high, ceiling), value)
     if design_is_known and high > low:
         return Estimate(value, low, high, method, None, None, *counts)
-    return Estimate(
-        value, nan, nan, None, None, _why_no_interval(no_interval, low == high, design_is_known), *counts
-    )
+    reason = _why_no_interval(no_interval, low == high, design_is_known)
+    return Estimate(value, nan, nan, None, None, reason, *counts)
 
 
 def tidy_difference(difference: Difference, metric: Metric, design_is_known: bool) -> Difference:
     value, low, high, p_value, method, no_interval, *counts = difference
-    widest = metric.bounds[1] - metric.bounds[0]
     if design_is_known and high > low and not isnan(p_value):
-        return Difference(
-            value,
-            max(low, min(-widest, value)),
-            min(high, max(widest, value)),
-            p_value,
-            method,
-            None,
-            *counts,
-        )
-    return Difference(
-        value, nan, nan, nan, None, _why_no_interval(no_interval, low == high, design_is_known), *counts
-    )
+        low, high = max(low, min(-metric.width, value)), min(high, max(metric.width, value))
+        return Difference(value, low, high, p_value, method, None, *counts)
+    reason = _why_no_interval(no_interval, low == high, design_is_known)
+    return Difference(value, nan, nan, nan, None, reason, *counts)
 
 
 def _why_no_interval(reason: str | None, is_flat: bool, design_is_known: bool) -> str:

@@ -2,29 +2,22 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
-from cmreport.stats.base import Array, Counts, ratio
+from cmreport.stats.base import Array, Counts, Memory, ratio
 from cmreport.stats.counts.totals import Totals
 from cmreport.stats.design.resampling import Resample
-from cmreport.stats.sample import Sample, as_counts
+from cmreport.stats.sample import Sample
 from cmreport.stats.scores.steps import Steps
 
-Remembered = TypeVar("Remembered")
 _OfCases = Callable[[Sample], Array]
 
 
 class Resampled:
     def __init__(self, sample: Sample, resample: Resample) -> None:
         self.sample, self.resample = sample, resample
-        self._memory: dict[object, object] = {}
-
-    def remember(self, key: object, work_out: Callable[[], Remembered]) -> Remembered:
-        if key not in self._memory:
-            self._memory[key] = work_out()
-        return self._memory[key]  # type: ignore[return-value]
+        self.memory = Memory()
 
     def mean(self, key: object, values: _OfCases, among: _OfCases | None = None) -> Array:
         def columns() -> list[Array]:
@@ -44,12 +37,12 @@ class Resampled:
         sample = self.sample
         if sample.context.has_one_table:
             cells = self.resample.sums_by(id(sample), lambda: (2 * sample.truth + sample.prediction, 4))
-            return as_counts(cells[:, None], sample.context)
+            return Counts.of(cells[:, None], sample.context)
         totals = self.totals
         cells = np.zeros((4, sample.context.tables, len(totals.n)))
         cells[0] = totals.n
         cells[:, totals.codes] = totals.each.tn, totals.each.fp, totals.each.fn, totals.each.tp
-        return as_counts(cells, sample.context)
+        return Counts.of(cells, sample.context)
 
     def curve(self, table: int | None) -> Steps:
         def places() -> tuple[Array, int]:
@@ -57,7 +50,7 @@ class Resampled:
             return ranking.places(), 3 * len(ranking.cuts) + 1
 
         key = id(self.sample), table
-        return self.remember(key, lambda: Steps.of_places(self.resample.sums_by(key, places)))
+        return self.memory.recall(key, lambda: Steps.of_places(self.resample.sums_by(key, places)))
 
     def of_curves(self, formula: Callable[[Steps], Array]) -> Array:
         """Tables × resamples."""
@@ -67,4 +60,4 @@ class Resampled:
             curves = map(self.curve, range(self.sample.context.tables))
             return np.array([formula(each) if len(each.positive) else undefined for each in curves])
 
-        return self.remember(formula, values)
+        return self.memory.recall(formula, values)

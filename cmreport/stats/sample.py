@@ -1,21 +1,20 @@
-"""One model's cases, or two models', as the estimators see them. Each costly step is done once."""
+"""One model's cases, as the estimators see them. Each costly step is done once."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
 from cmreport.cores import cached_in_parallel
-from cmreport.stats.base import Array, Counts, MetricContext
+from cmreport.stats.base import Array, Counts, Memory, MetricContext
 from cmreport.stats.counts.tally import Tally
 from cmreport.stats.counts.totals import JointTable, Statistic, Totals
 from cmreport.stats.design import Design
 from cmreport.stats.scores.ranking import Ranking, row_blocks
 
-Value = TypeVar("Value")
 Reading = Literal["as_given", "missing_as_negative", "missing_as_positive", "parents"]
 """How a metric reads the answers. As given, a missing answer in a 2×2 table is the wrong one."""
 
@@ -36,13 +35,13 @@ class Sample(ABC):
     stream: int = 0
     """Which seeded draws it uses. Two independent samples must not use the same."""
     code_type: ClassVar[type] = bool
-    memory: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    memory: Memory = field(default_factory=Memory, init=False, repr=False)
     _rankings: dict[int | None, Ranking] = field(default_factory=dict, init=False, repr=False)
 
-    def remember(self, key: object, work_out: Callable[[], Value]) -> Value:
-        if key not in self.memory:
-            self.memory[key] = work_out()
-        return self.memory[key]
+    @property
+    def samples(self) -> list["Sample"]:
+        """So that the engine can treat it as it does a Pair."""
+        return [self]
 
     @cached_in_parallel
     def truth(self) -> Array:
@@ -78,7 +77,7 @@ class Sample(ABC):
     def changes_when_read(self, reading: Reading) -> bool: ...
 
     def read(self, reading: Reading) -> "Sample":
-        return self if reading == "as_given" else self.remember(reading, lambda: self._read(reading))
+        return self if reading == "as_given" else self.memory.recall(reading, lambda: self._read(reading))
 
     @abstractmethod
     def _read(self, reading: Reading) -> "Sample": ...
@@ -108,10 +107,21 @@ class Sample(ABC):
     def tally(self) -> Tally:
         return self.joint_tally()
 
+    @cached_property
+    def signature(self) -> bytes:
+        """Its counts, in a form that can be ordered and that the display order of classes cannot change."""
+        cases = self.tally.cases[slice(None) if self.context.has_one_table else self.context.by_name]
+        return cases[cases[:, 1:].any(axis=1)].astype(np.int64).tobytes() + str(self.design.total(0)).encode()
+
     @property
     def unseen(self) -> Array:
         """`Tally.unseen`, which is all 0 without weights, so that nothing need be counted then."""
         return np.zeros((self.context.tables, 4)) if self.design.weight is None else self.tally.unseen
+
+    @cached_property
+    def unseen_by_truth(self) -> Array:
+        """For each table, the heaviest of those among the negatives, and among the positives."""
+        return self.unseen.reshape(-1, 2, 2).max(axis=2)
 
     def hit_tally(self, *hits: Array) -> Tally:
         """A table in which every case is a positive, so that the share of hits is its sensitivity."""
@@ -144,10 +154,15 @@ class Sample(ABC):
 
     @property
     def tables_per_block(self) -> int:
+        """As many as can stay ranked, and whose draws stay in the processor's cache."""
         room = (
             _TABLES_PER_BLOCK if self.scores is None else _MOST_SCORES_KEPT_RANKED // max(self.design.rows, 1)
         )
         return min(max(room, 1), _TABLES_PER_BLOCK)
+
+    @property
+    def keeps_all_rankings(self) -> bool:
+        return self.scores is None or self.scores.size <= _MOST_SCORES_KEPT_RANKED
 
     def ranking(self, table: int | None) -> Ranking:
         """One class against the rest or, for None, every pair of case and class as one binary task.
@@ -157,25 +172,20 @@ class Sample(ABC):
         assert self.scores is not None
         if ranking := self._rankings.get(table):
             return ranking
-        is_logit, has_room = self.score_type == "logit", self.scores.size <= _MOST_SCORES_KEPT_RANKED
         if table is None:
-            truth = self.truth
+            truth, scores, unseen = self.truth, self.scores, np.zeros(2)
             if truth.ndim == 1:
-                truth = np.zeros_like(self.scores, bool)
+                truth = np.zeros_like(scores, bool)
                 truth[np.arange(len(truth)), self.truth] = True
-            ranking = Ranking(truth, self.scores, self.design, is_logit)
         else:
+            truth, unseen = np.ascontiguousarray(self.is_class(table)), self.unseen_by_truth[table]
             scores = np.ascontiguousarray(
                 self.scores if self.scores.ndim == 1 else self.scores[:, table], float
             )
-            unseen = (
-                (0.0, 0.0) if self.design.weight is None else self.unseen[table].reshape(2, 2).max(axis=1)
-            )
-            truth = np.ascontiguousarray(self.is_class(table))
-            ranking = Ranking(truth, scores, self.design, is_logit, (unseen[0], unseen[1]))
-        if has_room or table is not None:
+        ranking = Ranking(truth, scores, self.design, self.score_type == "logit", (unseen[0], unseen[1]))
+        if self.keeps_all_rankings or table is not None:
             self._rankings[table] = ranking
-        for old in [] if has_room else list(self._rankings)[: -self.tables_per_block]:
+        for old in [] if self.keeps_all_rankings else list(self._rankings)[: -self.tables_per_block]:
             self._rankings.pop(old, None)
         return ranking
 
@@ -219,123 +229,30 @@ class Sample(ABC):
         chunks = self.table.drawn(self.stream, self.case_weight)
         return np.hstack([[statistic(totals) for statistic in statistics] for (totals,) in chunks])
 
-    def blocks(self, size: int = 0) -> Iterator["Block"]:
-        """The classes a few at a time, so that their draws stay in the processor's cache."""
-        size = size or _TABLES_PER_BLOCK
-        for start in range(0, self.context.tables, size):
-            yield Block(self, range(start, min(start + size, self.context.tables)))
+    def block(self, tables: range) -> "Block":
+        return Block(self, tables)
 
-    @property
-    def whole(self) -> "Block":
-        """For the estimators of an overall value, which have one result and no use for a table."""
-        return Block(self, range(1))
+    def stack(self, counts: Array) -> "Block":
+        """A block of other tables than its own: those of many samples like it."""
+        return Block(self, range(len(counts)), Tally(counts, counts, counts))
 
 
 @dataclass(frozen=True)
 class Block:
-    """A few of a sample's classes, each as a 2×2 table against the rest."""
+    """A few of a sample's classes, each as a 2×2 table against the rest. Overall values get just one."""
 
     sample: Sample
     tables: range
     stacked: Tally | None = None
-    """In place of the sample's classes: the tables of many samples like it."""
 
     @cached_in_parallel
     def tally(self) -> Tally:
-        return self.stacked or self.sample.tally.part(slice(self.tables.start, self.tables.stop))
+        return self.stacked or self.sample.tally.part(self.tables)
 
     @cached_in_parallel
     def counts(self) -> Counts:
-        return as_counts(self.tally.weight.T, self.sample.context)
+        return Counts.of(self.tally.weight.T, self.sample.context)
 
     @cached_in_parallel
     def drawn(self) -> Counts:
-        return as_counts(self.tally.draws, self.sample.context)
-
-
-Side = TypeVar("Side", Sample, Block)
-
-
-@dataclass(frozen=True)
-class Compared(Generic[Side]):
-    """What a pair of samples and a pair of blocks have in common."""
-
-    baseline: Side
-    model: Side
-    null: float
-    """The difference, model minus baseline, that p-values test."""
-    paired: bool
-    """Whether the two hold the same cases in the same order."""
-
-
-@dataclass(frozen=True)
-class BlockPair(Compared[Block]):
-    joint: Tally | None = None
-    """None for independent samples."""
-
-    @property
-    def samples(self) -> "Pair":
-        return Pair(self.baseline.sample, self.model.sample, self.null, self.paired)
-
-    @property
-    def has_unseen(self) -> Array:
-        """For each table, whether its draws allow for a heavy case that the sample may have missed."""
-        tallies = [self.baseline.tally, self.model.tally] if self.joint is None else [self.joint]
-        return np.asarray(np.hstack([each.unseen for each in tallies]).any(axis=1))
-
-    @property
-    def tables(self) -> range:
-        return self.model.tables
-
-    @cached_in_parallel
-    def drawn(self) -> tuple[Counts, Counts]:
-        if self.joint is None:
-            return self.baseline.drawn, self.model.drawn
-        cube = self.joint.draws.reshape(2, 2, 2, *self.joint.draws.shape[1:])
-        baseline, model = cube[:, :, 0] + cube[:, :, 1], cube[:, 0] + cube[:, 1]
-        context = self.model.sample.context
-        return as_counts([*baseline[0], *baseline[1]], context), as_counts([*model[0], *model[1]], context)
-
-    @property
-    def draw_freedom(self) -> Array:
-        return np.minimum(self.baseline.tally.draw_freedom, self.model.tally.draw_freedom)
-
-
-@dataclass(frozen=True)
-class Pair(Compared[Sample]):
-    """Two models' samples."""
-
-    @property
-    def whole(self) -> BlockPair:
-        return BlockPair(self.baseline.whole, self.model.whole, self.null, self.paired)
-
-    def read(self, reading: Reading) -> "Pair":
-        return replace(self, baseline=self.baseline.read(reading), model=self.model.read(reading))
-
-    @property
-    def freedom(self) -> float:
-        return min(self.baseline.design.freedom, self.model.design.freedom)
-
-    def draw(self, statistics: Sequence[Statistic]) -> Array:
-        """Differences, as statistics × draws."""
-        if not self.paired:
-            return self.model.draw(statistics) - self.baseline.draw(statistics)
-        unseen = np.maximum(self.baseline.unseen, self.model.unseen)
-        columns = [self.model.truth, self.baseline.prediction, self.model.prediction]
-        table = JointTable(columns, self.model.design, self.model.context, unseen)
-        chunks = table.drawn(0, max(self.baseline.case_weight, self.model.case_weight))
-        return np.hstack(
-            [[each(model) - each(baseline) for each in statistics] for baseline, model in chunks]
-        )
-
-    def blocks(self) -> Iterator[BlockPair]:
-        joint = self.model.joint_tally(self.baseline) if self.paired else None
-        size = min(self.baseline.tables_per_block, self.model.tables_per_block)
-        for baseline, model in zip(self.baseline.blocks(size), self.model.blocks(size), strict=True):
-            tables = slice(model.tables.start, model.tables.stop)
-            yield BlockPair(baseline, model, self.null, self.paired, joint and joint.part(tables))
-
-
-def as_counts(cells: Sequence[Array] | Array, context: MetricContext) -> Counts:
-    tn, fp, fn, tp = cells
-    return Counts(tn, fp, fn, tp, context)
+        return Counts.of(self.tally.draws, self.sample.context)

@@ -18,7 +18,6 @@ from cmreport.stats.estimators.of_tables import Proportion
 from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.repeats.means import Series
 from cmreport.stats.repeats.series import measure_series
-from cmreport.stats.sample import as_counts
 from cmreport.stats.scores.ranking import Ranking, distinct
 from cmreport.stats.shapes import make_sample
 from cmreport.stats.uncertainty.intervals import proportion_interval
@@ -47,7 +46,7 @@ def _cells(ranking: Ranking, thresholds: Array, power: int = 1) -> list[Array]:
 
 
 def counts_at(ranking: Ranking, context: MetricContext, thresholds: Array) -> Counts:
-    return as_counts(_cells(ranking, thresholds), context)
+    return Counts.of(_cells(ranking, thresholds), context)
 
 
 def finite_scores(ranking: Ranking) -> Array:

@@ -9,7 +9,7 @@ from cmreport.stats import engine
 from cmreport.stats.base import MetricContext
 from cmreport.stats.design import Design
 from cmreport.stats.metrics.registry import FAMILY_EXAMPLES, Catalogue, metric_of
-from cmreport.stats.sample import Pair
+from cmreport.stats.pair import Pair
 from cmreport.stats.shapes import make_sample
 
 COSTS = {(1, 0): 5.0, (0, 1): 2.0}

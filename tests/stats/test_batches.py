@@ -4,22 +4,27 @@ import numpy as np
 import pytest
 
 from cmreport.stats.base import MetricContext
-from cmreport.stats.batches import compare_all, measure_all
+from cmreport.stats.batches import can_stack
 from cmreport.stats.design import Design
-from cmreport.stats.engine import compare, measure
-from cmreport.stats.sample import Pair
-from tests.stats.samples import applicable, sample_of
+from cmreport.stats.engine import compare, compare_all, measure, measure_all
+from cmreport.stats.pair import Pair
+from tests.stats.samples import applicable, random_models, sample_of
 
 
-def pairs(counted):
-    """From one case up, so that many values are undefined and many tables equal. They fill three stacks."""
+def binary_pairs(counted):
+    """From one case up, so that many values are undefined and many tables equal. They fill two stacks."""
     rng, context = np.random.default_rng(0), MetricContext(costs={(1, 0): 5}, target_prevalence=0.1)
-    for size in [1, 2, 2, 3, 3, 5, 8, 20, *range(30, 80), 200, 200]:
+    for place, size in enumerate([1, 2, 2, 3, 3, 5, 8, 20, *range(30, 52), 200, 200]):
         truth, design = rng.random(size) < 0.4, Design(size, rng.integers(1, 4, size) if counted else None)
         scores = (truth + rng.random((2, size)) * 2) / 3
-        yield Pair(
-            *(sample_of(truth, each > 0.5, each, "probability", design, context) for each in scores), 0, True
-        )
+        samples = (sample_of(truth, each > 0.5, each, "probability", design, context) for each in scores)
+        yield Pair(*samples, 0, True, tie_break=place % 2 == 0)
+
+
+def pairs_of_classes(task):
+    baseline, model = random_models(task)[:2]
+    for rows in map(np.arange, (2, 9, 60)):
+        yield Pair(baseline.take(rows), model.take(rows), 0, True)
 
 
 def assert_alike(together, alone):
@@ -29,11 +34,19 @@ def assert_alike(together, alone):
             assert list(found) == pytest.approx(list(second[key]), nan_ok=True), key
 
 
-@pytest.mark.parametrize("counted", [False, True])
-def test_together_as_alone(counted):
-    compared = list(pairs(counted))
-    samples, ties = [pair.model for pair in compared], [place % 2 == 0 for place in range(len(compared))]
+@pytest.mark.parametrize(
+    ("pairs", "kind"),
+    [
+        (binary_pairs, False),
+        (binary_pairs, True),
+        (pairs_of_classes, "multiclass"),
+        (pairs_of_classes, "multilabel"),
+    ],
+)
+def test_together_as_alone(pairs, kind):
+    compared = list(pairs(kind))
+    assert all(map(can_stack, compared))
+    samples = [pair.model for pair in compared]
     metrics = applicable(samples[0])
     assert_alike(measure_all(samples, metrics, True), [measure(each, metrics) for each in samples])
-    alone = [compare(pair, metrics, True, tie) for pair, tie in zip(compared, ties, strict=True)]
-    assert_alike(compare_all(compared, metrics, True, ties), alone)
+    assert_alike(compare_all(compared, metrics, True), [compare(pair, metrics) for pair in compared])

@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 from cmreport.stats import engine
 from cmreport.stats.base import MetricContext
 from cmreport.stats.metrics.registry import metric_of
-from cmreport.stats.sample import Pair
+from cmreport.stats.pair import Pair
 from tests.stats import samples
 from tests.stats.samples import compare, measure, random_models, redesigned
 

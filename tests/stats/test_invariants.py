@@ -10,7 +10,7 @@ import pytest
 
 from cmreport.stats import engine
 from cmreport.stats.metrics.registry import METRICS, NAMES, metric_of
-from cmreport.stats.sample import Pair
+from cmreport.stats.pair import Pair
 from tests.stats import samples
 from tests.stats.samples import CONTEXTS, changed, compare_all, measure_all, random_models, redesigned
 
@@ -118,8 +118,8 @@ def test_models_with_equal_counts_are_mirrored_too():
     first, second = (
         samples.binary(truth, answers * 5) for answers in ([1, 1, 0, 0, 0, 1], [0, 1, 1, 1, 0, 0])
     )
-    forward = engine.compare(Pair(first, second, 0.0, True), [metric_of("mcc")], tie_break=False)
-    backward = engine.compare(Pair(second, first, 0.0, True), [metric_of("mcc")], tie_break=True)
+    forward = engine.compare(Pair(first, second, 0.0, True, tie_break=False), [metric_of("mcc")])
+    backward = engine.compare(Pair(second, first, 0.0, True, tie_break=True), [metric_of("mcc")])
     assert_same(forward, {key: each.mirrored() for key, each in backward.items()})
 
 

@@ -219,6 +219,8 @@ def test_influences_of_a_formula_of_all_classes_are_its_slopes():
     model = random_models("multiclass", design="weights")[0]
     nudged = redesigned(model, weight=model.design.weight + 1e-5 * (np.arange(120) == 7))
     keys = ["kappa_quadratic", "macro_f1"]
-    found = model.table.influences([metric_of(key).multiclass.statistic for key in keys])[:, 7]
+    found = model.table.slopes([metric_of(key).multiclass.statistic for key in keys])[
+        :, model.table.pattern[7]
+    ]
     expected = [(measure(nudged, key).value - measure(model, key).value) / 1e-5 for key in keys]
     assert found == approx(expected, rel=1e-3)

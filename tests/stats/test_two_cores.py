@@ -7,7 +7,7 @@ import pytest
 
 from cmreport import cores
 from cmreport.stats import engine
-from cmreport.stats.sample import Pair
+from cmreport.stats.pair import Pair
 from cmreport.stats.scores import calibration, ranking
 from tests.stats.samples import applicable, random_models
 

@@ -99,10 +99,7 @@ class Pairing:
         designs = [each.cases.design for each in (self.baseline, self.model)]
         if self.rows is None or all(design.powered(1) is None for design in designs):
             return False
-        before, after = (
-            design.weighted(np.ones(design.rows))[rows]
-            for design, rows in zip(designs, self.rows, strict=True)
-        )
+        before, after = (design.per_row()[rows] for design, rows in zip(designs, self.rows, strict=True))
         return not np.array_equal(before, after)
 
     def _require_equal_weights(self) -> None:

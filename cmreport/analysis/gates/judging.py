@@ -98,7 +98,7 @@ class Judge:
         """The cases in the metric's denominator if it has one, or else all of them."""
         if not self.gate.subject.uses_scores:
             metric, by_class = self.gate.subject, self.key[1] is not None
-            found = sample.remember((metric.key, by_class), lambda: measure(sample, [metric], by_class))
+            found = sample.memory.recall((metric.key, by_class), lambda: measure(sample, [metric], by_class))
             if not isnan(size := found.get(self.key, Estimate()).size):
                 return size
         return sample.design.total(0)

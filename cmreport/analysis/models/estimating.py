@@ -75,7 +75,7 @@ def _weighted(config: Config, models: Sequence[MeasuredModel]) -> list[MeasuredM
     crossed = {by: np.zeros(size, np.intp) for by in (*periods, SAMPLED_BY) if by in everyone[0].groups}
     for row, cases in zip(answers, everyone, strict=True):
         row[cases.places] = cases.prediction
-        count[cases.places] = cases.design.weighted(np.ones(cases.design.rows), 0)
+        count[cases.places] = cases.design.per_row(0)
         is_labelled[cases.places] = ~cases.columns["unknown"]
         for by, codes in crossed.items():
             codes[cases.places] = cases.groups[by].codes

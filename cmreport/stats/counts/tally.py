@@ -85,11 +85,10 @@ class Tally:
             sums += part @ np.eye(len(cells))[cells | bits]
         return cls(sums[0], sums[1], sums[2], None, stream)
 
-    def part(self, tables: slice) -> "Tally":
-        clusters, strata = self.clusters and self.clusters[tables], self.strata and self.strata[tables]
-        return Tally(
-            self.cases[tables], self.weight[tables], self.squares[tables], clusters, self.stream, strata
-        )
+    def part(self, tables: range) -> "Tally":
+        at = slice(tables.start, tables.stop)
+        clusters, strata = self.clusters and self.clusters[at], self.strata and self.strata[at]
+        return Tally(self.cases[at], self.weight[at], self.squares[at], clusters, self.stream, strata)
 
     @cached_in_parallel
     def is_plain(self) -> bool:

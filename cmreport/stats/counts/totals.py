@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cmreport.stats.base import MISSING, Array, Counts, MetricContext, ratio
+from cmreport.stats.base import MISSING, Array, Counts, Memory, MetricContext, ratio
 from cmreport.stats.design import Design
 from cmreport.stats.design.units import Units, pattern_units, pool_rare_units
 from cmreport.stats.draws import DRAWS, MOST_KEPT_UNITS, generator, kept_gammas
 
-_NUMBERS_PER_CHUNK = 100_000
+_NUMBERS_PER_CHUNK, _KEPT_NUMBERS_PER_CHUNK = 100_000, 20_000
 _NUDGE = 1e-6
 _FALSE_ALARM, _MISS = 1, 2
 
@@ -55,8 +55,7 @@ class Totals:
     @cached_property
     def pooled(self) -> Counts:
         each = self.each
-        tn, fp, fn, tp = (cell.sum(axis=0) for cell in (each.tn, each.fp, each.fn, each.tp))
-        return Counts(tn, fp, fn, tp, each.context)
+        return Counts.of([cell.sum(axis=0) for cell in (each.tn, each.fp, each.fn, each.tp)], each.context)
 
 
 Statistic = Callable[[Totals], Array]
@@ -97,7 +96,7 @@ class JointTable:
         self._sums = [self._summing_matrix(column) for column in range(1, len(columns))]
         self._cases, self._weight, self._squares = design.sums_by(self.pattern, self.patterns)
         self._present = self._rows.indicators[0].T @ self._cases > 0
-        self._cell_values: dict[tuple[OfCell, int], Array] = {}
+        self._memory = Memory()
 
     def _summing_matrix(self, column: int) -> Any:
         """It sums patterns into TP, FN and FP by class, all cases, and those that name every class."""
@@ -113,10 +112,10 @@ class JointTable:
         return sparse.hstack([hit, truth - hit, answer - hit, overall]).T.tocsr()
 
     def _of_cells(self, of_cell: OfCell, model: int) -> Array:
-        if (of_cell, model) not in self._cell_values:
-            truth, *answers = self._rows.codes
-            self._cell_values[of_cell, model] = of_cell(truth, answers[model], self._context).astype(float)
-        return self._cell_values[of_cell, model]
+        truth, *answers = self._rows.codes
+        return self._memory.recall(
+            (of_cell, model), lambda: of_cell(truth, answers[model], self._context).astype(float)
+        )
 
     def _totals(self, sums: Array, weighed: Callable[[Array], Array], model: int = -1) -> Totals:
         """`weighed` sums a number that each pattern has."""
@@ -141,12 +140,13 @@ class JointTable:
             getattr(totals.each, cell)[getattr(cases.each, cell) == 0] = 0
         return totals
 
-    def influences(self, statistics: Sequence[Statistic]) -> Array:
-        """Statistics × rows: the derivative of each with respect to the weight of each row's cases."""
+    def slopes(self, statistics: Sequence[Statistic]) -> Array:
+        """Statistics × patterns: the derivative of each with respect to the weight of each pattern."""
         matrix, seen = self._sums[-1].tocsc(), np.flatnonzero(self._cases)
         sums, nudge = matrix @ self._weight[:, None], _NUDGE * self._weight[seen].min()
         nudge = max(nudge, 1e-9 * self._weight.sum())
-        values = np.array([each(self.with_weights(self._weight[:, None])) for each in statistics])
+        totals = self.with_weights(self._weight[:, None])
+        values = np.array([each(totals) for each in statistics])
         slopes = np.zeros((len(statistics), self.patterns))
         for chunk in np.array_split(seen, -(-len(seen) // self._chunk)):
 
@@ -155,7 +155,7 @@ class JointTable:
 
             nudged = self._totals(sums + nudge * matrix[:, chunk].toarray(), weighed)
             slopes[:, chunk] = (np.array([each(nudged) for each in statistics]) - values) / nudge
-        return slopes[:, self.pattern]
+        return slopes
 
     @property
     def _chunk(self) -> int:
@@ -170,11 +170,15 @@ class JointTable:
         rng = generator(stream)
         is_kept = self._is_plain_matrix and len(units.shapes) <= MOST_KEPT_UNITS and not units.pools
         kept = kept_gammas(stream, units.shapes) if is_kept else None
-        for start in range(0, DRAWS, self._chunk):
+        # Kept draws are the same in chunks of any size, and longer ones need fewer calls.
+        chunk = (
+            self._chunk if kept is None else max(_KEPT_NUMBERS_PER_CHUNK // len(self._present), self._chunk)
+        )
+        for start in range(0, DRAWS, chunk):
             if kept is None:
-                drawn = units.weights(rng, min(self._chunk, DRAWS - start))
+                drawn = units.weights(rng, min(chunk, DRAWS - start))
             else:
-                drawn = np.ascontiguousarray(kept[:, start : start + self._chunk])
+                drawn = np.array([row[start : start + chunk] for row in kept])
 
             def weighed(of_pattern: Array, drawn: Array = drawn) -> Array:
                 return (units.contents @ of_pattern) @ drawn

@@ -10,7 +10,7 @@ With both clusters and strata the rules differ, and each errs towards the wider 
 - `sum_of_squares`, for slices, is the plain sandwich, and its caller takes the largest of three variances.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf, nan
@@ -59,19 +59,24 @@ class Design:
 
     def take(self, rows: Array) -> "Design":
         """A subgroup. A stratum's size was fixed, but how much of it falls in the subgroup is chance."""
-        subgroup = self._mapped(len(rows), lambda column: column[rows])
-        return subgroup if self.stratum is None else replace(subgroup, whole_strata=self.drawn_by_stratum)
-
-    def _mapped(self, rows: int, change: Callable[[Array], Array]) -> "Design":
         columns = {name: getattr(self, name) for name in COLUMNS}
-        changed: dict[str, Any] = {name: change(each) for name, each in columns.items() if each is not None}
-        return replace(self, rows=rows, **changed)
+        taken: dict[str, Any] = {name: each[rows] for name, each in columns.items() if each is not None}
+        whole_strata = None if self.stratum is None else self.drawn_by_stratum
+        return replace(self, rows=len(rows), whole_strata=whole_strata, **taken)
+
+    def clustered_by_case(self) -> "Design":
+        """For taking each row several times, since a case's several answers are one cluster."""
+        return replace(self, cluster=np.arange(self.rows)) if self.cluster is None else self
 
     def powered(self, power: int) -> Array | None:
         """Per row: cases (power 0), their weight (1) or their squared weights (2). None if all are 1."""
         if self.weight is None or power == 0:
             return self.count
         return self.weight**power if self.count is None else self.count * self.weight**power
+
+    def per_row(self, power: int = 1) -> Array:
+        """As `powered`, but never None."""
+        return self.weighted(np.ones(self.rows), power)
 
     def total(self, power: int = 1) -> float:
         return self._totals[power]
@@ -80,7 +85,7 @@ class Design:
     def _totals(self) -> list[float]:
         if self.weight is None:
             return [float(self.rows if self.count is None else self.count.sum())] * 3
-        return [float(self.weighted(np.ones(self.rows), power).sum()) for power in range(3)]
+        return [float(self.per_row(power).sum()) for power in range(3)]
 
     def sum_by(self, index: Array, size: int, power: int = 1) -> Array:
         return np.bincount(index, self.powered(power), size).astype(float, copy=False)
@@ -155,6 +160,11 @@ class Design:
         """Whether each case was drawn by itself, so that a variance is a plain sum over the cases."""
         return self.cluster is None and self.stratum is None
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the cases are known to be independent and of equal weight."""
+        return self.known and self.is_independent and self.weight is None
+
     def correction(self, cases: float) -> float:
         """√(n / (n − 1)), which makes a variance of influences unbiased. `variance` does so for clusters."""
         if self.cluster is not None:
@@ -182,9 +192,9 @@ class Design:
         # As for proportions, clusters never add certainty.
         return max(jackknife(sums, self._cluster_shares, np.ones(self.clusters)), independent)
 
-    def covariance(self, columns: Sequence[Array]) -> Array:
+    def covariance(self, columns: Sequence[Array] | Array) -> Array:
         """Of the columns' weighted totals: over clusters if there are any, and within strata."""
-        cases, stratum = self.weighted(np.ones(self.rows), 0), self.stratum
+        cases, stratum = self.per_row(0), self.stratum
         weight = np.ones(self.rows) if self.weight is None else self.weight
         if self.cluster is not None:
             columns = [np.bincount(self.cluster_codes, self.weighted(column)) for column in columns]
@@ -196,7 +206,11 @@ class Design:
         is_plain = (scale == 1).all()
         for start in range(0, len(cases), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            block = np.array([column[rows] for column in columns])
+            block = (
+                columns[:, rows]
+                if isinstance(columns, np.ndarray)
+                else np.array([each[rows] for each in columns])
+            )
             if not is_plain:
                 block = block * scale[rows]
             elif block.dtype == bool:  # Single precision counts exactly, in half the time.

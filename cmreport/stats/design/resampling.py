@@ -37,7 +37,7 @@ class Resampler:
         hashed = _fingerprints(columns, design.rows) ^ _fingerprints(
             iter([weight / weight.max()]), design.rows
         )
-        cases, stratum = design.weighted(np.ones(design.rows), 0), np.zeros(design.rows, np.intp)
+        cases, stratum = design.per_row(0), np.zeros(design.rows, np.intp)
         outside = np.zeros(1)
         if design.cluster is None:
             owner, members = np.arange(design.rows), cases

@@ -77,7 +77,7 @@ def cluster_contents(pattern: Array, patterns: int, design: Design) -> Any:
     """A sparse matrix of each cluster's weight (rows) in each pattern (columns)."""
     from scipy import sparse
 
-    weight = design.weighted(np.ones(design.rows))
+    weight = design.per_row()
     return sparse.csr_array((weight, (design.cluster_codes, pattern)), (design.clusters, patterns))
 
 

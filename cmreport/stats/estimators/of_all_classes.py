@@ -2,25 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
-from cmreport.stats.base import Array, Difference, Estimate, ratio
-from cmreport.stats.counts.tally import Tally
+from cmreport.stats.base import Array, Difference, Estimate, ratio, records
+from cmreport.stats.counts.tally import PRIOR_CASES, Tally
 from cmreport.stats.counts.totals import Statistic
 from cmreport.stats.design.units import pattern_units
 from cmreport.stats.draws import DRAWS, generator
-from cmreport.stats.estimators.of_tables import records, share
+from cmreport.stats.estimators.of_tables import share
 from cmreport.stats.estimators.protocol import Estimator
+from cmreport.stats.pair import BlockPair, Pair
 from cmreport.stats.resampled import Resampled
-from cmreport.stats.sample import Block, BlockPair, Pair, Sample
+from cmreport.stats.sample import Block, Sample
 from cmreport.stats.scores.losses import influence_on_mean
 from cmreport.stats.uncertainty.percentiles import percentile_test, shifted_interval
 
 _HIT_RATE = share(lambda c: c.tp, lambda c: c.positives)
 _MOST_STRETCH = 2
-_MOST_INFLUENCES = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,10 @@ class Hits(Estimator):
 
     check: Callable[[Sample], Array]
     uses_scores: bool = False
-    is_share_of_cases = True
+    is_share_of_cases: ClassVar[bool] = True
+
+    def _tally(self, *samples: Sample) -> Tally:
+        return samples[-1].hit_tally(*map(self.check, samples))
 
     def influence(self, sample: Sample, table: int = 0) -> Array:
         return influence_on_mean(self.check(sample), sample.design)
@@ -40,35 +43,30 @@ class Hits(Estimator):
     def estimate(self, sample: Sample, table: int = 0) -> Estimate:
         if self.uses_scores and sample.has_missing_scores:
             return Estimate(undefined="missing_scores")
-        return _HIT_RATE.estimate_tally(sample.hit_tally(self.check(sample)), sample.context)[0]
+        return _HIT_RATE.estimate_tally(self._tally(sample), sample.context)[0]
 
     def compare(self, pair: Pair, table: int = 0) -> Difference:
-        baseline, model, level = pair.baseline, pair.model, pair.model.context.level
-        if self.uses_scores and (baseline.has_missing_scores or model.has_missing_scores):
+        if self.uses_scores and any(each.has_missing_scores for each in pair.samples):
             return Difference()
-        before, after = self.check(baseline), self.check(model)
         if pair.paired:
-            return _HIT_RATE.compare_paired(model.hit_tally(before, after), level, pair.null)[0]
-        return _HIT_RATE.compare_independent(
-            baseline.hit_tally(before), model.hit_tally(after), level, pair.null
-        )[0]
+            return _HIT_RATE.compare_paired(self._tally(*pair.samples), pair)[0]
+        return _HIT_RATE.compare_independent(self._tally(pair.baseline), self._tally(pair.model), pair)[0]
 
 
-@dataclass(frozen=True)
-class HitsAmong(Estimator):
+@dataclass(frozen=True, kw_only=True)
+class HitsAmong(Hits):
     """The share that passes a check, among cases that each model picks for itself."""
 
-    check: Callable[[Sample], Array]
     among: Callable[[Sample], Array]
     undefined: str
+    is_share_of_cases = False
 
-    def _tally(self, sample: Sample, *others: Sample) -> Tally:
-        flags = [self.among(sample), *map(self.check, (sample, *others))]
-        return Tally.of_flags([flags], sample.design, sample.stream)
+    def _tally(self, *samples: Sample) -> Tally:
+        first = samples[0]
+        return Tally.of_flags([[self.among(first), *map(self.check, samples)]], first.design, first.stream)
 
     def estimate(self, sample: Sample, table: int = 0) -> Estimate:
-        estimate = _HIT_RATE.estimate_tally(self._tally(sample), sample.context)[0]
-        return estimate._replace(undefined=self.undefined)
+        return super().estimate(sample)._replace(undefined=self.undefined)
 
     def influence(self, sample: Sample, table: int = 0) -> Array:
         estimate = self.estimate(sample)
@@ -78,26 +76,19 @@ class HitsAmong(Estimator):
         return drawn.mean(self, self.check, self.among)
 
     def compare(self, pair: Pair, table: int = 0) -> Difference:
-        baseline, model, level = pair.baseline, pair.model, pair.model.context.level
-        if not pair.paired:
-            tallies = self._tally(baseline), self._tally(model)
-            return _HIT_RATE.compare_independent(*tallies, level, pair.null)[0]
-        if np.array_equal(self.among(baseline), self.among(model)):
-            return _HIT_RATE.compare_paired(self._tally(baseline, model), level, pair.null)[0]
-        # For each model a case is left out (0), wrong (1) or right (2).
-        before, after = (
-            self.among(each) * (1 + self.check(each).astype(np.intp)) for each in (baseline, model)
-        )
+        baseline, model = pair.samples
+        if not pair.paired or np.array_equal(self.among(baseline), self.among(model)):
+            return super().compare(pair)
+        # For each model a case is left out (0), wrong (1) or right (2). The prior's are never left out.
+        before, after = (self.among(each) * (1 + self.check(each).astype(np.intp)) for each in pair.samples)
         units = pattern_units(3 * before + after, 9, model.design).with_prior(
-            np.array([4, 5, 7, 8]),
-            np.array([0.25, 0.5, 0.5, 0.25]),
-            max(baseline.case_weight, model.case_weight),
+            np.array([4, 5, 7, 8]), PRIOR_CASES[8][:4], max(baseline.case_weight, model.case_weight)
         )
         cells = (units.contents.T @ units.weights(generator(0), DRAWS)).reshape(3, 3, 1, DRAWS)
         shares = [ratio(each[2], each[1] + each[2]) for each in (cells.sum(axis=1), cells.sum(axis=0))]
         value = np.array([self.estimate(model).value - self.estimate(baseline).value])
-        low, high, p_value = percentile_test(value, shares[1] - shares[0], level, pair.freedom, pair.null)
-        return records(Difference, value=value, low=low, high=high, p_value=p_value, method="joint_draws")[0]
+        test = percentile_test(value, shares[1] - shares[0], pair.context.level, pair.freedom, pair.null)
+        return records(Difference, value, *test, "joint_draws")[0]
 
 
 @dataclass(frozen=True)
@@ -137,32 +128,26 @@ class Pooled(Estimator):
         low, high = shifted_interval(value, sample.draw(statistics), level, freedom, stretch)
         reasons = np.array([estimator.undefined for estimator in estimators], object)
         method = "stratified_draws" if sample.design.fixed_strata else "dirichlet"
-        found = records(Estimate, value=value, low=low, high=high, method=method, undefined=reasons)
-        return [[each] for each in found]
+        return [[each] for each in records(Estimate, value, low, high, method, reasons)]
 
     @classmethod
     def compare_all(cls, estimators: Sequence[Self], blocks: BlockPair) -> list[list[Difference]]:
-        pair = blocks.samples
-        statistics = [estimator.statistic for estimator in estimators]
+        pair, statistics = blocks.pair, [estimator.statistic for estimator in estimators]
         value = np.concatenate([each(pair.model.totals) - each(pair.baseline.totals) for each in statistics])
-        level = pair.model.context.level
-        stretch = np.array([estimator.stretch(pair.baseline, pair.model) for estimator in estimators])
-        low, high, p_value = percentile_test(
-            value, pair.draw(statistics), level, pair.freedom, pair.null, stretch
+        stretch = np.array([estimator.stretch(*pair.samples) for estimator in estimators])
+        test = percentile_test(
+            value, pair.draw(statistics), pair.context.level, pair.freedom, pair.null, stretch
         )
         method = "joint_draws" if pair.paired else "independent_draws"
-        found = records(Difference, value=value, low=low, high=high, p_value=p_value, method=method)
-        return [[each] for each in found]
+        return [[each] for each in records(Difference, value, *test, method)]
 
     @classmethod
     def covariances(cls, estimators: Sequence[Self], samples: Sequence[Sample], table: int) -> list[Array]:
-        design, found = samples[0].design, list[Array]()
-        most = max(_MOST_INFLUENCES // (design.rows * len(samples)), 1)
-        for start in range(0, len(estimators), most):
-            statistics = [each.statistic for each in estimators[start : start + most]]
-            influences = [sample.table.influences(statistics) for sample in samples]
-            found += map(design.covariance, zip(*influences, strict=True))
-        return found
+        statistics, tables = [each.statistic for each in estimators], [sample.table for sample in samples]
+        slopes = np.hstack([each.slopes(statistics) for each in tables])
+        starts = np.cumsum([0, *(each.patterns for each in tables[:-1])])
+        places = np.array([each.pattern for each in tables]) + starts[:, None]
+        return [samples[0].design.covariance(each.take(places)) for each in slopes]
 
 
 def _small_class_stretch(sample: Sample) -> float:

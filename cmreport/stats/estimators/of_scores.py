@@ -12,8 +12,9 @@ from cmreport.stats.base import Array, Difference, Estimate, MetricContext, rati
 from cmreport.stats.counts.heavy_cells import HEAVY
 from cmreport.stats.design import Design
 from cmreport.stats.estimators.protocol import Estimator
+from cmreport.stats.pair import Pair
 from cmreport.stats.resampled import Resampled
-from cmreport.stats.sample import Pair, Sample
+from cmreport.stats.sample import Sample
 from cmreport.stats.scores import influence
 from cmreport.stats.scores.influence import Linearised, losses_by_row
 from cmreport.stats.scores.losses import Loss, LossSummary, influence_on_mean, mean_freedom
@@ -179,7 +180,7 @@ class Scored(Estimator):
         return drawn.of_curves(self.of_steps) if self.of_steps else None
 
     def estimate(self, sample: Sample, table: int = 0) -> Estimate:
-        return sample.remember((self, table), lambda: self._estimate(sample, table))
+        return sample.memory.recall((self, table), lambda: self._estimate(sample, table))
 
     def _estimate(self, sample: Sample, table: int) -> Estimate:
         linear = self.linear(sample, table)
@@ -252,7 +253,7 @@ class CaseMean(Estimator):
     scale: Loss
 
     def losses(self, sample: Sample) -> Array:
-        return sample.remember(self, lambda: self.of_cases(sample))
+        return sample.memory.recall(self, lambda: self.of_cases(sample))
 
     def influence(self, sample: Sample, table: int = 0) -> Array:
         return influence_on_mean(self.losses(sample), sample.design)
@@ -286,7 +287,7 @@ class OfTopClass(Estimator):
         """It has no interval, since its bins bias it upward in every resample."""
 
     def estimate(self, sample: Sample, table: int = 0) -> Estimate:
-        return sample.remember(self, lambda: self._estimate(sample))
+        return sample.memory.recall(self, lambda: self._estimate(sample))
 
     def _estimate(self, sample: Sample) -> Estimate:
         if sample.has_missing_scores:

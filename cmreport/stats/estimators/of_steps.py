@@ -8,15 +8,15 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from cmreport.stats.base import Array, Difference, Estimate
+from cmreport.stats.base import Array, Difference, Estimate, records
 from cmreport.stats.counts.heavy_cells import BASELINE_CELL, MODEL_CELL
 from cmreport.stats.counts.tally import PRIOR_CASES
 from cmreport.stats.design.units import pattern_units
 from cmreport.stats.draws import DRAWS, generator
-from cmreport.stats.estimators.of_tables import records
 from cmreport.stats.estimators.protocol import Estimator
+from cmreport.stats.pair import BlockPair
 from cmreport.stats.resampled import Resampled
-from cmreport.stats.sample import Block, BlockPair, Sample
+from cmreport.stats.sample import Block, Sample
 from cmreport.stats.scores.ranking import Ranking
 from cmreport.stats.scores.steps import Locator, Steps
 from cmreport.stats.uncertainty.percentiles import percentile_test, shifted_interval
@@ -60,26 +60,24 @@ class OfSteps(Estimator):
             drawn, gained = np.split(_draw([*estimators, *gains], [sample], table)[0], [len(estimators)])
             low, high = shifted_interval(value, drawn, sample.context.level, freedom)
             low[hopeful] -= _OPTIMISM_OF_THE_SAMPLE * gained.mean(axis=1)
-            found.append(records(Estimate, value=value, low=low, high=high, method="curve_draws"))
+            found.append(records(Estimate, value, low, high, "curve_draws"))
         return list(zip(*found, strict=True))
 
     @classmethod
     def compare_all(cls, estimators: Sequence[Self], blocks: BlockPair) -> list[tuple[Difference, ...]]:
-        baseline, model, found = blocks.baseline.sample, blocks.model.sample, []
-        for table, freedom in zip(blocks.model.tables, blocks.draw_freedom, strict=True):
+        pair, (baseline, model), found = blocks.pair, blocks.pair.samples, []
+        for table, freedom in zip(blocks.tables, blocks.draw_freedom, strict=True):
             if _undefined(baseline, table) or _undefined(model, table):
                 found.append([Difference()] * len(estimators))
                 continue
             value = np.array([each.value(model, table) - each.value(baseline, table) for each in estimators])
-            if blocks.joint is None:
-                before, after = (_draw(estimators, [each], table)[0] for each in (baseline, model))
+            if pair.paired:
+                before, after = _draw(estimators, pair.samples, table)
             else:
-                before, after = _draw(estimators, [baseline, model], table)
-            low, high, p_value = percentile_test(
-                value, after - before, model.context.level, freedom, blocks.null
-            )
-            method = "independent_curve_draws" if blocks.joint is None else "joint_curve_draws"
-            found.append(records(Difference, value=value, low=low, high=high, p_value=p_value, method=method))
+                before, after = (_draw(estimators, [each], table)[0] for each in pair.samples)
+            test = percentile_test(value, after - before, pair.context.level, freedom, pair.null)
+            method = "joint_curve_draws" if pair.paired else "independent_curve_draws"
+            found.append(records(Difference, value, *test, method))
         return list(zip(*found, strict=True))
 
 

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cmreport.stats.base import Array, Counts, Difference, Estimate, MetricContext, ratio
+from cmreport.stats.base import Array, Counts, Difference, Estimate, MetricContext, ratio, records
 from cmreport.stats.counts.heavy_cells import BASELINE_CELL, MODEL_CELL
 from cmreport.stats.counts.tally import Tally
 from cmreport.stats.estimators.protocol import Estimator, Formula
+from cmreport.stats.pair import BlockPair, Pair
 from cmreport.stats.resampled import Resampled
-from cmreport.stats.sample import Block, BlockPair, Sample, as_counts
+from cmreport.stats.sample import Block, Sample
 from cmreport.stats.uncertainty.differences import newcombe, tango
 from cmreport.stats.uncertainty.intervals import critical, proportion_interval
 from cmreport.stats.uncertainty.percentiles import percentile_test, shifted_interval
@@ -33,25 +34,8 @@ EMPTY: dict[str, Formula] = {
 """Why a value can be undefined, and the count that is then zero."""
 
 
-class Shares(NamedTuple):
-    """A proportion in each table."""
-
-    value: Array
-    low: Array
-    high: Array
-    method: Array
-
-
 def draws_method(tally: Tally) -> str:
     return "stratified_draws" if tally.is_stratified else "dirichlet"
-
-
-def records(kind: Any, **columns: Any) -> list[Any]:
-    """Columns, or values that all rows share, as a list of named tuples."""
-    rows = max(np.size(column) for column in columns.values())
-    fields = [columns.get(name, kind._field_defaults[name]) for name in kind._fields]
-    lists = [field.tolist() if isinstance(field, np.ndarray) else [field] * rows for field in fields]
-    return list(map(kind._make, zip(*lists, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -92,18 +76,21 @@ class Drawn(Estimator):
     ) -> list[Array | None]:
         """The delta method: the covariance of all the samples' cells, through each formula's slopes."""
         design, context, truth = samples[0].design, samples[0].context, samples[0].is_class(table)
-        cell_of = [2 * truth.astype(np.int8) + each.flags(each.prediction, table) for each in samples]
-        cells = design.covariance([each == cell for each in cell_of for cell in range(4)])
-        cells = cells.reshape(len(samples), 4, len(samples), 4)
-        counts = np.array([design.sum_by(each, 4) for each in cell_of]).T[:, :, None]
+        answers = np.array([each.flags(each.prediction, table) for each in samples])
+        # A sample's right answers are the negatives and positives less its errors, so these span all cells.
+        spanning = design.covariance([~truth, truth, *(answers & ~truth), *(~answers & truth)])
+        cells = np.array([design.sum_by(each, 4) for each in 2 * truth.astype(np.int8) + answers]).T[
+            :, :, None
+        ]
         # Each cell in turn grows by a small share of itself, so an empty one stays empty and has no slope.
-        grown = as_counts(counts * (1 + _STEP * np.eye(4)[:, None]), context)
+        seen, grown = Counts.of(cells, context), Counts.of(cells * (1 + _STEP * np.eye(4)[:, None]), context)
 
         def through(formula: Formula) -> Array:
             with np.errstate(invalid="ignore", divide="ignore"):
-                change = formula(grown) - formula(as_counts(counts, context))
-                slopes = np.nan_to_num(change / (_STEP * counts[:, :, 0].T), posinf=0, neginf=0)
-            return np.einsum("ja,jakb,kb->jk", slopes, cells, slopes)
+                change = (formula(grown) - formula(seen)).T
+                tn, fp, fn, tp = np.nan_to_num(change / (_STEP * cells[:, :, 0]), posinf=0, neginf=0)
+            slopes = np.column_stack([tn, tp, np.diag(fp - tn), np.diag(fn - tp)])
+            return slopes @ spanning @ slopes.T
 
         return [through(each.formula) if each.is_smooth else None for each in estimators]
 
@@ -115,25 +102,20 @@ class Drawn(Estimator):
 
     def estimate_tables(self, block: Block) -> list[Estimate]:
         value = self.formula(block.counts)
-        low, high, method = self.interval(block, value)
-        return records(
-            Estimate, value=value, low=low, high=high, method=method, undefined=self.reasons(block.counts)
-        )
+        return records(Estimate, value, *self.interval(block, value), self.reasons(block.counts))
 
     def interval(self, block: Block, value: Array) -> tuple[Array, Array, Any]:
         level, freedom = block.sample.context.level, block.tally.draw_freedom
         return *shifted_interval(value, self.formula(block.drawn), level, freedom), draws_method(block.tally)
 
-    def compare_tables(self, pair: BlockPair) -> list[Difference]:
-        value = self.formula(pair.model.counts) - self.formula(pair.baseline.counts)
-        baseline, model = pair.drawn
+    def compare_tables(self, blocks: BlockPair) -> list[Difference]:
+        value = self.formula(blocks.model.counts) - self.formula(blocks.baseline.counts)
+        pair, (baseline, model) = blocks.pair, blocks.drawn
         drawn = self.formula(model) - self.formula(baseline)
-        level = pair.model.sample.context.level
-        low, high, p_value = percentile_test(
-            value, drawn, level, pair.draw_freedom, pair.null, 1, pair.has_unseen
+        test = percentile_test(
+            value, drawn, pair.context.level, blocks.draw_freedom, pair.null, 1, blocks.has_unseen
         )
-        method = "independent_draws" if pair.joint is None else "joint_draws"
-        return records(Difference, value=value, low=low, high=high, p_value=p_value, method=method)
+        return records(Difference, value, *test, "joint_draws" if pair.paired else "independent_draws")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,7 +129,7 @@ class LogRatio(Drawn):
     def pooled_over_mean(self, samples: Sequence[Sample], table: int, mean: float) -> float:
         """A mean of such ratios is too high where errors are few, however many the repeats."""
         counts = np.sum([sample.tally.weight[table] for sample in samples], axis=0)
-        return float(self.formula(as_counts(counts, samples[0].context))) / mean if mean else 1.0
+        return float(self.formula(Counts.of(counts, samples[0].context))) / mean if mean else 1.0
 
     def interval(self, block: Block, value: Array) -> tuple[Array, Array, Any]:
         is_full = block.tally.weight.all(axis=1) & block.tally.is_plain
@@ -169,7 +151,7 @@ class Proportion(Drawn):
     @cached_property
     def cells(self) -> tuple[Array, Array]:
         """Which cells are in the numerator, and which in the denominator."""
-        one_case_each = as_counts(np.eye(4), MetricContext())
+        one_case_each = Counts.of(np.eye(4), MetricContext())
         return self.numerator(one_case_each), self.denominator(one_case_each)
 
     def needs_draws(self, to_compare: bool) -> bool:
@@ -179,27 +161,24 @@ class Proportion(Drawn):
     def estimate_tables(self, block: Block) -> list[Estimate]:
         return self.estimate_tally(block.tally, block.sample.context)
 
-    def with_interval(self, tally: Tally, context: MetricContext) -> Shares:
+    def with_interval(self, tally: Tally, context: MetricContext) -> tuple[Array, Array, Array, Array]:
+        """The value, the low end, the high end and the method."""
         value, size = self._share_and_size(tally)
         low, high = proportion_interval(value, size, tally.freedom(self.cells[1]), context)
         is_drawn = tally.needs_draws(self.cells[1])
         if is_drawn.any():
-            drawn = self.formula(as_counts(tally.draws, context))
+            drawn = self.formula(Counts.of(tally.draws, context))
             low, high = np.where(
                 is_drawn, shifted_interval(value, drawn, context.level, tally.draw_freedom), (low, high)
             )
-        return Shares(value, low, high, np.where(is_drawn, draws_method(tally), context.proportion_method))
+        return value, low, high, np.where(is_drawn, draws_method(tally), context.proportion_method)
 
     def estimate_tally(self, tally: Tally, context: MetricContext) -> list[Estimate]:
         hits, within = self.cells
-        value, low, high, method = self.with_interval(tally, context)
         return records(
             Estimate,
-            value=value,
-            low=low,
-            high=high,
-            method=method,
-            undefined=self.reasons(as_counts(tally.weight.T, context)),
+            *self.with_interval(tally, context),
+            undefined=self.reasons(Counts.of(tally.weight.T, context)),
             numerator=tally.weight @ hits,
             denominator=tally.weight @ within,
             size=tally.cases @ within,
@@ -210,69 +189,53 @@ class Proportion(Drawn):
         value = np.minimum(ratio(tally.weight @ hits, tally.weight @ within), 1)
         return value, tally.proportion_size(hits, within)
 
-    def compare_tables(self, pair: BlockPair) -> list[Difference]:
-        level, within = pair.model.sample.context.level, self.cells[1]
-        if pair.joint is None:
-            return self.compare_independent(pair.baseline.tally, pair.model.tally, level, pair.null)
-        if np.array_equal(within[BASELINE_CELL], within[MODEL_CELL]):
-            return self.compare_paired(pair.joint, level, pair.null)
-        return super().compare_tables(pair)
+    def compare_tables(self, blocks: BlockPair) -> list[Difference]:
+        if not blocks.pair.paired:
+            return self.compare_independent(blocks.baseline.tally, blocks.model.tally, blocks.pair)
+        if self.needs_draws(to_compare=True):
+            return super().compare_tables(blocks)
+        return self.compare_paired(blocks.joint, blocks.pair)
 
-    def compare_independent(
-        self, baseline: Tally, model: Tally, level: float, null: float
-    ) -> list[Difference]:
+    def compare_independent(self, baseline: Tally, model: Tally, pair: Pair) -> list[Difference]:
+        level, null = pair.context.level, pair.null
         shares, sizes = np.stack([self._share_and_size(baseline), self._share_and_size(model)], axis=1)
         within, value = self.cells[1], shares[1] - shares[0]
         freedom = np.minimum(baseline.freedom(within), model.freedom(within))
         test = np.array(newcombe(shares, sizes, freedom, level, null))
         is_drawn = baseline.needs_draws(within) | model.needs_draws(within)
         if is_drawn.any():
-            before, after = (
-                self.formula(as_counts(each.draws, MetricContext())) for each in (baseline, model)
-            )
+            before, after = (self.formula(Counts.of(each.draws, pair.context)) for each in (baseline, model))
             has_unseen = (baseline.unseen + model.unseen).any(axis=1)
-            test = np.where(
-                is_drawn, percentile_test(value, after - before, level, freedom, null, 1, has_unseen), test
-            )
-        method = np.where(is_drawn, "independent_draws", "newcombe")
-        return records(Difference, value=value, low=test[0], high=test[1], p_value=test[2], method=method)
+            of_draws = percentile_test(value, after - before, level, freedom, null, 1, has_unseen)
+            test = np.where(is_drawn, of_draws, test)
+        return records(Difference, value, *test, np.where(is_drawn, "independent_draws", "newcombe"))
 
-    def compare_paired(self, joint: Tally, level: float, null: float) -> list[Difference]:
+    def compare_paired(self, joint: Tally, pair: Pair) -> list[Difference]:
+        level, null = pair.context.level, pair.null
         hits, within = self.cells[0], self.cells[1][MODEL_CELL]
         change = hits[MODEL_CELL] - hits[BASELINE_CELL]
         total = joint.weight @ within
         gained, lost = (ratio(joint.weight @ (change == sign), total) for sign in (1, -1))
         value = ratio(joint.weight @ change, total)
         if not change.any():
-            return records(Difference, value=value, no_interval="same_cases")
+            return records(Difference, value, no_interval="same_cases")
         size = total if joint.is_plain else joint.effective_size(change, within)
         freedom, is_drawn = joint.freedom(within), joint.needs_draws(within)
         test = np.array(tango(gained * size, lost * size, size, freedom, level, null))
         if is_drawn.any():
             drawn = ratio(np.tensordot(change, joint.draws, 1), np.tensordot(within, joint.draws, 1))
-            has_unseen = joint.unseen.any(axis=1)
-            test = np.where(
-                is_drawn, percentile_test(value, drawn, level, freedom, null, 1, has_unseen), test
-            )
-        return records(
-            Difference,
-            value=value,
-            low=test[0],
-            high=test[1],
-            p_value=test[2],
-            method=np.where(is_drawn, "joint_draws", "mcnemar_tango"),
-            gained=joint.cases @ (change == 1),
-            lost=joint.cases @ (change == -1),
-        )
+            of_draws = percentile_test(value, drawn, level, freedom, null, 1, joint.unseen.any(axis=1))
+            test = np.where(is_drawn, of_draws, test)
+        method = np.where(is_drawn, "joint_draws", "mcnemar_tango")
+        cases_gained, cases_lost = (joint.cases @ (change == sign) for sign in (1, -1))
+        return records(Difference, value, *test, method, gained=cases_gained, lost=cases_lost)
 
 
 def share(numerator: Formula, denominator: Formula, *undefined_when: str) -> Proportion:
-    return Proportion(
-        lambda c: ratio(numerator(c), denominator(c)),
-        undefined_when,
-        numerator=numerator,
-        denominator=denominator,
-    )
+    def formula(counts: Counts) -> Array:
+        return ratio(numerator(counts), denominator(counts))
+
+    return Proportion(formula, undefined_when, numerator=numerator, denominator=denominator)
 
 
 @dataclass(frozen=True, kw_only=True)

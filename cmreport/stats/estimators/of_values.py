@@ -11,8 +11,9 @@ from scipy import special
 from cmreport.stats.base import TOLERANCE, Array, Difference, Estimate, ratio
 from cmreport.stats.design import Design
 from cmreport.stats.estimators.protocol import Estimator
+from cmreport.stats.pair import Pair
 from cmreport.stats.resampled import Resampled
-from cmreport.stats.sample import Pair, Sample
+from cmreport.stats.sample import Sample
 from cmreport.stats.scores.losses import influence_on_mean, mean_freedom
 from cmreport.stats.uncertainty.differences import why_no_wald_interval
 from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR, critical, two_sided_p
@@ -142,7 +143,7 @@ class Quantile(Estimator):
         order, cases = np.argsort(values, kind="stable"), design.total(0)
         ascending = values[order]
         # Weights are scaled to a mean of 1, so that a rank means the same with and without them.
-        ranks = np.cumsum(design.weighted(np.ones(design.rows))[order]) * cases / design.total()
+        ranks = np.cumsum(design.per_row()[order]) * cases / design.total()
 
         def at_rank(rank: float) -> float:
             return float(ascending[min(ranks.searchsorted(rank - TOLERANCE), len(ranks) - 1)])
@@ -168,7 +169,7 @@ class Quantile(Estimator):
         )
 
     def estimate(self, sample: Sample, table: int = 0) -> Estimate:
-        return sample.remember(
+        return sample.memory.recall(
             self, lambda: self._of(*known_values(sample, self.of_cases), sample.context.level)
         )
 

@@ -5,11 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from cmreport.stats.base import Array, Counts, Difference, Estimate
+from cmreport.stats.pair import BlockPair, Pair
 from cmreport.stats.resampled import Resampled
-from cmreport.stats.sample import Block, BlockPair, Pair, Sample
+from cmreport.stats.sample import Block, Sample
 
 Name = TypeVar("Name")
 Formula = Callable[[Counts], Array]
+Work = Literal["estimate_all", "compare_all", "value_all", "covariances"]
+"""The class methods of an estimator, each of which serves several of its family at once."""
 
 
 class Estimator(ABC):
@@ -49,10 +52,12 @@ class Estimator(ABC):
         return self
 
     def estimate(self, sample: Sample, table: int = 0) -> Estimate:
-        return self.estimate_all([self], Block(sample, range(table, table + 1)))[0][0]
+        raise NotImplementedError
 
     def compare(self, pair: Pair, table: int = 0) -> Difference:
-        raise NotImplementedError
+        """The difference alone, where no test is known."""
+        value = self.value(pair.model, table) - self.value(pair.baseline, table)
+        return Difference(value, no_interval="no_method")
 
     def value(self, sample: Sample, table: int = 0) -> float:
         """Without the interval, for folds."""
@@ -77,7 +82,7 @@ class Estimator(ABC):
 
     @classmethod
     def compare_all(cls, estimators: Sequence[Self], blocks: BlockPair) -> Sequence[Sequence[Difference]]:
-        return [[each.compare(blocks.samples, table) for table in blocks.tables] for each in estimators]
+        return [[each.compare(blocks.pair, table) for table in blocks.tables] for each in estimators]
 
     @classmethod
     def value_all(cls, estimators: Sequence[Self], block: Block) -> Sequence[Sequence[float]]:
@@ -95,8 +100,12 @@ class Estimator(ABC):
         return found
 
 
-def by_family(estimators: Mapping[Name, Estimator]) -> dict[type[Estimator], dict[Name, Estimator]]:
-    families: dict[type[Estimator], dict[Name, Estimator]] = {}
-    for name, estimator in estimators.items():
-        families.setdefault(estimator.family, {})[name] = estimator
-    return families
+def run_by_family(estimators: Mapping[Name, Estimator], work: Work, *arguments: Any) -> dict[Name, Any]:
+    """Each estimator's result, from one call for each family. One that serves several names is run once."""
+    families: dict[type[Estimator], list[Estimator]] = {}
+    for estimator in dict.fromkeys(estimators.values()):
+        families.setdefault(estimator.family, []).append(estimator)
+    found: dict[Estimator, Any] = {}
+    for family, members in families.items():
+        found.update(zip(members, getattr(family, work)(members, *arguments), strict=True))
+    return {name: found[estimator] for name, estimator in estimators.items()}

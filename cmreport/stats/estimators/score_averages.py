@@ -12,8 +12,9 @@ from cmreport.stats import curves
 from cmreport.stats.base import Array, Difference, Estimate, ratio
 from cmreport.stats.estimators.of_scores import Scored
 from cmreport.stats.estimators.protocol import Estimator
+from cmreport.stats.pair import Pair
 from cmreport.stats.resampled import Resampled
-from cmreport.stats.sample import Pair, Sample
+from cmreport.stats.sample import Sample
 from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR, critical
 
 
@@ -190,7 +191,7 @@ class MicroScore(Estimator):
         return self.inner.of_steps(drawn.curve(None)) if self.inner.of_steps else None
 
     def _pooled(self, sample: Sample) -> tuple[Estimate, Array]:
-        return sample.remember(("pooled", self.inner), lambda: next(_over_pairs(sample, [self.inner])))
+        return sample.memory.recall(("pooled", self.inner), lambda: next(_over_pairs(sample, [self.inner])))
 
     def influence(self, sample: Sample, table: int = 0) -> Array:
         return self._pooled(sample)[1]

@@ -1,6 +1,6 @@
 """What a metric declares about itself, and the averages that follow from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import nan
 from typing import Literal
@@ -50,7 +50,7 @@ class Metric:
     """A few words, for under the name."""
     meaning: str
     """A plain sentence, for the glossary."""
-    formula: str
+    formula: str = ""
     """In symbols. The glossary puts the reader's counts in place of TP, FN, FP, TN and N."""
     aliases: tuple[str, ...] = ()
     also_called: str = ""
@@ -72,6 +72,8 @@ class Metric:
     """For a binary task, if the metric is not one of its 2×2 table."""
     multiclass: Estimator | None = None
     multilabel: Estimator | None = None
+    any_shape: Estimator | None = None
+    """In place of those three, where one estimator serves them all."""
     averaged: bool = False
     zero_in_average: bool = False
     """An undefined value counts as 0 inside an average, so that abandoning a class gains nothing."""
@@ -87,6 +89,11 @@ class Metric:
     @property
     def uses_scores(self) -> bool:
         return "scores" in self.needs
+
+    @property
+    def width(self) -> float:
+        """Of its range, which no difference can exceed."""
+        return self.bounds[1] - self.bounds[0]
 
     @property
     def is_of_several_samples(self) -> bool:
@@ -109,10 +116,12 @@ class Metric:
             return message.replace("{text}", self.users_text)
         return message.format(number=f"{self.parameter:g}", share=f"{100 * self.parameter:g}%")
 
+    def reading_of(self, samples: Sequence[Sample]) -> Reading:
+        """`reads`, if that changes any of these samples."""
+        return self.reads if any(each.changes_when_read(self.reads) for each in samples) else "as_given"
+
     def overall(self, context: MetricContext) -> Estimator | None:
-        return {"binary": self.binary, "multiclass": self.multiclass, "multilabel": self.multilabel}[
-            context.shape
-        ]
+        return getattr(self, context.shape) or self.any_shape
 
     def by_class(self, context: MetricContext) -> Estimator | None:
         # A multiclass cost belongs to a pair of classes, not to one class against the rest.

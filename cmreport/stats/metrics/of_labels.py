@@ -14,7 +14,7 @@ from cmreport.stats.metrics.with_parameter import f_beta
 _BOTH_CLASSES = ("no_positives", "no_negatives")
 _JACCARD = share(lambda c: c.tp, lambda c: c.positives + c.fp, "no_positives_at_all")
 _ANSWERED = Hits(lambda sample: sample.answered)
-_RIGHT_WHEN_ANSWERED = HitsAmong(CORRECT.check, _ANSWERED.check, "no_answers")
+_RIGHT_WHEN_ANSWERED = HitsAmong(CORRECT.check, among=_ANSWERED.check, undefined="no_answers")
 
 
 OF_LABELS = [

@@ -1,37 +1,26 @@
 """How the values of several models, or repeats of one, would move together if the cases were drawn again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from cmreport.stats.base import Array
-from cmreport.stats.estimators.protocol import by_family
+from cmreport.stats.estimators.protocol import Estimator, run_by_family
 from cmreport.stats.metrics.declaration import Key, Metric
 from cmreport.stats.sample import Reading, Sample
 
 
 def covariances(samples: Sequence[Sample], metrics: Sequence[Metric], keys: Sequence[Key]) -> Array:
     """Keys × samples × samples, for samples of the same rows. All 0 for a metric without influences."""
-    by_key = {metric.key: metric for metric in metrics}
-    alike: dict[tuple[Reading, int | None], list[Metric]] = {}
-    for name, code in keys:
-        reading = by_key[name].reads
-        differs = any(sample.changes_when_read(reading) for sample in samples)
-        alike.setdefault((reading if differs else "as_given", code), []).append(by_key[name])
-    found = {
-        (name, code): matrix
-        for (reading, code), wanted in alike.items()
-        for name, matrix in _of_class([sample.read(reading) for sample in samples], wanted, code)
-    }
-    unknown = np.zeros((len(samples), len(samples)))
-    return np.array([found.get(key, unknown) for key in keys]).reshape(len(keys), *unknown.shape)
-
-
-def _of_class(
-    samples: Sequence[Sample], metrics: Sequence[Metric], code: int | None
-) -> Iterator[tuple[str, Array]]:
-    context = samples[0].context
-    chosen = {each.key: (code is None and each.overall(context)) or each.per_class for each in metrics}
-    for family, named in by_family({key: each for key, each in chosen.items() if each}).items():
-        matrices = family.covariances(list(named.values()), samples, code or 0)
-        yield from ((key, each) for key, each in zip(named, matrices, strict=True) if each is not None)
+    by_key, context = {metric.key: metric for metric in metrics}, samples[0].context
+    alike: dict[tuple[Reading, int], dict[int, Estimator]] = {}
+    for place, (name, code) in enumerate(keys):
+        metric = by_key[name]
+        if estimator := (code is None and metric.overall(context)) or metric.per_class:
+            alike.setdefault((metric.reading_of(samples), code or 0), {})[place] = estimator
+    found = np.zeros((len(keys), len(samples), len(samples)))
+    for (reading, table), estimators in alike.items():
+        read = [sample.read(reading) for sample in samples]
+        for place, matrix in run_by_family(estimators, "covariances", read, table).items():
+            found[place] = 0 if matrix is None else matrix
+    return found

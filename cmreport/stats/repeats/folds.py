@@ -56,7 +56,7 @@ def _by_fold(
         return [engine.values(plain.take(rows), metrics, by_class) if len(rows) else {} for rows in members]
 
     asked = ("folds", by_class or sample.context.has_one_table, codes.tobytes(), *metrics)
-    return sample.remember(asked, values)
+    return sample.memory.recall(asked, values)
 
 
 def _corrected(values: Array) -> tuple[list[float], list[float], int]:

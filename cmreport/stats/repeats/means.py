@@ -9,11 +9,12 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from cmreport.stats.base import Array, Difference, Estimate
-from cmreport.stats.batches import compare_all, measure_all
+from cmreport.stats.engine import compare_all, measure_all
 from cmreport.stats.metrics.declaration import Key, Metric
+from cmreport.stats.pair import Pair
 from cmreport.stats.repeats.covariance import covariances
 from cmreport.stats.repeats.variance_parts import MeanInterval, VarianceParts, VarianceSources
-from cmreport.stats.sample import Pair, Sample
+from cmreport.stats.sample import Sample
 from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR, critical
 
 RepeatKind = Literal["retrained", "readers", "resampled"]
@@ -168,11 +169,16 @@ class SeriesPair:
         places = range(max(len(first), len(second)))
         return [(first[place % len(first)], second[place % len(second)]) for place in places]
 
+    @property
+    def pairs(self) -> list[Pair]:
+        """The samples of those."""
+        before, after = self.baseline.samples, self.model.samples
+        return [Pair(before[i], after[j], self.null, self.paired, self.tie_break) for i, j in self.couples]
+
 
 def compare_repeats(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -> Measurements[Difference]:
     baseline, model = pair.baseline, pair.model
-    couples = [Pair(baseline.samples[i], model.samples[j], pair.null, pair.paired) for i, j in pair.couples]
-    singles = compare_all(couples, metrics, by_class, [pair.tie_break] * len(couples))
+    singles = compare_all(pair.pairs, metrics, by_class)
     if len(singles) == 1:
         return Measurements(singles[0], {})
     defined = [key for key in singles[0] if all(key in each for each in singles)]

@@ -1,17 +1,16 @@
 """Measures and compares models by the method that their repeats or folds call for."""
 
 from collections.abc import Sequence
-from math import nan
 
 from cmreport.stats.base import Difference, Estimate
-from cmreport.stats.batches import compare_all
+from cmreport.stats.engine import compare_all, tidy_difference, tidy_estimate
 from cmreport.stats.estimators.of_all_classes import Hits
 from cmreport.stats.metrics.declaration import Metric
 from cmreport.stats.metrics.registry import CONSISTENCY
+from cmreport.stats.pair import Pair
 from cmreport.stats.repeats.few_errors import allowing_for_unseen_errors
 from cmreport.stats.repeats.folds import compare_folds, measure_folds
 from cmreport.stats.repeats.means import (
-    Found,
     Measurements,
     Series,
     SeriesPair,
@@ -19,7 +18,6 @@ from cmreport.stats.repeats.means import (
     measure_each,
     measure_repeats,
 )
-from cmreport.stats.sample import Pair
 
 
 def measure_series(series: Series, metrics: Sequence[Metric], by_class: bool) -> Measurements[Estimate]:
@@ -35,7 +33,9 @@ def _measure(series: Series, metrics: Sequence[Metric], by_class: bool) -> Measu
     measured = (measure_folds if series.folds else measure_repeats)(series, usual, by_class)
     if (flags := series.consistent) is not None and len(usual) < len(metrics):
         estimate = Hits(lambda _: flags).estimate(series.samples[0])
-        measured.found[CONSISTENCY.key, None] = _with_reason(estimate, series)
+        measured.found[CONSISTENCY.key, None] = tidy_estimate(
+            estimate, CONSISTENCY, series.samples[0].design.known
+        )
     return measured
 
 
@@ -47,7 +47,8 @@ def compare_series(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) 
     if before is not None and after is not None and len(usual) < len(metrics):
         samples = Pair(baseline.samples[0], model.samples[0], pair.null, pair.paired)
         difference = Hits(lambda sample: after if sample is samples.model else before).compare(samples)
-        measured.found[CONSISTENCY.key, None] = _with_reason(difference, baseline, model)
+        is_known = all(each.design.known for each in samples.samples)
+        measured.found[CONSISTENCY.key, None] = tidy_difference(difference, CONSISTENCY, is_known)
     return measured
 
 
@@ -64,25 +65,9 @@ def compare_many(
 ) -> list[Measurements[Difference]]:
     if not all(each.baseline.is_single and each.model.is_single for each in pairs):
         return [compare_series(each, metrics, by_class) for each in pairs]
-    couples = [
-        Pair(each.baseline.samples[0], each.model.samples[0], each.null, each.paired) for each in pairs
-    ]
-    return [
-        Measurements(found, {})
-        for found in compare_all(couples, metrics, by_class, [each.tie_break for each in pairs])
-    ]
+    found = compare_all([each.pairs[0] for each in pairs], metrics, by_class)
+    return [Measurements(each, {}) for each in found]
 
 
 def _usual(metrics: Sequence[Metric]) -> list[Metric]:
     return [metric for metric in metrics if metric is not CONSISTENCY]
-
-
-def _with_reason(found: Found, *series: Series) -> Found:
-    """Say why there is no interval, as the engine does for the metrics that it runs."""
-    is_known = all(each.samples[0].design.known for each in series)
-    if is_known and found.high > found.low:
-        return found
-    if isinstance(found, Difference):
-        found = found._replace(p_value=nan)
-    reason = "too_few_clusters" if is_known else "design_unknown"
-    return found._replace(low=nan, high=nan, method=None, no_interval=reason)
