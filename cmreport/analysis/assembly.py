@@ -84,7 +84,6 @@ def analyse(
         headline=headline,
         level=config.intervals.level,
         models=[model.record for model in models],
-        cells=[row for model in models if task.knows_errors for row in rows.cell_rows(model)],
         metrics=[row for model in models for row in rows.metric_rows(model, least_size)],
         comparisons=comparisons,
         best=best_models(models, context.catalogue[primary], comparisons) if task.has_truth else [],
@@ -100,9 +99,6 @@ def analyse(
         notices=[],
         inputs=dataset.inputs,
         flow=dataset.flow,
-        curves=[row for model in models for row in plots.curve_rows(model.pooled)],
-        sweeps=[row for model in models for row in plots.sweep_rows(model.pooled)],
-        operating_points=[row for model in models for row in plots.operating_points(model.pooled)],
         test_set=_fingerprint(first_today, with_ids=config.history is not None),
         config=config.resolved(),
         libraries=libraries,
@@ -115,6 +111,7 @@ def analyse(
         costs=rows.cost_rows(baseline.context),
         positions=_by_class(baseline.context, baseline.context.positions),
         parents=_by_class(baseline.context, baseline.context.parents),
+        **_pooled_tables(models),
     )
     if config.history is not None:
         results = replace(results, history=_trend(results, past.trend))
@@ -129,6 +126,18 @@ def analyse(
     options = config.example_options if task.knows_errors else None
     examples = example_rows(options, results, models, baseline, compared, sliced)
     return Analysis(replace(results, examples=examples), by_name, sliced)
+
+
+def _pooled_tables(models: Sequence[MeasuredModel]) -> dict[str, Any]:
+    """The tables that show a model's repeats together, for which a copy of all their cases is made."""
+    tables: dict[str, Any] = {"cells": [], "curves": [], "sweeps": [], "operating_points": []}
+    for model in models:
+        tables["cells"] += rows.cell_rows(model.pooled) if model.context.task.knows_errors else []
+        tables["curves"] += plots.curve_rows(model.pooled)
+        tables["sweeps"] += plots.sweep_rows(model.pooled)
+        tables["operating_points"] += plots.operating_points(model.pooled)
+        del model.pooled  # So that only one model's copy is held at a time.
+    return tables
 
 
 def _metric_info(task: Task, models: Sequence[MeasuredModel]) -> list[MetricInfo]:
@@ -178,7 +187,7 @@ def _fingerprint(model: MeasuredModel, with_ids: bool) -> str:
     sample, context = model.sample, model.context
     labels = [context.classes[context.positive]] if context.has_one_table else context.classes
     ids = model.hashed_ids if with_ids else None
-    sizes = sample.tally.cases[:, 2:].sum(axis=1)
+    sizes = sample.tally.positives
     parts = {
         label: [
             int(sizes[table]),

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
+from cmreport.analysis.models.estimating import periods
 from cmreport.analysis.models.measured import GroupKey, MeasuredModel, as_group
 from cmreport.analysis.rows import amount, finite
 from cmreport.config.schema import Config
@@ -67,11 +68,9 @@ def _ratios(rates: dict[GroupKey, Estimate], level: float) -> dict[GroupKey, tup
 
 def calibration_by_group(model: MeasuredModel) -> Iterator[GroupCalibration]:
     """Jeffreys's test needs independent cases of equal weight."""
-    design = model.cases.design
-    is_plain = design.known and design.is_independent and design.weight is None and not model.repeats
-    if not (
-        is_plain and model.context.task.has_positive and {"truth", "probabilities"} <= model.sample.offers
-    ):
+    is_plain = model.cases.design.is_plain and not model.repeats
+    has_probabilities = {"truth", "probabilities"} <= model.sample.offers
+    if not (is_plain and model.context.task.has_positive and has_probabilities):
         return
     for group in model.members:
         sample, cases = model.samples[group], model.size(group)
@@ -103,11 +102,7 @@ def label_coverage(config: Config, model: MeasuredModel) -> Iterator[LabelCovera
             names: list[str | None] = [None, *model.context.classes]
             for code, size in enumerate(cases.design.sum_by(cases.prediction + 1, len(names), 0)):
                 counted[None, names[code]][side] += round(size)
-        for by in (
-            each
-            for each in cases.groups
-            if len(each) == 1 and each in config.groupings and config.groupings[each][0].every
-        ):
+        for by in (each for each in cases.groups if each in periods(config)):
             labels, codes = cases.groups[by]
             for label, size in zip(labels, cases.design.sum_by(codes, len(labels), 0), strict=True):
                 counted[GroupKey(by, label), None][side] += round(size)

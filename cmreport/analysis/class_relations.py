@@ -13,14 +13,10 @@ _NUMBER = re.compile(r"[+-]?(\d{1,15}\.?\d*|\.\d+)", re.ASCII)
 
 
 def _require_multiclass(config: Config, classes: Classes, key: str) -> None:
-    if not classes.task.has_confusions:
-        fix = (
-            "Remove `positive` and set `task: multiclass`, or remove"
-            if classes.task.has_positive
-            else "Remove"
-        )
+    if not (task := classes.task).has_confusions:
+        fix = "Remove `positive` and set `task: multiclass`, or remove" if task.has_positive else "Remove"
         raise FaultCode.WRONG_TASK.at(
-            config.at(key), f"this needs a multiclass task, and the task is {classes.task}. {fix} `{key}`."
+            config.at(key), f"this needs a multiclass task, and the task is {task}. {fix} `{key}`."
         )
 
 
@@ -98,13 +94,9 @@ def _listed_parents(config: Config, classes: Classes) -> list[str]:
     for parent, children in (config.parents or {}).items():
         for code in map(classes.code, as_list(children)):
             if code is not None and parents[code] not in ("", parent):
-                faults.add(
-                    FaultCode.BAD_CLASSES.at(
-                        config.at("parents", parent),
-                        f"{quoted(classes.names[code])} has two parents, "
-                        f"{quoted(parents[code])} and {quoted(parent)}. Keep it under one.",
-                    )
-                )
+                both = f"{quoted(parents[code])} and {quoted(parent)}"
+                problem = f"{quoted(classes.names[code])} has two parents, {both}. Keep it under one."
+                faults.add(FaultCode.BAD_CLASSES.at(config.at("parents", parent), problem))
             elif code is not None:
                 parents[code] = parent
     faults.raise_any()

@@ -92,10 +92,17 @@ def require_metric(
     metric: Metric, models: Sequence[MeasuredModel], where: str, of_class: bool = False, class_fix: str = ""
 ) -> None:
     """Refuse a metric that none of these models has, as an overall value or for one class."""
-    context, is_first_run = models[0].context, models[0].context.is_first_run
+    if problem := _why_missing(metric, models, of_class, class_fix):
+        raise FaultCode.NO_SUCH_METRIC.at(where, problem)
+
+
+def _why_missing(
+    metric: Metric, models: Sequence[MeasuredModel], of_class: bool, class_fix: str
+) -> str | None:
+    context = models[0].context
     if of_class and metric.by_class(context) is None:
         fix = f"Use {metric.averages.key}, or remove `class`." if metric.averages else "Remove `class`."
-        raise FaultCode.NO_SUCH_METRIC.at(where, f"{metric.key} has no value for one class. {fix}")
+        return f"{metric.key} has no value for one class. {fix}"
     if not of_class and not metric.has_overall_value(context):
         related = [metric.averages] if metric.averages else averages_of(metric)
         usable = [other.key for other in related if other.has_overall_value(context)]
@@ -103,28 +110,18 @@ def require_metric(
         if not usable and metric.per_class and context.task.has_confusions:
             fix = "Set `positive` to judge one class against the rest, or choose another metric"
         extra = class_fix if metric.by_class(context) else ""
-        raise FaultCode.NO_SUCH_METRIC.at(
-            where, f"{metric.key} has no single value in a {context.task} task. {fix}{extra}."
-        )
+        return f"{metric.key} has no single value in a {context.task} task. {fix}{extra}."
     if len(context.classes) < metric.least_classes:
-        raise FaultCode.NO_SUCH_METRIC.at(
-            where, f"{metric.key} needs {metric.least_classes} classes or more. Choose another metric."
-        )
-    awaits_a_baseline = "baseline" in metric.needs and is_first_run
+        return f"{metric.key} needs {metric.least_classes} classes or more. Choose another metric."
+    awaits_a_baseline = "baseline" in metric.needs and context.is_first_run
     if not (awaits_a_baseline or any(metric in model.metrics for model in models)):
-        names = listed(model.name for model in models)
-        lacking = metric.needs - models[0].sample.offers
-        fix = next(
-            (fix for need, fix in _NEEDS.items() if need in lacking),
-            "It does not suit this task or these scores",
-        )
-        raise FaultCode.NO_SUCH_METRIC.at(
-            where, f"there is no {metric.key} for {names}. {fix}, or choose another metric."
-        )
+        names, lacking = listed(model.name for model in models), metric.needs - models[0].sample.offers
+        fixes = (fix for need, fix in _NEEDS.items() if need in lacking)
+        fix = next(fixes, "It does not suit this task or these scores")
+        return f"there is no {metric.key} for {names}. {fix}, or choose another metric."
     if metric.uses_scores and of_class and all(model.cases.score_type == "confidence" for model in models):
-        raise FaultCode.NO_SUCH_METRIC.at(
-            where, "a confidence says nothing of one class. Give `scores`, or remove `class`."
-        )
+        return "a confidence says nothing of one class. Give `scores`, or remove `class`."
+    return None
 
 
 def choose_metrics(config: Config, models: Sequence[MeasuredModel]) -> tuple[str | None, list[str]]:
@@ -136,14 +133,11 @@ def choose_metrics(config: Config, models: Sequence[MeasuredModel]) -> tuple[str
     if config.primary_metric:
         with faults.collect():
             require_metric(context.catalogue[primary], models, config.at("primary_metric"))
-    if config.primary_metric and context.task.has_truth and not context.catalogue[primary].direction:
-        faults.add(
-            FaultCode.BAD_VALUE.at(
-                config.at("primary_metric"),
-                f"{quoted(primary)} is neither better high nor low, "
-                "so it cannot lead a verdict. Choose another metric.",
+        if context.task.has_truth and not context.catalogue[primary].direction:
+            problem = f"{quoted(primary)} is neither better high nor low, so it cannot lead a verdict."
+            faults.add(
+                FaultCode.BAD_VALUE.at(config.at("primary_metric"), f"{problem} Choose another metric.")
             )
-        )
     for place, key in enumerate(config.metrics or []):
         with faults.collect():
             require_metric(context.catalogue[key], models, config.at("metrics", place))

@@ -93,7 +93,7 @@ class AcrossGroups:
     @cached_property
     def _columns(self) -> Array:
         """Rows of the value, its low and high ends, the numerator, the denominator and the size."""
-        estimates = [each.found[self.key] for each in self.model.measured_by(self.by)]
+        estimates = [self.model.estimates(group)[self.key] for group in self._groups]
         fields = list(zip(*estimates, strict=True))
         return np.array([*fields[:3], *fields[-3:]], float).reshape(6, -1)
 
@@ -192,9 +192,8 @@ class AcrossGroups:
         # A ratio means nothing for values that can be negative.
         if values[lowest] >= 0 and values[highest] > 0:
             row["ratio"] = float(values[lowest] / values[highest])
-            row["ratio_low"], row["ratio_high"] = map(
-                finite, gaps.gap_ratio_interval(values, lows, highs, level)
-            )
+            low, high = gaps.gap_ratio_interval(values, lows, highs, level)
+            row["ratio_low"], row["ratio_high"] = finite(low), finite(high)
         row["lowest"], row["highest"] = (as_group(self._groups[places[each]]) for each in (lowest, highest))
         return row
 
@@ -209,8 +208,12 @@ class AcrossGroups:
         narrowed = (self._mean_over(common, each) for each in (places, references))
         return next(narrowed), next(narrowed), common.sum(axis=1) * is_narrowed
 
+    def _freedom(self, group: GroupKey) -> float:
+        sources = self.model.measurements(group).variances.get(self.key)
+        return sources.freedom if sources else self.model.samples[group].design.freedom
+
     def _p_values(self, own: Spread, other: Spread, reference: int) -> Array:
-        freedom = np.array(self.model.freedoms(self.by, self.key))
+        freedom = np.array(list(map(self._freedom, self._groups)))
         p_values = gaps.difference_p(
             own, other, self.model.context.level, np.minimum(freedom, freedom[reference])
         )

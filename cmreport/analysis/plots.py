@@ -62,11 +62,8 @@ def curve_rows(model: MeasuredModel) -> Iterator[Curve]:
             yield from _curves(model, label, curves.both(sample.ranking(table), curves.CLASS_POINTS))
             if has_bins and context.task.has_labels:
                 yield _reliability(model, label, sample.ranking(table))
-    if (
-        has_bins
-        and context.task.has_confusions
-        and sample.top_class_ranking.design.total(0) >= curves.FEWEST_IN_A_BIN
-    ):
+    has_top_class = has_bins and context.task.has_confusions
+    if has_top_class and sample.top_class_ranking.design.total(0) >= curves.FEWEST_IN_A_BIN:
         yield _reliability(model, None, sample.top_class_ranking)
     sample.shed_rankings()
 

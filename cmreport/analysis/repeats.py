@@ -24,19 +24,16 @@ def require_like_designs(config: Config, models: Sequence[MeasuredModel]) -> Non
     readers = [model for model in models if model.record.get("repeat_kind") == "readers"]
     for model in readers[1:]:
         if unshared := sorted(model.repeats.keys() ^ readers[0].repeats.keys()):
-            faults.add(
-                FaultCode.BAD_DESIGN.at(
-                    config.at_model(model.name, "repeats"),
-                    f"{quoted(model.name)} and "
-                    f"{quoted(readers[0].name)} have different readers: only one of them has "
-                    f"{listed(unshared)}. Keep the shared readers with `where` or, for different people, set "
-                    f"`kind: retrained`.",
-                )
+            problem = (
+                f"{quoted(model.name)} and {quoted(readers[0].name)} have different readers: only one of "
+                f"them has {listed(unshared)}. Keep the shared readers with `where` or, for different "
+                "people, set `kind: retrained`."
             )
+            faults.add(FaultCode.BAD_DESIGN.at(config.at_model(model.name, "repeats"), problem))
     folded = [model for model in models if model.cases.folds is not None]
     for model in folded:
         if fault := _fold_fault(folded[0], model):
-            faults.add(FaultCode.BAD_DESIGN.at(config.at_model(model.name, "folds"), f"{fault}"))
+            faults.add(FaultCode.BAD_DESIGN.at(config.at_model(model.name, "folds"), fault))
     faults.raise_any()
 
 
@@ -70,9 +67,8 @@ def _fold_fault(first: MeasuredModel, model: MeasuredModel) -> str | None:
         return f"only one of {both} has the folds {listed(unshared)}. {fix}" if unshared else None
     assert before.folds and after.folds
     for name, codes in zip(after.names, after.folds, strict=True):
-        if before.fold_count != after.fold_count or not is_same_partition(
-            before.folds[before.names.index(name)], codes
-        ):
+        namesake = before.folds[before.names.index(name)]
+        if before.fold_count != after.fold_count or not is_same_partition(namesake, codes):
             where = f" in repeat {quoted(name)}" if name else ""
             return f"{both} split the cases into different folds{where}, so they cannot be paired. {fix}"
     return None
@@ -91,9 +87,8 @@ def repeat_rows(model: MeasuredModel) -> Iterator[RepeatRow]:
     else:
         values = values_of(series.samples, model.metrics_of_one_repeat, True, keys)[:, :, None]
     for place, (repeat, cases) in enumerate(zip(series.names, model.each_repeat, strict=True)):
-        for fold, of_fold in zip(
-            _names_in(cases.folds) if has_folds else [""], values[:, place].T.tolist(), strict=True
-        ):
+        folds = _names_in(cases.folds) if has_folds else [""]
+        for fold, of_fold in zip(folds, values[:, place].T.tolist(), strict=True):
             for (metric, _), value in zip(keys, of_fold, strict=True):
                 yield {
                     "model": model.name,
@@ -107,5 +102,5 @@ def repeat_rows(model: MeasuredModel) -> Iterator[RepeatRow]:
 def _hide_single_scores(values: Array, series: Series, metrics: Sequence[Metric]) -> None:
     """The Brier score of a fold of one case would give away that case's score."""
     revealing = [metric.reveals_a_case for metric in metrics]
-    sizes = [series.samples[0].design.sum_by(codes, series.fold_count, 0) for codes in series.folds or ()]
+    sizes = [series.design.sum_by(codes, series.fold_count, 0) for codes in series.folds or ()]
     values[np.array(revealing)[:, None, None] & (np.array(sizes) == 1)] = np.nan

@@ -53,7 +53,7 @@ def metric_rows(model: MeasuredModel, least_size: int) -> Iterator[MetricRow]:
                 "small": model.is_small(key, estimate, least_size),
             }
             if key is None and code is None and method == "obuchowski_rockette":
-                row["retraining_share"] = model.variances(key)[metric, code].retraining_share
+                row["retraining_share"] = model.measurements(key).variances[metric, code].retraining_share
             yield row
 
 
@@ -76,7 +76,6 @@ def group_sizes(model: MeasuredModel) -> Iterator[GroupSize]:
 
 
 def cell_rows(model: MeasuredModel) -> Iterator[CellRow]:
-    model = model.pooled
     cases, context = model.cases, model.context
     assert cases.prediction is not None
     for key, sample in model.samples.items():

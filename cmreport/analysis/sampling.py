@@ -35,8 +35,7 @@ def plan_labelling(models: Sequence[MeasuredModel], size: int, seed: int) -> Lab
         if model.cases.frame != first.cases.frame or not is_same(model.cases.places, first.cases.places):
             raise FaultCode.MISMATCHED_CASES.error(
                 f"{quoted(model.name)} and {quoted(first.name)} do not answer the same cases, so one sample "
-                "cannot "
-                "serve both. Give them the same ids, or set `missing_prediction: wrong`."
+                "cannot serve both. Give them the same ids, or set `missing_prediction: wrong`."
             )
     if size > first.cases.design.rows:
         raise FaultCode.BAD_OPTION.error(f"--size: there are only {first.cases.design.rows:,} cases.")
@@ -56,13 +55,9 @@ def plan_labelling(models: Sequence[MeasuredModel], size: int, seed: int) -> Lab
     # A share of right answers has a variance of at most 1/4, and a difference of two at most 1.
     parts, z = (sizes / sizes.sum()) ** 2 / shares, float(critical(first.context.level))
     difference = z * sqrt(parts @ is_disputed) if len(models) > 1 else None
+    accuracy = z * sqrt(parts.sum() / 4)
     return LabellingPlan(
-        first.cases.take(rows),
-        first.context.classes,
-        stratum[rows],
-        sizes,
-        z * sqrt(parts.sum() / 4),
-        difference,
+        first.cases.take(rows), first.context.classes, stratum[rows], sizes, accuracy, difference
     )
 
 

@@ -1,22 +1,16 @@
-"""How far a model's answers or scores have moved from a baseline's. None of this needs a truth."""
+"""How far a model's answers or scores have moved from a baseline's, which needs no truth."""
 
 from math import sqrt
 
 import numpy as np
 from scipy import special
 
-from cmreport.stats.base import Array, Estimate
-from cmreport.stats.estimators.of_all_classes import Hits
+from cmreport.stats.base import Estimate
 from cmreport.stats.sample import Sample
 from cmreport.stats.scores.ranking import Ranking
 from cmreport.stats.uncertainty.intervals import critical
 
 _DECILES = np.arange(1, 10) / 10
-
-
-def disagreement(sample: Sample, differs: Array) -> Estimate:
-    """`differs` says of each of the sample's rows whether the baseline answered it otherwise."""
-    return Hits(lambda _: differs).estimate(sample)
 
 
 def psi(baseline: Sample, model: Sample, with_scores: bool) -> Estimate:

@@ -5,9 +5,10 @@ from itertools import product
 from math import isnan, nan
 from typing import Any
 
-from cmreport.stats.base import Difference, Estimate
+from cmreport.stats.base import Array, Difference, Estimate
 from cmreport.stats.batches import can_stack, stacked_results
 from cmreport.stats.bootstrap import with_bootstrap
+from cmreport.stats.estimators.of_all_classes import Hits
 from cmreport.stats.estimators.protocol import Estimator, Work, run_by_family
 from cmreport.stats.estimators.score_averages import rank_once
 from cmreport.stats.metrics.declaration import Key, Metric
@@ -29,6 +30,11 @@ def measure(sample: Sample, metrics: Sequence[Metric], by_class: bool = True) ->
 def compare(pair: Pair, metrics: Sequence[Metric], by_class: bool = True) -> dict[Key, Difference]:
     """Differences for the values that both models have."""
     return compare_all([pair], metrics, by_class)[0]
+
+
+def measure_share(flags: Array, sample: Sample, metric: Metric) -> Estimate:
+    """For a metric that rests on more than one sample: the share of this one's rows that are flagged."""
+    return tidy_estimate(Hits(lambda _: flags).estimate(sample), metric, sample.design.known)
 
 
 def measure_all(

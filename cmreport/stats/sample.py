@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import ClassVar, Literal, Self
 
 import numpy as np
@@ -82,7 +81,7 @@ class Sample(ABC):
     @abstractmethod
     def _read(self, reading: Reading) -> "Sample": ...
 
-    @cached_property
+    @cached_in_parallel
     def has_missing_scores(self) -> bool:
         if self.scores is not None and self.score_type == "confidence":
             # A case that was not answered has no confidence to lack.
@@ -94,20 +93,20 @@ class Sample(ABC):
     def answered(self) -> Array:
         """By row. A multilabel case needs an answer for every label."""
 
-    @cached_property
+    @cached_in_parallel
     def has_missing_predictions(self) -> bool:
         return not self.answered.all()
 
-    @cached_property
+    @cached_in_parallel
     def correct(self) -> Array:
         agrees = self.truth == self.prediction
         return agrees.all(axis=1) if agrees.ndim == 2 else agrees
 
-    @cached_property
+    @cached_in_parallel
     def tally(self) -> Tally:
         return self.joint_tally()
 
-    @cached_property
+    @cached_in_parallel
     def signature(self) -> bytes:
         """Its counts, in a form that can be ordered and that the display order of classes cannot change."""
         cases = self.tally.cases[slice(None) if self.context.has_one_table else self.context.by_name]
@@ -118,7 +117,7 @@ class Sample(ABC):
         """`Tally.unseen`, which is all 0 without weights, so that nothing need be counted then."""
         return np.zeros((self.context.tables, 4)) if self.design.weight is None else self.tally.unseen
 
-    @cached_property
+    @cached_in_parallel
     def unseen_by_truth(self) -> Array:
         """For each table, the heaviest of those among the negatives, and among the positives."""
         return self.unseen.reshape(-1, 2, 2).max(axis=2)
@@ -149,7 +148,7 @@ class Sample(ABC):
         """A value for each row. `of_rows` gets a block of rows at a time, with its scores as float64."""
         scores = self.scores
         assert scores is not None
-        blocks = row_blocks(scores)
+        blocks = row_blocks(*scores.shape)
         return np.concatenate([of_rows(self.truth[at], np.asarray(scores[at], float), at) for at in blocks])
 
     @property
@@ -196,7 +195,7 @@ class Sample(ABC):
         for ranking in list(self._rankings.values()):
             ranking.shed()
 
-    @cached_property
+    @cached_in_parallel
     def top_class_ranking(self) -> Ranking:
         """The highest score, against whether its class is right. Among equals, the first by name."""
         assert self.scores is not None
@@ -205,19 +204,19 @@ class Sample(ABC):
             return Ranking(self.correct[rows], self.scores[rows].astype(float), self.design.take(rows))
         by_name, scores = self.context.by_name, self.scores
         top = np.concatenate(
-            [by_name[scores[rows][:, by_name].argmax(axis=1)] for rows in row_blocks(scores)]
+            [by_name[scores[rows][:, by_name].argmax(axis=1)] for rows in row_blocks(*scores.shape)]
         )
         return Ranking(top == self.truth, scores[np.arange(len(top)), top].astype(float), self.design)
 
-    @cached_property
+    @cached_in_parallel
     def table(self) -> JointTable:
         return JointTable([self.truth, self.prediction], self.design, self.context, self.unseen)
 
-    @cached_property
+    @cached_in_parallel
     def totals(self) -> Totals:
         return self.table.observed()
 
-    @cached_property
+    @cached_in_parallel
     def case_weight(self) -> float:
         """The weight of one effective case."""
         if self.design.weight is None and self.design.cluster is None:

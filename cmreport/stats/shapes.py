@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
+from cmreport.cores import cached_in_parallel
 from cmreport.stats.base import MISSING, Array, MetricContext
 from cmreport.stats.counts.tally import Tally
 from cmreport.stats.design import Design
@@ -37,7 +37,7 @@ class BinarySample(Sample):
             prediction=np.where(unanswered, reading == "missing_as_positive", self.prediction)
         )
 
-    @cached_property
+    @cached_in_parallel
     def answered(self) -> Array:
         if (unanswered := self.columns.get("unanswered")) is None:
             return np.ones(self.design.rows, bool)
@@ -82,7 +82,7 @@ class ClassSample(Sample):
         columns = {"truth": parent[self.truth], "prediction": parent[self.prediction]}
         return replace(self, columns=columns, context=context)
 
-    @cached_property
+    @cached_in_parallel
     def answered(self) -> Array:
         return self.prediction != MISSING
 

@@ -10,7 +10,7 @@ from cmreport.analysis.comparing.pairing import Pairing, Pairings
 from cmreport.analysis.models.measured import GroupKey, MeasuredModel
 from cmreport.stats import drift
 from cmreport.stats.base import Estimate
-from cmreport.stats.engine import tidy_estimate
+from cmreport.stats.engine import measure_share
 from cmreport.stats.metrics.declaration import Key
 from cmreport.stats.metrics.registry import metric_of
 
@@ -31,18 +31,15 @@ def _drift(pairing: Pairing, group: GroupKey | None) -> dict[Key, Estimate]:
 def _disagreement(pairing: Pairing, group: GroupKey | None) -> Estimate:
     if not pairing.paired or group not in pairing.series:
         return Estimate(undefined="unpaired")
-    pair, shares = pairing.pair(group), []
-    for first, second in pair.couples:
-        before, after = pair.baseline.samples[first], pair.model.samples[second]
+    differing = []
+    for before, after in (pair.samples for pair in pairing.pair(group).pairs):
         differs = (before.prediction != after.prediction).reshape(after.design.rows, -1).any(axis=1)
-        shares.append((differs & before.answered) | (before.answered != after.answered))
-    sample = pair.model.samples[0]
-    if len(shares) > 1:  # A case's several answers are one cluster.
-        design, rows = sample.design, np.arange(sample.design.rows)
-        by_case = replace(design, cluster=rows) if design.cluster is None else design
-        sample = replace(sample, design=by_case).take(np.tile(rows, len(shares)))
-    found = drift.disagreement(sample, np.concatenate(shares))
-    return tidy_estimate(found, metric_of("disagreement"), sample.design.known)
+        differing.append((differs & before.answered) | (before.answered != after.answered))
+    sample = pairing.samples[group][1]
+    if len(differing) > 1:
+        rows = np.tile(np.arange(sample.design.rows), len(differing))
+        sample = replace(sample, design=sample.design.clustered_by_case()).take(rows)
+    return measure_share(np.concatenate(differing), sample, metric_of("disagreement"))
 
 
 def _psi(pairing: Pairing, group: GroupKey | None) -> Estimate:

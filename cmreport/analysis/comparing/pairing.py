@@ -25,6 +25,10 @@ class Pairing:
     model: MeasuredModel
     _compared: dict[object, dict[Key, Difference]] = field(default_factory=dict, init=False)
 
+    @property
+    def models(self) -> tuple[MeasuredModel, MeasuredModel]:
+        return self.baseline, self.model
+
     @cached_property
     def rows(self) -> SharedRows | None:
         return shared_rows(self.baseline, self.model)
@@ -38,26 +42,20 @@ class Pairing:
         """What is compared: all shared cases under None, then those of each group."""
         baseline, model = self.baseline, self.model
         if self.rows is None or self._is_side_by_side:
-            return {
-                key: (baseline.series[key], each)
-                for key, each in model.series.items()
-                if key in baseline.series
-            }
-        before, after = (
-            [cases.take(rows) for cases in each.each_repeat]
-            for each, rows in zip((baseline, model), self.rows, strict=True)
-        )
+            shared = (key for key in model.series if key in baseline.series)
+            return {key: (baseline.series[key], model.series[key]) for key in shared}
+        before = [cases.take(self.rows.first) for cases in baseline.each_repeat]
+        after = [cases.take(self.rows.second) for cases in model.each_repeat]
         if not (baseline.is_stored or model.is_stored):
             self._require_equal_weights()
         # Both models must be judged by the same truth, weights and groups. Today's replace a stored run's.
         today = before[0] if model.is_stored and not baseline.is_stored else after[0]
         of_today = {name: today.columns.get(name) for name in ("truth", "unknown")}
-        first, second = (
-            each.series_of(
-                [replace(cases.with_columns(**of_today), design=today.design) for cases in repeats]
-            )
-            for each, repeats in ((baseline, before), (model, after))
+        before, after = (
+            [replace(cases.with_columns(**of_today), design=today.design) for cases in repeats]
+            for repeats in (before, after)
         )
+        first, second = baseline.series_of(before), model.series_of(after)
         groups = members(today).items()
         return {None: (first, second)} | {key: (first.take(rows), second.take(rows)) for key, rows in groups}
 
@@ -71,10 +69,6 @@ class Pairing:
         """Of the metrics that both models have."""
         theirs = {metric.key for metric in self.baseline.metrics}
         return tuple(metric.key for metric in self.model.metrics if metric.key in theirs)
-
-    @cached_property
-    def is_partly_shared(self) -> bool:
-        return self.paired and any(self.shared < each.size(None) for each in (self.baseline, self.model))
 
     @property
     def _is_side_by_side(self) -> bool:
@@ -96,11 +90,10 @@ class Pairing:
     @cached_property
     def weights_differ(self) -> bool:
         """Whether the shared cases weigh differently in the two."""
-        designs = [each.cases.design for each in (self.baseline, self.model)]
-        if self.rows is None or all(design.powered(1) is None for design in designs):
+        before, after = (each.cases.design for each in self.models)
+        if self.rows is None or (before.powered(1) is None and after.powered(1) is None):
             return False
-        before, after = (design.per_row()[rows] for design, rows in zip(designs, self.rows, strict=True))
-        return not np.array_equal(before, after)
+        return not np.array_equal(before.per_row()[self.rows.first], after.per_row()[self.rows.second])
 
     def _require_equal_weights(self) -> None:
         if not self.weights_differ:
@@ -128,17 +121,17 @@ class Pairing:
             self._compared[asked] = self.cut_to_range(group, found)
         return self._compared[asked]
 
-    @property
+    @cached_property
     def is_restated(self) -> bool:
         """Whether the models are compared on other cases, or weights, than their own values rest on."""
-        return self.is_partly_shared or self.weights_differ
+        is_partly_shared = self.paired and any(self.shared < each.size(None) for each in self.models)
+        return is_partly_shared or self.weights_differ
 
     def cut_to_range(self, group: GroupKey | None, found: dict[Key, Difference]) -> dict[Key, Difference]:
         """Cut intervals to what the metric's range allows: from 90%, no model can gain "up to 50 points"."""
-        both = self.baseline, self.model
-        if self.is_restated or not any(each.is_repeated and group in each.series for each in both):
+        if self.is_restated or not any(each.is_repeated and group in each.series for each in self.models):
             return found
-        before, after = (each.estimates(group) if group in each.series else {} for each in both)
+        before, after = (each.estimates(group) if group in each.series else {} for each in self.models)
         for key in found.keys() & before.keys() & after.keys():
             (floor, ceiling), each = self.model.context.catalogue[key[0]].bounds, found[key]
             if each.method and before[key].method and after[key].method:
@@ -165,11 +158,8 @@ class Pairing:
     def row(self) -> PairRow:
         cells: list[int | None] = [None] * 4
         # A case that some repeats get right and others wrong is neither fixed nor broken.
-        if (
-            self.paired
-            and self.model.context.task.knows_errors
-            and not (self.baseline.repeats or self.model.repeats)
-        ):
+        has_repeats = any(each.repeats for each in self.models)
+        if self.paired and self.model.context.task.knows_errors and not has_repeats:
             before, after = self.samples[None]
             cells = [round(each) for each in after.design.sum_by(2 * before.correct + after.correct, 4, 0)]
         both_wrong, fixed, broken, both_right = cells
@@ -190,13 +180,12 @@ class Pairing:
         baseline, model = self.baseline, self.model
         names = {"model": model.name, "baseline": baseline.name}
         found = [] if self.paired else [notice("unpaired", **names)]
-        if baseline.is_stored != model.is_stored and not (
-            baseline.has_single_cases and model.has_single_cases
-        ):
+        has_one_stored = baseline.is_stored != model.is_stored
+        if has_one_stored and not (baseline.has_single_cases and model.has_single_cases):
             found = [notice("counted_on_dask", **names)]
         if self.paired and is_by_position(baseline, model):
             found.append(notice("joined_by_position", files=[model.name], other=baseline.name))
-        if self.weights_differ and baseline.is_stored != model.is_stored:
+        if self.weights_differ and has_one_stored:
             stored = baseline if baseline.is_stored else model
             found.append(notice("weights_changed", baseline=stored.name))
         found += self._changed_cases(reference)

@@ -5,7 +5,7 @@ from math import ceil, floor, isnan, log10
 from typing import Literal, NamedTuple
 
 from cmreport.analysis.comparing.pairing import Pairing
-from cmreport.analysis.models.measured import GroupKey, MeasuredModel, as_group, hidden_scores, unknowable
+from cmreport.analysis.models.measured import GroupKey, as_group, hidden_scores, unknowable
 from cmreport.analysis.rows import class_name, finite
 from cmreport.cores import MANY_ROWS, map_on_cores
 from cmreport.results.rows import Comparison
@@ -30,11 +30,7 @@ class _Contrast(NamedTuple):
 
 
 def comparison_rows(pairings: Sequence[Pairing]) -> list[Comparison]:
-    # Two threads would evict each other's class rankings from the baseline that they share.
-    is_safe = all(
-        pairing.model.context.task.has_positive or pairing.model.cases.scores is None for pairing in pairings
-    )
-    in_parallel = len(pairings) > 1 and is_safe and _gains_from_threads(pairings[0].model)
+    in_parallel = len(pairings) > 1 and all(map(_suits_threads, pairings))
     places = [(pairing, group) for pairing in pairings for group in pairing.series]
     batches = list(_batches(places, 1 if in_parallel else _PAIRS_AT_ONCE))
     found: dict[_Place, dict[Key, _Contrast]] = {}
@@ -51,19 +47,21 @@ def comparison_rows(pairings: Sequence[Pairing]) -> list[Comparison]:
     return rows
 
 
-def _gains_from_threads(model: MeasuredModel) -> bool:
-    """One comparison of many scores uses both cores itself, so a second would only double the memory."""
+def _suits_threads(pairing: Pairing) -> bool:
+    model, context = pairing.model, pairing.model.context
+    # Two threads would evict each other's class rankings from the baseline that they share.
+    is_safe = context.has_one_table or pairing.baseline.sample.keeps_all_rankings
+    # One comparison of many scores uses both cores itself, so a second would only double the memory.
     has_many_scores = model.cases.scores is not None and model.cases.design.rows >= MANY_ROWS
-    return model.is_large and not (has_many_scores and model.context.resamples is None)
+    return is_safe and model.is_large and not (has_many_scores and context.resamples is None)
 
 
 def _batches(places: Sequence[_Place], most: int) -> Iterator[list[_Place]]:
     """Batches of the comparisons that ask for the same values, which are faster together."""
     alike: dict[object, list[_Place]] = {}
     for pairing, group in places:
-        alike.setdefault((pairing.metric_keys, pairing.paired, pairing.model.has_classes(group)), []).append(
-            (pairing, group)
-        )
+        asked = pairing.metric_keys, pairing.paired, pairing.model.has_classes(group)
+        alike.setdefault(asked, []).append((pairing, group))
     for same in alike.values():
         yield from (same[start : start + most] for start in range(0, len(same), most))
 

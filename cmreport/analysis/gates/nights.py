@@ -63,10 +63,8 @@ class Nights:
         model = pairing.model
         place = model.name, pairing.baseline.name, key[0], class_name(model.context, key[1]), as_group(group)
         for row in self.recorded:
-            if (
-                "noise" in row
-                and (row["model"], row["baseline"], row["metric"], row["class"], row["group"]) == place
-            ):
+            its_place = row["model"], row["baseline"], row["metric"], row["class"], row["group"]
+            if "noise" in row and its_place == place:
                 return row["noise"]
         return None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -32,6 +33,11 @@ def answer_patterns(answers: Array, labels: float) -> Array:
     return number_rows([agree.astype(np.int8)])
 
 
+def periods(config: Config) -> list[tuple[str, ...]]:
+    """The groupings that are by time alone."""
+    return [by for by, specs in config.groupings.items() if len(by) == 1 and specs[0].every]
+
+
 def with_estimates(
     config: Config, models: dict[str, MeasuredModel]
 ) -> tuple[dict[str, MeasuredModel], list[Notice]]:
@@ -50,20 +56,17 @@ def with_estimates(
         model.record["excluded"].pop("missing_truth", None)
         if cases > labelled:
             notices.append(notice("estimated_from_labels", model=model.name, count=labelled, size=cases))
+    models = models | found
     if any("unknown" in model.cases.columns for model in found.values()):
-        task = task_of(today[0].context.task.name, "labels")
+        context = replace(today[0].context, task=task_of(today[0].context.task.name, "labels"))
+        models = {name: replace(each, context=context) for name, each in models.items()}
         notices.append(notice("unlabelled_stratum"))
-        return {
-            name: replace(each, context=replace(each.context, task=task))
-            for name, each in (models | found).items()
-        }, notices
-    return models | found, notices
+    return models, notices
 
 
 def _counted(model: MeasuredModel) -> MeasuredModel:
     design = replace(model.cases.design, sizes_were_counted=True)
-    repeats = {name: replace(each, design=design) for name, each in model.repeats.items()}
-    return replace(model, cases=replace(model.cases, design=design), repeats=repeats)
+    return model.with_cases(partial(replace, design=design))
 
 
 def _weighted(config: Config, models: Sequence[MeasuredModel]) -> list[MeasuredModel]:
@@ -71,8 +74,9 @@ def _weighted(config: Config, models: Sequence[MeasuredModel]) -> list[MeasuredM
     everyone = [_all_cases(model) for model in models]
     size = max(int(np.max(cases.places)) for cases in everyone if cases.places is not None) + 1
     answers, count, is_labelled = np.full((len(models), size), _ABSENT), np.zeros(size), np.zeros(size, bool)
-    periods = [by for by, specs in config.groupings.items() if len(by) == 1 and specs[0].every]
-    crossed = {by: np.zeros(size, np.intp) for by in (*periods, SAMPLED_BY) if by in everyone[0].groups}
+    crossed = {
+        by: np.zeros(size, np.intp) for by in (*periods(config), SAMPLED_BY) if by in everyone[0].groups
+    }
     for row, cases in zip(answers, everyone, strict=True):
         row[cases.places] = cases.prediction
         count[cases.places] = cases.design.per_row(0)
@@ -124,8 +128,7 @@ def _reweighted(
     if len(kept) == model.cases.design.rows:
         if np.all(design.weight == 1):
             design = model.cases.design
-        repeats = {name: replace(each, design=design, groups=groups) for name, each in model.repeats.items()}
-        return replace(model, cases=replace(model.cases, design=design, groups=groups), repeats=repeats)
+        return model.with_cases(partial(replace, design=design, groups=groups))
     if model.repeats:
         raise FaultCode.BAD_DESIGN.error(
             f"{quoted(model.name)} has `repeats`, and no label for some kinds of answer. Label some of "

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isnan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from cmreport.stats.metrics.declaration import Key, Metric
 from cmreport.stats.metrics.registry import CONSISTENCY, Catalogue
 from cmreport.stats.repeats.means import Measurements, Series
 from cmreport.stats.repeats.series import measure_many, measure_series
-from cmreport.stats.repeats.variance_parts import VarianceSources
 from cmreport.stats.sample import Reading, Sample
 from cmreport.tasks.base import RunContext
 
@@ -78,7 +77,7 @@ class MeasuredModel:
     cases: Cases
     """With repeats, the first one's."""
     context: RunContext
-    by_class_within: frozenset[tuple[str, ...]]
+    by_class_within: frozenset[tuple[str, ...]] = frozenset()
     """The groupings whose groups also get a value for each class."""
     is_whole: bool = True
     """False where there are only counts, and so nothing to pair on."""
@@ -116,9 +115,10 @@ class MeasuredModel:
     @property
     def is_large(self) -> bool:
         """Whether its time goes to long arrays, so that a second core can measure another model meanwhile."""
-        rows = self.cases.design.rows
+        rows, scores = self.cases.design.rows, self.cases.scores
         is_resampled = self.context.resamples is not None and rows >= _MANY_RESAMPLED_ROWS
-        return rows >= MANY_ROWS or self.context.tables >= _MANY_CLASSES or is_resampled
+        of_repeats = 0 if scores is None else scores.size * len(self.repeats)
+        return max(rows, of_repeats) >= MANY_ROWS or self.context.tables >= _MANY_CLASSES or is_resampled
 
     @property
     def is_repeated(self) -> bool:
@@ -128,6 +128,11 @@ class MeasuredModel:
     @property
     def each_repeat(self) -> list[Cases]:
         return list(self.repeats.values()) or [self.cases]
+
+    def with_cases(self, change: Callable[[Cases], Cases], **changes: Any) -> "MeasuredModel":
+        """With the same change made to each repeat."""
+        repeats = {name: change(cases) for name, cases in self.repeats.items()}
+        return replace(self, cases=change(self.cases), repeats=repeats, **changes)
 
     @cached_property
     def hashed_ids(self) -> Array | None:
@@ -165,20 +170,15 @@ class MeasuredModel:
 
     @cached_property
     def pooled(self) -> "MeasuredModel":
-        """All of its repeats as one sample, for matrices and curves. A case's answers are one cluster."""
+        """All of its repeats as one sample, for matrices and curves."""
         if not self.repeats:
             return self
-        cases, design = self.cases, self.cases.design
-        by_case = replace(design, cluster=np.arange(design.rows)) if design.cluster is None else design
-        stacked = replace(cases, columns={}, design=by_case, ids=None, folds=None, others={}).take(
-            np.tile(np.arange(design.rows), len(self.repeats))
-        )
-        stacked = stacked.with_columns(
-            **{
-                name: np.concatenate([each.columns[name] for each in self.each_repeat])
-                for name in cases.columns
-            }
-        )
+        cases, design = self.cases, self.cases.design.clustered_by_case()
+        bare = replace(cases, columns={}, design=design, ids=None, folds=None, others={})
+        columns = {
+            name: np.concatenate([each.columns[name] for each in self.each_repeat]) for name in cases.columns
+        }
+        stacked = bare.take(np.tile(np.arange(design.rows), len(self.repeats))).with_columns(**columns)
         record = self.record.copy()
         del record["repeat_kind"]
         return replace(self, record=record, cases=stacked, repeats={}, against_baseline=None)
@@ -192,12 +192,8 @@ class MeasuredModel:
     def metrics(self) -> list[Metric]:
         own = [] if self._whole.consistent is None else [CONSISTENCY]
         if self.against_baseline is not None:
-            offers = self.sample.offers | {"baseline"}
-            own += [
-                each
-                for each in self.context.catalogue.computed
-                if "baseline" in each.needs and each.needs <= offers
-            ]
+            offers, known = self.sample.offers | {"baseline"}, self.context.catalogue.computed
+            own += [each for each in known if "baseline" in each.needs and each.needs <= offers]
         return self.metrics_of_one_repeat + own
 
     @cached_property
@@ -217,16 +213,7 @@ class MeasuredModel:
         return self._groupings.get(by, [])
 
     def classes_present(self, group: GroupKey | None, reading: Reading = "as_given") -> Array:
-        return np.asarray(self.samples[group].read(reading).tally.cases[:, 2:].any(axis=1))
-
-    def freedoms(self, by: tuple[str, ...], key: Key) -> list[float]:
-        """The degrees of freedom of each group's interval."""
-        return [
-            measured.variances[key].freedom
-            if key in measured.variances
-            else self.samples[group].design.freedom
-            for group, measured in zip(self.known_groups(by), self.measured_by(by), strict=True)
-        ]
+        return self.samples[group].read(reading).tally.positives > 0
 
     def by_class(self, group: GroupKey, metric: Metric, reading: Reading) -> list[Estimate]:
         """A metric for each class or parent, even in a grouping too large to be given such values."""
@@ -247,29 +234,24 @@ class MeasuredModel:
         return self._sizes.get(group, 0)
 
     def estimates(self, group: GroupKey | None) -> dict[Key, Estimate]:
-        return self._measure(group).found
+        return self.measurements(group).found
 
-    def variances(self, group: GroupKey | None) -> dict[Key, VarianceSources]:
-        """For means over repeats or folds: how much of each variance is from cases, and from retraining."""
-        return self._measure(group).variances
-
-    def measured_by(self, by: tuple[str, ...]) -> list[Measurements[Estimate]]:
-        """In the order of `known_groups`."""
-        return list(map(self._measure, self.known_groups(by)))
-
-    def _measure(self, group: GroupKey | None) -> Measurements[Estimate]:
+    def measurements(self, group: GroupKey | None) -> Measurements[Estimate]:
+        """All groups of a grouping are measured when the first is asked for, which is faster."""
         if group not in self._measured:
             together: Sequence[GroupKey | None] = [None] if group is None else self.groups_of(group.by)
-            series = [self.series[each] for each in together]
-            for key, measured in zip(
-                together, measure_many(series, self.metrics, self.has_classes(group)), strict=True
-            ):
-                hidden = hidden_scores(measured.found, self.context.catalogue, self.samples[key])
-                measured.found.update(dict.fromkeys(hidden, Estimate(undefined="single_case")))
-                measured.found.update(self.against_baseline(key) if self.against_baseline else {})
-                unknown = unknowable(measured.found, self.context.catalogue, self.samples[key])
-                measured.found.update(dict.fromkeys(unknown, Estimate(undefined="unlabelled_stratum")))
-                self._measured[key] = measured
+            found = measure_many(
+                [self.series[each] for each in together], self.metrics, self.has_classes(group)
+            )
+            for each, measured in zip(together, found, strict=True):
+                values, catalogue, sample = measured.found, self.context.catalogue, self.samples[each]
+                values |= dict.fromkeys(
+                    hidden_scores(values, catalogue, sample), Estimate(undefined="single_case")
+                )
+                values |= self.against_baseline(each) if self.against_baseline else {}
+                unknown = unknowable(values, catalogue, sample)
+                values |= dict.fromkeys(unknown, Estimate(undefined="unlabelled_stratum"))
+                self._measured[each] = measured
         return self._measured[group]
 
     def is_small(self, group: GroupKey | None, estimate: Estimate, least: int) -> bool:

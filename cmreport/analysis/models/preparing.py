@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,9 +17,9 @@ from cmreport.analysis.models.stored import (
     restated,
     with_todays_truth,
 )
-from cmreport.analysis.models.thresholds import Cut, answered_at, apply_threshold
+from cmreport.analysis.models.thresholds import answered_at, apply_threshold
 from cmreport.analysis.repeats import require_like_designs
-from cmreport.cases import Dataset
+from cmreport.cases import Classes, Dataset
 from cmreport.config import Config
 from cmreport.config.sources import Model
 from cmreport.errors import Faults, InputError
@@ -37,13 +38,12 @@ def prepare_models(
     faults, models, by_class = Faults(), {}, _groupings_by_class(config, dataset, context)
     for model in config.models:
         with faults.collect():
-            if model.name in past.models:
-                models[model.name] = _from_history(
-                    config, model, past.models[model.name], dataset, context, by_class
-                )
+            if earlier := past.models.get(model.name):
+                models[model.name] = _from_history(config, model, earlier, dataset.classes, context)
             elif not model.from_history:
-                models[model.name] = _from_inputs(config, model, dataset, context, by_class)
+                models[model.name] = _from_inputs(config, model, dataset, context)
     faults.raise_any()
+    models = {name: replace(each, by_class_within=by_class) for name, each in models.items()}
     notices = [notice("first_run", models=list(past.absent))] if past.absent else []
     if config.missing_truth == "estimate":
         models, estimated = with_estimates(config, models)
@@ -72,7 +72,7 @@ def prepare_nights(
         nights = []
         for night in past.nights.get(model.name, []):
             with suppress(InputError):  # A night of another task or other classes says nothing of this one.
-                restored = _from_history(config, model, night.earlier, dataset, context, frozenset())
+                restored = _from_history(config, model, night.earlier, dataset.classes, context)
                 nights.append(Night(restored, night))
         found[model.name] = Nights.of(nights, past.gates)
     return found
@@ -89,17 +89,9 @@ def _groupings_by_class(config: Config, dataset: Dataset, context: RunContext) -
     )
 
 
-def _from_inputs(
-    config: Config,
-    model: Model,
-    dataset: Dataset,
-    context: RunContext,
-    by_class: frozenset[tuple[str, ...]],
-) -> MeasuredModel:
-    cuts = {
-        name: _cut_repeat(config, model, dataset, context, name)
-        for name in dataset.repeats.get(model.name, {})
-    }
+def _from_inputs(config: Config, model: Model, dataset: Dataset, context: RunContext) -> MeasuredModel:
+    repeats = dataset.repeats.get(model.name, {})
+    cuts = {name: apply_threshold(config, model, dataset, context, name) for name in repeats}
     first = next(iter(cuts.values()), None) or apply_threshold(config, model, dataset, context)
     cases, tuning = first.cases, dataset.tuning.get(model.name)
     is_tuned_apart = tuning is not None and model.name not in dataset.tuned_on_test_clusters
@@ -139,7 +131,6 @@ def _from_inputs(
         record,
         cases,
         context,
-        by_class,
         is_whole=model.reads_cases,
         is_ready_made=not model.reads_cases,
         repeats={name: cut.cases for name, cut in cuts.items()},
@@ -148,32 +139,12 @@ def _from_inputs(
     )
 
 
-def _cut_repeat(config: Config, model: Model, dataset: Dataset, context: RunContext, repeat: str) -> Cut:
-    """Each repeat chooses a threshold of its own, as it would in use."""
-    tuning = dataset.repeat_tuning.get(model.name, {}).get(repeat) or dataset.tuning.get(model.name)
-    alone = replace(
-        dataset,
-        cases={model.name: dataset.repeats[model.name][repeat]},
-        tuning={} if tuning is None else {model.name: tuning},
-    )
-    return apply_threshold(config, model, alone, context)
-
-
 def _from_history(
-    config: Config,
-    model: Model,
-    earlier: StoredModel,
-    dataset: Dataset,
-    context: RunContext,
-    by_class: frozenset[tuple[str, ...]],
+    config: Config, model: Model, earlier: StoredModel, classes: Classes, context: RunContext
 ) -> MeasuredModel:
-    repeats = {
-        name: restated(config, model.name, earlier, each, dataset.classes)
-        for name, each in earlier.stored.repeats.items()
-    }
-    cases = next(iter(repeats.values()), None) or restated(
-        config, model.name, earlier, earlier.stored.cases, dataset.classes
-    )
+    restate = partial(restated, config, model.name, earlier, classes)
+    repeats = {name: restate(each) for name, each in earlier.stored.repeats.items()}
+    cases = next(iter(repeats.values()), None) or restate(earlier.stored.cases)
     return MeasuredModel(
         {
             **earlier.model,
@@ -186,9 +157,8 @@ def _from_history(
         },
         cases,
         context,
-        by_class,
-        earlier.stored.is_whole,
-        earlier.stored.hashed_ids,
+        is_whole=earlier.stored.is_whole,
+        stored_ids=earlier.stored.hashed_ids,
         is_ready_made=earlier.model["source"] != "file",
         repeats=repeats,
     )

@@ -10,7 +10,7 @@ from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.cases import Cases, Classes, StoredCases
 from cmreport.config import Config
 from cmreport.config.gate import Gate
-from cmreport.errors import FaultCode, listed, quoted
+from cmreport.errors import FaultCode, InputError, listed, quoted
 from cmreport.results.rows import GateRow, ModelRow, RunReference, TrendRun
 from cmreport.same_cases import shared_rows
 from cmreport.stats.base import MISSING, Array, is_same
@@ -55,26 +55,24 @@ def whose_nights(config: Config, gate: Gate, judged: str) -> str:
     return baseline if any(each.name == baseline and each.from_history for each in config.models) else judged
 
 
-def restated(config: Config, name: str, earlier: StoredModel, cases: Cases, classes: Classes) -> Cases:
+def restated(config: Config, name: str, earlier: StoredModel, classes: Classes, cases: Cases) -> Cases:
     """The stored cases, or one repeat of them, with today's class codes and only today's groupings."""
     stored = earlier.stored
     where = f"{config.at_model(name, 'from_history')}: run {earlier.run['number']}"
+
+    def differs(problem: str) -> InputError:
+        return FaultCode.STORED_RUN_DIFFERS.error(f"{where} {problem} {_START_AGAIN}")
+
     positive = None if stored.positive is None else classes.code(stored.positive)
     if stored.task.name != classes.task.name:
-        raise FaultCode.STORED_RUN_DIFFERS.error(
-            f"{where} was a {stored.task} task, and this one is {classes.task}. Set `task`. {_START_AGAIN}"
-        )
+        raise differs(f"was a {stored.task} task, and this one is {classes.task}. Set `task`.")
     if classes.positive is not None and positive != classes.code(classes.positive):
-        raise FaultCode.STORED_RUN_DIFFERS.error(
-            f"{where} had the positive class {quoted(stored.positive)}, and this one has "
-            f"{quoted(classes.positive)}. Set `positive`. {_START_AGAIN}"
-        )
+        before, after = quoted(stored.positive), quoted(classes.positive)
+        raise differs(f"had the positive class {before}, and this one has {after}. Set `positive`.")
     cases = cases.with_columns(**dict.fromkeys(classes.task.without))
-    for name, key in (("truth", "truth"), ("prediction", "threshold")):
-        if name not in cases.columns and name not in classes.task.without:
-            raise FaultCode.STORED_RUN_DIFFERS.error(
-                f"{where} had `{key}: false`, and this one has not. {_START_AGAIN}"
-            )
+    for column, key in (("truth", "truth"), ("prediction", "threshold")):
+        if column not in cases.columns and column not in classes.task.without:
+            raise differs(f"had `{key}: false`, and this one has not.")
     codes = [classes.code(label) for label in stored.classes]
     groups = {by: grouping for by, grouping in cases.groups.items() if by in config.groupings}
     cases = replace(cases, groups=groups, design=_under_todays_design(config, cases.design))
@@ -90,10 +88,7 @@ def restated(config: Config, name: str, earlier: StoredModel, cases: Cases, clas
         return cases.with_columns(**moved, scores=scores)
     used = {code for each in coded.values() for code in np.unique(each).tolist()}
     if lost := [label for old, label in enumerate(stored.classes) if codes[old] is None and old in used]:
-        raise FaultCode.STORED_RUN_DIFFERS.error(
-            f"{where} has the classes {listed(lost)}, which this run lacks. "
-            f"Add them to `classes`. {_START_AGAIN}"
-        )
+        raise differs(f"has the classes {listed(lost)}, which this run lacks. Add them to `classes`.")
     recode = np.array([*(MISSING if code is None else code for code in codes), MISSING], np.int16)
     return cases.with_columns(**{name: recode[each] for name, each in coded.items()}, scores=scores)
 
@@ -122,10 +117,7 @@ def with_todays_truth(past: MeasuredModel, today: Sequence[MeasuredModel]) -> tu
             truth[rows.first] = model.cases.truth[rows.second]
     changed = (truth != past.cases.truth).reshape(len(truth), -1).any(axis=1)
     count = round(float(past.cases.design.weighted(changed, 0).sum()))
-    if not count:
-        return past, 0
-    repeats = {name: cases.with_columns(truth=truth) for name, cases in past.repeats.items()}
-    return replace(past, cases=past.cases.with_columns(truth=truth), repeats=repeats), count
+    return past.with_cases(lambda cases: cases.with_columns(truth=truth)) if count else past, count
 
 
 def on_todays_spans(past: MeasuredModel, today: MeasuredModel) -> MeasuredModel:
@@ -148,9 +140,7 @@ def on_todays_spans(past: MeasuredModel, today: MeasuredModel) -> MeasuredModel:
         prediction[new] = cases.columns["prediction"][old]
         return replace(today.cases.with_columns(prediction=prediction), ids=None, others={}, frame=None)
 
-    repeats = {name: moved(cases) for name, cases in past.repeats.items()}
-    record: ModelRow = {**past.record, "cases": today.cases.size}
-    return replace(past, record=record, cases=moved(past.cases), repeats=repeats, stored_ids=after)
+    return past.with_cases(moved, record={**past.record, "cases": today.cases.size}, stored_ids=after)
 
 
 def lost_labels(stored: StoredCases, classes: Classes) -> list[str]:

@@ -22,8 +22,11 @@ class Cut(NamedTuple):
     class_thresholds: dict[str, float] | None = None
 
 
-def apply_threshold(config: Config, model: Model, dataset: Dataset, context: RunContext) -> Cut:
-    cases = dataset.cases[model.name]
+def apply_threshold(
+    config: Config, model: Model, dataset: Dataset, context: RunContext, repeat: str = ""
+) -> Cut:
+    """Each repeat chooses a threshold of its own, as it would in use."""
+    cases = dataset.repeats.get(model.name, {}).get(repeat) or dataset.cases[model.name]
     if cases.prediction is not None or model.threshold == "false":
         return Cut(cases)
     assert cases.scores is not None
@@ -31,7 +34,7 @@ def apply_threshold(config: Config, model: Model, dataset: Dataset, context: Run
     given = {
         dataset.classes.named_in_config(label, where): cut for label, cut in model.class_thresholds.items()
     }
-    tuning = dataset.tuning.get(model.name, cases)
+    tuning = dataset.repeat_tuning.get(model.name, {}).get(repeat) or dataset.tuning.get(model.name, cases)
     cuts = [
         given[table] if table in given else _threshold(config, model, tuning, context, table)
         for table in range(context.tables)
@@ -86,10 +89,8 @@ def _threshold(config: Config, model: Model, tuning: Cases, context: RunContext,
     if rule == "median":
         return _above_the_median(tuning)
     ranking = _ranking(tuning, context, table, rule.goal[0] if isinstance(rule, Target) else "youden")
-    subject = quoted(model.name) + (
-        f" for {quoted(context.classes[table])}" if context.task.has_labels else ""
-    )
-    where = config.at_model(model.name, "threshold")
+    label = f" for {quoted(context.classes[table])}" if context.task.has_labels else ""
+    subject, where = quoted(model.name) + label, config.at_model(model.name, "threshold")
     negatives, positives = ranking.below(np.inf) - ranking.below(-np.inf, inclusive=True)
     if not (negatives and positives):
         raise FaultCode.NO_THRESHOLD.at(

@@ -100,6 +100,11 @@ class Tally:
     def is_stratified(self) -> bool:
         return self.strata is not None and self.clusters is None
 
+    @property
+    def positives(self) -> Array:
+        """For each 2×2 table, the cases that truly are of its class."""
+        return self.cases[:, 2:].sum(axis=1)
+
     @cached_in_parallel
     def _heaviest(self) -> Array:
         if self.strata is None:

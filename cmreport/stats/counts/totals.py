@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from cmreport.cores import cached_in_parallel
 from cmreport.stats.base import MISSING, Array, Counts, Memory, MetricContext, ratio
 from cmreport.stats.design import Design
 from cmreport.stats.design.units import Units, pattern_units, pool_rare_units
@@ -52,7 +52,7 @@ class Totals:
         by_truth = of_cell(cells[0], cells[1], self.each.context) @ answers
         return ratio(np.einsum("kd,kd->d", self.each.positives, by_truth), self.n**2)
 
-    @cached_property
+    @cached_in_parallel
     def pooled(self) -> Counts:
         each = self.each
         return Counts.of([cell.sum(axis=0) for cell in (each.tn, each.fp, each.fn, each.tp)], each.context)

@@ -131,6 +131,11 @@ class Design:
         """Degrees of freedom for statistics that are otherwise normal."""
         return inf if self.cluster is None else cluster_freedom(self.effective_clusters, self.clusters)
 
+    @property
+    def mean_freedom(self) -> float:
+        """Degrees of freedom for a mean over the cases."""
+        return min(self.freedom, self.kish - 1)
+
     @cached_property
     def drawn_by_stratum(self) -> Array:
         assert self.stratum is not None
@@ -170,6 +175,11 @@ class Design:
         if self.cluster is not None:
             return 1.0
         return (cases / (cases - 1)) ** 0.5 if cases > 1 else nan
+
+    def influence_on_mean(self, values: Array, out: Array | None = None) -> Array:
+        influence = np.subtract(values, self.mean(values), out=out)
+        influence *= self.correction(self.kish) / self.total()
+        return influence
 
     def independent_variance(self, influence: Array) -> float:
         return float(self.weighted(influence, 2) @ influence)

@@ -16,7 +16,6 @@ from cmreport.stats.estimators.protocol import Estimator
 from cmreport.stats.pair import BlockPair, Pair
 from cmreport.stats.resampled import Resampled
 from cmreport.stats.sample import Block, Sample
-from cmreport.stats.scores.losses import influence_on_mean
 from cmreport.stats.uncertainty.percentiles import percentile_test, shifted_interval
 
 _HIT_RATE = share(lambda c: c.tp, lambda c: c.positives)
@@ -35,7 +34,7 @@ class Hits(Estimator):
         return samples[-1].hit_tally(*map(self.check, samples))
 
     def influence(self, sample: Sample, table: int = 0) -> Array:
-        return influence_on_mean(self.check(sample), sample.design)
+        return sample.design.influence_on_mean(self.check(sample))
 
     def resampled(self, drawn: Resampled) -> Array:
         return drawn.mean(self, self.check)

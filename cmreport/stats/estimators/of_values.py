@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import cbrt, ceil, floor, isnan, sqrt
+from math import cbrt, ceil, floor, inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,7 @@ from cmreport.stats.estimators.protocol import Estimator
 from cmreport.stats.pair import Pair
 from cmreport.stats.resampled import Resampled
 from cmreport.stats.sample import Sample
-from cmreport.stats.scores.losses import influence_on_mean, mean_freedom
-from cmreport.stats.uncertainty.differences import why_no_wald_interval
+from cmreport.stats.uncertainty.differences import from_intervals, why_no_wald_interval
 from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR, critical, two_sided_p
 
 CaseValues = Callable[[Sample], Array]
@@ -31,9 +30,10 @@ def known_values(sample: Sample, of_cases: CaseValues, rows: Array | None = None
     return (values, sample.design) if rows.all() else (values[rows], sample.design.take(np.flatnonzero(rows)))
 
 
-def _shared_rows(pair: Pair, of_cases: CaseValues) -> Array | None:
+def _known_in_both(pair: Pair, of_cases: CaseValues) -> list[tuple[Array, Design]]:
     """Paired models are compared on the cases that have a value in both."""
-    return ~np.isnan(of_cases(pair.baseline) + of_cases(pair.model)) if pair.paired else None
+    rows = ~np.isnan(of_cases(pair.baseline) + of_cases(pair.model)) if pair.paired else None
+    return [known_values(each, of_cases, rows) for each in pair.samples]
 
 
 class _Moments(NamedTuple):
@@ -46,12 +46,19 @@ class _Moments(NamedTuple):
 
     @classmethod
     def of(cls, values: Array, design: Design) -> "_Moments":
-        influence = influence_on_mean(values, design)
+        influence = design.influence_on_mean(values)
         return cls(
             design.mean(values),
             design.variance(influence),
             design.third_moment(influence),
-            mean_freedom(design),
+            design.mean_freedom,
+        )
+
+    def minus(self, other: "_Moments") -> "_Moments":
+        """Of independent samples."""
+        freedom = min(self.freedom, other.freedom)
+        return _Moments(
+            self.value - other.value, self.variance + other.variance, self.third - other.third, freedom
         )
 
     @property
@@ -97,33 +104,23 @@ class Mean(Estimator):
         return Estimate(found.value, *found.interval(sample.context.level), "skewed_t", size=size)
 
     def compare(self, pair: Pair, table: int = 0) -> Difference:
-        rows = _shared_rows(pair, self.of_cases)
-        (before, first), (after, second) = (
-            known_values(each, self.of_cases, rows) for each in (pair.baseline, pair.model)
-        )
+        (before, first), (after, second) = _known_in_both(pair, self.of_cases)
         if not (len(before) and len(after)):
             return Difference()
         if pair.paired:
             found = _Moments.of(after - before, second)
         else:
-            old, new = _Moments.of(before, first), _Moments.of(after, second)
-            found = _Moments(
-                new.value - old.value,
-                new.variance + old.variance,
-                new.third - old.third,
-                min(new.freedom, old.freedom),
-            )
+            found = _Moments.of(after, second).minus(_Moments.of(before, first))
         if reason := why_no_wald_interval(found.variance, found.freedom):
             return Difference(found.value, no_interval=reason)
         method = "paired_skewed_t" if pair.paired else "independent_skewed_t"
-        return Difference(
-            found.value, *found.interval(pair.model.context.level), found.p_value(pair.null), method
-        )
+        return Difference(found.value, *found.interval(pair.context.level), found.p_value(pair.null), method)
 
     def influence(self, sample: Sample, table: int = 0) -> Array:
         is_known, influence = ~np.isnan(self.of_cases(sample)), np.zeros(sample.design.rows)
         if is_known.any():
-            influence[is_known] = influence_on_mean(*known_values(sample, self.of_cases))
+            values, design = known_values(sample, self.of_cases)
+            influence[is_known] = design.influence_on_mean(values)
         return influence
 
     def resampled(self, drawn: Resampled) -> None:
@@ -158,15 +155,11 @@ class Quantile(Estimator):
 
     def _effective_size(self, is_below: Array, design: Design, level: float) -> int:
         """Woodruff's: that of the share of the cases that lie below the quantile."""
-        influence = influence_on_mean(is_below, design)
-        effect = max(
-            float(np.nan_to_num(ratio(design.variance(influence), design.independent_variance(influence)))), 1
-        )
-        return (
-            int(design.kish / effect * (critical(level) / critical(level, design.freedom)) ** 2 + 1e-6)
-            if design.freedom
-            else 0
-        )
+        if not design.freedom:
+            return 0
+        influence = design.influence_on_mean(is_below)
+        effect = np.fmax(ratio(design.variance(influence), design.independent_variance(influence)), 1)
+        return int(design.kish / effect * (critical(level) / critical(level, design.freedom)) ** 2 + 1e-6)
 
     def estimate(self, sample: Sample, table: int = 0) -> Estimate:
         return sample.memory.recall(
@@ -175,41 +168,22 @@ class Quantile(Estimator):
 
     def compare(self, pair: Pair, table: int = 0) -> Difference:
         """The two intervals, combined by as much as the same cases lie below both quantiles (MOVER)."""
-        rows, level = _shared_rows(pair, self.of_cases), pair.model.context.level
-        sides = [known_values(each, self.of_cases, rows) for each in (pair.baseline, pair.model)]
-        before, after = (self._of(*each, level) for each in sides)
-        value = after.value - before.value
-        if isnan(value) or before.no_interval or after.no_interval:
-            return Difference(value, no_interval=before.no_interval or after.no_interval)
-        together = 0.0
+        sides, level, correlation = _known_in_both(pair, self.of_cases), pair.context.level, 0.0
+        found = [self._of(*each, level) for each in sides]
+        if any(each.undefined for each in found):
+            return Difference()
         if pair.paired:
-            design = sides[1][1]
-            below = [
-                influence_on_mean(values <= each.value, design)
-                for (values, _), each in zip(sides, (before, after), strict=True)
-            ]
-            covariance = design.covariance(below)
-            together = float(
-                np.clip(
-                    np.nan_to_num(ratio(covariance[0, 1], sqrt(covariance[0, 0] * covariance[1, 1]))),
-                    0,
-                    _MOST_CORRELATION,
-                )
-            )
-        down, up = (
-            sqrt(max(first**2 + second**2 - 2 * together * first * second, 0))
-            for first, second in (
-                (after.value - after.low, before.high - before.value),
-                (after.high - after.value, before.value - before.low),
-            )
+            (before, _), (after, design) = sides
+            below = [before <= found[0].value, after <= found[1].value]
+            covariance = design.covariance(list(map(design.influence_on_mean, below)))
+            scale = sqrt(
+                max(covariance.diagonal().prod(), 0)
+            )  # Within strata, rounding can make it negative.
+            correlation = float(np.nan_to_num(ratio(covariance[0, 1], scale)))
+        correlation = min(max(correlation, 0), _MOST_CORRELATION)
+        return from_intervals(
+            found[0], found[1], level, pair.null, "combined_order_statistics", inf, correlation
         )
-        reach = down if value > pair.null else up
-        p_value = (
-            float(two_sided_p(critical(level) * (value - pair.null) / reach))
-            if reach
-            else float(value == pair.null)
-        )
-        return Difference(value, value - down, value + up, p_value, "combined_order_statistics")
 
     def influence(self, sample: Sample, table: int = 0) -> Array:
         """That of the share below it, scaled to the width of its interval."""
@@ -217,7 +191,7 @@ class Quantile(Estimator):
         influence = np.zeros(sample.design.rows)
         if found.method:
             values, design = known_values(sample, self.of_cases)
-            of_share = influence_on_mean(values > found.value, design)
+            of_share = design.influence_on_mean(values > found.value)
             error = (found.high - found.low) / 2 / float(critical(sample.context.level))
             influence[is_known] = np.nan_to_num(ratio(of_share * error, sqrt(design.variance(of_share))))
         return influence

@@ -95,7 +95,7 @@ def _over_pairs(sample: Sample, inners: list[Scored]) -> Iterator[tuple[Estimate
     if ranking.scores.size >= MANY_ROWS:
         curves.of_all_classes(sample, ranking)  # Now, to spare a second sort.
     statistics = [each.statistic(ranking) for each in inners]
-    influences = ranking.by_row(*(each.by_place for each in statistics if each.by_place is not None))
+    influences = ranking.summed_by_row([each.by_place for each in statistics if each.by_place is not None])
     for inner, linear, influence in zip(inners, statistics, influences, strict=True):
         assert inner.interval is not None
         yield inner.interval(linear, ranking, sample.design.variance(influence), sample.context), influence
@@ -115,7 +115,7 @@ class ScoreAverage(Estimator):
     def resampled(self, drawn: Resampled) -> Array | None:
         if (values := self.inner.resampled(drawn)) is None:
             return None
-        present = np.flatnonzero(drawn.sample.tally.cases[:, 2:].sum(axis=1))
+        present = np.flatnonzero(drawn.sample.tally.positives)
         sizes = np.array([drawn.curve(table).positives for table in present.tolist()])
         shares = sizes if self.weighted else np.ones_like(sizes)
         return ratio((values[present] * shares).sum(axis=0), shares.sum(axis=0))
@@ -159,7 +159,7 @@ class ScoreAverage(Estimator):
 
     def _freedom(self, sample: Sample) -> float:
         """Welch's degrees of freedom, taking each class's variance to fall with its size."""
-        sizes = sample.tally.cases[:, 2:].sum(axis=1)
+        sizes = sample.tally.positives
         parts = self._shares(sample) ** 2 / np.maximum(sizes, 1)
         return float(parts.sum() ** 2 / (parts**2 / np.maximum(sizes - 1, 1)).sum())
 

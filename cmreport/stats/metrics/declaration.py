@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import nan
+from operator import attrgetter
 from typing import Literal
 
 import numpy as np
 
-from cmreport.stats.base import N_, Array, Counts, MetricContext, ratio
+from cmreport.stats.base import N_, Array, MetricContext, ratio
 from cmreport.stats.counts.totals import Totals
 from cmreport.stats.estimators.of_all_classes import Hits, Pooled
 from cmreport.stats.estimators.of_scores import Scored
@@ -25,6 +26,7 @@ PROBABILITIES = SCORES | {"probabilities"}
 
 HIGHER, LOWER, NEITHER = 1, -1, 0
 CORRECT = Hits(lambda sample: sample.correct)
+_SUPPORT = attrgetter("positives")
 
 AVERAGES = {
     "macro": (
@@ -200,12 +202,8 @@ def _average(metric: Metric, kind: str) -> Estimator:
 def class_mean(totals: Totals, values: Array, weighted: bool = False, nan_is_zero: bool = False) -> Array:
     if not len(values):
         return np.full(len(totals.n), nan)
-    support = totals.per_class(_support)
+    support = totals.per_class(_SUPPORT)
     total = np.einsum("kd,kd->d", values, support) if weighted else values.sum(axis=0)
     if nan_is_zero and np.isnan(total).any():
         return class_mean(totals, np.where(np.isnan(values), 0, values), weighted)
     return ratio(total, support.sum(axis=0) if weighted else len(values))
-
-
-def _support(counts: Counts) -> Array:
-    return counts.positives

@@ -47,19 +47,12 @@ def multiclass_kappa(totals: Totals) -> Array:
     return ratio(_excess_agreement(totals), _dot(totals.each.positives, totals.each.predicted_negatives))
 
 
-def _sensitivity(c: Counts) -> Array:
-    return c.sensitivity
-
-
 def multiclass_balanced_accuracy(totals: Totals) -> Array:
-    return class_mean(totals, totals.per_class(_sensitivity))
-
-
-_F1 = f_beta(1)
+    return class_mean(totals, totals.per_class(lambda c: c.sensitivity))
 
 
 def macro_f1(totals: Totals) -> Array:
-    return class_mean(totals, totals.per_class(_F1))
+    return class_mean(totals, totals.per_class(f_beta(1)))
 
 
 def expected_cost(c: Counts) -> Array:
@@ -126,10 +119,8 @@ def is_within_one(sample: Sample) -> Array:
 
 def f1_of_each_case(sample: Sample) -> Array:
     """A case with no label on either side has 1."""
-    both, either = (
-        (sample.truth & sample.prediction).sum(axis=1),
-        sample.truth.sum(axis=1) + sample.prediction.sum(axis=1),
-    )
+    both = (sample.truth & sample.prediction).sum(axis=1)
+    either = sample.truth.sum(axis=1) + sample.prediction.sum(axis=1)
     return np.where(either, ratio(2 * both, either), 1.0)
 
 

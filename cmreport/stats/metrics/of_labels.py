@@ -1,6 +1,7 @@
 """The metrics that need only the answers, each declared once, in the order of the tables."""
 
 from dataclasses import replace
+from functools import partial
 from math import inf
 
 from cmreport.stats.base import N_, ratio
@@ -16,6 +17,9 @@ _JACCARD = share(lambda c: c.tp, lambda c: c.positives + c.fp, "no_positives_at_
 _ANSWERED = Hits(lambda sample: sample.answered)
 _RIGHT_WHEN_ANSWERED = HitsAmong(CORRECT.check, among=_ANSWERED.check, undefined="no_answers")
 
+_agreement = partial(Metric, bounds=(-1, 1), style="decimal")
+_ratio = partial(Metric, bounds=(0, inf), style="ratio")
+_loss = partial(Metric, direction=LOWER, bounds=(0, inf), style="decimal")
 
 OF_LABELS = [
     Metric(
@@ -171,7 +175,7 @@ OF_LABELS = [
         per_class=Drawn(lambda c: (c.sensitivity + c.specificity) / 2, _BOTH_CLASSES),
         multiclass=Pooled(formulas.multiclass_balanced_accuracy, is_class_mean=True),
     ),
-    Metric(
+    _agreement(
         key="mcc",
         name=N_("Matthews correlation"),
         hint=N_("0 is chance, 1 is perfect"),
@@ -180,12 +184,10 @@ OF_LABELS = [
         ),
         formula="(TP × TN − FP × FN) / √((TP + FP) × (TP + FN) × (TN + FP) × (TN + FN))",
         also_called=N_("MCC, phi coefficient"),
-        bounds=(-1, 1),
-        style="decimal",
         per_class=Drawn(formulas.mcc, (*_BOTH_CLASSES, "no_predicted_positives", "no_predicted_negatives")),
         multiclass=Pooled(formulas.multiclass_mcc),
     ),
-    Metric(
+    _agreement(
         key="kappa",
         name=N_("Cohen’s kappa"),
         hint=N_("agreement beyond chance"),
@@ -193,12 +195,10 @@ OF_LABELS = [
             "How far accuracy exceeds what guessing at the same rates would reach: 0 is chance, 1 is perfect."
         ),
         formula="2 × (TP × TN − FP × FN) / ((TP + FP) × (FP + TN) + (TP + FN) × (FN + TN))",
-        bounds=(-1, 1),
-        style="decimal",
         per_class=Drawn(formulas.kappa, ("one_class_only",)),
         multiclass=Pooled(formulas.multiclass_kappa),
     ),
-    Metric(
+    _agreement(
         key="kappa_linear",
         name=N_("linear weighted kappa"),
         hint=N_("agreement, by size of error"),
@@ -207,12 +207,10 @@ OF_LABELS = [
         ),
         formula="1 − Σ O × |ŷ − y| / Σ E × |ŷ − y|",
         aliases=("linear_weighted_kappa",),
-        bounds=(-1, 1),
-        style="decimal",
         needs=ANSWERS | {"order"},
         multiclass=Pooled(formulas.weighted_kappa(formulas.steps_off)),
     ),
-    Metric(
+    _agreement(
         key="kappa_quadratic",
         name=N_("quadratic weighted kappa"),
         hint=N_("agreement, far errors counting most"),
@@ -223,12 +221,10 @@ OF_LABELS = [
         formula="1 − Σ O × (ŷ − y)² / Σ E × (ŷ − y)²",
         aliases=("qwk", "quadratic_weighted_kappa"),
         also_called=N_("QWK"),
-        bounds=(-1, 1),
-        style="decimal",
         needs=ANSWERS | {"order"},
         multiclass=Pooled(formulas.weighted_kappa(formulas.squared_steps_off)),
     ),
-    Metric(
+    _loss(
         key="mae",
         name=N_("mean absolute error"),
         hint=N_("steps off, on average"),
@@ -236,9 +232,6 @@ OF_LABELS = [
         formula="Σ |ŷ − y| / n",
         aliases=("mean_absolute_error",),
         also_called=N_("MAE"),
-        direction=LOWER,
-        bounds=(0, inf),
-        style="decimal",
         needs=ANSWERS | {"order"},
         multiclass=Pooled(lambda totals: totals.mean_of(formulas.steps_off)),
     ),
@@ -262,7 +255,6 @@ OF_LABELS = [
         name=N_("accuracy within one step"),
         hint=N_("right, or one step off"),
         meaning=N_("The share of cases whose answer is the actual class or one step from it."),
-        formula="",
         aliases=("adjacent_accuracy",),
         also_called=N_("adjacent accuracy"),
         needs=ANSWERS | {"order"},
@@ -273,7 +265,6 @@ OF_LABELS = [
         name=N_("parent accuracy"),
         hint=N_("cases put under the right parent"),
         meaning=N_("The share of cases whose answer has the same parent as the actual class."),
-        formula="",
         needs=ANSWERS | {"parents"},
         reads="parents",
         multiclass=CORRECT,
@@ -283,7 +274,6 @@ OF_LABELS = [
         name=N_("parent macro F1"),
         hint=N_("mean over the parents"),
         meaning=N_("The plain mean of F1 over the parents, once each class is replaced by its parent."),
-        formula="",
         style="decimal",
         needs=ANSWERS | {"parents"},
         reads="parents",
@@ -294,13 +284,10 @@ OF_LABELS = [
         name=N_("coverage"),
         hint=N_("cases that get an answer"),
         meaning=N_("The share of cases that the model answers, rightly or not."),
-        formula="",
         aliases=("answer_rate",),
         also_called=N_("answer rate"),
         needs=frozenset({"prediction", "abstention"}),
-        binary=_ANSWERED,
-        multiclass=_ANSWERED,
-        multilabel=_ANSWERED,
+        any_shape=_ANSWERED,
     ),
     Metric(
         key="answered_accuracy",
@@ -309,49 +296,41 @@ OF_LABELS = [
         meaning=N_(
             "Of the cases that the model answers, the share that it gets right. Read it with coverage."
         ),
-        formula="",
         aliases=("selective_accuracy",),
         also_called=N_("selective accuracy"),
         needs=ANSWERS | {"abstention"},
-        binary=_RIGHT_WHEN_ANSWERED,
-        multiclass=_RIGHT_WHEN_ANSWERED,
-        multilabel=_RIGHT_WHEN_ANSWERED,
+        any_shape=_RIGHT_WHEN_ANSWERED,
     ),
     Metric(
         key="consistency",
         name=N_("consistency"),
         hint=N_("one answer every time"),
         meaning=N_("The share of cases that get the same answer each time that the model is asked."),
-        formula="",
         needs=frozenset({"prediction", "repeats"}),
     ),
-    Metric(
+    _agreement(
         key="youden",
         name=N_("Youden’s J"),
         hint=N_("sensitivity plus specificity, less 1"),
         meaning=N_("How much more often a positive case is flagged than a negative one."),
         formula="TP / (TP + FN) + TN / (TN + FP) − 1",
         also_called=N_("informedness"),
-        bounds=(-1, 1),
-        style="decimal",
         per_class=Drawn(lambda c: c.sensitivity + c.specificity - 1, _BOTH_CLASSES),
     ),
-    Metric(
+    _ratio(
         key="lr_positive",
         name=N_("positive likelihood ratio"),
         hint=N_("weight of a positive answer"),
         meaning=N_("A positive answer multiplies the odds that the case is positive by this."),
         formula="(TP / (TP + FN)) / (FP / (TN + FP))",
         also_called=N_("LR+"),
-        bounds=(0, inf),
-        style="ratio",
         per_class=LogRatio(
             lambda c: ratio(c.tp * c.negatives, c.fp * c.positives),
             (*_BOTH_CLASSES, "no_false_positives"),
             log_variance=lambda c: ratio(c.fn, c.tp * c.positives) + ratio(c.tn, c.fp * c.negatives),
         ),
     ),
-    Metric(
+    _ratio(
         key="lr_negative",
         name=N_("negative likelihood ratio"),
         hint=N_("weight of a negative answer"),
@@ -359,15 +338,13 @@ OF_LABELS = [
         formula="(FN / (TP + FN)) / (TN / (TN + FP))",
         also_called=N_("LR−"),
         direction=LOWER,
-        bounds=(0, inf),
-        style="ratio",
         per_class=LogRatio(
             lambda c: ratio(c.fn * c.negatives, c.tn * c.positives),
             (*_BOTH_CLASSES, "no_true_negatives"),
             log_variance=lambda c: ratio(c.tp, c.fn * c.positives) + ratio(c.fp, c.tn * c.negatives),
         ),
     ),
-    Metric(
+    _ratio(
         key="dor",
         name=N_("diagnostic odds ratio"),
         hint=N_("1 is chance"),
@@ -375,8 +352,6 @@ OF_LABELS = [
             "The odds of a positive answer for a positive case, over the same odds for a negative case."
         ),
         formula="(TP × TN) / (FP × FN)",
-        bounds=(0, inf),
-        style="ratio",
         per_class=LogRatio(
             lambda c: ratio(c.tp * c.tn, c.fp * c.fn),
             (*_BOTH_CLASSES, "no_false_positives", "no_false_negatives"),
@@ -411,12 +386,11 @@ OF_LABELS = [
         name=N_("disagreement"),
         hint=N_("cases answered differently"),
         meaning=N_("The share of shared cases that the model answers differently from the baseline."),
-        formula="",
         direction=LOWER,
         needs=frozenset({"prediction", "baseline"}),
         on_request=True,
     ),
-    Metric(
+    _loss(
         key="psi",
         name=N_("population stability index"),
         hint=N_("0 is no shift"),
@@ -426,9 +400,6 @@ OF_LABELS = [
         ),
         formula="Σ (q − p) × ln(q / p)",
         also_called=N_("PSI"),
-        direction=LOWER,
-        bounds=(0, inf),
-        style="decimal",
         needs=frozenset({"baseline"}),
         on_request=True,
     ),
@@ -437,7 +408,6 @@ OF_LABELS = [
         name=N_("subset accuracy"),
         hint=N_("cases with every label right"),
         meaning=N_("The share of cases for which the model gets every label right."),
-        formula="",
         also_called=N_("exact match ratio"),
         multilabel=CORRECT,
     ),
@@ -446,7 +416,6 @@ OF_LABELS = [
         name=N_("F1 per case"),
         hint=N_("mean over the cases"),
         meaning=N_("The mean of each case’s own F1. A case with no label on either side has 1."),
-        formula="",
         style="decimal",
         on_request=True,
         multilabel=Mean(formulas.f1_of_each_case),
@@ -460,7 +429,7 @@ OF_LABELS = [
         direction=LOWER,
         multilabel=Pooled(lambda totals: ratio(totals.pooled.fp + totals.pooled.fn, totals.pooled.n)),
     ),
-    Metric(
+    _loss(
         key="expected_cost",
         name=N_("expected cost"),
         hint=N_("mean cost per case"),
@@ -468,9 +437,6 @@ OF_LABELS = [
             "The mean cost of a case, with the configured costs, at the target prevalence if one is set."
         ),
         formula="Σ P(y, ŷ) × cost(y, ŷ)",
-        direction=LOWER,
-        bounds=(0, inf),
-        style="decimal",
         needs=ANSWERS | {"costs"},
         per_class=Drawn(formulas.expected_cost, _BOTH_CLASSES),
         multiclass=Pooled(lambda totals: totals.mean_of(formulas.cost)),

@@ -56,32 +56,29 @@ def measure_column(name: str) -> str:
     return f"measure({name})"
 
 
+def _declaring(name: str, direction: int) -> Callable[..., Metric]:
+    """What all of a user's metrics have in common."""
+    hint = _HINTS.get(direction, "")
+    return partial(
+        Metric, hint=hint, direction=direction, bounds=(-inf, inf), style="amount", users_text=name
+    )
+
+
 def of_measure(name: str, direction: int) -> list[Metric]:
     def values(sample: Sample) -> Array:
         return sample.columns.get(measure_column(name), np.full(sample.design.rows, np.nan))
 
-    metrics = []
-    for kind, (title, meaning, estimator_of) in _STATISTICS.items():
-        estimator = estimator_of(values)
-        metrics.append(
-            Metric(
-                key=f"{kind}({name})",
-                name=title,
-                hint=_HINTS.get(direction, ""),
-                meaning=meaning,
-                formula="",
-                direction=direction,
-                bounds=(-inf, inf),
-                style="amount",
-                needs=frozenset(),
-                users_text=name,
-                is_of_values=True,
-                binary=estimator,
-                multiclass=estimator,
-                multilabel=estimator,
-            )
+    return [
+        _declaring(name, direction)(
+            key=f"{kind}({name})",
+            name=title,
+            meaning=meaning,
+            needs=frozenset(),
+            is_of_values=True,
+            any_shape=estimator_of(values),
         )
-    return metrics
+        for kind, (title, meaning, estimator_of) in _STATISTICS.items()
+    ]
 
 
 class _DrawnFormula(Drawn):
@@ -102,16 +99,11 @@ def of_formula(name: str, text: str, direction: int) -> Metric:
             values = formula(counts) + np.zeros(np.shape(counts.tp))
         return np.where(np.isfinite(values), values, np.nan)
 
-    return Metric(
+    return _declaring(name, direction)(
         key=name,
         name="{text}",
-        hint=_HINTS.get(direction, ""),
         meaning=N_("A formula that this report’s config defines."),
         formula=re.sub(rf"\b({'|'.join(_COUNTS)})\b", lambda count: count[0].upper(), text.strip().lower()),
-        direction=direction,
-        bounds=(-inf, inf),
-        style="amount",
-        users_text=name,
         per_class=_DrawnFormula(finite),
     )
 

@@ -1,5 +1,6 @@
 """The families of metrics that take a parameter, such as `lift(0.1)`."""
 
+from collections.abc import Callable
 from functools import partial
 
 from cmreport.stats.base import N_
@@ -10,17 +11,35 @@ from cmreport.stats.metrics import formulas
 from cmreport.stats.metrics.declaration import SCORES, Family, Metric
 from cmreport.stats.scores import steps
 
+FAMILIES: list[Family] = []
+_Declare = Callable[[str, float], Metric]
 
+_BETA = (lambda beta: 0.001 <= beta <= 1000, "a number from 0.001 to 1000")
+_WHOLE = (lambda k: k >= 1 and k % 1 == 0, "a whole number from 1")
+_FRACTION = (lambda share: 0 < share < 1, "a share above 0 and below 1")
+_UP_TO_ALL = (lambda share: 0 < share <= 1, "a share above 0 and at most 1")
+
+
+def _family(
+    accepted: tuple[Callable[[float], bool], str], example: str, *aliases: str
+) -> Callable[[_Declare], _Declare]:
+    """Lists a declaration in FAMILIES, under the name of its function."""
+
+    def listed(declare: _Declare) -> _Declare:
+        FAMILIES.append(Family(declare.__name__, declare, *accepted, example, aliases))
+        return declare
+
+    return listed
+
+
+@_family(_BETA, "1.5", "fbeta")
 def f_beta(key: str, beta: float) -> Metric:
     both, miss = f"{1 + beta**2:.10g}", f"{beta**2:.10g}"
+    hint = N_("F score that favours sensitivity") if beta > 1 else N_("F score that favours precision")
     return Metric(
         key=key,
         name=N_("F{number}"),
-        hint=N_("F score that favours sensitivity")
-        if beta > 1
-        else N_("F score that favours precision")
-        if beta < 1
-        else N_("precision and sensitivity together"),
+        hint=hint if beta != 1 else N_("precision and sensitivity together"),
         meaning=N_("Like F1, but sensitivity matters {number} times as much as precision."),
         formula=f"{both} × TP / ({both} × TP + {miss} × FN + FP)",
         style="decimal",
@@ -31,20 +50,21 @@ def f_beta(key: str, beta: float) -> Metric:
     )
 
 
+@_family(_WHOLE, "3", "top_k")
 def top_k_accuracy(key: str, places: float) -> Metric:
     return Metric(
         key=key,
         name=N_("top-{number} accuracy"),
         hint=N_("truth among the best few"),
         meaning=N_("The share of cases whose actual class is among the {number} with the highest scores."),
-        formula="",
         needs=SCORES,
         least_classes=int(places) + 1,
         multiclass=Hits(formulas.is_in_top(places), uses_scores=True),
     )
 
 
-def _sensitivity_at_specificity(key: str, least: float) -> Metric:
+@_family(_UP_TO_ALL, "0.9", "recall_at_specificity")
+def sensitivity_at_specificity(key: str, least: float) -> Metric:
     return Metric(
         key=key,
         name=N_("sensitivity at {share} specificity"),
@@ -56,7 +76,8 @@ def _sensitivity_at_specificity(key: str, least: float) -> Metric:
     )
 
 
-def _specificity_at_sensitivity(key: str, least: float) -> Metric:
+@_family(_UP_TO_ALL, "0.9", "specificity_at_recall")
+def specificity_at_sensitivity(key: str, least: float) -> Metric:
     return Metric(
         key=key,
         name=N_("specificity at {share} sensitivity"),
@@ -68,7 +89,8 @@ def _specificity_at_sensitivity(key: str, least: float) -> Metric:
     )
 
 
-def _partial_auc(key: str, least: float) -> Metric:
+@_family(_FRACTION, "0.75", "pauc")
+def partial_auc(key: str, least: float) -> Metric:
     return Metric(
         key=key,
         name=N_("partial AUC from {share} specificity"),
@@ -85,81 +107,40 @@ def _partial_auc(key: str, least: float) -> Metric:
     )
 
 
-def _precision_at_top(key: str, top: float) -> Metric:
+@_family(_FRACTION, "0.1")
+def precision_at_top(key: str, top: float) -> Metric:
     return Metric(
         key=key,
         name=N_("precision in the top {share}"),
         hint=N_("highest scores that are positive"),
         meaning=N_("Of the {share} of cases with the highest scores, the share that are positive."),
-        formula="",
         needs=SCORES,
         per_class=OfSteps(partial(steps.precision_at_top, share=top)),
     )
 
 
-def _gain(key: str, top: float) -> Metric:
+@_family(_FRACTION, "0.1", "recall_at_top")
+def gain(key: str, top: float) -> Metric:
     return Metric(
         key=key,
         name=N_("gain in the top {share}"),
         hint=N_("positives among the highest scores"),
         meaning=N_("The share of all positive cases that are among the {share} with the highest scores."),
-        formula="",
         also_called=N_("capture rate, cumulative gain"),
         needs=SCORES,
         per_class=OfSteps(partial(steps.gain, share=top)),
     )
 
 
-def _lift(key: str, top: float) -> Metric:
+@_family(_FRACTION, "0.1")
+def lift(key: str, top: float) -> Metric:
     return Metric(
         key=key,
         name=N_("lift in the top {share}"),
         hint=N_("1 is chance"),
         meaning=N_("How many times as common positives are among the {share} with the highest scores."),
-        formula="",
         bounds=(0, 1 / top),
         style="ratio",
         needs=SCORES,
         per_class=OfSteps(lambda curve: steps.gain(curve, top) / top),
     )
-
-
-_FRACTION = (lambda share: 0 < share < 1), "a share above 0 and below 1"
-_UP_TO_ALL = (lambda share: 0 < share <= 1), "a share above 0 and at most 1"
-
-FAMILIES = [
-    Family(
-        "f_beta",
-        f_beta,
-        lambda beta: 0.001 <= beta <= 1000,
-        "a number from 0.001 to 1000",
-        "1.5",
-        ("fbeta",),
-    ),
-    Family(
-        "top_k_accuracy",
-        top_k_accuracy,
-        lambda k: k >= 1 and k % 1 == 0,
-        "a whole number from 1",
-        "3",
-        ("top_k",),
-    ),
-    Family(
-        "sensitivity_at_specificity",
-        _sensitivity_at_specificity,
-        *_UP_TO_ALL,
-        "0.9",
-        ("recall_at_specificity",),
-    ),
-    Family(
-        "specificity_at_sensitivity",
-        _specificity_at_sensitivity,
-        *_UP_TO_ALL,
-        "0.9",
-        ("specificity_at_recall",),
-    ),
-    Family("partial_auc", _partial_auc, *_FRACTION, "0.75", ("pauc",)),
-    Family("precision_at_top", _precision_at_top, *_FRACTION, "0.1"),
-    Family("gain", _gain, *_FRACTION, "0.1", ("recall_at_top",)),
-    Family("lift", _lift, *_FRACTION, "0.1"),
-]

@@ -17,14 +17,13 @@ from cmreport.stats.repeats.means import (
     SeriesPair,
     compare_repeats,
     measure_repeats,
-    range_width,
     tested_difference,
     values_of,
     with_interval,
 )
 from cmreport.stats.repeats.variance_parts import VarianceSources
 from cmreport.stats.sample import Sample
-from cmreport.stats.uncertainty import gaps
+from cmreport.stats.uncertainty.differences import from_intervals
 from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR, critical, two_sided_p
 
 CORRECTED, POOLED = "nadeau_bengio", "pooled_folds"
@@ -85,7 +84,7 @@ def _cases_only(series: Series) -> Series:
 
 def _is_clustered(series: Series) -> bool:
     """If so the pooled interval is a floor, since the folds' spread misses clusters that span folds."""
-    return series.samples[0].design.cluster is not None
+    return series.design.cluster is not None
 
 
 def measure_folds(series: Series, metrics: Sequence[Metric], by_class: bool) -> Measurements[Estimate]:
@@ -93,7 +92,7 @@ def measure_folds(series: Series, metrics: Sequence[Metric], by_class: bool) -> 
     if series.leaves_one_out:
         return Measurements({key: _as_pooled(each) for key, each in pooled.items()}, variances)
     means, errors, freedom = _corrected(fold_values(series, metrics, by_class, list(pooled)))
-    t = float(critical(series.samples[0].context.level, freedom))
+    t = float(critical(series.level, freedom))
     by_key, found = {metric.key: metric for metric in metrics}, {}
     for (key, whole), value, error in zip(pooled.items(), means, errors, strict=True):
         if not error > NEGLIGIBLE_ERROR or isnan(whole.value):
@@ -131,8 +130,8 @@ def compare_folds(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -
         return Measurements({key: _as_pooled(each) for key, each in pooled.items()}, variances)
     before, after = (fold_values(each, metrics, by_class, list(pooled)) for each in aligned)
     means, errors, freedom = _corrected(after - before)
-    t, found = float(critical(pair.model.samples[0].context.level, freedom)), {}
-    is_clustered = _is_clustered(pair.model)
+    t, found = float(critical(pair.model.level, freedom)), {}
+    is_clustered, widths = _is_clustered(pair.model), {metric.key: metric.width for metric in metrics}
     for (key, whole), value, error in zip(pooled.items(), means, errors, strict=True):
         if not error > NEGLIGIBLE_ERROR:
             found[key] = _as_pooled(whole)
@@ -145,7 +144,7 @@ def compare_folds(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) -
             if (widened := down if value > pair.null else up) > t * error:
                 p_value = float(two_sided_p(t * (value - pair.null) / widened, freedom))
             p_value, method = (max(p_value, whole.p_value), POOLED) if is_lucky else (p_value, CORRECTED)
-            found[key] = tested_difference(value, down, up, p_value, method, range_width(metrics, key))
+            found[key] = tested_difference(value, down, up, p_value, method, widths[key[0]])
             variances[key] = VarianceSources((max(down, up) / t) ** 2, freedom=freedom)
     of_all_cases = values_of(pair.model.samples, metrics, by_class, list(pooled)).mean(axis=1)
     own = np.where(np.array(errors) > NEGLIGIBLE_ERROR, after.mean(axis=(1, 2)), of_all_cases)
@@ -185,18 +184,11 @@ def _compare_apart(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) 
         (measure_folds if each.folds else measure_repeats)(each, metrics, by_class)
         for each in (pair.baseline, pair.model)
     ]
-    level, found = pair.model.samples[0].context.level, {}
+    by_key, level, found = {metric.key: metric for metric in metrics}, pair.model.level, {}
     for key, after in sides[1].found.items():
         before = sides[0].found[key]
-        if isnan(value := after.value - before.value):
-            continue
-        if reason := before.no_interval or after.no_interval:
-            found[key] = Difference(value, no_interval=reason)
-            continue
-        first, second = (gaps.Spread.of(*np.array(each[:3])) for each in (after, before))
-        freedom = min(side.variances.get(key, VarianceSources(0)).freedom for side in sides)
-        p_value = gaps.difference_p(first._replace(value=first.value - pair.null), second, level, freedom)
-        down, up = float(np.hypot(first.down, second.up)), float(np.hypot(first.up, second.down))
-        widest = range_width(metrics, key)
-        found[key] = tested_difference(value, down, up, float(p_value), "separate_intervals", widest)
+        if not isnan(after.value - before.value):
+            freedom = min(side.variances.get(key, VarianceSources(0)).freedom for side in sides)
+            difference = from_intervals(before, after, level, pair.null, "separate_intervals", freedom)
+            found[key] = engine.tidy_difference(difference, by_key[key[0]], True)
     return Measurements(found, {})

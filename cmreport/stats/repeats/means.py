@@ -9,6 +9,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from cmreport.stats.base import Array, Difference, Estimate
+from cmreport.stats.design import Design
 from cmreport.stats.engine import compare_all, measure_all
 from cmreport.stats.metrics.declaration import Key, Metric
 from cmreport.stats.pair import Pair
@@ -43,6 +44,14 @@ class Series:
         samples = [sample.take(rows) for sample in self.samples]
         consistent = None if self.consistent is None else self.consistent[rows]
         return replace(self, samples=samples, folds=folds, consistent=consistent)
+
+    @property
+    def design(self) -> Design:
+        return self.samples[0].design
+
+    @property
+    def level(self) -> float:
+        return self.samples[0].context.level
 
     @property
     def is_single(self) -> bool:
@@ -86,27 +95,21 @@ def measure_repeats(series: Series, metrics: Sequence[Metric], by_class: bool) -
         return Measurements(dict(singles[0]), {})
     found = {key: _mean_estimate([each[key] for each in singles]) for key in singles[0]}
     keys = [key for key, each in found.items() if not (isnan(each.value) or each.no_interval)]
-    values, first = values_of(series.samples, metrics, by_class, keys), series.samples[0]
-    covariance = covariances(series.samples, metrics, keys)
-    interval = MeanInterval(
-        VarianceParts.of(values, covariance, series.stands_for_others),
-        _mean_arms(singles, keys),
-        np.trace(covariance, axis1=1, axis2=2) / len(singles),
-        len(singles),
-        first.context.level,
-        first.design.freedom,
+    values, covariance = (
+        values_of(series.samples, metrics, by_class, keys),
+        covariances(series.samples, metrics, keys),
     )
+    parts, arms = VarianceParts.of(values, covariance, series.stands_for_others), _mean_arms(singles, keys)
+    of_one = np.trace(covariance, axis1=1, axis2=2) / len(singles)
+    interval = MeanInterval(parts, arms, of_one, len(singles), series.level, series.design.freedom)
     by_key, method = {metric.key: metric for metric in metrics}, _method(series)
     for key, (down, up) in zip(keys, interval.reach.T.tolist(), strict=True):
         metric, value = by_key[key[0]], found[key].value
         # The interval is stretched to hold for the pooled counts' value too.
-        bias = (
-            metric.per_class.pooled_over_mean(series.samples, key[1] or 0, value) if metric.per_class else 1
-        )
+        estimator, (floor, ceiling) = metric.per_class, metric.bounds
+        bias = estimator.pooled_over_mean(series.samples, key[1] or 0, value) if estimator else 1
         low, high = (value - down) * min(bias, 1), (value + up) * max(bias, 1)
-        found[key] = with_interval(
-            found[key], max(low, metric.bounds[0]), min(high, metric.bounds[1]), method
-        )
+        found[key] = with_interval(found[key], max(low, floor), min(high, ceiling), method)
     return Measurements(found, dict(zip(keys, interval.variances(), strict=True)))
 
 
@@ -191,29 +194,21 @@ def compare_repeats(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool)
     tested = np.array([not found[key].no_interval for key in defined], bool)
     keys = [key for key in defined if not found[key].no_interval]
     parts, of_one = _parts_of_difference(pair, before[tested], after[tested], metrics, keys)
-    level = model.samples[0].context.level
-    freedom = min(each.samples[0].design.freedom for each in (baseline, model))
+    level, freedom = model.level, min(baseline.design.freedom, model.design.freedom)
     # A score interval is short on the side toward 0. Scaled to a small p-value, that would overstate it.
     arms = np.maximum(_mean_arms(singles, keys), critical(level) * np.sqrt(of_one.clip(0)))
     interval = MeanInterval(parts, arms, of_one, len(singles), level, freedom)
     p_values, method = interval.p_value(values[tested] - pair.null).tolist(), _method(baseline, model)
+    widths, standard = {metric.key: metric.width for metric in metrics}, {}
     for key, (down, up), p_value in zip(keys, interval.reach.T.tolist(), p_values, strict=True):
-        found[key] = tested_difference(found[key].value, down, up, p_value, method, range_width(metrics, key))
-    standard = {}
+        found[key] = tested_difference(found[key].value, down, up, p_value, method, widths[key[0]])
     if method == "obuchowski_rockette":
         halves, p_values = (each.tolist() for each in parts.standard_test(values[tested] - pair.null, level))
         for key, half, p_value in zip(keys, halves, p_values, strict=True):
             ours = found[key]
             if half > NEGLIGIBLE_ERROR and ours.high - ours.low > 2 * half * _NOTABLY_WIDER:
-                standard[key] = tested_difference(
-                    ours.value, half, half, p_value, method, range_width(metrics, key)
-                )
+                standard[key] = tested_difference(ours.value, half, half, p_value, method, widths[key[0]])
     return Measurements(found, dict(zip(keys, interval.variances(), strict=True)), standard=standard)
-
-
-def range_width(metrics: Sequence[Metric], key: Key) -> float:
-    floor, ceiling = next(metric.bounds for metric in metrics if metric.key == key[0])
-    return ceiling - floor
 
 
 def tested_difference(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cmreport.stats.base import Difference, Estimate
-from cmreport.stats.engine import compare_all, tidy_difference, tidy_estimate
+from cmreport.stats.engine import compare_all, measure_share, tidy_difference
 from cmreport.stats.estimators.of_all_classes import Hits
 from cmreport.stats.metrics.declaration import Metric
 from cmreport.stats.metrics.registry import CONSISTENCY
@@ -31,10 +31,9 @@ def measure_series(series: Series, metrics: Sequence[Metric], by_class: bool) ->
 def _measure(series: Series, metrics: Sequence[Metric], by_class: bool) -> Measurements[Estimate]:
     usual = _usual(metrics)
     measured = (measure_folds if series.folds else measure_repeats)(series, usual, by_class)
-    if (flags := series.consistent) is not None and len(usual) < len(metrics):
-        estimate = Hits(lambda _: flags).estimate(series.samples[0])
-        measured.found[CONSISTENCY.key, None] = tidy_estimate(
-            estimate, CONSISTENCY, series.samples[0].design.known
+    if series.consistent is not None and len(usual) < len(metrics):
+        measured.found[CONSISTENCY.key, None] = measure_share(
+            series.consistent, series.samples[0], CONSISTENCY
         )
     return measured
 
@@ -47,7 +46,7 @@ def compare_series(pair: SeriesPair, metrics: Sequence[Metric], by_class: bool) 
     if before is not None and after is not None and len(usual) < len(metrics):
         samples = Pair(baseline.samples[0], model.samples[0], pair.null, pair.paired)
         difference = Hits(lambda sample: after if sample is samples.model else before).compare(samples)
-        is_known = all(each.design.known for each in samples.samples)
+        is_known = baseline.design.known and model.design.known
         measured.found[CONSISTENCY.key, None] = tidy_difference(difference, CONSISTENCY, is_known)
     return measured
 

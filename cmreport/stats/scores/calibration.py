@@ -1,13 +1,14 @@
 """Whether probabilities mean what they say."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
+from cmreport.cores import cached_in_parallel
 from cmreport.stats.base import Array
 from cmreport.stats.design import Design
 from cmreport.stats.scores.influence import Linearised
@@ -58,7 +59,7 @@ class _Points:
     weight: Array | None = None
     squares: Array | None = None
 
-    @cached_property
+    @cached_in_parallel
     def _all_powers(self) -> Array:
         return _powers(self.logits)
 
@@ -71,7 +72,7 @@ class _Points:
             with np.errstate(over="ignore"):  # Each thread has a state of its own.
                 return self._block_sums(rows, _powers(self.logits[rows]), intercept, slope)
 
-        return np.sum(map_blocks(of_rows, self.logits), axis=0).tolist()
+        return np.sum(map_blocks(of_rows, len(self.logits)), axis=0).tolist()
 
     def _block_sums(self, rows: slice, powers: Array, intercept: float, slope: float) -> Array:
         terms = np.empty((4, powers.shape[1]))
@@ -92,72 +93,56 @@ class _Points:
         total = len(self.logits) if weight is None else weight.sum()
         return [float(total), float(weighted.sum()), float(weighted @ self.logits)]
 
-    def roughly(self) -> "_Points":
+    @cached_in_parallel
+    def rough(self) -> "_Points | None":
         """A few points that fit almost as all do: two for each narrow bin, with its mean and variance."""
         logits, weight = self.logits, self.weight
+        if len(logits) <= 20 * _ROUGH_BINS or logits[0] == logits[-1]:
+            return None
         starts = np.unique(logits.searchsorted(np.linspace(logits[0], logits[-1], _ROUGH_BINS)[:-1]))
-        sums = np.zeros((3, len(starts)))
-        sums[0] = np.diff(starts, append=len(logits)) if weight is None else np.add.reduceat(weight, starts)
+        total = np.diff(starts, append=len(logits)) if weight is None else np.add.reduceat(weight, starts)
         weighted = logits if weight is None else logits * weight
-        sums[1] = np.add.reduceat(weighted, starts)
-        sums[2] = np.add.reduceat(weighted * logits, starts)
-        mean = sums[1] / sums[0]
-        spread = np.sqrt(np.maximum(sums[2] / sums[0] - mean**2, 0))
-        return _Points(np.concatenate([mean - spread, mean + spread]), np.tile(sums[0] / 2, 2))
-
-
-class _Cases(NamedTuple):
-    everyone: _Points
-    positives: _Points
-    rough: _Points | None
+        mean = np.add.reduceat(weighted, starts) / total
+        spread = np.sqrt(np.maximum(np.add.reduceat(weighted * logits, starts) / total - mean**2, 0))
+        return _Points(np.concatenate([mean - spread, mean + spread]), np.tile(total / 2, 2))
 
 
 def _logits(ranking: Ranking, scores: Array) -> Array:
     if ranking.is_logit:
         return scores
     logits = scores.clip(EPSILON, 1 - EPSILON)
-    map_blocks(lambda rows: np.log(logits[rows] / (1 - logits[rows]), out=logits[rows]), logits)
+    map_blocks(lambda rows: np.log(logits[rows] / (1 - logits[rows]), out=logits[rows]), len(logits))
     return logits
 
 
-def _cases(ranking: Ranking) -> _Cases:
-    everyone = _Points(_logits(ranking, ranking.ascending), *map(ranking.sorted_weights, (1, 2)))
-    positives = _Points(_logits(ranking, ranking.positive_scores), *map(ranking.positive_weights, (1, 2)))
-    is_many = len(everyone.logits) > 20 * _ROUGH_BINS and everyone.logits[0] < everyone.logits[-1]
-    return _Cases(everyone, positives, everyone.roughly() if is_many else None)
-
-
 def intercept(ranking: Ranking) -> Linearised:
-    return _intercept_and_slope(ranking)[0]
+    return ranking.statistics.recall(_intercept_and_slope, lambda: _intercept_and_slope(ranking))[0]
 
 
 def slope(ranking: Ranking) -> Linearised:
-    return _intercept_and_slope(ranking)[1]
+    return ranking.statistics.recall(_intercept_and_slope, lambda: _intercept_and_slope(ranking))[1]
 
 
 def _intercept_and_slope(ranking: Ranking) -> tuple[Linearised, Linearised]:
     """Both at once, so that their logits need not be kept."""
     if ranking.absent_class:
         return (Linearised(undefined=ranking.absent_class),) * 2
-    if _Cases not in ranking.statistics:
-        cases = _cases(ranking)
-        reason = _why_no_slope(cases.everyone.logits, cases.positives.logits)
-        ranking.statistics[_Cases] = (
-            _last_coefficient(ranking.design, cases, 1),
-            Linearised(undefined=reason) if reason else _last_coefficient(ranking.design, cases, 2),
-        )
-    return ranking.statistics[_Cases]
+    everyone = _Points(_logits(ranking, ranking.ascending), *map(ranking.sorted_weights, (1, 2)))
+    positives = _Points(_logits(ranking, ranking.positive_scores), *map(ranking.positive_weights, (1, 2)))
+    fitted = partial(_last_coefficient, ranking.design, everyone, positives)
+    reason = _why_no_slope(everyone.logits, positives.logits)
+    return fitted(1), Linearised(undefined=reason) if reason else fitted(2)
 
 
 def _why_no_slope(everyone: Array, positives: Array) -> str | None:
     if everyone[0] == everyone[-1]:
         return "constant_score"
-    has_negative_above, has_negative_below = (
-        (len(everyone) - everyone.searchsorted(positives[0], "right"))
-        > (len(positives) - positives.searchsorted(positives[0], "right")),
-        everyone.searchsorted(positives[-1]) > positives.searchsorted(positives[-1]),
+    lowest, highest = positives[0], positives[-1]
+    all_above, positives_above = (
+        len(each) - each.searchsorted(lowest, "right") for each in (everyone, positives)
     )
-    return None if has_negative_above and has_negative_below else "separation"
+    all_below, positives_below = everyone.searchsorted(highest), positives.searchsorted(highest)
+    return None if all_above > positives_above and all_below > positives_below else "separation"
 
 
 class _Fit(NamedTuple):
@@ -172,15 +157,14 @@ class _Fit(NamedTuple):
     """The line before the last step, which is too short to change `sums` by anything that matters."""
 
 
-def _last_coefficient(design: Design, cases: _Cases, free: int) -> Linearised:
+def _last_coefficient(design: Design, everyone: _Points, positives: _Points, free: int) -> Linearised:
     """Of a logistic fit, with its sandwich variance and the variance that the model itself implies.
 
     With two `free` coefficients that is the slope. With one it is the intercept, at a slope of 1.
     """
-    everyone, positives, rough = cases
     observed = positives.moments(positives.weight)[:free]
     with np.errstate(over="ignore"):
-        start = rough and _fit(rough, observed, (0.0, 1.0))
+        start = everyone.rough and _fit(everyone.rough, observed, (0.0, 1.0))
         fit = (start and _fit(everyone, observed, start.line)) or _fit(everyone, observed, (0.0, 2.0 - free))
         if fit is None:
             return Linearised(undefined="not_converged")

@@ -9,8 +9,8 @@ import numpy as np
 
 from cmreport.stats.base import Array
 from cmreport.stats.scores import steps as formulas
-from cmreport.stats.scores.losses import Loss, LossSummary, influence_on_mean
-from cmreport.stats.scores.ranking import Ranking, row_blocks
+from cmreport.stats.scores.losses import Loss, LossSummary
+from cmreport.stats.scores.ranking import Ranking
 from cmreport.stats.scores.steps import Steps
 
 
@@ -45,7 +45,7 @@ def _of_order(ranking: Ranking, value: float, influence: Array) -> Linearised:
     variance = float(
         (of_negative * squares.negative) @ of_negative + (of_positive * squares.positive) @ of_positive
     )
-    return Linearised(value, None, variance, lambda ranking: ranking.by_row(influence)[0], by_place=influence)
+    return Linearised(value, None, variance, lambda ranking: ranking.by_row(influence), by_place=influence)
 
 
 def auc(ranking: Ranking) -> Linearised:
@@ -93,11 +93,10 @@ def losses_by_row(ranking: Ranking, loss: Loss, rows: slice = slice(None)) -> Ar
 
 
 def mean_loss(ranking: Ranking, loss: Loss) -> Linearised:
-    blocks = ((rows, losses_by_row(ranking, loss, rows)) for rows in row_blocks(ranking.scores))
-    losses = LossSummary.of(blocks, ranking.design, loss.of_even_odds)
+    losses = LossSummary.of(partial(losses_by_row, ranking, loss), ranking.design, loss.of_even_odds)
 
     def by_row(ranking: Ranking) -> Array:
         each = ranking.in_blocks(partial(losses_by_row, ranking, loss))
-        return influence_on_mean(each, ranking.design, out=each)
+        return ranking.design.influence_on_mean(each, out=each)
 
     return Linearised(losses.mean, None, losses.independent_variance, by_row, losses=losses)

@@ -1,20 +1,24 @@
 """Brier score and log loss: means of a loss that each case has."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from math import inf, isnan, log, nan, sqrt
+from math import inf, log, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from cmreport.stats.base import Array, Estimate, MetricContext
 from cmreport.stats.design import Design
-from cmreport.stats.scores.ranking import EPSILON
-from cmreport.stats.uncertainty.differences import why_no_wald_interval
+from cmreport.stats.scores.ranking import EPSILON, map_blocks
+from cmreport.stats.uncertainty.differences import wald_interval
 from cmreport.stats.uncertainty.intervals import critical
+
+Scales = tuple[float, float]
+"""For a loss over all classes: by how much to multiply the highest loss, and that of one answer."""
 
 ENOUGH_MISSES = 30
 """With fewer cases whose probabilities lean the wrong way, the t interval's upper end is too low."""
+_ROWS_FOR_THE_CENTRE = 256
 
 
 class LossSummary(NamedTuple):
@@ -28,47 +32,33 @@ class LossSummary(NamedTuple):
     worst: float
 
     @classmethod
-    def of(cls, blocks: Iterable[tuple[slice, Array]], design: Design, of_miss: float) -> "LossSummary":
-        """From one pass over the rows' losses, a block at a time."""
+    def of(cls, losses_of: Callable[[slice], Array], design: Design, of_miss: float) -> "LossSummary":
+        """From one pass over the rows, a block at a time."""
         weight, squares = design.powered(1), design.powered(2)
-        centre, missed, worst = nan, 0.0, -inf
-        first = second = first_by_squares = second_by_squares = 0.0
-        for rows, losses in blocks:
-            # Sums of distances from near the mean lose no precision to cancellation.
-            centre = float(losses.sum()) / len(losses) if isnan(centre) else centre
-            distance = losses - centre
-            plain = by_squares = _moments(distance, weight, rows)
-            if squares is not weight:
-                by_squares = _moments(distance, squares, rows)
-            first, second = first + plain[0], second + plain[1]
-            first_by_squares, second_by_squares = (
-                first_by_squares + by_squares[0],
-                second_by_squares + by_squares[1],
-            )
-            is_miss = losses >= of_miss
-            missed += float(np.count_nonzero(is_miss) if weight is None else is_miss @ weight[rows])
-            worst = max(worst, float(losses.max()))
+        # Sums of distances from near the mean lose no precision to cancellation.
+        centre = float(losses_of(slice(_ROWS_FOR_THE_CENTRE)).mean())
+
+        def of_rows(rows: slice) -> tuple[float, ...]:
+            losses = losses_of(rows)
+            distance, is_miss = losses - centre, losses >= of_miss
+            plain = _moments(distance, weight, rows)
+            by_squares = plain if squares is weight else _moments(distance, squares, rows)
+            missed = np.count_nonzero(is_miss) if weight is None else is_miss @ weight[rows]
+            return *plain, *by_squares, float(missed), float(losses.max())
+
+        blocks = np.array(map_blocks(of_rows, design.rows))
+        first, second, first_by_squares, second_by_squares, missed, _ = blocks.sum(axis=0).tolist()
         total, shift = design.total(), first / design.total()
         squared_error = max(second_by_squares - 2 * shift * first_by_squares + shift**2 * design.total(2), 0)
-        return cls(
-            float(centre + shift),
-            max(second / total - shift**2, 0),
-            float(squared_error * (design.correction(design.kish) / total) ** 2),
-            missed / total,
-            worst,
-        )
+        variance = float(squared_error * (design.correction(design.kish) / total) ** 2)
+        spread = max(second / total - shift**2, 0)
+        return cls(centre + shift, spread, variance, missed / total, float(blocks[:, -1].max()))
 
 
 def _moments(values: Array, weight: Array | None, rows: slice) -> tuple[float, float]:
     """Σw·x and Σw·x²."""
     weighted = values if weight is None else values * weight[rows]
     return float(weighted.sum()), float(weighted @ values)
-
-
-def influence_on_mean(values: Array, design: Design, out: Array | None = None) -> Array:
-    influence = np.subtract(values, design.mean(values), out=out)
-    influence *= design.correction(design.kish) / design.total()
-    return influence
 
 
 @dataclass(frozen=True)
@@ -88,32 +78,27 @@ class Loss:
         chance = ~truth - probabilities
         return self.of_chance(np.abs(chance, out=chance))
 
-    def scales(self, context: MetricContext) -> tuple[float, float]:
-        """For a loss over all classes: by how much to multiply the highest loss, and that of one answer."""
+    def scales(self, context: MetricContext) -> Scales:
         total = 2 if context.shape == "multiclass" and self.counts_both_classes else 1
         return total, total / context.tables if context.shape == "multilabel" else total
 
     def estimate(
-        self,
-        losses: LossSummary,
-        variance: float,
-        design: Design,
-        level: float,
-        scales: tuple[float, float] = (1, 1),
+        self, losses: LossSummary, variance: float, design: Design, level: float, scales: Scales = (1, 1)
     ) -> Estimate:
         """The t interval, with its upper end raised where misses are few."""
-        value, freedom = losses.mean, mean_freedom(design)
-        if reason := why_no_wald_interval(variance, freedom):
-            return Estimate(value, no_interval=reason)
-        t = float(critical(level, freedom))
-        low, high, method = value - t * sqrt(variance), value + t * sqrt(variance), "t"
-
-        cases = min(design.kish, losses.spread / variance + 1)
+        freedom = design.mean_freedom
+        found = wald_interval(losses.mean, variance, freedom, level, "t")
+        if found.no_interval:
+            return found
+        high, method, cases = found.high, "t", min(design.kish, losses.spread / variance + 1)
         if losses.missed * cases < ENOUGH_MISSES - 1e-6:
             worst = max(self.of_bad_miss(cases) * scales[1], losses.worst)
-            high = max(high, _with_unseen_misses(value, losses.spread, worst, t * t / cases))
-            method = "t_widened"
-        return Estimate(value, low, min(high, self.highest * scales[0]), method)
+            reach = float(critical(level, freedom)) ** 2 / cases
+            high, method = (
+                max(high, _with_unseen_misses(losses.mean, losses.spread, worst, reach)),
+                "t_widened",
+            )
+        return Estimate(losses.mean, found.low, min(high, self.highest * scales[0]), method)
 
 
 def _with_unseen_misses(mean: float, spread: float, worst: float, reach: float) -> float:
@@ -125,10 +110,6 @@ def _with_unseen_misses(mean: float, spread: float, worst: float, reach: float) 
     linear = reach * (room**2 - spread)
     root = sqrt(linear**2 + 4 * (1 + reach) * room**2 * reach * spread)
     return mean + (linear + root) / (2 * (1 + reach) * room) if room > 0 else mean
-
-
-def mean_freedom(design: Design) -> float:
-    return min(design.freedom, design.kish - 1)
 
 
 def surprise(chance: Array) -> Array:

@@ -1,18 +1,16 @@
 """One class's scores, sorted once for every curve, score metric and threshold."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from cmreport.cores import MANY_ROWS, cached_in_parallel, map_on_cores, sort_on_cores
-from cmreport.stats.base import Array, ratio
+from cmreport.stats.base import Array, Memory, Value, ratio
 from cmreport.stats.design import Design
 from cmreport.stats.scores.steps import Locator, Steps
-
-Computed = TypeVar("Computed")
 
 EPSILON = float(np.finfo(float).eps)
 SCORES_PER_BLOCK = 2**16
@@ -20,15 +18,15 @@ SCORES_PER_BLOCK = 2**16
 _SORTED = ("_order", "ascending", "positive_scores", "_sorted_truth", "steps", "squared_steps")
 
 
-def row_blocks(scores: Array) -> Iterator[slice]:
+def row_blocks(rows: int, width: int = 1) -> Iterator[slice]:
     """Runs of rows that each hold about `SCORES_PER_BLOCK` scores."""
     # A matrix stored by column is read a cache line at a time, so its blocks need some height.
-    rows = max(SCORES_PER_BLOCK * len(scores) // max(scores.size, 1), 256)
-    return (slice(start, start + rows) for start in range(0, len(scores), rows))
+    height = max(SCORES_PER_BLOCK // width, 256)
+    return (slice(start, start + height) for start in range(0, rows, height))
 
 
-def map_blocks(of_rows: Callable[[slice], Computed], scores: Array) -> list[Computed]:
-    return map_on_cores(of_rows, row_blocks(scores), scores.size >= MANY_ROWS)
+def map_blocks(of_rows: Callable[[slice], Value], rows: int) -> list[Value]:
+    return map_on_cores(of_rows, row_blocks(rows), rows >= MANY_ROWS)
 
 
 def sorting_order(scores: Array) -> Array:
@@ -76,8 +74,8 @@ class Ranking:
     is_logit: bool = False
     unseen: tuple[float, float] = (0.0, 0.0)
     """The weight of a negative and of a positive that the sample may have missed: see `heavy_cells`."""
-    _of_power: dict[tuple[str, int], Array] = field(default_factory=dict, init=False, repr=False)
-    statistics: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    _of_power: Memory = field(default_factory=Memory, init=False, repr=False)
+    statistics: Memory = field(default_factory=Memory, init=False, repr=False)
 
     def shed(self) -> None:
         """Free the sorted scores. Influences need only the cuts, and all else is made again if asked for."""
@@ -251,19 +249,18 @@ class Ranking:
     def in_blocks(self, of_rows: Callable[[slice], Array], kind: Any = float) -> Array:
         """A value for each row, made a block at a time, so that no step on the way is as long as all."""
         values = np.empty(len(self.scores), kind)
-        map_blocks(lambda rows: np.copyto(values[rows], of_rows(rows), "unsafe"), self.scores)
+        map_blocks(lambda rows: np.copyto(values[rows], of_rows(rows), "unsafe"), len(values))
         return values
 
-    def _at_places(self, values: Array) -> Array:
+    def by_row(self, influence: Array) -> Array:
+        """Of one class: values that are laid out like `places`, at each row's place."""
         places = self._all_places
-        return self.in_blocks(lambda rows: values.take(places[rows]))
+        return self.in_blocks(lambda rows: influence.take(places[rows]))
 
-    def by_row(self, *influences: Array) -> list[Array]:
-        """Values that are laid out like `places`, summed over each row's scores."""
-        if self.scores.ndim == 1:
-            return [self._at_places(each) for each in influences]
+    def summed_by_row(self, influences: Sequence[Array]) -> Array:
+        """The same for several, of all classes together, summed over each row's scores."""
         sums, placing = np.empty((len(influences), len(self.scores))), self._placing()
-        for rows in row_blocks(self.scores):
+        for rows in row_blocks(*self.scores.shape):
             places = placing(rows)
-            sums[:, rows] = [each[places].sum(axis=1) for each in influences]
-        return list(sums)
+            sums[:, rows] = [each.take(places).sum(axis=1) for each in influences]
+        return sums

@@ -1,10 +1,10 @@
 """A ranking reduced to what its ROC curve depends on, and the metrics that follow from that."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from cmreport.cores import cached_in_parallel
 from cmreport.stats.base import TOLERANCE, Array, ratio
 
 _FEWEST_WORTH_A_TABLE = 4096
@@ -35,11 +35,11 @@ class Steps:
         cuts = len(weight) // 3
         return cls(weight[: 2 * cuts + 1], weight[2 * cuts + 1 :], is_binned)
 
-    @cached_property
+    @cached_in_parallel
     def _negatives_from_the_top(self) -> Array:
         return _from_the_top(self.negative)
 
-    @cached_property
+    @cached_in_parallel
     def true(self) -> Array:
         """The positives at or above each cut."""
         return _from_the_top(self.positive)
@@ -57,7 +57,7 @@ class Steps:
     def negatives(self) -> Array:
         return self._negatives_from_the_top[0]
 
-    @cached_property
+    @cached_in_parallel
     def positives(self) -> Array:
         return self.positive.sum(axis=0)
 

@@ -1,11 +1,11 @@
 """Intervals and tests for the difference between two models. Each p-value inverts its interval."""
 
-from math import isnan, nan
+from math import inf, isnan, nan, sqrt
 from typing import Any
 
 import numpy as np
 
-from cmreport.stats.base import Array, Difference, ratio
+from cmreport.stats.base import Array, Difference, Estimate, ratio
 from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR, critical, find_edge, two_sided_p, wilson
 
 _LARGEST_Z = 40.0
@@ -57,13 +57,46 @@ def why_no_wald_interval(variance: float, freedom: float) -> str | None:
     return "zero_variance" if variance < NEGLIGIBLE_ERROR**2 else None
 
 
-def wald(value: float, variance: float, freedom: float, level: float, null: float, method: str) -> Difference:
+def wald_interval(value: float, variance: float, freedom: float, level: float, method: str) -> Estimate:
     if reason := why_no_wald_interval(variance, freedom):
+        return Estimate(value, no_interval=reason)
+    half = float(critical(level, freedom)) * sqrt(variance)
+    return Estimate(value, value - half, value + half, method)
+
+
+def wald_test(
+    value: float, variance: float, freedom: float, level: float, null: float, method: str
+) -> Difference:
+    found = wald_interval(value, variance, freedom, level, method)
+    if found.no_interval:
+        return Difference(value, no_interval=found.no_interval)
+    p_value = float(two_sided_p((value - null) / sqrt(variance), freedom))
+    return Difference(value, found.low, found.high, p_value, method)
+
+
+def from_intervals(
+    before: Estimate,
+    after: Estimate,
+    level: float,
+    null: float,
+    method: str,
+    freedom: float = inf,
+    correlation: float = 0.0,
+) -> Difference:
+    """The difference of two estimates, with an interval that is recovered from their own (MOVER)."""
+    value = after.value - before.value
+    if reason := before.no_interval or after.no_interval:
         return Difference(value, no_interval=reason)
-    error = variance**0.5
-    half = float(critical(level, freedom)) * error
-    p_value = float(two_sided_p((value - null) / error, freedom))
-    return Difference(value, value - half, value + half, p_value, method)
+
+    def combined(first: float, second: float) -> float:
+        return sqrt(max(first**2 + second**2 - 2 * correlation * first * second, 0))
+
+    down = combined(after.value - after.low, before.high - before.value)
+    up = combined(after.high - after.value, before.value - before.low)
+    p_value = float(value == null)
+    if reach := down if value > null else up:
+        p_value = float(two_sided_p(critical(level, freedom) * (value - null) / reach, freedom))
+    return Difference(value, value - down, value + up, p_value, method)
 
 
 def holm(p_values: list[float]) -> list[float]:
