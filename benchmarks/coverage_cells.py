@@ -20,7 +20,7 @@ from cmreport.stats.pair import Pair
 from cmreport.stats.repeats.means import Series
 from cmreport.stats.repeats.series import measure_series
 from cmreport.stats.sample import Sample
-from cmreport.stats.uncertainty.gaps import gap_interval
+from cmreport.stats.uncertainty.gaps import Spread, gap_bounds
 
 LEVEL = 0.95
 SIZES = (30, 100, 1000)
@@ -127,8 +127,8 @@ class GapCell(Cell):
                 statistics.measure(of_quality[quality].draw(rng, self.cases)[0]) for quality in self.qualities
             ]
             for key, gap in true_gap.items():
-                values, lows, highs = np.array([group[key][:3] for group in groups]).T
-                low, high = gap_interval(values, lows, highs, LEVEL)
+                spread = Spread.of(*np.array([group[key][:3] for group in groups]).T)
+                low, high, *_ = gap_bounds(spread, LEVEL)
                 if not isnan(low):
                     yield "coverage", key, low <= gap <= high
 

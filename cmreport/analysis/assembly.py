@@ -15,11 +15,12 @@ from cmreport.analysis.comparing.drift import attach_drift
 from cmreport.analysis.comparing.pairing import Pairings
 from cmreport.analysis.comparing.verdicts import comparison_rows
 from cmreport.analysis.conclusion import with_conclusion
-from cmreport.analysis.context import choose_metrics, make_context
+from cmreport.analysis.context import make_context
 from cmreport.analysis.examples.choosing import example_rows
 from cmreport.analysis.findings import with_findings
 from cmreport.analysis.gaps import gaps_and_disparities, reference_groups
 from cmreport.analysis.gates.applying import blocking_notices, gate_rows
+from cmreport.analysis.metric_choice import choose_metrics
 from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.analysis.models.preparing import prepare_models, prepare_nights
 from cmreport.analysis.models.stored import StoredRuns

@@ -17,7 +17,6 @@ from cmreport.stats.base import Estimate
 from cmreport.stats.metrics.registry import metric_of
 from cmreport.stats.uncertainty import gaps
 from cmreport.stats.uncertainty.gaps import Spread
-from cmreport.stats.uncertainty.intervals import critical
 
 
 def impact_ratios(config: Config, model: MeasuredModel) -> Iterator[ImpactRatio]:
@@ -54,8 +53,7 @@ def _ratios(rates: dict[GroupKey, Estimate], level: float) -> dict[GroupKey, tup
     if not rates or not max(each.value for each in rates.values()):
         return {}
     spread = Spread.of(*np.array([each[:3] for each in rates.values()]).T)
-    rivals = max(len(rates) - 1, 1)
-    wide = spread.stretched(float(critical(1 - (1 - level) / rivals) / critical(level)))
+    wide = spread.adjusted(max(len(rates) - 1, 1), level)
     found = {}
     for place, group in enumerate(rates):
         others = np.delete(np.arange(len(rates)), place)

@@ -7,7 +7,7 @@ from math import nan
 
 import numpy as np
 
-from cmreport.analysis.models.measured import GroupKey, MeasuredModel, as_group
+from cmreport.analysis.models.measured import GroupKey, MeasuredModel
 from cmreport.analysis.rows import class_name, finite, finite_list
 from cmreport.config import Config
 from cmreport.errors import FaultCode, Faults, quoted, suggestion
@@ -176,25 +176,23 @@ class AcrossGroups:
         }
         if len(places) < 2:
             return row
-        values, lows, highs = self._columns[:3, places]
+        groups = self._spread.at(places)
         if self._averaged and (self._classes[places] != self._classes[places[0]]).any():
             common = np.asarray(self._classes[places].all(axis=0))
-            row["common_classes"] = int(common.sum())
-            values, down, up = self._mean_over(common, places)
-            lows, highs = values - down, values + up
-            if np.isnan(values).any():
+            row["common_classes"], groups = int(common.sum()), self._mean_over(common, places)
+            if np.isnan(groups.value).any():
                 return row
-        lowest, highest = np.argsort(values, kind="stable")[[0, -1]]
-        level, (floor, ceiling) = self.model.context.level, self._metric.bounds
-        low, high = gaps.gap_interval(values, lows, highs, level)
-        row["difference"] = float(values[highest] - values[lowest])
-        row["low"], row["high"] = finite(low), finite(min(high, ceiling - floor))
-        # A ratio means nothing for values that can be negative.
-        if values[lowest] >= 0 and values[highest] > 0:
-            row["ratio"] = float(values[lowest] / values[highest])
-            low, high = gaps.gap_ratio_interval(values, lows, highs, level)
-            row["ratio_low"], row["ratio_high"] = finite(low), finite(high)
-        row["lowest"], row["highest"] = (as_group(self._groups[places[each]]) for each in (lowest, highest))
+        ends = np.argsort(groups.value, kind="stable")[[0, -1]]
+        (lowest, highest), bounds = (
+            groups.value[ends].tolist(),
+            gaps.gap_bounds(groups, self.model.context.level),
+        )
+        row["difference"] = highest - lowest
+        row["low"], row["high"] = finite(bounds.low), finite(min(bounds.high, self._metric.width))
+        if lowest >= 0 and highest > 0:
+            row["ratio"] = lowest / highest
+            row["ratio_low"], row["ratio_high"] = finite(bounds.ratio_low), finite(bounds.ratio_high)
+        row["lowest"], row["highest"] = (self._groups[place].named for place in places[ends])
         return row
 
     def _beside(self, reference: int) -> tuple[Spread, Spread, Array]:

@@ -100,7 +100,8 @@ def cell_rows(model: MeasuredModel) -> Iterator[CellRow]:
 def _cells(truth: Array, prediction: Array, design: Design, classes: int) -> Iterator[tuple[int, int, float]]:
     """Row, column and count of the cells that are not zero. The last column holds missing predictions."""
     width = classes + 1
-    cell = truth.astype(np.int64) * width + np.where(prediction == MISSING, classes, prediction)
+    column = np.where(prediction == MISSING, classes, prediction)
+    cell = truth.astype(np.min_scalar_type(-width * width)) * width + column
     if classes * width > 4 * len(cell):
         numbers, cell = np.unique(cell, return_inverse=True)
     else:

@@ -90,9 +90,8 @@ def test_the_bounds_of_a_gap_are_those_of_its_extreme_pairs(groups):
         pairs = list(permutations(range(groups), 2))
         low = max(values[i] - values[j] - stretch * np.hypot(down[i], up[j]) for i, j in pairs)
         high = max(values[i] - values[j] + np.hypot(up[i], down[j]) for i, j in pairs)
-        assert gaps.gap_interval(values, values - down, values + up, 0.95) == pytest.approx(
-            (max(low, 0), high)
-        )
+        bounds = gaps.gap_bounds(gaps.Spread(values, down, up), 0.95)
+        assert bounds[:2] == pytest.approx((max(low, 0), high))
         least, surest = (
             [
                 lowest_ratio(values[i], values[i] - s * down[i], values[j], values[j] + s * up[j])
@@ -100,9 +99,7 @@ def test_the_bounds_of_a_gap_are_those_of_its_extreme_pairs(groups):
             ]
             for s in (1, stretch)
         )
-        assert gaps.gap_ratio_interval(values, values - down, values + up, 0.95) == pytest.approx(
-            (min(least), min(1 / max(surest), 1))
-        )
+        assert bounds[2:] == pytest.approx((min(least), min(1 / max(surest), 1)))
 
 
 def test_a_gap_in_a_macro_average_is_over_the_classes_in_common():

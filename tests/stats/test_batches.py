@@ -47,6 +47,7 @@ def test_together_as_alone(pairs, kind):
     compared = list(pairs(kind))
     assert all(map(can_stack, compared))
     samples = [pair.model for pair in compared]
-    metrics = applicable(samples[0])
+    # AUC stands for the metrics of scores, which are not stacked and must keep their place among the others.
+    metrics = [each for each in applicable(samples[0]) if not each.uses_scores or each.key == "auc"]
     assert_alike(measure_all(samples, metrics, True), [measure(each, metrics) for each in samples])
     assert_alike(compare_all(compared, metrics, True), [compare(pair, metrics) for pair in compared])

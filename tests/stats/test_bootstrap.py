@@ -63,12 +63,16 @@ def test_intervals_and_paired_differences(design):
     }
     baseline, model = (resampled(redesigned(each, **columns)) for each in (baseline, model))
     drawn = times_drawn(stratum, units) * weight
-    assert_close(measure(model, "prevalence"), by_hand(model, "prevalence", drawn))
-    for key in ("accuracy", "auc", "brier"):
-        found, difference = measure(model, key), compare(baseline, model, key)
+    keys = ("accuracy", "auc", "brier")
+    metrics = list(map(metric_of, ("prevalence", *keys)))
+    estimates = engine.measure(model, metrics)
+    differences = engine.compare(Pair(baseline, model, 0.0, True), metrics)
+    assert_close(estimates["prevalence", None], by_hand(model, "prevalence", drawn))
+    for key in keys:
+        found, difference, after = estimates[key, None], differences[key, None], by_hand(model, key, drawn)
         assert (found.method, difference.method) == ("bootstrap", "paired_bootstrap")
-        assert_close(found, by_hand(model, key, drawn))
-        assert_close(difference, by_hand(model, key, drawn) - by_hand(baseline, key, drawn))
+        assert_close(found, after)
+        assert_close(difference, after - by_hand(baseline, key, drawn))
 
 
 def test_counts_are_resampled_as_the_cases_that_they_stand_for():

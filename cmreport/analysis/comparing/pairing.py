@@ -161,7 +161,9 @@ class Pairing:
         has_repeats = any(each.repeats for each in self.models)
         if self.paired and self.model.context.task.knows_errors and not has_repeats:
             before, after = self.samples[None]
-            cells = [round(each) for each in after.design.sum_by(2 * before.correct + after.correct, 4, 0)]
+            cells = [
+                round(each) for each in after.design.sum_by(np.int8(2) * before.correct + after.correct, 4, 0)
+            ]
         both_wrong, fixed, broken, both_right = cells
         return {
             "model": self.model.name,

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from cmreport.analysis.comparing.pairing import Pairings
-from cmreport.analysis.context import require_metric
 from cmreport.analysis.gates.judging import Judge
 from cmreport.analysis.gates.nights import Nights
+from cmreport.analysis.metric_choice import require_metric
 from cmreport.analysis.models.measured import MeasuredModel
 from cmreport.analysis.models.stored import whose_nights
 from cmreport.cases import Classes

@@ -129,6 +129,12 @@ class Tally:
     def kish(self, within: Array) -> Array:
         return ratio((self.weight @ within) ** 2, self.squares @ within)
 
+    def independent_units(self, within: Array) -> Array:
+        """The effective number of cases or, if there are clusters, of those."""
+        if self.clusters is None:
+            return self.kish(within)
+        return np.array([table.effective_number(within) for table in self.clusters])
+
     def freedom(self, within: Array) -> Array:
         if self.clusters is None:
             return np.full(len(self.weight), inf)
@@ -140,14 +146,15 @@ class Tally:
         deviation = np.nan_to_num(values - ratio(self.weight @ values, total)[:, None]) * within
         spread = ratio((self.weight * deviation**2).sum(axis=1), total)
         if self.clusters is None:
-            squared_error, flat = (self.squares * deviation**2).sum(axis=1), self.kish(within)
+            squared_error = (self.squares * deviation**2).sum(axis=1)
         else:
             tables = zip(self.clusters, deviation, strict=True)
             squared_error = np.array([table.squared_error(each, within) for table, each in tables])
-            flat = np.array([table.effective_number(within) for table in self.clusters])
         variance = ratio(squared_error, total**2)
         is_flat = ~(variance > 1e-14 * spread) | (spread < 1e-20)
-        return np.where(is_flat, flat, np.minimum(self.kish(within), ratio(spread, variance)))
+        return np.where(
+            is_flat, self.independent_units(within), np.minimum(self.kish(within), ratio(spread, variance))
+        )
 
     def proportion_size(self, hits: Array, within: Array) -> Array:
         """Kish's effective size, or less if there are clusters or the rarer outcome has heavier weights."""
@@ -161,14 +168,15 @@ class Tally:
         return np.where(is_lopsided, size, kish)
 
     @cached_in_parallel
-    def _truth_rows(self) -> Array:
+    def truth_rows(self) -> Array:
+        """Which cells hold the negatives, and which the positives."""
         positive = np.arange(self.weight.shape[1]) >= self.weight.shape[1] // 2
         return np.array([~positive, positive], float)
 
     @cached_in_parallel
     def draw_freedom(self) -> Array:
         """Degrees of freedom for draws: those of the positives' clusters or the negatives', if fewer."""
-        by_row = [np.where(self.weight @ row > 0, self.freedom(row), inf) for row in self._truth_rows]
+        by_row = [np.where(self.weight @ row > 0, self.freedom(row), inf) for row in self.truth_rows]
         return np.minimum(*by_row)
 
     @cached_in_parallel
@@ -177,9 +185,9 @@ class Tally:
         all_right = np.zeros(self.weight.shape[1])
         all_right[[0, -1]] = 1
         by_row = np.array(
-            [ratio(self.weight @ row, self.proportion_size(all_right * row, row)) for row in self._truth_rows]
+            [ratio(self.weight @ row, self.proportion_size(all_right * row, row)) for row in self.truth_rows]
         )
-        return np.where(np.isnan(by_row), by_row[::-1], by_row).T @ self._truth_rows
+        return np.where(np.isnan(by_row), by_row[::-1], by_row).T @ self.truth_rows
 
     @cached_in_parallel
     def case_weights(self) -> Array:

@@ -25,6 +25,8 @@ SMALLEST_FIXED_STRATUM = 20
 """A smaller stratum cannot show its own variance, so its cases count as weighted but not stratified."""
 _MOST_FIXED_STRATA = 50
 _ROWS_AT_ONCE = 1 << 16
+_MOST_COUNTED_APART = 8
+"""For bytes of so few values, a pass for each is faster than `bincount`, which first widens them all."""
 
 
 class FixedStrata(NamedTuple):
@@ -88,7 +90,15 @@ class Design:
         return [float(self.per_row(power).sum()) for power in range(3)]
 
     def sum_by(self, index: Array, size: int, power: int = 1) -> Array:
-        return np.bincount(index, self.powered(power), size).astype(float, copy=False)
+        weights = self.powered(power)
+        if (
+            weights is None
+            and 0 < size <= _MOST_COUNTED_APART
+            and index.itemsize == 1
+            and len(index) > _ROWS_AT_ONCE
+        ):
+            return np.array([np.count_nonzero(index == each) for each in range(size)], float)
+        return np.bincount(index, weights, size).astype(float, copy=False)
 
     def sums_by(self, index: Array, size: int) -> tuple[Array, Array, Array]:
         """Cases, weight and squared weights for each value of `index`."""

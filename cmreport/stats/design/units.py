@@ -77,8 +77,10 @@ def cluster_contents(pattern: Array, patterns: int, design: Design) -> Any:
     """A sparse matrix of each cluster's weight (rows) in each pattern (columns)."""
     from scipy import sparse
 
-    weight = design.per_row()
-    return sparse.csr_array((weight, (design.cluster_codes, pattern)), (design.clusters, patterns))
+    codes, shape = design.cluster_codes, (design.clusters, patterns)
+    if (size := design.clusters * patterns) <= design.rows:  # Counting is faster than SciPy's sort.
+        return sparse.csr_array(design.sum_by(codes * patterns + pattern, size).reshape(shape))
+    return sparse.csr_array((design.per_row(), (codes, pattern)), shape)
 
 
 def distinct_units(contents: Any) -> tuple[Any, Array]:

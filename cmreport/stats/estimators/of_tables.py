@@ -1,6 +1,6 @@
 """How a metric of a 2×2 table gets its interval, and how two models are compared on it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -238,21 +238,20 @@ def share(numerator: Formula, denominator: Formula, *undefined_when: str) -> Pro
     return Proportion(formula, undefined_when, numerator=numerator, denominator=denominator)
 
 
-@dataclass(frozen=True, kw_only=True)
-class MappedShare(Drawn):
-    """A rising function of a proportion, whose interval is the proportion's with both ends mapped."""
+JACCARD = share(lambda c: c.tp, lambda c: c.positives + c.fp, "no_positives_at_all")
 
-    inner: Proportion
-    mapping: Callable[[Array], Array]
-    method: str
+
+class F1(Drawn):
+    """It is 2J / (1 + J) for the Jaccard index J, a proportion, whose interval's ends are mapped likewise."""
 
     def needs_draws(self, to_compare: bool) -> bool:
         return to_compare
 
     def interval(self, block: Block, value: Array) -> tuple[Array, Array, Any]:
-        context = block.sample.context
-        _, low, high, method = self.inner.with_interval(block.tally, context)
-        method = np.where(
-            method == context.proportion_method, f"{context.proportion_method}_{self.method}", method
+        usual = block.sample.context.proportion_method
+        _, low, high, method = JACCARD.with_interval(block.tally, block.sample.context)
+        return (
+            2 * low / (1 + low),
+            2 * high / (1 + high),
+            np.where(method == usual, f"{usual}_jaccard", method),
         )
-        return self.mapping(low), self.mapping(high), method

@@ -6,14 +6,13 @@ from math import inf
 
 from cmreport.stats.base import N_, ratio
 from cmreport.stats.estimators.of_all_classes import Hits, HitsAmong, Pooled
-from cmreport.stats.estimators.of_tables import Drawn, LogRatio, MappedShare, share
+from cmreport.stats.estimators.of_tables import F1, JACCARD, Drawn, LogRatio, share
 from cmreport.stats.estimators.of_values import Mean
 from cmreport.stats.metrics import formulas
 from cmreport.stats.metrics.declaration import ANSWERS, CORRECT, LOWER, NEITHER, Metric
 from cmreport.stats.metrics.with_parameter import f_beta
 
 _BOTH_CLASSES = ("no_positives", "no_negatives")
-_JACCARD = share(lambda c: c.tp, lambda c: c.positives + c.fp, "no_positives_at_all")
 _ANSWERED = Hits(lambda sample: sample.answered)
 _RIGHT_WHEN_ANSWERED = HitsAmong(CORRECT.check, among=_ANSWERED.check, undefined="no_answers")
 
@@ -134,13 +133,7 @@ OF_LABELS = [
         also_called=N_("F-measure, Dice coefficient"),
         style="decimal",
         reads="missing_as_negative",
-        per_class=MappedShare(
-            formulas.f_beta(1),
-            ("no_positives_at_all",),
-            inner=_JACCARD,
-            mapping=lambda jaccard: 2 * jaccard / (1 + jaccard),
-            method="jaccard",
-        ),
+        per_class=F1(formulas.f_beta(1), JACCARD.undefined_when),
         averaged=True,
         is_accuracy_when=("micro",),
     ),
@@ -163,7 +156,7 @@ OF_LABELS = [
         formula="TP / (TP + FP + FN)",
         also_called=N_("intersection over union, threat score"),
         reads="missing_as_negative",
-        per_class=_JACCARD,
+        per_class=JACCARD,
         averaged=True,
     ),
     Metric(

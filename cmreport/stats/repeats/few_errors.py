@@ -22,7 +22,6 @@ Measure = Callable[[Series, Sequence[Metric]], dict[Key, Estimate]]
 
 _SHARE_OF_THE_LOSS, _MOST_ADDED = 0.5, 0.02
 """The unseen errors would come on top of the seen ones, so the bound also gives way to half of those."""
-_NEGATIVES, _POSITIVES = np.array([1.0, 1, 0, 0]), np.array([0.0, 0, 1, 1])
 
 
 def allowing_for_unseen_errors(
@@ -58,7 +57,8 @@ def _with_fewer_errors(
     """Each corrected series whose bounds could matter, with the metrics for which they could."""
     first = series.samples[0]
     # Without errors, an interval reaches about z² / n. Twice that is out of its reach in any metric.
-    few = ratio(2 * critical(first.context.level) ** 2, _independent_units(first))
+    units = np.array(list(map(first.tally.independent_units, first.tally.truth_rows)))
+    few = ratio(2 * critical(series.level) ** 2, units)
     largest = np.fmax.reduce(few, axis=None)
     near = {
         name
@@ -66,10 +66,8 @@ def _with_fewer_errors(
         if name in metrics and _distance_from_best(each.value, metrics[name]) < largest
     }
     consistent = None if series.consistent is None else np.ones_like(series.consistent)
-    yield (
-        Series([""], [_perfect(first)], consistent=consistent),
-        [metric for name, metric in metrics.items() if name in near],
-    )
+    perfect = Series([""], [_perfect(first)], consistent=consistent)
+    yield perfect, [metric for name, metric in metrics.items() if name in near]
     if first.context.has_one_table:
         # A metric of both classes must not gain from a first miss, however many the false alarms.
         tn, fp, fn, tp = np.sum([each.tally.weight[0] for each in series.samples], axis=0)
@@ -87,30 +85,21 @@ def _distance_from_best(value: float, metric: Metric) -> float:
     return abs(best - value) / (ceiling - floor) if np.isfinite(best) else np.inf
 
 
-def _independent_units(sample: Sample) -> Array:
-    """The effective cases or clusters: of the negatives (row 0) and the positives (row 1) of each table."""
-    tally, rows = sample.tally, (_NEGATIVES, _POSITIVES)
-    if tally.clusters is None:
-        return np.array([tally.kish(row) for row in rows])
-    return np.array([[table.effective_number(row) for table in tally.clusters] for row in rows])
-
-
 def _corrected(sample: Sample, where: Array | bool) -> Sample:
-    truth, answers, design = sample.truth, sample.prediction, sample.design
+    truth, answers = sample.truth, sample.prediction
     columns = {"truth": truth, "prediction": np.where(where, truth, answers)}
-    is_drawn_by_answers = (
-        design.stratum is not None
-        and answers.ndim == 1
-        and not sample.has_missing_predictions
-        and (
-            StrataProfile.of([answers], design, [sample.scores if answers.dtype == bool else None])
-        ).fixed_bits.any()
-    )
-    if is_drawn_by_answers:  # Other answers would have given another sample, so the truth gives way.
+    if _is_drawn_by_answers(sample):  # Other answers would have given another sample, so the truth gives way.
         columns = {"truth": np.where(where, answers, truth), "prediction": answers}
     if "unanswered" in sample.columns:
         columns["unanswered"] = sample.columns["unanswered"] & np.logical_not(where)
     return sample.with_columns(**columns)
+
+
+def _is_drawn_by_answers(sample: Sample) -> bool:
+    if sample.design.stratum is None or sample.prediction.ndim > 1 or sample.has_missing_predictions:
+        return False
+    scores = sample.scores if sample.context.has_one_table else None
+    return bool(StrataProfile.of([sample.prediction], sample.design, [scores]).fixed_bits.any())
 
 
 def _perfect(sample: Sample) -> Sample:

@@ -11,6 +11,9 @@ import numpy as np
 from cmreport.stats.base import Array, ratio
 from cmreport.stats.uncertainty.intervals import critical, two_sided_p
 
+_FEW_GROUPS = 8
+"""Trying all pairs of so few takes less time than ruling some out."""
+
 
 class Spread(NamedTuple):
     """Values, and how far their intervals reach down and up."""
@@ -26,7 +29,9 @@ class Spread(NamedTuple):
     def at(self, places: Any) -> "Spread":
         return Spread(self.value[places], self.down[places], self.up[places])
 
-    def stretched(self, factor: float) -> "Spread":
+    def adjusted(self, tests: float, level: float) -> "Spread":
+        """Widened by Bonferroni's rule."""
+        factor = float(critical(1 - (1 - level) / tests) / critical(level))
         return Spread(self.value, self.down * factor, self.up * factor)
 
 
@@ -56,40 +61,32 @@ def difference_p(first: Spread, second: Spread, level: float, freedom: Any) -> A
     return np.asarray(two_sided_p(statistic * critical(level, freedom), freedom))
 
 
-def gap_interval(values: Array, lows: Array, highs: Array, level: float) -> tuple[float, float]:
-    """Bounds on the highest true value minus the lowest.
+class GapBounds(NamedTuple):
+    low: float = nan
+    high: float = nan
+    """On the highest true value minus the lowest."""
+    ratio_low: float = nan
+    ratio_high: float = nan
+    """On the lowest true value over the highest. They mean nothing if values can be negative."""
 
-    The true gap is the largest difference of any pair. Any pair could set the lower bound by chance, so
-    that bound is Bonferroni-adjusted for all of them. The upper bound need only hold for the one pair
-    that is truly widest, so it is not.
+
+def gap_bounds(groups: Spread, level: float) -> GapBounds:
+    """The true gap is that of the pair that is farthest apart.
+
+    Any pair could seem to prove a gap by chance, so that bound is Bonferroni-adjusted for all of them. The
+    other need only hold for the one pair that is truly widest, so it is not.
     """
-    if np.isnan(lows + highs).any():
-        return nan, nan
-    groups = Spread.of(values, lows, highs)
-    high, low = _surest_pairs(groups, level)
-    widest = -lowest_difference(*_loosest_pairs(groups)).min()
-    return max(float(lowest_difference(high, low).max()), 0.0), float(widest)
-
-
-def gap_ratio_interval(values: Array, lows: Array, highs: Array, level: float) -> tuple[float, float]:
-    """Bounds on the lowest true value over the highest. Here chance could set the upper bound."""
-    if np.isnan(lows + highs).any():
-        return nan, nan
-    groups = Spread.of(values, lows, highs)
-    high, low = _surest_pairs(groups, level)
-    return float(lowest_ratio(*_loosest_pairs(groups)).min()), min(float(highest_ratio(low, high).min()), 1.0)
-
-
-def _surest_pairs(groups: Spread, level: float) -> tuple[Spread, Spread]:
-    """The higher and the lower group of each pair that could prove the widest gap, adjusted for all pairs."""
-    pairs = len(groups.value) * (len(groups.value) - 1) / 2
-    groups = groups.stretched(float(critical(1 - (1 - level) / pairs) / critical(level)))
-    return _pairs(groups, _leading(groups.value, -groups.down), _leading(-groups.value, -groups.up))
-
-
-def _loosest_pairs(groups: Spread) -> tuple[Spread, Spread]:
-    """The lower and the higher group of each pair that could allow the widest gap."""
-    return _pairs(groups, _leading(-groups.value, groups.down), _leading(groups.value, groups.up))
+    if np.isnan(groups.down + groups.up).any():
+        return GapBounds()
+    wide = groups.adjusted(len(groups.value) * (len(groups.value) - 1) / 2, level)
+    high, low = _pairs(wide, _leading(wide.value, -wide.down), _leading(-wide.value, -wide.up))
+    loosest = _pairs(groups, _leading(-groups.value, groups.down), _leading(groups.value, groups.up))
+    return GapBounds(
+        max(float(lowest_difference(high, low).max()), 0.0),
+        float(-lowest_difference(*loosest).min()),
+        float(lowest_ratio(*loosest).min()),
+        min(float(highest_ratio(low, high).min()), 1.0),
+    )
 
 
 def _pairs(groups: Spread, firsts: Array, seconds: Array) -> tuple[Spread, Spread]:
@@ -103,6 +100,8 @@ def _leading(first: Array, second: Array) -> Array:
     Only these can be in the extreme pair, so 1,000 groups need far fewer than a million pairs. The second
     rank is needed because a group cannot be paired with itself.
     """
+    if len(first) <= _FEW_GROUPS:
+        return np.arange(len(first))
     left, kept = np.lexsort((-second, -first)), []
     for _ in range(2):
         is_record = np.diff(np.maximum.accumulate(second[left]), prepend=-np.inf) > 0

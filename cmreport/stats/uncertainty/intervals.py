@@ -12,7 +12,7 @@ from cmreport.stats.base import Array, MetricContext, ratio
 NEGLIGIBLE_ERROR = 1e-13
 """A standard error below this is rounding noise, and counts as 0."""
 _MOST_ROUNDS = 50
-_FEW_ELEMENTS = 200
+_POINTS_PER_ROUND = 3200
 
 
 def critical(level: float, freedom: Any = inf) -> Any:
@@ -41,7 +41,7 @@ def find_edge(is_past: Callable[[Array], Array], start: Any, end: Any) -> Array:
     Each round tries several points along a new first axis. Few elements get many points, to save on calls.
     """
     start, end = np.broadcast_arrays(np.asarray(start, float), np.asarray(end, float))
-    bits = 4 if start.size < _FEW_ELEMENTS else 2
+    bits = next((each for each in (8, 6, 4) if start.size * 2**each <= _POINTS_PER_ROUND), 2)
     step, multiples = end - start, np.arange(1.0, 2**bits).reshape(-1, *[1] * start.ndim)
     for _ in range(48 // bits):
         step = step / 2**bits
