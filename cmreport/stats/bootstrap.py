@@ -18,6 +18,7 @@ from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR
 from cmreport.stats.uncertainty.percentiles import percentile_test
 
 _Estimators = Mapping[Metric, Estimator]
+_Codes = Sequence[int | None]
 _FEWEST_CLUSTERS = 20
 _MOST_UNDEFINED = 0.01
 """The share of resamples in which a metric may be undefined. With more, the rest would mislead."""
@@ -34,11 +35,10 @@ def _columns(samples: Sequence[Sample], with_scores: bool) -> Iterator[Array]:
 
 def _replicates(samples: Sequence[Sample], overall: _Estimators, per_class: _Estimators) -> dict[Key, Array]:
     """Each value in every resample: of one sample, or the second's minus the first's on the same cases."""
-    last, chunks = samples[-1], dict[tuple[str, Sequence[int | None]], list[Array]]()
-    asked: list[tuple[Metric, Estimator, Sequence[int | None]]] = [
-        (*each, (None,)) for each in overall.items()
-    ]
+    last = samples[-1]
+    asked: list[tuple[Metric, Estimator, _Codes]] = [(*each, (None,)) for each in overall.items()]
     asked += [(*each, last.context.key_codes) for each in per_class.items()]
+    chunks: dict[tuple[str, _Codes], list[Array]] = {}
     for with_scores in (False, True):
         chosen = [each for each in asked if each[0].uses_scores == with_scores]
         if not chosen or (with_scores and any(each.has_missing_scores for each in samples)):
@@ -84,26 +84,18 @@ def with_bootstrap(
         return usual
     pair = subject if isinstance(subject, Pair) else None
     if pair is None or pair.paired:
-        method, replicates = (
-            "paired_bootstrap" if pair else "bootstrap",
-            _replicates(samples, overall, per_class),
-        )
+        method = "paired_bootstrap" if pair else "bootstrap"
+        replicates = _replicates(samples, overall, per_class)
     else:
+        method = "independent_bootstrap"
         before, after = (_replicates([each], overall, per_class) for each in samples)
-        method, replicates = (
-            "independent_bootstrap",
-            {key: after[key] - before[key] for key in after if key in before},
-        )
+        replicates = {key: after[key] - before[key] for key in after if key in before}
     for key, drawn in replicates.items():
         if key in usual and _is_sound(key, drawn, samples, overall):
-            value, drawn = np.array([usual[key].value]), drawn[None, ~np.isnan(drawn)]
-            low, high, p_value = (
-                float(each[0])
-                for each in percentile_test(value, drawn, context.level, inf, pair.null if pair else 0.0)
-            )
+            value, null = np.array([usual[key].value]), pair.null if pair else 0.0
+            test = percentile_test(value, drawn[None, ~np.isnan(drawn)], context.level, inf, null)
+            low, high, p_value = np.ravel(test).tolist()
             if high - low > NEGLIGIBLE_ERROR:
-                tested = {"p_value": p_value} if pair else {}
-                found[key] = usual[key]._replace(
-                    low=low, high=high, method=method, no_interval=None, **tested
-                )
+                ours = usual[key]._replace(low=low, high=high, method=method, no_interval=None)
+                found[key] = ours._replace(p_value=p_value) if pair else ours
     return found

@@ -53,6 +53,8 @@ def compare_all(
     pairs: Sequence[Pair], metrics: Sequence[Metric], by_class: bool
 ) -> list[dict[Key, Difference]]:
     """`compare` for each of these pairs, which share a context."""
+    if len(pairs) > 1 and not all(map(can_stack, pairs)):  # One at a time, so that its copies are freed.
+        return [compare(pair, metrics, by_class) for pair in pairs]
     ordered, found = [pair.in_drawing_order() for pair in pairs], []
     for pair, own in zip(pairs, _run_all(ordered, metrics, by_class, "compare_all"), strict=True):
         known = pair.baseline.design.known and pair.model.design.known
@@ -116,8 +118,9 @@ def _results(
 ) -> dict[Key, Any]:
     context, size = subject.context, subject.tables_per_block
     overall = {metric: each.suited_to(subject.samples) for metric, each in overall.items()}
-    for sample in () if context.has_one_table else subject.samples:
-        rank_once(sample, [*overall.values(), *per_class.values()])
+    if not context.has_one_table:
+        for sample in subject.samples:
+            rank_once(sample, [*overall.values(), *per_class.values()])
     of_whole = run_by_family(overall, work, subject.block(range(1)))
     found: dict[Key, Any] = {(metric.key, None): each for metric, (each,) in of_whole.items()}
     for start in range(0, context.tables if per_class else 0, size):
