@@ -4,7 +4,7 @@ A table of four counts costs far less than the calls that handle it. So the tabl
 models or repeats are stacked, and go through the estimators together as the classes of one model do.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -13,8 +13,8 @@ import numpy as np
 
 from cmreport.cores import map_on_cores
 from cmreport.stats.base import Array
-from cmreport.stats.estimators.protocol import Estimator, Work, run_by_family
-from cmreport.stats.metrics.declaration import Metric
+from cmreport.stats.estimators.protocol import Work, run_by_family
+from cmreport.stats.metrics.declaration import Estimators, Metric
 from cmreport.stats.pair import Pair
 from cmreport.stats.sample import Sample
 
@@ -30,7 +30,7 @@ def can_stack(subject: Sample | Pair) -> bool:
 
 
 def stacked_results(
-    subjects: Sequence[Sample | Pair], estimators: Mapping[Metric, Estimator], work: Work
+    subjects: Sequence[Sample | Pair], estimators: Estimators, work: Work
 ) -> Iterator[tuple[Metric, list[Any]]]:
     """Each metric, with its result for every table of each subject in turn. Equal tables are run once."""
     counts = np.concatenate([each.tally.cases for each in subjects])
@@ -38,7 +38,7 @@ def stacked_results(
     drawn = {metric: each for metric, each in estimators.items() if each.needs_draws(work == "compare_all")}
     closed = {metric: each for metric, each in estimators.items() if metric not in drawn}
 
-    def run(alike: Mapping[Metric, Estimator], stack: Array) -> dict[Metric, Any]:
+    def run(alike: Estimators, stack: Array) -> dict[Metric, Any]:
         return run_by_family(alike, work, subjects[0].stack(stack))
 
     for alike, size in ((closed, _TABLES_IN_CLOSED_FORM), (drawn, _TABLES_DRAWN)):

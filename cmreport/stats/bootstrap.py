@@ -1,6 +1,6 @@
 """The percentile bootstrap, for any metric that is a function of weighted sums over the cases."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from math import inf
 from typing import Any
 
@@ -10,14 +10,13 @@ from cmreport.stats.base import Array
 from cmreport.stats.design import Design
 from cmreport.stats.design.resampling import Resampler
 from cmreport.stats.estimators.protocol import Estimator
-from cmreport.stats.metrics.declaration import Key, Metric
+from cmreport.stats.metrics.declaration import Estimators, Key, Metric
 from cmreport.stats.pair import Pair
 from cmreport.stats.resampled import Resampled
 from cmreport.stats.sample import Sample
 from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR
 from cmreport.stats.uncertainty.percentiles import percentile_test
 
-_Estimators = Mapping[Metric, Estimator]
 _Codes = Sequence[int | None]
 _FEWEST_CLUSTERS = 20
 _MOST_UNDEFINED = 0.01
@@ -33,7 +32,7 @@ def _columns(samples: Sequence[Sample], with_scores: bool) -> Iterator[Array]:
             yield from sample.distinguishing(column)
 
 
-def _replicates(samples: Sequence[Sample], overall: _Estimators, per_class: _Estimators) -> dict[Key, Array]:
+def _replicates(samples: Sequence[Sample], overall: Estimators, per_class: Estimators) -> dict[Key, Array]:
     """Each value in every resample: of one sample, or the second's minus the first's on the same cases."""
     last = samples[-1]
     asked: list[tuple[Metric, Estimator, _Codes]] = [(*each, (None,)) for each in overall.items()]
@@ -59,7 +58,7 @@ def _replicates(samples: Sequence[Sample], overall: _Estimators, per_class: _Est
     }
 
 
-def _is_sound(key: Key, drawn: Array, samples: Sequence[Sample], overall: _Estimators) -> bool:
+def _is_sound(key: Key, drawn: Array, samples: Sequence[Sample], overall: Estimators) -> bool:
     """False where resamples hardly vary or are often undefined, or one unseen heavy case would matter."""
     if np.isnan(drawn).mean() > _MOST_UNDEFINED or np.nanmax(drawn) - np.nanmin(drawn) < NEGLIGIBLE_ERROR:
         return False
@@ -76,7 +75,7 @@ def _can_resample(design: Design) -> bool:
 
 
 def with_bootstrap(
-    usual: dict[Key, Any], subject: Sample | Pair, overall: _Estimators, per_class: _Estimators
+    usual: dict[Key, Any], subject: Sample | Pair, overall: Estimators, per_class: Estimators
 ) -> dict[Key, Any]:
     """The usual Estimates or Differences, with the bootstrap's intervals if it is asked for and gives any."""
     samples, context, found = subject.samples, subject.context, dict(usual)

@@ -1,6 +1,6 @@
 """Runs any set of metrics over a sample or a pair. It knows no metric by name."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 from math import isnan, nan
 from typing import Any
@@ -9,13 +9,11 @@ from cmreport.stats.base import Array, Difference, Estimate
 from cmreport.stats.batches import can_stack, stacked_results
 from cmreport.stats.bootstrap import with_bootstrap
 from cmreport.stats.estimators.of_all_classes import Hits
-from cmreport.stats.estimators.protocol import Estimator, Work, run_by_family
+from cmreport.stats.estimators.protocol import Work, run_by_family
 from cmreport.stats.estimators.score_averages import rank_once
-from cmreport.stats.metrics.declaration import Key, Metric
+from cmreport.stats.metrics.declaration import Estimators, Key, Metric
 from cmreport.stats.pair import Pair
 from cmreport.stats.sample import Sample
-
-_Estimators = Mapping[Metric, Estimator]
 
 
 def values(sample: Sample, metrics: Sequence[Metric], by_class: bool) -> dict[Key, float]:
@@ -95,7 +93,7 @@ def _run_all(
         ]
 
 
-def _run(subject: Sample | Pair, overall: _Estimators, per_class: _Estimators, work: Work) -> dict[Key, Any]:
+def _run(subject: Sample | Pair, overall: Estimators, per_class: Estimators, work: Work) -> dict[Key, Any]:
     """Metrics that read the answers alike are run together."""
     if any(each.score_type == "confidence" for each in subject.samples):
         # One confidence for each case says nothing of a single class.
@@ -114,7 +112,7 @@ def _run(subject: Sample | Pair, overall: _Estimators, per_class: _Estimators, w
 
 
 def _results(
-    subject: Sample | Pair, overall: _Estimators, per_class: _Estimators, work: Work
+    subject: Sample | Pair, overall: Estimators, per_class: Estimators, work: Work
 ) -> dict[Key, Any]:
     context, size = subject.context, subject.tables_per_block
     overall = {metric: each.suited_to(subject.samples) for metric, each in overall.items()}

@@ -1,6 +1,6 @@
 """What a metric declares about itself, and the averages that follow from it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import nan
 from operator import attrgetter
@@ -140,6 +140,9 @@ class Metric:
         if sample.score_type == "confidence" and self.uses_scores:
             return overall is not None and overall.takes_confidence
         return overall is not None or self.by_class(context) is not None
+
+
+Estimators = Mapping[Metric, Estimator]
 
 
 @dataclass(frozen=True)

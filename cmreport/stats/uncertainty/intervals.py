@@ -42,11 +42,13 @@ def find_edge(is_past: Callable[[Array], Array], start: Any, end: Any) -> Array:
     """
     start, end = np.broadcast_arrays(np.asarray(start, float), np.asarray(end, float))
     bits = next((each for each in (8, 6, 4) if start.size * 2**each <= _POINTS_PER_ROUND), 2)
-    step, multiples = end - start, np.arange(1.0, 2**bits).reshape(-1, *[1] * start.ndim)
+    length, multiples = end - start, np.arange(1.0, 2**bits).reshape(-1, *[1] * start.ndim)
+    # Shares of the length are exact, so the result does not depend on how many elements are run together.
+    share, step = np.zeros_like(start), 1.0
     for _ in range(48 // bits):
-        step = step / 2**bits
-        start = start + step * (~is_past(start + step * multiples)).sum(axis=0)
-    return start
+        step /= 2**bits
+        share += step * (~is_past(start + length * (share + step * multiples))).sum(axis=0)
+    return start + length * share
 
 
 def wilson(share: Array, n: Array, z: Any) -> tuple[Array, Array]:
