@@ -7,7 +7,7 @@ from math import nan
 
 import numpy as np
 
-from cmreport.analysis.models.measured import GroupKey, MeasuredModel, as_group
+from cmreport.analysis.models.measured import GroupKey, MeasuredModel
 from cmreport.analysis.rows import class_name, finite, finite_list
 from cmreport.config import Config
 from cmreport.errors import FaultCode, Faults, quoted, suggestion
@@ -93,7 +93,7 @@ class AcrossGroups:
     @cached_property
     def _columns(self) -> Array:
         """Rows of the value, its low and high ends, the numerator, the denominator and the size."""
-        estimates = [each.found[self.key] for each in self.model.measured_by(self.by)]
+        estimates = [self.model.estimates(group)[self.key] for group in self._groups]
         fields = list(zip(*estimates, strict=True))
         return np.array([*fields[:3], *fields[-3:]], float).reshape(6, -1)
 
@@ -176,26 +176,23 @@ class AcrossGroups:
         }
         if len(places) < 2:
             return row
-        values, lows, highs = self._columns[:3, places]
+        groups = self._spread.at(places)
         if self._averaged and (self._classes[places] != self._classes[places[0]]).any():
             common = np.asarray(self._classes[places].all(axis=0))
-            row["common_classes"] = int(common.sum())
-            values, down, up = self._mean_over(common, places)
-            lows, highs = values - down, values + up
-            if np.isnan(values).any():
+            row["common_classes"], groups = int(common.sum()), self._mean_over(common, places)
+            if np.isnan(groups.value).any():
                 return row
-        lowest, highest = np.argsort(values, kind="stable")[[0, -1]]
-        level, (floor, ceiling) = self.model.context.level, self._metric.bounds
-        low, high = gaps.gap_interval(values, lows, highs, level)
-        row["difference"] = float(values[highest] - values[lowest])
-        row["low"], row["high"] = finite(low), finite(min(high, ceiling - floor))
-        # A ratio means nothing for values that can be negative.
-        if values[lowest] >= 0 and values[highest] > 0:
-            row["ratio"] = float(values[lowest] / values[highest])
-            row["ratio_low"], row["ratio_high"] = map(
-                finite, gaps.gap_ratio_interval(values, lows, highs, level)
-            )
-        row["lowest"], row["highest"] = (as_group(self._groups[places[each]]) for each in (lowest, highest))
+        ends = np.argsort(groups.value, kind="stable")[[0, -1]]
+        (lowest, highest), bounds = (
+            groups.value[ends].tolist(),
+            gaps.gap_bounds(groups, self.model.context.level),
+        )
+        row["difference"] = highest - lowest
+        row["low"], row["high"] = finite(bounds.low), finite(min(bounds.high, self._metric.width))
+        if lowest >= 0 and highest > 0:
+            row["ratio"] = lowest / highest
+            row["ratio_low"], row["ratio_high"] = finite(bounds.ratio_low), finite(bounds.ratio_high)
+        row["lowest"], row["highest"] = (self._groups[place].named for place in places[ends])
         return row
 
     def _beside(self, reference: int) -> tuple[Spread, Spread, Array]:
@@ -209,8 +206,12 @@ class AcrossGroups:
         narrowed = (self._mean_over(common, each) for each in (places, references))
         return next(narrowed), next(narrowed), common.sum(axis=1) * is_narrowed
 
+    def _freedom(self, group: GroupKey) -> float:
+        sources = self.model.measurements(group).variances.get(self.key)
+        return sources.freedom if sources else self.model.samples[group].design.freedom
+
     def _p_values(self, own: Spread, other: Spread, reference: int) -> Array:
-        freedom = np.array(self.model.freedoms(self.by, self.key))
+        freedom = np.array(list(map(self._freedom, self._groups)))
         p_values = gaps.difference_p(
             own, other, self.model.context.level, np.minimum(freedom, freedom[reference])
         )

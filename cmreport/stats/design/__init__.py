@@ -10,7 +10,7 @@ With both clusters and strata the rules differ, and each errs towards the wider 
 - `sum_of_squares`, for slices, is the plain sandwich, and its caller takes the largest of three variances.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf, nan
@@ -25,6 +25,8 @@ SMALLEST_FIXED_STRATUM = 20
 """A smaller stratum cannot show its own variance, so its cases count as weighted but not stratified."""
 _MOST_FIXED_STRATA = 50
 _ROWS_AT_ONCE = 1 << 16
+_MOST_COUNTED_APART = 8
+"""For bytes of so few values, a pass for each is faster than `bincount`, which first widens them all."""
 
 
 class FixedStrata(NamedTuple):
@@ -59,19 +61,24 @@ class Design:
 
     def take(self, rows: Array) -> "Design":
         """A subgroup. A stratum's size was fixed, but how much of it falls in the subgroup is chance."""
-        subgroup = self._mapped(len(rows), lambda column: column[rows])
-        return subgroup if self.stratum is None else replace(subgroup, whole_strata=self.drawn_by_stratum)
-
-    def _mapped(self, rows: int, change: Callable[[Array], Array]) -> "Design":
         columns = {name: getattr(self, name) for name in COLUMNS}
-        changed: dict[str, Any] = {name: change(each) for name, each in columns.items() if each is not None}
-        return replace(self, rows=rows, **changed)
+        taken: dict[str, Any] = {name: each[rows] for name, each in columns.items() if each is not None}
+        whole_strata = None if self.stratum is None else self.drawn_by_stratum
+        return replace(self, rows=len(rows), whole_strata=whole_strata, **taken)
+
+    def clustered_by_case(self) -> "Design":
+        """For taking each row several times, since a case's several answers are one cluster."""
+        return replace(self, cluster=np.arange(self.rows)) if self.cluster is None else self
 
     def powered(self, power: int) -> Array | None:
         """Per row: cases (power 0), their weight (1) or their squared weights (2). None if all are 1."""
         if self.weight is None or power == 0:
             return self.count
         return self.weight**power if self.count is None else self.count * self.weight**power
+
+    def per_row(self, power: int = 1) -> Array:
+        """As `powered`, but never None."""
+        return self.weighted(np.ones(self.rows), power)
 
     def total(self, power: int = 1) -> float:
         return self._totals[power]
@@ -80,10 +87,18 @@ class Design:
     def _totals(self) -> list[float]:
         if self.weight is None:
             return [float(self.rows if self.count is None else self.count.sum())] * 3
-        return [float(self.weighted(np.ones(self.rows), power).sum()) for power in range(3)]
+        return [float(self.per_row(power).sum()) for power in range(3)]
 
     def sum_by(self, index: Array, size: int, power: int = 1) -> Array:
-        return np.bincount(index, self.powered(power), size).astype(float, copy=False)
+        weights = self.powered(power)
+        if (
+            weights is None
+            and 0 < size <= _MOST_COUNTED_APART
+            and index.itemsize == 1
+            and len(index) > _ROWS_AT_ONCE
+        ):
+            return np.array([np.count_nonzero(index == each) for each in range(size)], float)
+        return np.bincount(index, weights, size).astype(float, copy=False)
 
     def sums_by(self, index: Array, size: int) -> tuple[Array, Array, Array]:
         """Cases, weight and squared weights for each value of `index`."""
@@ -126,6 +141,11 @@ class Design:
         """Degrees of freedom for statistics that are otherwise normal."""
         return inf if self.cluster is None else cluster_freedom(self.effective_clusters, self.clusters)
 
+    @property
+    def mean_freedom(self) -> float:
+        """Degrees of freedom for a mean over the cases."""
+        return min(self.freedom, self.kish - 1)
+
     @cached_property
     def drawn_by_stratum(self) -> Array:
         assert self.stratum is not None
@@ -155,11 +175,21 @@ class Design:
         """Whether each case was drawn by itself, so that a variance is a plain sum over the cases."""
         return self.cluster is None and self.stratum is None
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the cases are known to be independent and of equal weight."""
+        return self.known and self.is_independent and self.weight is None
+
     def correction(self, cases: float) -> float:
         """√(n / (n − 1)), which makes a variance of influences unbiased. `variance` does so for clusters."""
         if self.cluster is not None:
             return 1.0
         return (cases / (cases - 1)) ** 0.5 if cases > 1 else nan
+
+    def influence_on_mean(self, values: Array, out: Array | None = None) -> Array:
+        influence = np.subtract(values, self.mean(values), out=out)
+        influence *= self.correction(self.kish) / self.total()
+        return influence
 
     def independent_variance(self, influence: Array) -> float:
         return float(self.weighted(influence, 2) @ influence)
@@ -182,9 +212,9 @@ class Design:
         # As for proportions, clusters never add certainty.
         return max(jackknife(sums, self._cluster_shares, np.ones(self.clusters)), independent)
 
-    def covariance(self, columns: Sequence[Array]) -> Array:
+    def covariance(self, columns: Sequence[Array] | Array) -> Array:
         """Of the columns' weighted totals: over clusters if there are any, and within strata."""
-        cases, stratum = self.weighted(np.ones(self.rows), 0), self.stratum
+        cases, stratum = self.per_row(0), self.stratum
         weight = np.ones(self.rows) if self.weight is None else self.weight
         if self.cluster is not None:
             columns = [np.bincount(self.cluster_codes, self.weighted(column)) for column in columns]
@@ -196,7 +226,11 @@ class Design:
         is_plain = (scale == 1).all()
         for start in range(0, len(cases), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
-            block = np.array([column[rows] for column in columns])
+            block = (
+                columns[:, rows]
+                if isinstance(columns, np.ndarray)
+                else np.array([each[rows] for each in columns])
+            )
             if not is_plain:
                 block = block * scale[rows]
             elif block.dtype == bool:  # Single precision counts exactly, in half the time.

@@ -12,8 +12,9 @@ from cmreport.stats import curves
 from cmreport.stats.base import Array, Difference, Estimate, ratio
 from cmreport.stats.estimators.of_scores import Scored
 from cmreport.stats.estimators.protocol import Estimator
+from cmreport.stats.pair import Pair
 from cmreport.stats.resampled import Resampled
-from cmreport.stats.sample import Pair, Sample
+from cmreport.stats.sample import Sample
 from cmreport.stats.uncertainty.intervals import NEGLIGIBLE_ERROR, critical
 
 
@@ -94,7 +95,7 @@ def _over_pairs(sample: Sample, inners: list[Scored]) -> Iterator[tuple[Estimate
     if ranking.scores.size >= MANY_ROWS:
         curves.of_all_classes(sample, ranking)  # Now, to spare a second sort.
     statistics = [each.statistic(ranking) for each in inners]
-    influences = ranking.by_row(*(each.by_place for each in statistics if each.by_place is not None))
+    influences = ranking.summed_by_row([each.by_place for each in statistics if each.by_place is not None])
     for inner, linear, influence in zip(inners, statistics, influences, strict=True):
         assert inner.interval is not None
         yield inner.interval(linear, ranking, sample.design.variance(influence), sample.context), influence
@@ -114,7 +115,7 @@ class ScoreAverage(Estimator):
     def resampled(self, drawn: Resampled) -> Array | None:
         if (values := self.inner.resampled(drawn)) is None:
             return None
-        present = np.flatnonzero(drawn.sample.tally.cases[:, 2:].sum(axis=1))
+        present = np.flatnonzero(drawn.sample.tally.positives)
         sizes = np.array([drawn.curve(table).positives for table in present.tolist()])
         shares = sizes if self.weighted else np.ones_like(sizes)
         return ratio((values[present] * shares).sum(axis=0), shares.sum(axis=0))
@@ -158,7 +159,7 @@ class ScoreAverage(Estimator):
 
     def _freedom(self, sample: Sample) -> float:
         """Welch's degrees of freedom, taking each class's variance to fall with its size."""
-        sizes = sample.tally.cases[:, 2:].sum(axis=1)
+        sizes = sample.tally.positives
         parts = self._shares(sample) ** 2 / np.maximum(sizes, 1)
         return float(parts.sum() ** 2 / (parts**2 / np.maximum(sizes - 1, 1)).sum())
 
@@ -190,7 +191,7 @@ class MicroScore(Estimator):
         return self.inner.of_steps(drawn.curve(None)) if self.inner.of_steps else None
 
     def _pooled(self, sample: Sample) -> tuple[Estimate, Array]:
-        return sample.remember(("pooled", self.inner), lambda: next(_over_pairs(sample, [self.inner])))
+        return sample.memory.recall(("pooled", self.inner), lambda: next(_over_pairs(sample, [self.inner])))
 
     def influence(self, sample: Sample, table: int = 0) -> Array:
         return self._pooled(sample)[1]

@@ -1,13 +1,14 @@
 """What a metric declares about itself, and the averages that follow from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import nan
+from operator import attrgetter
 from typing import Literal
 
 import numpy as np
 
-from cmreport.stats.base import N_, Array, Counts, MetricContext, ratio
+from cmreport.stats.base import N_, Array, MetricContext, ratio
 from cmreport.stats.counts.totals import Totals
 from cmreport.stats.estimators.of_all_classes import Hits, Pooled
 from cmreport.stats.estimators.of_scores import Scored
@@ -25,6 +26,7 @@ PROBABILITIES = SCORES | {"probabilities"}
 
 HIGHER, LOWER, NEITHER = 1, -1, 0
 CORRECT = Hits(lambda sample: sample.correct)
+_SUPPORT = attrgetter("positives")
 
 AVERAGES = {
     "macro": (
@@ -50,7 +52,7 @@ class Metric:
     """A few words, for under the name."""
     meaning: str
     """A plain sentence, for the glossary."""
-    formula: str
+    formula: str = ""
     """In symbols. The glossary puts the reader's counts in place of TP, FN, FP, TN and N."""
     aliases: tuple[str, ...] = ()
     also_called: str = ""
@@ -72,6 +74,8 @@ class Metric:
     """For a binary task, if the metric is not one of its 2×2 table."""
     multiclass: Estimator | None = None
     multilabel: Estimator | None = None
+    any_shape: Estimator | None = None
+    """In place of those three, where one estimator serves them all."""
     averaged: bool = False
     zero_in_average: bool = False
     """An undefined value counts as 0 inside an average, so that abandoning a class gains nothing."""
@@ -87,6 +91,11 @@ class Metric:
     @property
     def uses_scores(self) -> bool:
         return "scores" in self.needs
+
+    @property
+    def width(self) -> float:
+        """Of its range, which no difference can exceed."""
+        return self.bounds[1] - self.bounds[0]
 
     @property
     def is_of_several_samples(self) -> bool:
@@ -109,10 +118,12 @@ class Metric:
             return message.replace("{text}", self.users_text)
         return message.format(number=f"{self.parameter:g}", share=f"{100 * self.parameter:g}%")
 
+    def reading_of(self, samples: Sequence[Sample]) -> Reading:
+        """`reads`, if that changes any of these samples."""
+        return self.reads if any(each.changes_when_read(self.reads) for each in samples) else "as_given"
+
     def overall(self, context: MetricContext) -> Estimator | None:
-        return {"binary": self.binary, "multiclass": self.multiclass, "multilabel": self.multilabel}[
-            context.shape
-        ]
+        return getattr(self, context.shape) or self.any_shape
 
     def by_class(self, context: MetricContext) -> Estimator | None:
         # A multiclass cost belongs to a pair of classes, not to one class against the rest.
@@ -129,6 +140,9 @@ class Metric:
         if sample.score_type == "confidence" and self.uses_scores:
             return overall is not None and overall.takes_confidence
         return overall is not None or self.by_class(context) is not None
+
+
+Estimators = Mapping[Metric, Estimator]
 
 
 @dataclass(frozen=True)
@@ -191,12 +205,8 @@ def _average(metric: Metric, kind: str) -> Estimator:
 def class_mean(totals: Totals, values: Array, weighted: bool = False, nan_is_zero: bool = False) -> Array:
     if not len(values):
         return np.full(len(totals.n), nan)
-    support = totals.per_class(_support)
+    support = totals.per_class(_SUPPORT)
     total = np.einsum("kd,kd->d", values, support) if weighted else values.sum(axis=0)
     if nan_is_zero and np.isnan(total).any():
         return class_mean(totals, np.where(np.isnan(values), 0, values), weighted)
     return ratio(total, support.sum(axis=0) if weighted else len(values))
-
-
-def _support(counts: Counts) -> Array:
-    return counts.positives
