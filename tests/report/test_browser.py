@@ -363,12 +363,12 @@ def test_every_line_of_a_legend_stands_out_in_dark_mode(visit):
 
 
 def test_a_long_model_name_stays_inside_its_cell_in_the_pdf(tmp_path, monkeypatch):
-    documents, fitted = [], pdf._fitted
-    monkeypatch.setattr(pdf, "_fitted", lambda *given: documents.append(fitted(*given)) or documents[-1])
+    typesetter = pdf.Typesetter()
+    monkeypatch.setattr(pdf, "Typesetter", lambda: typesetter)
     keys = examples.binary(3, 100, report={"length": "page", "sections": ["matrices"]})
     keys["models"][1]["name"], keys["models"][2]["name"] = LONG_NAME, "W" * 30 + "ResNet50Pretrained"
     cmreport.run(keys, out=tmp_path, formats=["pdf"])
-    boxes = [box for page in documents[0].pages for box in page._page_box.descendants()]
+    boxes = [box for page in typesetter._document.pages for box in page._page_box.descendants()]
     cells = [box for box in boxes if type(box).__name__ in ("TableCellBox", "TableCaptionBox")]
     names = [
         (text.position_x + text.width, cell.position_x + cell.margin_width())
