@@ -27,7 +27,7 @@ from cmreport.results import ResultsRecord
 from cmreport.results.rows import Run
 from cmreport.version import __version__
 
-_LIBRARIES = ("numpy", "scipy", "pyarrow", "matplotlib", "weasyprint")
+_LIBRARIES = ("numpy", "scipy", "pyarrow", "weasyprint")
 
 StageProgress = Callable[[str, float, float], None]
 """Told the stage (`reading`, `analysing` or `writing`), how much of it is done, and of how much."""

@@ -17,7 +17,7 @@ from cmreport import pipeline
 from cmreport.cli import main
 from tests.support import ROOT, command
 
-HEAVY = {"numpy", "pandas", "pyarrow", "pydantic", "scipy", "jinja2", "matplotlib", "weasyprint"}
+HEAVY = {"numpy", "pandas", "pyarrow", "pydantic", "scipy", "jinja2", "weasyprint"}
 
 
 @pytest.fixture

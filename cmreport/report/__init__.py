@@ -6,8 +6,9 @@ sections/                    what each section shows, for the template of the sa
 exhibits/                    tables and figures
 wording/                     sentences
 view.py                      Results, with the names, looks and choices that the documents add
-names.py, figures.py         the names of metrics and groups; draws plots
+names.py, figures.py         the names of metrics and groups; a plot's axes and marks
 style.py, stored_config.py   the house style; the config as YAML
+drawing.py                   a plot's marks as SVG
 parts.py, numbers.py         the records that the templates lay out; how numbers are written
 language.py                  translation, and the direction of text
 """

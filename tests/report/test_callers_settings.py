@@ -1,56 +1,16 @@
-"""The caller's plotting and logging settings change no report, and a report changes none of them."""
+"""The caller's logging settings change no report, and a report changes none of them."""
 
 import ctypes.util
 import logging
-import os
-import subprocess
-import sys
 
 import pytest
 
 import cmreport
-from cmreport.report import figures
 from cmreport.typesetting import loading
-from tests.report import examples
-from tests.report.reading import TEXTBOOK, counted, html_of
-from tests.support import ROOT, notice_codes
+from tests.report.reading import TEXTBOOK, counted
+from tests.support import notice_codes
 
 ONE_PAGE = {"report": {"length": "page"}}
-
-
-@pytest.mark.parametrize(
-    "config", [examples.binary(1), examples.multiclass(1, 200)], ids=["curves", "large matrix"]
-)
-def test_matplotlibs_settings_change_no_picture(config, tmp_path):
-    import matplotlib
-
-    usual = html_of(config, tmp_path).partition("</header>")[2].partition('id="provenance"')[0]
-    figures.draw.cache_clear()
-    odd = {
-        "image.origin": "lower",
-        "markers.fillstyle": "left",
-        "path.simplify_threshold": 1,
-        "path.sketch": (1, 100, 2),
-        "lines.marker": "x",
-    }
-    with matplotlib.rc_context(odd):
-        assert usual in html_of(config, tmp_path)
-        assert matplotlib.rcParams["lines.marker"] == "x"
-
-
-@pytest.mark.parametrize(("backend", "kept"), [("no such backend", ""), ("pdf", "pdf")])
-def test_any_backend_may_be_set_and_a_real_one_stays_set(backend, kept):
-    script = (
-        "import os; from cmreport.report.figures import draw, share_axis;"
-        "draw(share_axis(), share_axis(), (), 2);"
-        "import matplotlib as m; print(os.environ['MPLBACKEND'], m.rcParams._get_backend_or_none() or '', "
-        "sep=',')"
-    )
-    environment = os.environ | {"MPLBACKEND": backend}
-    done = subprocess.run(
-        [sys.executable, "-c", script], env=environment, cwd=ROOT, capture_output=True, text=True, check=True
-    )
-    assert done.stdout.strip() == f"{backend},{kept}"
 
 
 @pytest.fixture

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from cmreport.report.drawing import GUIDE
 from cmreport.report.exhibits import matrix
 from cmreport.report.exhibits.cells import count_cell, part_cell, percent_cell
 from cmreport.report.exhibits.limits import MOST_MODELS
-from cmreport.report.figures import GUIDE, Chart, axis, fitted_axis
+from cmreport.report.figures import Chart, axis, fitted_axis
 from cmreport.report.language import _
 from cmreport.report.parts import Cell, Figure, Table
 from cmreport.report.view import View

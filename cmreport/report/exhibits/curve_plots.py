@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from cmreport.report import numbers
+from cmreport.report.drawing import GUIDE, Steps
 from cmreport.report.exhibits.limits import MOST_MODELS
-from cmreport.report.figures import GUIDE, OF_CLASSES, THRESHOLD, Chart, fitted_axis, share_axis
+from cmreport.report.figures import OF_CLASSES, THRESHOLD, Chart, fitted_axis, share_axis
 from cmreport.report.language import _
 from cmreport.report.parts import Figure, LegendEntry, Look
 from cmreport.report.view import SHORT_NAME, View
@@ -70,7 +71,7 @@ def _figure(
 ) -> Figure | None:
     """Adds the models. `area` is the metric that the legend gives for each."""
     for name, curve in curves.items():
-        steps = "default" if curve["kind"] == "roc" else "steps-pre"
+        steps: Steps = None if curve["kind"] == "roc" else "rise_first"
         chart.line(curve["x"], curve["y"], view.looks[name], steps=steps)
     for name, (x, y) in points.items():
         chart.points([x], [y], view.looks[name])
@@ -99,7 +100,7 @@ def score_distribution(view: View, model: str, top: float, across: int) -> Figur
     for curve, look, label in zip(curves, OF_CLASSES, view.recalls, strict=True):
         if curve:
             heights = [*curve["y"], curve["y"][-1]]
-            chart.line(curve["x"], heights, look, view.class_name(label, 30), "steps-post", filled=True)
+            chart.line(curve["x"], heights, look, view.class_name(label, 30), "run_first", filled=True)
     threshold = view.models[model]["threshold"]
     if threshold is not None and edges[0] <= threshold <= edges[-1]:
         chart.upright(threshold, THRESHOLD, _("threshold"))

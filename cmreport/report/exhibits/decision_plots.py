@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cmreport.report.figures import GUIDE, OF_CLASSES, THRESHOLD, Chart, axis, fitted_axis, share_axis
+from cmreport.report.drawing import GUIDE
+from cmreport.report.figures import OF_CLASSES, THRESHOLD, Chart, axis, fitted_axis, share_axis
 from cmreport.report.language import _
 from cmreport.report.names import metric_title
 from cmreport.report.parts import Figure, Look

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from cmreport.report import numbers
-from cmreport.report.figures import GUIDE, Chart, fitted_axis, share_axis
+from cmreport.report.drawing import GUIDE
+from cmreport.report.figures import Chart, fitted_axis, share_axis
 from cmreport.report.language import _
 from cmreport.report.parts import Table
 from cmreport.report.view import View

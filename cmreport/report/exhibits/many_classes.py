@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from cmreport.report import figures, numbers
+from cmreport.report import numbers
+from cmreport.report.drawing import raster
 from cmreport.report.exhibits.case_data import Pool, script_data
 from cmreport.report.exhibits.case_lists import lists_of
 from cmreport.report.exhibits.cells import NOTHING, class_cell, count_cell, percent_cell
@@ -120,7 +121,7 @@ def _colours(view: View, model: str, order: Sequence[str]) -> Array:
 def matrix_picture(view: View, model: str, order: Sequence[str]) -> Figure:
     down, across = axes(view)
     description = _("Confusion matrix of {model}, as a picture.", model=view.name(model))
-    picture = figures.raster(_colours(view, model, order))
+    picture = raster(_colours(view, model, order))
     return Figure(view.model_cell(model, 60), picture, description, across, down, 3, is_raster=True)
 
 

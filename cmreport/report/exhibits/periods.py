@@ -3,7 +3,8 @@
 from dataclasses import replace
 from math import ceil
 
-from cmreport.report.figures import Axis, Chart, estimates, fitted_axis, metric_axis, row_axis
+from cmreport.report.drawing import Axis
+from cmreport.report.figures import Chart, estimates, fitted_axis, metric_axis, row_axis
 from cmreport.report.language import _, as_typed, capitalised
 from cmreport.report.parts import Figure, Look
 from cmreport.report.view import View

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from cmreport.report import figures, numbers
+from cmreport.report import numbers
+from cmreport.report.drawing import data_area
 from cmreport.report.exhibits.curve_plots import roc
 from cmreport.report.language import plain
 from cmreport.report.names import metric_title
@@ -57,7 +58,7 @@ def _positions(view: View, model: str, metrics: Sequence[Metric]) -> dict[str, A
     texts = {"threshold": list(map(numbers.threshold, thresholds))}
     texts |= {cell: [numbers.count(each) for each in getattr(counts, cell)] for cell in _CELLS}
     texts |= {metric.key: value_texts(metric, counts) for metric in metrics}
-    left, bottom, width, height = figures.data_area(2)
+    left, bottom, width, height = data_area(2)
     return {
         "name": plain(view.name(model, 60)),
         "reported": None if reported is None else thresholds.index(reported),

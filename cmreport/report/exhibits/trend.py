@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from math import ceil
 
 from cmreport.report import numbers
-from cmreport.report.figures import GUIDE, Axis, Chart, estimates, metric_axis, row_axis
+from cmreport.report.drawing import GUIDE, Axis
+from cmreport.report.figures import Chart, estimates, metric_axis, row_axis
 from cmreport.report.language import _, current
 from cmreport.report.names import LONGEST_NAME, metric_title
 from cmreport.report.parts import Figure, LegendEntry, Look, words

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
+from cmreport.report.drawing import GUIDE
 from cmreport.report.exhibits import audit
 from cmreport.report.exhibits.cells import value_cell
 from cmreport.report.exhibits.limits import MOST_MODELS
-from cmreport.report.figures import GUIDE, Chart, estimate, share_axis, side_by_side
+from cmreport.report.figures import Chart, estimate, share_axis, side_by_side
 from cmreport.report.language import _, joined
 from cmreport.report.names import LONGEST_NAME, metric_title
 from cmreport.report.parts import Cell, Figure, Table, words
