@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from cmreport.cli.terminal import say, warn
-from cmreport.errors import FaultCode, RunError
+from cmreport.errors import FaultCode, RunError, quoted
 
 if TYPE_CHECKING:
     from cmreport.init.guess import Guessed
@@ -83,7 +83,11 @@ def guessed(files: Sequence[str], folder: Path, given: "Told", marks: Sequence[s
 
 
 def warn_of_checks(config: "Proposal") -> None:
-    for line in dict.fromkeys(f"CHECK `{each.key}`: {each.why}" for each in config.marked("CHECK")):
+    lines = []
+    for each in config.marked("CHECK"):
+        named = f" is {quoted(each.value)}" if each.key in _FLAGS and isinstance(each.value, str) else ""
+        lines.append(f"CHECK `{each.key}`{named}: {each.why}")
+    for line in dict.fromkeys(lines):
         warn(line)
 
 

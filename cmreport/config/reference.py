@@ -22,6 +22,7 @@ _TABLES: list[tuple[str, type[Section], type[Section], str]] = [
     ("Sources", sources.SourceKeys, Section, "For models, `test_set`, `attributes`, `matrix` and `tune_on`."),
     ("A column as a mapping", sources.ColumnRule, Section, "For `truth`, `prediction`, `correct` and `id`."),
     ("`models`", sources.Model, sources.SourceKeys, "Also a source."),
+    ("`counts`", sources.GivenCounts, Section, ""),
     ("`matrix`", sources.MatrixSource, sources.SourceKeys, "Also a source."),
     ("`from_history`", sources.FromHistory, Section, ""),
     ("`threshold` as a target", sources.Target, Section, "Give one target."),

@@ -72,6 +72,8 @@ def adding_up_to_one(columns: Sequence[ColumnHead]) -> list[list[ColumnHead]]:
 
 def _may_be_a_share(column: ColumnHead) -> bool:
     """Of columns of 0 and 1, `pred_2` may be one class's probability, and `y_pred` may not."""
+    if re.search(r"\.\d+\.\D", column.name) and column.says("score"):  # Of a rank, and not of a class.
+        return False
     is_scored = column.is_fractional or column.says("score") or re.search(r"\D\d+$", column.name)
     return bool(is_scored) or not column.says("truth", "label", "prediction", "grade")
 

@@ -23,6 +23,9 @@ from cmreport.init.told import Told
 from cmreport.init.unused import add_unused
 from cmreport.inputs.formats.tool_logs import SUBJECT, SUBJECT_CASE
 
+_STEERING = ("task", "classes", "positive", "missing_values")
+"""The top-level keys that other guesses depend on."""
+
 
 class Guessed(NamedTuple):
     config: Proposal
@@ -32,7 +35,7 @@ class Guessed(NamedTuple):
 
 def guess_config(arguments: Sequence[str], folder: Path, told: Told) -> Guessed:
     """`folder` is where the config will be, which its paths are relative to."""
-    top = Proposal.of(**{key: told.keys[key] for key in ("task", "classes", "positive") if key in told.keys})
+    top = Proposal.of(**{key: value for key, value in told.keys.items() if key in _STEERING})
     faults, tables, models = Faults(), [], []
     for file in given_files(arguments, folder):
         with faults.collect():
@@ -72,7 +75,7 @@ def _look_at(file: GivenFile, told: Told, top: Proposal) -> tuple[list[GuessedMo
                 keys = Proposal.of(matrix=Proposal.of(file=file.written) + matrix)
                 models.append(GuessedModel(file.model_names(options), keys))
                 continue
-            table = _recognised(head_of(file, options, names), told)
+            table = _recognised(told.respelled(head_of(file, options, names)), told)
             counted = named_counts(table) if table.columns and may_be_counts else []
             models += [GuessedModel(file.model_names(options, *name), keys) for name, keys in counted]
             tables += [table] if table.columns and not counted else []

@@ -96,7 +96,7 @@ def _add_bare(block: Proposal, top: Proposal, grid: Grid) -> ParsedMatrix | None
     if matrix := _bare(grid):
         if not isinstance(grid, BareGrid):
             block.add("header", False, "There are only numbers.")
-        why = "The matrix does not name its classes. Name them, in its order."
+        why = "The matrix does not name its classes. Name them in its order, as `classes`."
         top.check("classes", [str(code) for code in range(len(matrix.counts))], why)
         return matrix
     names = [cell.strip() for row in grid.text(1) for cell in row]

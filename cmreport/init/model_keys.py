@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cmreport.config.values import as_list
 from cmreport.errors import listed, quoted
 from cmreport.init.answers import ModelColumns
 from cmreport.init.class_columns import ColumnsByClass, columns_of
@@ -37,7 +38,7 @@ def model_keys(
     if model.score:
         _add_score_type(keys, table, model)
     doubts = [model.doubt, "" if table.told_answers else table.tool.doubt, table.reader.caveat]
-    if model.answers is not None and truth.cells is not None:
+    if model.answers is not None and truth.cells is not None and not keys.marked("CHOOSE"):
         doubts.insert(1, _suspicion(model.answers, truth.cells, passes, table))
     keys.doubt(" ".join(filter(None, doubts)), "correct", "prediction", "scores", "score")
     _add_missing(top, table, model, truth)
@@ -73,6 +74,8 @@ def _ways(
 
 def _add_prediction(keys: Proposal, top: Proposal, table: ResultTable, ways: list[LabelReading]) -> Array:
     first, key, values = ways[0], "prediction", [way.spec for way in ways]
+    if first.mark == "CHOOSE":  # A bare name would only ask the question again.
+        values = [{"column": way.column.name, **way.rule} for way in ways]
     if table.tool.listed_scores:
         keys.add("scores", table.tool.listed_scores, "Each cell lists every class with its score.")
         key, values = "label_map", [way.rule.get("map", {}) for way in ways]
@@ -106,10 +109,13 @@ def _add_missing(top: Proposal, table: ResultTable, model: ModelColumns, truth: 
     gaps = {label for each in columns_of(model.score) for label in each.gaps}
     for column in columns_of(model.prediction):
         gaps |= column.labels.keys() & set(NOT_AVAILABLE) - set(truth.classes)
-    if listing := top.get("missing_values"):
+    if (listing := top.get("missing_values")) and not listing.mark:  # The user has said which.
+        gaps &= set(as_list(listing.value))
+    elif listing:
         listing.value = sorted({*listing.value, *gaps})
     elif gaps:
-        top.check("missing_values", sorted(gaps), f"{listed(sorted(gaps), 5)} seem to stand for no answer.")
+        why = f"{listed(sorted(gaps), 5)} may stand for no answer. If not, give --set missing_values=[]"
+        top.check("missing_values", sorted(gaps), why)
     # An empty list of labels is an answer.
     is_listed = truth.is_multilabel and isinstance(model.prediction, ColumnHead)
     required = columns_of(model.score) if is_listed else model.columns
@@ -117,11 +123,11 @@ def _add_missing(top: Proposal, table: ResultTable, model: ModelColumns, truth: 
     if table.tool.rules and model.answers is not None:
         cells.append(model.answers)
     if gaps or any((each == "")[table.is_answered].any() for each in cells):
-        choose_missing(top, table)
+        choose_missing(top, f"{quoted(model.columns[0].name)} in {table.reader.name}")
 
 
-def choose_missing(top: Proposal, table: ResultTable) -> None:
-    why = f"{table.reader.name} has no answer for some cases. Count them as errors, or leave them out?"
+def choose_missing(top: Proposal, place: str) -> None:
+    why = f"{place} has no answer for some cases. Count them as errors, or leave them out?"
     top.choose("missing_prediction", ["wrong", "drop"], why)
 
 

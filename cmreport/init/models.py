@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
+from cmreport.errors import FaultCode
 from cmreport.init import truths
 from cmreport.init.answers import ModelColumns, find_models
 from cmreport.init.class_columns import columns_of
@@ -18,7 +19,10 @@ from cmreport.init.proposal import Proposal
 from cmreport.init.roles import ResultTable
 from cmreport.init.tables import find_test_set, needs_its_grades, test_set_claim
 from cmreport.init.truths import GuessedTruth
+from cmreport.init.words import words
 from cmreport.inputs.cells import LIST_SEPARATOR
+
+_MOST_WORDS_IN_A_NAME = 9
 
 
 class GuessedModel(NamedTuple):
@@ -60,7 +64,8 @@ class ModelFinder:
         self.truth_of[table] = truth
         if not (self.is_graded or self._test_set) and (pair := truths.either_way(table)):
             ways = [{"truth": one.name, "prediction": other.name} for one, other in permutations(pair)]
-            self._top.choose("defaults", ways, "Which column is the truth, and which the prediction?")
+            why = "Which column is the truth? If neither is, give --truth false and --prediction."
+            self._top.choose("defaults", ways, why)
             self.used.update(pair)
             yield GuessedModel(table.file.model_names(table.options), source_keys(table))
             return
@@ -77,14 +82,20 @@ class ModelFinder:
         for model in found or [ModelColumns()]:
             keys = model_keys(self._top, table, model, truth, can_be_checked) if found else self._ask(table)
             alone = model if len(found) == len(layout.models) == 1 else None
-            for words, selection in layout.models:
-                within = [*words, model.name] if len(found) > 1 else words
+            for name, selection in layout.models:
+                within = [*name, model.name] if len(found) > 1 else name
                 names = table.file.model_names(table.options, *within, logged=table.tool.name)
                 yield GuessedModel(names, shared + selection + keys + layout.keys, alone)
 
     def _ask(self, table: ResultTable) -> Proposal:
         """For a table in which no model was found."""
         keys, free = Proposal(), [each for each in table.columns if each not in self.used] or table.columns
+        if all(len(words(each.name)) > _MOST_WORDS_IN_A_NAME for each in free):
+            raise FaultCode.AMBIGUOUS_LAYOUT.error(
+                f"{table.reader.name} does not start like a table of results. It needs a row for each case "
+                "or token, and a column for the answers. If it has those, name the columns with --truth and "
+                "--prediction, or give --set delimiter=space or --set header=false."
+            )
         labels = [each.name for each in free if each.labels]
         key = "correct" if self.is_graded else "prediction" if labels else "score"
         why = f"Which column of {table.reader.name} is a model's? If none is, leave the file out."
@@ -120,7 +131,7 @@ class ModelFinder:
             self.test_keys.add("id", pair[1].spec)
             self.used.add(pair[1].column)
             if table.is_whole and not table.file_keys.keys and pc.is_in(their, own).false_count:
-                choose_missing(self._top, table)
+                choose_missing(self._top, table.reader.name)
             rows = pc.index_in(own, their).fill_null(-1).to_numpy()
             return pair[0], truth._replace(
                 cells=None if truth.cells is None else np.append(truth.cells, "")[rows]

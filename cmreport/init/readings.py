@@ -21,7 +21,7 @@ from cmreport.spelling import folded, natural_key
 from cmreport.stats.base import Array
 
 _PREFIX = re.compile(r"^(__label__|label[_ ]|class[_ ]?)")
-_MOST_MAPPED = 100
+_MOST_MAPPED, _RARE = 100, 0.01
 _CALLED_THE_ANSWER = r".*(?i:answer(?:\W+(?:is|option|choice)\b)*\W+)"
 
 
@@ -91,8 +91,9 @@ def readings(column: ColumnHead, classes: Sequence[str], truth: Array | None = N
         return found
     # Equally many values may be the classes, as when the truth counts from 1 and the model from 0.
     is_recoded = len(spellings) == len(classes) or (strays == spellings and 0 < len(spellings) < len(classes))
-    if is_recoded and len(spellings) <= _MOST_MAPPED:
-        return [*_assumed_maps(column, spellings, classes, truth), plain]
+    if is_recoded and len(spellings) <= _MOST_MAPPED and column.share_in(set(map(folded, strays))) > _RARE:
+        maps = _assumed_maps(column, spellings, classes, truth)
+        return maps if strays == spellings else [*maps, plain]
     return [plain]
 
 
@@ -159,12 +160,15 @@ def _assumed_maps(
     ordered = sorted_classes(classes)
     in_order = [ordered[int(code)] for code in codes] if are_places else ordered
     maps = [dict(zip(spellings, in_order, strict=False))]
-    why = "The answers are not spelt like the classes. Which is which? The first assumes sorted order."
+    why = f"{quoted(column.name)} is not spelt like the truth. The first choice maps it in sorted order"
     if truth is not None:
         pairs = Counter(zip(column.cells, truth, strict=True))
         counts = [[pairs[folded(each), folded(label)] for label in classes] for each in spellings]
         places = linear_sum_assignment(counts, maximize=True)[1]
         if (best := {each: classes[place] for each, place in zip(spellings, places, strict=True)}) != maps[0]:
             maps.append(best)
-            why += " The second agrees most with the truth."
+            why += ", and the second agrees most with the truth"
+    why += "."
+    if column.is_flag:
+        why += " If these are passes and fails, name the column with --correct instead."
     return [LabelReading(column, {"map": meant}, why, "CHOOSE") for meant in maps]

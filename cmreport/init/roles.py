@@ -24,6 +24,9 @@ _GRADES = SPELLINGS | OTHER_GRADES
 _RUNNER_UP = re.compile(r"(top|rank)[\W_]*([2-9]|\d\d)|second|2nd|third|3rd", re.IGNORECASE)
 
 
+_ITEM = re.compile(r"\.\d+$")
+
+
 class Claim(IntEnum):
     """How strongly a column's name says that it is the truth."""
 
@@ -161,7 +164,7 @@ class ResultTable(TableHead):
         """Those in which the log says whether it counted each answer as right."""
         named = [each for each in self.untold if each.says("grade") and not each.says("label", "answer")]
         named = [each for each in named if self.claim(each) != Claim.PREDICTED]
-        named = [each for each in named if not _RUNNER_UP.search(each.name)]
+        named = [each for each in named if not (_RUNNER_UP.search(each.name) or _ITEM.search(each.name))]
         if self.tool.maker:
             named = [each for each in self.untold if each is self.tool.grade]
         graded = [each for each in named if each.labels and each.folded_labels <= _GRADES.keys()]

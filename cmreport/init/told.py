@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from cmreport.config import load_config
 from cmreport.config.document import Origin, apply_setting
@@ -16,6 +17,7 @@ from cmreport.errors import FaultCode, Faults, listed, quoted
 from cmreport.init.columns import ColumnHead
 from cmreport.init.heads import TableHead
 from cmreport.init.proposal import Proposal
+from cmreport.init.readings import LabelReading
 from cmreport.init.roles import ResultTable
 from cmreport.inputs.columns.naming import listed_columns
 from cmreport.inputs.formats import READING_KEYS
@@ -54,6 +56,8 @@ class Told:
     def columns(self) -> dict[str, list[str]]:
         """The names or positions of columns, by flag."""
         plain = {key: [each] for key in _COLUMN_KEYS if isinstance(each := self.keys.get(key), str)}
+        if isinstance(truth := self.keys.get("truth"), dict) and "column" in truth:
+            plain["truth"] = [str(truth["column"])]
         named = plain | {key: each for key in (*_COLUMN_KEYS, "models-by") if (each := self.flags.get(key))}
         return {key: list(dict.fromkeys(names)) for key, names in named.items() if not is_false(names[0])}
 
@@ -63,6 +67,25 @@ class Told:
         for flag, names in self.columns.items():
             found[flag] = list(filter(None, (_named(table, name) for name in names)))
         return found
+
+    def respelled(self, table: ResultTable) -> ResultTable:
+        """With its classes as a run will see them: after the truth's own `map`, and `label_map`."""
+        named, truth = self.columns_in(table), self.keys.get("truth")
+        own_map = truth.get("map") if isinstance(truth, dict) else None
+        respelled = replace(table)
+        respelled.columns = []
+        for column in table.columns:
+            is_truth = column in named.get("truth", ())
+            has_classes = (
+                is_truth
+                or column in named.get("prediction", ())
+                or column.says("truth", "label", "prediction")
+            )
+            for meant in (is_truth and own_map, has_classes and self.keys.get("label_map")):
+                if isinstance(meant, dict) and column.labels:
+                    column = ColumnHead(column.name, pa.array(LabelReading(column, {"map": meant}).cells))
+            respelled.columns.append(column)
+        return respelled
 
     def require_columns(self, tables: Sequence[ResultTable]) -> None:
         faults = Faults()
@@ -76,6 +99,10 @@ class Told:
             for column in (each for each in table.named_by("score") if not each.is_numeric):
                 others = listed(dict.fromkeys(column.ids.filter(~np.isfinite(column.numbers)).to_pylist()), 3)
                 problem = f"{quoted(column.name)} holds {others}, which are no scores."
+                if column.holds_records:
+                    problem = (
+                        f"{quoted(column.name)} holds lists. Leave out --score, and they are looked into."
+                    )
                 faults.add(FaultCode.BAD_CELL.at(table.reader.name, problem))
         faults.raise_any()
 

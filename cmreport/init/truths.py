@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cmreport.config.values import as_list
 from cmreport.errors import FaultCode, quoted
 from cmreport.init import multilabel
 from cmreport.init.class_columns import ColumnsByClass, in_sorted_order, named_by_class
@@ -22,6 +23,7 @@ from cmreport.stats.base import Array
 _PADDING = ("-100", "-1", "-999", "?", *NOT_AVAILABLE)
 """A truth that is no class, unless a model answers it too. PyTorch pads with -100."""
 _MOST_COMPARED, _ENOUGH_TO_RULE_OUT, _RELATED = 60, 30, 0.2
+_MOST_SLIPS = 10
 _MULTILABEL = "A case can have several labels."
 
 
@@ -156,7 +158,9 @@ def _as_classes(top: Proposal, table: ResultTable, reading: LabelReading) -> Gue
     labels = Counter(filter(None, reading.cells)) if reading.rule else reading.column.labels
     answered = {label for each in table.predictions for label in each.labels} - {"-100"}
     padding = [label for label in _PADDING if label in labels and label not in answered]
-    if "-1" in padding and not {"0", "1"} <= labels.keys() & answered:
+    if (listing := top.get("missing_values")) and not listing.mark:  # The user has said which.
+        padding = [label for label in as_list(listing.value) if label in labels]
+    elif "-1" in padding and not {"0", "1"} <= labels.keys() & answered:
         padding.remove("-1")
     if padding:
         top.check("missing_values", padding, f"The truth {quoted(padding[0])} seems to be no class.")
@@ -170,9 +174,13 @@ def _as_classes(top: Proposal, table: ResultTable, reading: LabelReading) -> Gue
     commonest = Vocabulary()
     for label, _ in labels.most_common():
         commonest.add(commonest.find(label) or label)
-    classes = sorted((label for label in commonest.labels if label not in padding), key=natural_key)
+    # An alphabet has its letters in both cases. A few such pairs are slips.
+    is_cased = len(labels) - len(commonest.labels) > _MOST_SLIPS
+    classes = sorted(set(labels if is_cased else commonest.labels) - set(padding), key=natural_key)
     if len(commonest.labels) < len(labels):
-        top.check("classes", classes, "Labels that differ only in letter case are taken as one class.")
+        taken = "kept apart" if is_cased else "taken as one class"
+        why = f"Labels that differ only in letter case are {taken}. If that is wrong, set `classes`."
+        top.check("classes", classes, why)
     cells = np.where(np.isin(reading.cells, list(map(folded, padding))), "", reading.cells)
     return GuessedTruth(reading.column, classes, cells)
 

@@ -6,7 +6,7 @@ from itertools import chain
 from math import ceil, floor, log10
 from typing import Any
 
-from cmreport.report.drawing import Axis, Line, Points, Steps, Values, draw
+from cmreport.report.drawing import Axis, Line, Points, Stairs, Values, draw
 from cmreport.report.language import _, current
 from cmreport.report.parts import Cell, Figure, LegendEntry, Look, words
 from cmreport.results.rows import MetricRow, TrendPoint
@@ -16,7 +16,7 @@ THRESHOLD = Look("#1c2530", "dotted")
 OF_CLASSES = Look("#1c2530"), Look("#8a94a1", "dashed")
 """The looks of the positive and of the negative class."""
 
-Estimate = tuple[float, float, float]
+WithEnds = tuple[float, float, float]
 """A value, and the ends of its interval."""
 
 
@@ -61,12 +61,12 @@ def row_axis(count: int, labels: Mapping[int, str], title: str = "") -> Axis:
     return Axis(-0.5, count - 0.5, tuple(labels.items()), title)
 
 
-def estimate(value: float, low: float | None, high: float | None) -> Estimate:
+def estimate(value: float, low: float | None, high: float | None) -> WithEnds:
     """An end that is missing is drawn at the value."""
     return value, value if low is None else low, value if high is None else high
 
 
-def estimates(rows: Iterable[MetricRow | TrendPoint | None]) -> dict[int, Estimate]:
+def estimates(rows: Iterable[MetricRow | TrendPoint | None]) -> dict[int, WithEnds]:
     """Of the rows that have a value, by their place."""
     return {
         place: estimate(row["value"], row["low"], row["high"])
@@ -87,7 +87,7 @@ class Chart:
     marks: list[Line | Points] = field(default_factory=list)
 
     def line(
-        self, x: Any, y: Any, look: Look, name: str = "", steps: Steps = None, filled: bool = False
+        self, x: Any, y: Any, look: Look, name: str = "", steps: Stairs = None, filled: bool = False
     ) -> None:
         """A line with a name is entered in the legend."""
         self.marks.append(Line(tuple(x), tuple(y), look, steps, filled))
@@ -103,7 +103,7 @@ class Chart:
     def points(self, x: Any, y: Any, look: Look, size: float = 6, intervals: Iterable[Values] = ()) -> None:
         self.marks.append(Points(tuple(x), tuple(y), look, size, tuple(intervals)))
 
-    def series(self, x: Any, estimates: Collection[Estimate], look: Look, size: float = 3.5) -> None:
+    def series(self, x: Any, estimates: Collection[WithEnds], look: Look, size: float = 3.5) -> None:
         """Points with their intervals, joined by a line."""
         values = [each[0] for each in estimates]
         self.line(x, values, look)

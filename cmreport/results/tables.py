@@ -13,19 +13,19 @@ from cmreport.results.rows import Comparison, Group, MetricRow, PairRow
 CellCounts = Mapping[tuple[str, str | None], float]
 """A confusion matrix, by truth and answer."""
 Row = TypeVar("Row", MetricRow, Comparison)
-Key = TypeVar("Key")
+Heading = TypeVar("Heading")
 Item = TypeVar("Item")
 
 
-def grouped(pairs: Iterable[tuple[Key, Item]]) -> dict[Key, list[Item]]:
+def grouped(pairs: Iterable[tuple[Heading, Item]]) -> dict[Heading, list[Item]]:
     """The items of each key, in their order."""
-    groups: dict[Key, list[Item]] = {}
+    groups: dict[Heading, list[Item]] = {}
     for key, item in pairs:
         groups.setdefault(key, []).append(item)
     return groups
 
 
-def summed(pairs: Iterable[tuple[Key, float]]) -> Counter[Key]:
+def summed(pairs: Iterable[tuple[Heading, float]]) -> Counter[Heading]:
     """The total of each key. Weights make fractions, which a Counter holds although its type says int."""
     totals: Any = Counter()
     for key, amount in pairs:

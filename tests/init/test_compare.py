@@ -1,7 +1,9 @@
 """`cmreport compare`, and the flags that it shares with `init`."""
 
 import json
+import re
 import shlex
+import string
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -11,6 +13,7 @@ import pytest
 
 from cmreport.cli.app import app
 from cmreport.errors import InputError
+from tests.init.support import write_records
 from tests.inputs.helpers import write
 from tests.support import row
 
@@ -29,6 +32,9 @@ def compared(flags, formats="json"):
 def counts(results):
     rows = (row(results["metrics"], model=each["name"], metric="accuracy") for each in results["models"])
     return [(each["numerator"], each["denominator"]) for each in rows]
+
+
+STARS = "stars,mood / 1,bad / 2,good / 5,good / 5,good"
 
 
 @pytest.mark.parametrize(
@@ -52,6 +58,10 @@ def counts(results):
         ("a:b / u:u / v:u", "--set delimiter=\"':'\" --truth a --prediction b", [(1, 2)]),
         ("a,b / u,u / v,u", "--set truth=a --set prediction=b", [(1, 2)]),
         (",a,b / a,8,2 / b,3,11", "--rows prediction", [(19, 24)]),
+        ('"a" "b" / "a" 8 2 / "b" 3 11', "--rows prediction", [(19, 24)]),
+        (STARS, "--truth stars --prediction mood --set 'label_map={1: bad, 2: bad, 5: good}'", [(3, 4)]),
+        (STARS, "--prediction mood --set 'truth={column: stars, map: {1: bad, 2: bad, 5: good}}'", [(3, 4)]),
+        ("truth,pred / a,a / b,None / b,b", "--set missing_values=[]", [(2, 3)]),
     ],
 )
 def test_what_is_told_is_not_guessed(text, flags, expected):
@@ -64,16 +74,47 @@ def test_what_is_told_is_not_guessed(text, flags, expected):
         ",a,b / a,8,2 / b,3,11",
         "biopsy,scan / cat,cat / dog,cat / dog,dog",
         "truth,pred / cat,0 / dog,0 / dog,1",
+        "truth,pred / 0,0 / 1,3 / 2,1",
         "truth,pred / cat,cat / ,dog / dog,dog",
         "y_true,y_score / 1,0.9 / 0,0.2 / 1,#DIV/0! / 1,0.8 / 0,0.1",
     ],
 )
-def test_the_flag_that_a_question_names_settles_it(text):
+def test_each_flag_that_a_question_names_settles_it(text):
     with pytest.raises(InputError, match="Give --") as refused:
         compared(write("m.csv", text))
     assert not Path("out").exists()
-    flag = str(refused.value).rpartition("Give ")[2].split(" or --")[0]
-    assert compared(f"m.csv {flag}")["models"]
+    for flag in re.split(" or (?=--)", str(refused.value).rpartition("Give ")[2]):
+        assert compared(f"m.csv {flag}")["models"]
+
+
+def test_a_rare_answer_outside_the_classes_is_an_error_and_no_question():
+    rows = ["0,0", "1,1", "2,1"] * 50 + ["2,3"]
+    assert counts(compared(write("m.csv", " / ".join(["truth,pred", *rows])))) == [(100, 151)]
+
+
+def test_an_alphabet_keeps_its_capitals_apart():
+    rows = [f"{letter},{letter.lower()}" for letter in string.ascii_letters]
+    assert counts(compared(write("m.csv", " / ".join(["truth,pred", *rows])))) == [(26, 52)]
+
+
+def test_four_counts_in_json_are_a_matrix():
+    Path("m.json").write_text(json.dumps({"tn": 23, "fp": 13, "fn": 5, "tp": 31}))
+    assert counts(compared("m.json")) == [(54, 72)]
+
+
+def test_the_scores_of_ranks_are_not_taken_for_classes():
+    ranked = (
+        [{"Name": one, "Score": 0.7}, {"Name": other, "Score": 0.3}] for one, other in ["ab", "ab", "ba"]
+    )
+    results = compared(write_records("m.jsonl", [{"Classes": each} for each in ranked]))
+    assert results["classes"] == ["a", "b"]
+    assert row(results["metrics"], metric="selection_rate", **{"class": "a"})["numerator"] == 2
+
+
+def test_text_that_is_no_table_is_not_offered_as_a_column():
+    text = "Tokens: the cat sat on the mat in the old house / Tags: O O O O O O O O O O / Tokens: it left"
+    with pytest.raises(InputError, match="does not start like a table"):
+        compared(write("m.txt", text))
 
 
 def test_a_named_id_joins_files_and_is_never_given_up():

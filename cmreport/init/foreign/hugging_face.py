@@ -24,6 +24,13 @@ def recognise(table: TableHead) -> ToolLayout | None:
     for first in table.matching(r".+\.0\.label"):
         if f"{(parent := first.name.removesuffix('.0.label'))}.0.score" in names:
             return _listed(table, parent)
+    for first in table.matching(r"(?i).+\.0\.(name|class|label)"):  # Other services rank theirs likewise.
+        parent = first.name.rpartition(".0.")[0]
+        if (ranks := table.matching(rf"(?i){re.escape(parent)}\.\d+\.score")) and not highest(ranks).any():
+            others = [each for each in table.columns if not each.name.startswith(parent)]
+            return ToolLayout(
+                "a service that ranks the classes", list(filter(first.has_labels_of, others)), first
+            )
     label, score = table.column("label"), table.column("score")
     # `label` is the prediction, and not a truth beside a score, if the score is always the best class's.
     is_bare = len(names) == 2 and table.reader.has_lists and label and not label.is_numeric

@@ -186,8 +186,10 @@ class JsonReader(Reader):
 
 
 def _transposed(document: dict[str, Any]) -> list[Any] | None:
-    """The records of a table that is stored by column, as lists or, as pandas does, by index."""
+    """The records of a table that is stored by column, as lists or by index, or that has one row."""
     columns = list(document.values())
+    if columns and not any(isinstance(each, dict | list) for each in columns):
+        return [document]
     if set(map(type, columns)) == {dict} and len({tuple(column) for column in columns}) == 1:
         columns = [list(column.values()) for column in columns]
     is_table = set(map(type, columns)) == {list} and len(set(map(len, columns))) == 1

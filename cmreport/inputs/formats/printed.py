@@ -73,10 +73,10 @@ def _wekas(lines: list[str]) -> Iterator[Grid]:
 
 
 def _aligned(lines: list[str]) -> Iterator[Grid]:
-    """R's `table` and `pandas.crosstab`: names and counts, lined up with spaces."""
-    split = [line.split() if not re.search("[,;\t|]", line) else [] for line in lines]
+    """R's `table` and `write.table`, and `pandas.crosstab`: names and counts, parted by spaces."""
+    split = [line.replace('"', "").split() if not re.search("[,;\t|]", line) else [] for line in lines]
     for start, header in enumerate(split):
-        if len(header) < 2 or "  " not in "".join(lines[start : start + 3]):
+        if len(header) < 2 or not re.search('  |" "', "".join(lines[start : start + 3])):
             continue
         # pandas prints the name of the rows on a line of its own.
         skip = len(split[start + 1 : start + 2] and split[start + 1]) == 1

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from cmreport.report import numbers
-from cmreport.report.drawing import GUIDE, Steps
+from cmreport.report.drawing import GUIDE, Stairs
 from cmreport.report.exhibits.limits import MOST_MODELS
 from cmreport.report.figures import OF_CLASSES, THRESHOLD, Chart, fitted_axis, share_axis
 from cmreport.report.language import _
@@ -15,7 +15,7 @@ from cmreport.results.plots import Curve
 from cmreport.stats.metrics.registry import metric_of
 
 _Point = tuple[float, float]
-_Points = dict[str, _Point]
+_PointByModel = dict[str, _Point]
 _KS = Look("#c4510f")
 _CORNERS = (0.02, 0.05, 0.1, 0.2, 0.3)
 
@@ -53,7 +53,7 @@ def _value(view: View, model: str, key: str, label: str | None) -> float | None:
     return view.value(model, key if view.task.has_positive or label is not None else f"micro_{key}", label)
 
 
-def _points(view: View, models: Sequence[str], label: str | None, *keys: str) -> _Points:
+def _points(view: View, models: Sequence[str], label: str | None, *keys: str) -> _PointByModel:
     """Each model's operating point, as its values of two metrics."""
     values = {name: [_value(view, name, key, label) for key in keys] for name in models}
     return {name: (x, y) for name, (x, y) in values.items() if x is not None and y is not None}
@@ -67,11 +67,11 @@ def _corner(curves: Iterable[Curve], points: Iterable[_Point]) -> float | None:
 
 
 def _figure(
-    view: View, chart: Chart, curves: dict[str, Curve], points: _Points, label: str | None, area: str
+    view: View, chart: Chart, curves: dict[str, Curve], points: _PointByModel, label: str | None, area: str
 ) -> Figure | None:
     """Adds the models. `area` is the metric that the legend gives for each."""
     for name, curve in curves.items():
-        steps: Steps = None if curve["kind"] == "roc" else "rise_first"
+        steps: Stairs = None if curve["kind"] == "roc" else "rise_first"
         chart.line(curve["x"], curve["y"], view.looks[name], steps=steps)
     for name, (x, y) in points.items():
         chart.points([x], [y], view.looks[name])

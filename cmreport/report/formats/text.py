@@ -31,7 +31,7 @@ def as_text(table: Table, with_notes: bool) -> list[list[str]]:
 
 
 def headline_without_hints(view: View) -> list[Table]:
-    tables = headline_tables(view, _MOST_ROWS)
+    tables = [table for table in headline_tables(view, _MOST_ROWS) if table.rows]
     for row in (row for table in tables for row in table.rows):
         row[0].note = ""
     return tables

@@ -24,7 +24,7 @@ def build(view: View) -> dict[str, Any] | None:
         return None
     leader, *others = sorted(view.ranked, key=lambda name: (name not in shown, name != view.focus))
     lists = _lists(view, leader, ("broken", "error", "slice", "fixed"))
-    suspects, columns = _lists(view, None, ("suspect_label",)), _Columns(view)
+    suspects, columns = _lists(view, None, ("suspect_label",)), _CaseColumns(view)
     # Long names make tall rows, of which fewer fit the one page.
     has_long_names = any(len(view.class_name(label)) > _SHORT_TEXT for label in view.results.classes)
     table = columns.table(
@@ -90,7 +90,7 @@ def _shared_out(lists: Sequence[Sequence[Example]], rows: int) -> list[Sequence[
     return [each[: dealt[place]] for place, each in enumerate(lists)]
 
 
-class _Columns:
+class _CaseColumns:
     """What the tables show of each case, and at what length."""
 
     def __init__(self, view: View) -> None:

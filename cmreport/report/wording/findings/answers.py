@@ -14,6 +14,8 @@ from cmreport.report.wording.values import (
     two_values,
 )
 
+_HIGH_KAPPA = 0.8
+
 
 def constant_prediction(view: View, values: FindingValues) -> Iterator[str]:
     model, positive = values["model"], view.results.positive
@@ -62,7 +64,9 @@ def no_better_than_trivial(view: View, values: FindingValues) -> Iterator[str]:
     else:
         yield _("It scores {value}, and always answering {answer} would score {trivial}.", **slots)
     kappa = view.metric(values["model"], "kappa")
-    if metric.key in ("accuracy", "error_rate") and kappa and (kappa["low"] or 0) > 0:
+    # With a kappa near 1 it is the cases that are too few, and not the metric that is ill chosen.
+    has_some_skill = kappa and (kappa["low"] or 0) > 0 and (kappa["value"] or 0) < _HIGH_KAPPA
+    if metric.key in ("accuracy", "error_rate") and has_some_skill:
         yield _(
             "It does tell the classes apart, but accuracy rewards the common answer: judge it by another "
             "“primary_metric”, or set “costs”."
