@@ -75,6 +75,7 @@ def _ways(
 def _add_prediction(keys: Proposal, top: Proposal, table: ResultTable, ways: list[LabelReading]) -> Array:
     first, key, values = ways[0], "prediction", [way.spec for way in ways]
     if first.mark == "CHOOSE":  # A bare name would only ask the question again.
+        ways = [way for way in ways if way.rule or set(way.cells) & set(first.cells)]
         values = [{"column": way.column.name, **way.rule} for way in ways]
     if table.tool.listed_scores:
         keys.add("scores", table.tool.listed_scores, "Each cell lists every class with its score.")

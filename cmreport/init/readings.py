@@ -92,8 +92,7 @@ def readings(column: ColumnHead, classes: Sequence[str], truth: Array | None = N
     # Equally many values may be the classes, as when the truth counts from 1 and the model from 0.
     is_recoded = len(spellings) == len(classes) or (strays == spellings and 0 < len(spellings) < len(classes))
     if is_recoded and len(spellings) <= _MOST_MAPPED and column.share_in(set(map(folded, strays))) > _RARE:
-        maps = _assumed_maps(column, spellings, classes, truth)
-        return maps if strays == spellings else [*maps, plain]
+        return [*_assumed_maps(column, spellings, classes, truth), plain]
     return [plain]
 
 

@@ -100,9 +100,7 @@ class Told:
                 others = listed(dict.fromkeys(column.ids.filter(~np.isfinite(column.numbers)).to_pylist()), 3)
                 problem = f"{quoted(column.name)} holds {others}, which are no scores."
                 if column.holds_records:
-                    problem = (
-                        f"{quoted(column.name)} holds lists. Leave out --score, and they are looked into."
-                    )
+                    problem = f"{quoted(column.name)} holds lists, which are looked into without --score."
                 faults.add(FaultCode.BAD_CELL.at(table.reader.name, problem))
         faults.raise_any()
 

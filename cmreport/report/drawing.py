@@ -31,7 +31,7 @@ _MARKERS = {
 Values = tuple[float, ...]
 Stairs = Literal["rise_first", "run_first"] | None
 """How a line goes from one point to the next, if not straight."""
-_Place = tuple[float, float]
+_XY = tuple[float, float]
 
 
 class Line(NamedTuple):
@@ -106,7 +106,7 @@ class _Canvas:
         across, up = left + width * self._x.share(x), bottom + height * self._y.share(y)
         return f"{across * self._width:.2f} {(1 - up) * self._height:.2f}"
 
-    def _outline(self, points: Iterable[_Place]) -> str:
+    def _outline(self, points: Iterable[_XY]) -> str:
         """A point that is not finite breaks the line."""
         commands, is_drawing = [], False
         for x, y in points:
@@ -115,7 +115,7 @@ class _Canvas:
             is_drawing = isfinite(x + y)
         return " ".join(commands)
 
-    def _strokes(self, strokes: Iterable[Sequence[_Place]], colour: str, width: float, more: str = "") -> str:
+    def _strokes(self, strokes: Iterable[Sequence[_XY]], colour: str, width: float, more: str = "") -> str:
         outline = " ".join(map(self._outline, strokes))
         return (
             f'<path d="{outline}" stroke="{colour}" stroke-width="{width}"{more}/>' if outline.strip() else ""
@@ -152,7 +152,7 @@ def _widened(axis: Axis) -> tuple[float, float]:
     return axis.low - spare, axis.high + spare
 
 
-def _corner(start: _Place, end: _Place, steps: Stairs) -> _Place:
+def _corner(start: _XY, end: _XY, steps: Stairs) -> _XY:
     return (start[0], end[1]) if steps == "rise_first" else (end[0], start[1])
 
 
