@@ -61,6 +61,8 @@ def analyse(
     primary, headline = choose_metrics(config, models)
     references = reference_groups(config, models)
     sliced = search_slices(config, models, baseline, pairings)  # Early, since it may refuse its size.
+    # Made first, the copy of all repeats leaves its memory to their measurements.
+    pooled = _pooled_tables(models) if all(model.repeats for model in models) else None
     map_on_cores(_measure, models, len(models) > 1 and any(model.is_large for model in models))
     gates = gate_rows(
         config, by_name, classes, pairings, prepare_nights(config, dataset, past, baseline.context)
@@ -112,7 +114,7 @@ def analyse(
         costs=rows.cost_rows(baseline.context),
         positions=_by_class(baseline.context, baseline.context.positions),
         parents=_by_class(baseline.context, baseline.context.parents),
-        **_pooled_tables(models),
+        **(pooled or _pooled_tables(models)),
     )
     if config.history is not None:
         results = replace(results, history=_trend(results, past.trend))

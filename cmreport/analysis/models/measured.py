@@ -115,10 +115,9 @@ class MeasuredModel:
     @property
     def is_large(self) -> bool:
         """Whether its time goes to long arrays, so that a second core can measure another model meanwhile."""
-        rows, scores = self.cases.design.rows, self.cases.scores
+        rows = self.cases.design.rows
         is_resampled = self.context.resamples is not None and rows >= _MANY_RESAMPLED_ROWS
-        of_repeats = 0 if scores is None else scores.size * len(self.repeats)
-        return max(rows, of_repeats) >= MANY_ROWS or self.context.tables >= _MANY_CLASSES or is_resampled
+        return rows >= MANY_ROWS or self.context.tables >= _MANY_CLASSES or is_resampled
 
     @property
     def is_repeated(self) -> bool:
