@@ -15,6 +15,7 @@ from cmreport.init.proposal import Proposal
 from cmreport.init.roles import ResultTable
 from cmreport.init.words import DESIGN, REPEAT_KINDS, says, says_only
 from cmreport.inputs.formats.tool_logs import LOGGED_TABLE, TEST_CASE
+from cmreport.inputs.matrices.parsing import TOTALS
 from cmreport.stats.base import Array
 
 _SPLITS = ("training", "validation", "test")
@@ -77,6 +78,8 @@ def row_layout(
         layout.keys.check("repeated_ids", "cluster", "Ids repeat, and no column tells their rows apart.")
     elif not cases and (twice := _rows_twice(table, free)):
         layout.doubt = f"{twice:,} rows repeat another in every column, and count twice. Or give --id."
+    if any(each.cells[-1] in TOTALS and each.cells[-1] not in each.cells[:-1] for each in table.columns[:1]):
+        layout.doubt += " The last row looks like totals, and counts as a case. If so, delete it."
     layout.used = [*by_model, *filter(None, [repeat, fold, split])]
     layout.models = _selections(table, by_model, split)
     if names := [each.name for each in unnamed if each in by_model]:

@@ -178,3 +178,8 @@ def test_an_address_is_read_and_its_query_is_not_kept():
         server.shutdown()
     assert counts(results) == [(3, 4)]
     assert not any("hunter2" in each.read_text() for each in Path("out").iterdir())
+
+
+def test_a_row_of_totals_is_not_a_case_in_silence(capsys):
+    compared(write("m.csv", "id,y_true,y_pred / a,1,1 / b,0,0 / c,1,0 / Total,2,1"))
+    assert "looks like totals" in capsys.readouterr().err

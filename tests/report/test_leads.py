@@ -377,3 +377,25 @@ def test_page_one_calls_no_single_error_a_commonest_confusion(twice, tmp_path):
     table = rows("y_true,m", *right, (1, "c1", "c2"), (1 + twice, "c3", "c4"))
     listed = page_one(answers_of(table, "m"), tmp_path).partition("Commonest confusions")[2]
     assert ("c3 c4 2" in listed) == twice == bool(listed) and "c1 c2" not in listed
+
+
+def test_among_many_models_a_winner_that_a_constant_answer_matches_is_said_first():
+    lines = [(5, 1, 1, 1, 1), (45, 1, 0, 1, 1), (50, 1, 0, 0, 1), (10, 0, 1, 1, 1), (190, 0, 0, 1, 1)]
+    table = rows("y_true,timid,fair,bold", *lines, (300, 0, 0, 0, 1), (400, 0, 0, 0, 0))
+    headline, _ = verdict_of(answers_of(table, "fair", "timid", "bold"))
+    assert headline.startswith("“timid” is the best of the 3 models on accuracy, but")
+    assert "constant answer" in headline
+
+
+def test_a_lead_that_counts_in_the_table_is_not_denied_above_it():
+    # 20 cases against 9 give McNemar's p = 0.041: below 0.05, but not below half of it.
+    table = rows(
+        "y_true,old,new,poor",
+        (20, 1, 0, 1, 0),
+        (9, 1, 1, 0, 0),
+        (100, 1, 1, 1, 0),
+        (300, 1, 1, 1, 1),
+        (400, 0, 0, 0, 0),
+    )
+    _, details = verdict_of(answers_of(table, "old", "new", "poor"))
+    assert "“new” is ahead of “old”, but too narrowly" in details and "Neither" not in details

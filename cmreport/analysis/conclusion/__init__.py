@@ -91,11 +91,13 @@ def _without_gates(index: ResultsIndex, answer: Answer) -> _Headline:
     subjects = winners or [index.focus]
     if found := _new_class_missed(index, subjects):
         return _Headline("finding", "caution", found)
-    conflict = _first(index, _CONFLICTS, subjects[:1])
+    trivial = _first(index, ["no_better_than_trivial"], winners[:1])
+    # A conflict concerns two models. Among more, it matters most that even the winner is no use.
+    conflict = None if trivial and len(index.models) > 2 else _first(index, _CONFLICTS, subjects[:1])
     if conflict and "primary_metric" not in index.results.config:
         return _Headline("finding", "caution", conflict)
     loss = None if is_worse or conflict or len(index.models) > 2 else _first(index, _LOSSES, subjects)
-    loss = loss or _first(index, ["no_better_than_trivial"], winners[:1]) or _great_weakness(index, answer)
+    loss = loss or trivial or _great_weakness(index, answer)
     if loss:
         return _Headline("answer_but_finding", "caution", loss)
     if winners:

@@ -11,37 +11,31 @@ from cmreport.init.heads import TableHead, reached
 from cmreport.init.roles import ToolLayout
 from cmreport.inputs.columns.nested import is_ranking
 
-_MAKER = "a Hugging Face pipeline"
+_MAKER = "a Hugging Face pipeline, or a like service,"
 
 
 def recognise(table: TableHead) -> ToolLayout | None:
-    names = {each.name for each in table.columns}
     for ranked in table.matching(r"(.+\.)?labels"):  # Zero-shot, with the best label first.
         own = [ranked.name.removesuffix("labels") + key for key in ("labels", "scores", "sequence")]
         if (scores := table.column(own[1])) and all(map(is_ranking, ranked.first_texts, scores.first_texts)):
             others = [each for each in table.columns if not each.name.startswith(tuple(own))]
             return ToolLayout(_MAKER, others, reached(ranked, "0"), listed_scores=scores.name)
-    for first in table.matching(r".+\.0\.label"):
-        if f"{(parent := first.name.removesuffix('.0.label'))}.0.score" in names:
-            return _listed(table, parent)
-    for first in table.matching(r"(?i).+\.0\.(name|class|label)"):  # Other services rank theirs likewise.
-        parent = first.name.rpartition(".0.")[0]
-        if (ranks := table.matching(rf"(?i){re.escape(parent)}\.\d+\.score")) and not highest(ranks).any():
-            others = [each for each in table.columns if not each.name.startswith(parent)]
-            return ToolLayout(
-                "a service that ranks the classes", list(filter(first.has_labels_of, others)), first
-            )
+    for first in table.matching(r"(?i).+\.0\.(label|class|name)"):  # Other services list theirs likewise.
+        parent, _, key = first.name.rpartition(".0.")
+        if table.column(f"{parent}.0.score"):
+            return _listed(table, parent, key)
     label, score = table.column("label"), table.column("score")
     # `label` is the prediction, and not a truth beside a score, if the score is always the best class's.
-    is_bare = len(names) == 2 and table.reader.has_lists and label and not label.is_numeric
+    is_bare = len(table.columns) == 2 and table.reader.has_lists and label and not label.is_numeric
     if is_bare and label and score and (score.numbers >= 1 / max(label.distinct, 2)).all():
         return ToolLayout(_MAKER, truths=[], prediction=label)
     return None
 
 
-def _listed(table: TableHead, parent: str) -> ToolLayout:
-    labels, scores = (table.matching(rf"{re.escape(parent)}\.\d+\.{key}") for key in ("label", "score"))
+def _listed(table: TableHead, parent: str, label_key: str) -> ToolLayout:
+    labels, scores = (table.matching(rf"(?i){re.escape(parent)}\.\d+\.{key}") for key in (label_key, "score"))
     others = [each for each in table.columns if not f"{each.name}.".startswith(f"{parent}.")]
+    others = [each for each in others if each.has_labels_of(labels[0]) or each.says("truth", "label")]
     best = highest(scores)
     classes = {label for each in labels for label in each.labels}
     total = sum(each.numbers for each in scores)

@@ -182,4 +182,7 @@ def is_ranking(labels: Any, scores: Any) -> bool:
 
 
 def _first(record: Any, keys: Sequence[str]) -> Any:
-    return next((record[key] for key in keys if key in record), None) if isinstance(record, dict) else None
+    if not isinstance(record, dict):
+        return None
+    by_key = {str(key).lower(): value for key, value in record.items()}
+    return next((by_key[key] for key in keys if key in by_key), None)

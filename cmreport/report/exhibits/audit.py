@@ -20,8 +20,9 @@ def impact_table(view: View, most: int) -> tuple[Table, int]:
     for grouping in grouped((tuple(row["group"]), row) for row in own).values():
         rows += grouping if len(rows) + len(grouping) <= most else []
     note = _(
-        "An impact ratio is a group’s selection rate divided by the highest one. Bold red is below "
-        "0.8, which harms a group if being selected is good for it. This is not a legal finding."
+        "An impact ratio is a group’s selection rate divided by the highest of those compared. Bold "
+        "red is below 0.8, which harms a group if being selected is good for it. This is not a legal "
+        "finding."
     )
     table = Table(notes=[note])
     table.add_words(_("Category"), 36, map(_category, rows))

@@ -32,6 +32,8 @@ def _notes(view: View, table: Table) -> Iterator[str]:
     if any(cell.text.endswith(_UNTESTED_MARK) for row in table.rows for cell in row[1:]):
         yield _("A value marked * could not be tested.")
     yield from _which_cases(view)
+    if view.findings_of("changed_over_time"):
+        yield _("These values mix the time before the change with the time after it.")
     row = view.metric(view.focus, view.primary.key)
     if row and row["value"] is not None and row["denominator"] and "folds" in view.models[view.focus]:
         mean = numbers.value(view.primary, row["value"])

@@ -1,5 +1,6 @@
 """Page 1."""
 
+from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -75,7 +76,7 @@ def build(view: View, layout: Layout) -> dict[str, Any]:
         "later_panels": list(questions.after_the_metrics(view, layout.groups > 0)),
         "trend": trend.overview(view) if layout.size != "smallest" else None,
         "headline": headline_tables(view, layout.rows),
-        "shading": " ".join([matrix.shading_note(view), *_pooling(view)]),
+        "shading": " ".join([matrix.shading_note(view), *_how_counted(view)]),
         "focus": view.name(view.focus, 45),
         "groups": forest,
         "groups_lead": len(view.models) == 1,
@@ -104,11 +105,12 @@ def _continued(view: View, count: int) -> list[str]:
     return ([pointer] if count > 0 else []) if view.sections else more_rows_note(count)
 
 
-def _pooling(view: View) -> list[str]:
-    repeats = dict.fromkeys(
-        study.repeats(view.models[name]) for name in view.leading(2) if view.repeats(name) > 1
-    )
-    return [_("Counts are summed over {repeats}.", repeats=joined(repeats))] if repeats else []
+def _how_counted(view: View) -> Iterator[str]:
+    repeated = (view.models[name] for name in view.leading(2) if view.repeats(name) > 1)
+    if repeats := dict.fromkeys(map(study.repeats, repeated)):
+        yield _("Counts are summed over {repeats}.", repeats=joined(repeats))
+    if view.is_estimated:
+        yield _("Counts are estimates, each rounded, so they may not add up.")
 
 
 def _further_gates(view: View, rest: list[GateRow]) -> Table:

@@ -89,22 +89,28 @@ def _claim_of_many(view: View, found: Answer) -> str:
 
 
 def _tally(view: View, found: Answer) -> Iterator[str]:
-    best, slots = found["models"], view.slots(found, count=len(view.models))
+    best, slots = found["models"], view.slots(found)
     verdicts = {name: view.verdict_of(name) for name in view.ranked if name in view.against_baseline}
     outcomes = list(verdicts.values())
     have_won = found["code"] in ("beat_baseline", "leaders")
-    if have_won and len(best) == 2:
+    # A difference from the baseline can count, and yet be too slight to rule out either as the best.
+    slight = [
+        name for name in best if view.results.baseline in best and verdicts.get(name) in ("better", "worse")
+    ]
+    if slight:
+        ahead, behind = sorted([slight[0], view.results.baseline], key=view.ranked.index)
+        yield _(
+            "{ahead} is ahead of {behind}, but too narrowly to rule {behind} out as the best.",
+            ahead=view.called(ahead),
+            behind=view.called(behind),
+            **slots,
+        )
+    elif have_won and len(best) == 2:
         yield _("Neither is shown to beat the other.")
     elif have_won and len(best) > 2:
         yield _("None of them is shown to beat the others.")
     elif 1 < len(best) < len(view.models):
         yield _("Any of {models} may be the best.", **slots)
-    if view.results.baseline in best and any(verdicts.get(name) in ("better", "worse") for name in best):
-        yield _(
-            "A difference from {baseline} counts in the table, but is too slight to single out the best of "
-            "{count} models.",
-            **slots,
-        )
     if (better := outcomes.count("better")) > max(len(best), 1):
         yield _("In all, {count} models are better than {baseline}.", **view.slots(count=better))
     if worse := [name for name, verdict in verdicts.items() if verdict == "worse"]:
@@ -182,9 +188,11 @@ def _not_ruled_out(view: View, low: float, high: float) -> str:
 def _cases_changed(view: View, pair: PairRow) -> Iterator[str]:
     if (pair["fixed"] or pair["broken"]) and view.task.has_negatives and not view.is_estimated:
         slots = view.slots(pair, fixed=pair["fixed"], broken=pair["broken"])
-        yield _(
+        changed = _(
             "{model} fixes {fixed} of the cases that {baseline} gets wrong, and breaks {broken}.", **slots
         )
+        is_of_all = view.primary.key in ("accuracy", "error_rate")
+        yield changed if is_of_all else _("Over all cases: {sentence}", sentence=changed)
 
 
 def _hint(view: View, pair: PairRow) -> Iterator[str]:

@@ -40,6 +40,8 @@ def _without_gates(view: View, found: Finding | None) -> Statement:
         claim, details = open_gaps.of_groups(view)
         return Statement(claim, [*details, plain.opening, *support])
     if found is None:
+        if view.conclusion["tone"] == "caution" and view.findings and len(view.models) > 1:
+            support.append(_("Read the findings below before you choose."))
         return Statement(plain.claim, support)
     claim, details = statement(view, found)
     if view.conclusion["lead"] == "answer_but_finding":
@@ -80,6 +82,9 @@ def _of_gates(view: View, found: Finding | None) -> Statement:
         return Statement(_("Passed, but no gate could be judged"), details)
     if lead == "non_inferior":
         holds, details = gates.non_inferiority(view, judged), [*details, *caveats.unsettled(view)]
+    gated = {gate["model"] for gate in judged}
+    if lead == "passed" and len(view.models) > 1 and len(gated) == 1 and None not in gated:
+        return Statement(_("Passed: {gates} for {model}", gates=holds, **view.slots(judged[0])), details)
     if lead in ("passed", "non_inferior"):
         return Statement(_("Passed: {gates}", gates=holds), details)
     claim, evidence = statement(view, found) if found else (answers.answer(view).claim, [])

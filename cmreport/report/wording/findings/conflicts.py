@@ -17,7 +17,8 @@ def verdicts_conflict(view: View, values: FindingValues) -> Iterator[str]:
             yield _("{ranker} is better at every threshold; {other} only has a looser one", **slots)
         yield _changes(view, values)
         yield _(
-            "The ROC curve of {other} lies below the other, so use {ranker} and choose its threshold.",
+            "The ROC curve of {other} lies below that of {ranker}, so of these two, use {ranker} and "
+            "choose its threshold.",
             **slots,
         )
         return
@@ -47,4 +48,6 @@ def _changes(view: View, values: FindingValues) -> str:
         if row := view.comparison(values, key):
             change = change_with_interval(view, {**row, "low": None, "high": None})
             changes.append(_("{change} in {metric}", change=change, **view.slots(row)))
-    return _("{model} differs by {changes}.", changes=joined(changes), **view.slots(values))
+    return _(
+        "Against {baseline}, {model} differs by {changes}.", changes=joined(changes), **view.slots(values)
+    )
