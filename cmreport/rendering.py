@@ -13,6 +13,7 @@ from cmreport.config import load_report_options
 from cmreport.config.schema import DEFAULT_FORMATS, FORMATS
 from cmreport.errors import FaultCode, printable, quoted, suggestion
 from cmreport.results import ResultsRecord
+from cmreport.results.conclusion import Conclusion
 from cmreport.results.notices import Notice
 from cmreport.results.provenance import without_quotes
 
@@ -86,10 +87,11 @@ def documents_again(
 
 
 def completed(results: ResultsRecord, language: str) -> ResultsRecord:
-    """With the findings and the conclusion, which earlier releases did not store."""
+    """With the findings and the whole conclusion, which earlier versions did not store."""
     if results.findings is None:
         results = report.worded(with_findings(results), language)
-    return results if results.conclusion else with_conclusion(results)
+    is_whole = (results.conclusion or {}).keys() >= Conclusion.__annotations__.keys()
+    return results if is_whole else with_conclusion(results)
 
 
 def _style_settings(settings: Sequence[str]) -> list[str]:

@@ -31,10 +31,11 @@ def compare(
     path = out / "config.yaml"
     _refuse_anothers_config(path)
     found = guessing.guessed(files, out, told, ("CHOOSE",))
-    guessing.warn_of_checks(found.config)
-    Faults(
-        FaultCode.OPEN_CHOICE.error(guessing.question(each)) for each in found.config.marked("CHOOSE")
-    ).raise_any()
+    choices = found.config.marked("CHOOSE")
+    # While the truth is open, so is every other guess.
+    if not (of_truth := [each for each in choices if each.key in ("truth", "defaults")]):
+        guessing.warn_of_checks(found.config)
+    Faults(FaultCode.OPEN_CHOICE.error(guessing.question(each)) for each in of_truth or choices).raise_any()
     _list_the_guesses(found)
     new_folders = [each for each in (out, *out.parents) if not os.path.lexists(each)]
     try:

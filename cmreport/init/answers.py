@@ -116,20 +116,27 @@ def _named_predictions(
     # `fine_pred` answers `fine_true`, and is no model of `coarse_true`.
     other_truths = {qualifier(each.name) for each in free if claim(each) >= Claim.TRUTH}
     other_truths -= {"", *(qualifier(each.name) for each in own)}
-    found = [each for each in found if qualifier(each.name) not in other_truths] or found
+    of_others = [
+        each for each in found for other in other_truths if f"_{other}_" in f"_{qualifier(each.name)}_"
+    ]
+    found = [each for each in found if each not in of_others] or found
     replies = [each for each in free if each.says("output", "answer") and not each.says("truth", "score")]
     replies = [each for each in replies if not (each.is_fractional or each.says_only("model"))]
     found = found or [each for each in similar if each in replies]
     if not found:  # Free text, or JSON. A reply that is right as it stands is a copy of the truth.
         inner = [_label_within(table, each, truth) for each in replies if each.share_in(classes) < 1]
         found = [each for each in inner if _share_read(each, truth) > 0.5][:1]
-    found = found or [each for each in similar if each.says("label")]
+    # Beside a score, `age_class` is a feature.
+    found = found or [
+        each for each in similar if each.says("label") and not (table.scores and qualifier(each.name))
+    ]
     if not found and own and own[0] not in table.columns:  # A submission has the columns of the truth's file.
         namesakes = [each for each in free if each.name == own[0].name and not table.has_answers]
         found = [each for each in (free if len(free) == 1 else namesakes) if each.labels]
     found = list(dict.fromkeys(_label_within(table, each, truth) for each in found))
     # Of `pred_id` and `pred_name`, keep the one that is spelt like the truth.
-    return [each for each in found if each.share_in(classes) > 0.5] or without_recodings(found)
+    alike = [each for each in found if each.share_in(classes) > (0.5 if each.is_numeric else 0)]
+    return alike or without_recodings(found)
 
 
 def _share_read(column: ColumnHead, truth: GuessedTruth) -> float:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from cmreport.errors import FaultCode
+from cmreport.errors import FaultCode, quoted
 from cmreport.init import truths
 from cmreport.init.answers import ModelColumns, find_models
 from cmreport.init.class_columns import columns_of
+from cmreport.init.columns import ColumnHead
 from cmreport.init.ids import IdReading, shared_id
 from cmreport.init.long_files import RowLayout, row_layout
 from cmreport.init.model_keys import choose_missing, model_keys
@@ -96,9 +97,11 @@ class ModelFinder:
                 "or token, and a column for the answers. If it has those, name the columns with --truth and "
                 "--prediction, or give --set delimiter=space or --set header=false."
             )
-        labels = [each.name for each in free if each.labels]
+        labels = [each.name for each in free if each.labels and not each.is_prose]
         key = "correct" if self.is_graded else "prediction" if labels else "score"
         why = f"Which column of {table.reader.name} is a model's? If none is, leave the file out."
+        if isinstance(truth := self.truth.columns, ColumnHead) and truth in table.columns:
+            why += f" If it is {quoted(truth.name)}, give --truth false too, and that name as --prediction."
         keys.choose(key, labels or [each.name for each in free], why)
         return keys
 

@@ -54,7 +54,8 @@ def label_separator(cells: Collection[str], truths: Collection[str]) -> str | No
         return LIST_SEPARATOR
     if all(cell.startswith("[") and cell.endswith("]") for cell in truths):
         return ","
-    for separator in "|;,":
+    has_thousands = any(re.fullmatch(r"\W*\d{1,3}(,000)+", cell) for cell in cells)
+    for separator in "|;" if has_thousands else "|;,":
         lists = [split_labels(cell, separator) for cell in cells if separator in cell]
         is_listing = 2 * sum(any(label in cells for label in each) for each in lists) >= len(lists) > 0
         # If only the answers have it, every piece must be a class: "cat, I think" is free text.

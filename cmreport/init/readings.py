@@ -87,10 +87,16 @@ def readings(column: ColumnHead, classes: Sequence[str], truth: Array | None = N
         return [plain]
     if meant := _respelled(spellings, known):
         return [LabelReading(column, {"map": meant}, "The truth spells these differently.")]
+    if any(LIST_SEPARATOR in text for text in column.first_texts):
+        why = "The cells are lists, and the first item is taken for the answer."
+        return [LabelReading(column, {"pattern": r"^[^\x1f]+"}, why, "CHECK")]
     if not column.is_numeric and (found := list(_found_in_text(column, classes))):
         return found
     # Equally many values may be the classes, as when the truth counts from 1 and the model from 0.
     is_recoded = len(spellings) == len(classes) or (strays == spellings and 0 < len(spellings) < len(classes))
+    # Open answers are met once or twice each, and those that the truth lacks are simply wrong.
+    if not column.is_numeric and len(classes) > 3 and len(column.array) < 3 * len(classes):
+        return [plain]
     if is_recoded and len(spellings) <= _MOST_MAPPED and column.share_in(set(map(folded, strays))) > _RARE:
         return [*_assumed_maps(column, spellings, classes, truth), plain]
     return [plain]

@@ -4,6 +4,7 @@ import numpy as np
 
 from cmreport.init import truths
 from cmreport.init.answers import find_models
+from cmreport.init.class_columns import columns_of
 from cmreport.init.columns import ColumnHead
 from cmreport.init.model_keys import model_keys
 from cmreport.init.proposal import Proposal
@@ -46,7 +47,9 @@ def needs_its_grades(table: ResultTable) -> bool:
         is_predicted = any(each.has_labels_of(grades[0]) for each in table.predictions)
         return not (is_predicted or (table.scores and not grades[0].says("truth")))
     models = find_models(table, truth)
-    is_open = len(truth.classes) > max(_MOST_CLASSES, table.rows / 2)
+    is_open = len(truth.classes) > max(_MOST_CLASSES, table.rows / 2) or any(
+        each.is_prose for each in columns_of(truth.columns)
+    )
     if table.tool.lacks_classes or is_open or not (truth.columns and models):
         return True
     if not table.tool.maker:

@@ -56,8 +56,9 @@ class Told:
     def columns(self) -> dict[str, list[str]]:
         """The names or positions of columns, by flag."""
         plain = {key: [each] for key in _COLUMN_KEYS if isinstance(each := self.keys.get(key), str)}
-        if isinstance(truth := self.keys.get("truth"), dict) and "column" in truth:
-            plain["truth"] = [str(truth["column"])]
+        for key in ("truth", "correct"):
+            if isinstance(rule := self.keys.get(key), dict) and "column" in rule:
+                plain[key] = [str(rule["column"])]
         named = plain | {key: each for key in (*_COLUMN_KEYS, "models-by") if (each := self.flags.get(key))}
         return {key: list(dict.fromkeys(names)) for key, names in named.items() if not is_false(names[0])}
 

@@ -144,7 +144,7 @@ def _as_tags(keys: Proposal, top: Proposal, table: ResultTable, truth: ColumnHea
 def _as_lists(top: Proposal, table: ResultTable, reading: LabelReading) -> GuessedTruth | None:
     truth, answers = reading.column, (each.labels for each in table.predictions if not each.is_prose)
     separator = multilabel.label_separator(set(truth.labels).union(*answers), truth.labels)
-    if reading.rule or not separator:
+    if reading.rule or not separator or top.with_first_choices().get("task", "multilabel") != "multilabel":
         return None
     lists = [split_labels(cell, separator) for cell in truth.labels]
     top.add("task", "multilabel", _MULTILABEL)

@@ -46,7 +46,8 @@ def _reason(
     is_like_classes = bool(column.tags) or (1 < len(column.labels) == len(truth.classes))
     if not (is_like_classes or column.says("truth", "label", "prediction", "output", "score", "grade")):
         return "", False
-    if same := [each for each in used if column.labels and each.labels and column.is_recoding_of(each)]:
+    same = [each for each in used if column.labels and each.labels and column.is_recoding_of(each)]
+    if same and table.rows >= 2 * column.distinct:  # In fewer rows, any two columns may match.
         return f"says the same as {quoted(same[0].name)}", False
     if column in table.grades:
         return "holds grades, which --correct would take in place of classes", False

@@ -1,6 +1,6 @@
 """The conclusion: what the analysis has decided that the report should say. The report only words it."""
 
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -116,11 +116,11 @@ class Conclusion(TypedDict):
     open_gaps: list[OpenGap]
     guessing: AnswerShare | None
     """What a beaten baseline answered far more often than it was true."""
-    near_constant: AnswerShare | None
+    near_constant: NotRequired[AnswerShare | None]
     """The commonest class, if always answering it would be nearly as accurate as the focus."""
-    hint: Hint | None
-    main_errors: list[MainError]
-    moved_class: str | None
+    hint: NotRequired[Hint | None]
+    main_errors: NotRequired[list[MainError]]
+    moved_class: NotRequired[str | None]
     """Without a truth: the positive class, or the one whose share of the answers clearly moved most."""
     trade_off: TradeOff | None
     mostly_missed: str | None

@@ -61,6 +61,11 @@ STARS = "stars,mood / 1,bad / 2,good / 5,good / 5,good"
         ('"a" "b" / "a" 8 2 / "b" 3 11', "--rows prediction", [(19, 24)]),
         (STARS, "--truth stars --prediction mood --set 'label_map={1: bad, 2: bad, 5: good}'", [(3, 4)]),
         (STARS, "--prediction mood --set 'truth={column: stars, map: {1: bad, 2: bad, 5: good}}'", [(3, 4)]),
+        ("true_a,true_b,pred_a_x,pred_b_x / 0,0,0,1 / 1,1,1,1 / 2,1,0,1", "--truth true_a", [(2, 3)]),
+        ("age_class,actual,p_prob,q_prob / 1,1,.9,.2 / 1,0,.2,.1 / 0,1,.7,.6", "", [(3, 3), (2, 3)]),
+        ("truth,pred / a,a / b,x / c,y / d,z", "", [(1, 4)]),
+        ('truth,pred / "1,000","1,000" / 1,2 / 2,2', "", [(2, 3)]),
+        ("q,s / a,1 / b,0.5 / c,0", "--set 'correct={column: s, map: {0.5: fail}}'", [(1, 3)]),
         ("truth,pred / a,a / b,None / b,b", "--set missing_values=[]", [(2, 3)]),
     ],
 )
@@ -183,3 +188,9 @@ def test_an_address_is_read_and_its_query_is_not_kept():
 def test_a_row_of_totals_is_not_a_case_in_silence(capsys):
     compared(write("m.csv", "id,y_true,y_pred / a,1,1 / b,0,0 / c,1,0 / Total,2,1"))
     assert "looks like totals" in capsys.readouterr().err
+
+
+def test_the_first_of_a_ranked_list_is_the_answer():
+    records = [{"truth": "a", "pred": ["a", "b"]}, {"truth": "b", "pred": ["c", "b"]}]
+    name = write_records("m.jsonl", records)
+    assert counts(compared(f"{name} --set task=multiclass")) == [(1, 2)]
