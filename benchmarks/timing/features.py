@@ -67,6 +67,13 @@ FEATURES: dict[str, dict[str, Any]] = {
         "models": [each | {"truth": "late_truth"} for each in _TWO],
         "missing_truth": "estimate",
     },
+    "no truth, two models": {"models": [each | {"truth": False} for each in _TWO], "groups": ["site"]},
+    "a selection audit": {
+        "models": [_TWO[0] | {"truth": False, "threshold": "median"}],
+        "groups": [{"column": "site", "protected": True, "unknown": ["site 7"]}],
+        "min_group_share": 0.02,
+    },
+    "scores alone, by grade": {"models": [each | {"threshold": False} for each in _TWO], "groups": ["grade"]},
     "graded results with measures": {
         "models": [
             {"name": name, "file": f"graded_{name}.csv", "correct": "passed"} for name in ("old", "new")

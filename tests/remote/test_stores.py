@@ -17,12 +17,18 @@ from fsspec.implementations.memory import MemoryFileSystem
 
 import cmreport
 from cmreport import InputError, RunError
+from cmreport.cli.app import app
 from cmreport.cli.start import check
 from cmreport.config import load_config
 from tests.remote.support import CSV, all_that_is_written, config, counts, failure, free_port
 
 PARQUET = pd.read_csv(io.BytesIO(CSV)).to_parquet()
 SIGNATURE = "hush%2B7%3D"
+
+
+def compared_and_run_again(address):
+    app(["compare", address, "--out", "out", "--format", "json"], standalone_mode=False)
+    return counts(cmreport.evaluate("out/config.yaml"))
 
 
 @pytest.fixture
@@ -135,6 +141,7 @@ def test_s3(bucket):
     bucket({"m.csv": CSV, "packed.csv": gzip.compress(CSV)})
     for name in ("m.csv", "packed.csv"):
         assert counts(cmreport.evaluate(config(file=f"{bucket.root}/{name}"))) == (2, 3)
+    assert compared_and_run_again(f"{bucket.root}/m.csv") == (2, 3)
     assert "no such file" in failure(InputError, file=f"{bucket.root}/n.csv")
     for name in ("*.json", "m.csv?versionId=hush", "m.csv?hush"):
         message = failure(InputError, file=f"{bucket.root}/{name}")
@@ -159,6 +166,7 @@ def test_mlflow(mlflow_server, monkeypatch):
     run = client.create_run("0").info.run_id
     client.log_text(run, CSV.decode(), "eval/m.csv")
     assert counts(cmreport.evaluate(config(file=f"runs:/{run}/eval/m.csv"))) == (2, 3)
+    assert compared_and_run_again(f"runs:/{run}/eval/m.csv") == (2, 3)
     Path("m.csv.gz").write_bytes(gzip.compress(CSV))
     client.log_artifact(run, "m.csv.gz")
     assert counts(cmreport.evaluate(config(file=f"runs:/{run}/m.csv.gz"))) == (2, 3)
