@@ -27,8 +27,8 @@ SIGNATURE = "hush%2B7%3D"
 
 
 def compared_and_run_again(address):
-    app(["compare", address, "--out", "out", "--format", "json"], standalone_mode=False)
-    return counts(cmreport.evaluate("out/config.yaml"))
+    app(["compare", address, "--out", "compared", "--format", "json"], standalone_mode=False)
+    return counts(cmreport.evaluate("compared/config.yaml"))
 
 
 @pytest.fixture
