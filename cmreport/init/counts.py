@@ -3,6 +3,7 @@
 import re
 
 from cmreport.config.values import MOST_MODELS
+from cmreport.errors import FaultCode, listed
 from cmreport.init.heads import TableHead
 from cmreport.init.proposal import Proposal, ProposedKey
 from cmreport.init.words import words
@@ -24,12 +25,12 @@ def named_counts(table: TableHead) -> list[tuple[list[str], Proposal]]:
         names = [line for line in others if not any(map(str.isdecimal, line))][:1]
         for place in range(len(cells["tp"])) if len(cells) == len(lines) - len(others) == 4 else ():
             counts = {key: cells[key][place] for key in ("tp", "fn", "fp", "tn")}
+            if table.rows == 1 and (bad := [key for key in counts if not counts[key].isdecimal()]):
+                raise FaultCode.BAD_CELL.at(
+                    table.reader.name, f"{listed(bad)} must be a whole number of cases."
+                )
             # A row of 0s and one 1 is a single case, marked by its outcome.
             if all(map(str.isdecimal, counts.values())) and sum(map(int, counts.values())) > 1:
-                found.append(
-                    (
-                        [line[place] for line in names if line[1:]],
-                        Proposal([ProposedKey("counts", counts, why)]),
-                    )
-                )
+                name = [line[place] for line in names if line[1:]]
+                found.append((name, Proposal([ProposedKey("counts", counts, why)])))
     return found

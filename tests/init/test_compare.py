@@ -105,6 +105,9 @@ def test_an_alphabet_keeps_its_capitals_apart():
 def test_four_counts_in_json_are_a_matrix():
     Path("m.json").write_text(json.dumps({"tn": 23, "fp": 13, "fn": 5, "tp": 31}))
     assert counts(compared("m.json")) == [(54, 72)]
+    Path("m.json").write_text(json.dumps({"tn": 23, "fp": None, "fn": 5, "tp": 31}))
+    with pytest.raises(InputError, match="'fp' must be a whole number"):
+        compared("m.json")
 
 
 def test_the_scores_of_ranks_are_not_taken_for_classes():
