@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext
 from functools import cached_property
 from threading import Thread
 from typing import Any, TypeVar
@@ -52,6 +51,7 @@ def in_background(work: Callable[[], T]) -> Future[T]:
 class cached_in_parallel(cached_property[R]):
     """Python 3.11's `cached_property` has one lock for all instances, so two models would take turns."""
 
-    def __init__(self, work: Callable[[Any], R]) -> None:
-        super().__init__(work)
-        self.lock = nullcontext()
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        if instance is None:
+            return self
+        return instance.__dict__.setdefault(self.attrname, self.func(instance))

@@ -206,12 +206,17 @@ class AcrossGroups:
         narrowed = (self._mean_over(common, each) for each in (places, references))
         return next(narrowed), next(narrowed), common.sum(axis=1) * is_narrowed
 
-    def _freedom(self, group: GroupKey) -> float:
-        sources = self.model.measurements(group).variances.get(self.key)
-        return sources.freedom if sources else self.model.samples[group].design.freedom
+    def _freedom(self) -> Array:
+        if not self.model.is_repeated and self.model.cases.design.cluster is None:
+            return np.full(len(self._groups), np.inf)
+        sources = (self.model.measurements(group).variances.get(self.key) for group in self._groups)
+        of_designs = (self.model.samples[group].design.freedom for group in self._groups)
+        return np.array(
+            [own.freedom if own else usual for own, usual in zip(sources, of_designs, strict=True)]
+        )
 
     def _p_values(self, own: Spread, other: Spread, reference: int) -> Array:
-        freedom = np.array(list(map(self._freedom, self._groups)))
+        freedom = self._freedom()
         p_values = gaps.difference_p(
             own, other, self.model.context.level, np.minimum(freedom, freedom[reference])
         )

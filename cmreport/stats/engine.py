@@ -83,7 +83,8 @@ def _run_all(
             for (own, code), each in zip(product(found, context.key_codes), column, strict=True):
                 own[metric.key, code] = each
     for subject, own in zip(subjects, found, strict=True):
-        own |= _run(subject, overall, per_class, work)
+        if overall or per_class:
+            own |= _run(subject, overall, per_class, work)
         codes = sorted({code for _, code in own}, key=lambda code: -1 if code is None else code)
         yield [
             (key, metric, own[key])

@@ -1,5 +1,6 @@
 """Phrases for values, differences and classes, and how many decimals they need."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,7 @@ def decimals_for_difference(view: View, row: Comparison | None) -> int:
     )
 
 
+@lru_cache(maxsize=8)  # Each cell of a column asks, and the pairs can be thousands.
 def decimals_for_values(view: View, metric: Metric) -> int:
     """More decimals where models that really differ would seem to have one value."""
     extra = 0

@@ -72,7 +72,7 @@ def class_patterns(
     ranks = np.unravel_index(distinct, shape)
     one_hot = sparse.eye_array(classes + 1, classes, format="csr")
     return Patterns(
-        of_row,
+        of_row.astype(np.min_scalar_type(-len(distinct))),
         np.bincount(in_prior, minlength=len(distinct)) * 2 / len(truth),
         [one_hot[rank] for rank in ranks],
         code_of[:-1],

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from cmreport.cores import MANY_ROWS
 from cmreport.stats.base import Array, Difference, Estimate, MetricContext, ratio
 from cmreport.stats.design import Design
 from cmreport.stats.estimators.protocol import Estimator
@@ -172,6 +173,10 @@ class CaseMean(Estimator):
     scale: Loss
 
     def losses(self, sample: Sample) -> Array:
+        if (
+            sample.columns["scores"].size < MANY_ROWS
+        ):  # Quick to make, and hundreds of repeats would hold them.
+            return self.of_cases(sample)
         return sample.memory.recall(self, lambda: self.of_cases(sample))
 
     def influence(self, sample: Sample, table: int = 0) -> Array:

@@ -87,11 +87,17 @@ class _Points:
             terms[2:] *= self.squares[rows]
         return terms @ powers.T
 
-    def moments(self, weight: Array | None) -> list[float]:
-        """Σw, Σw·x and Σw·x²."""
-        weighted = self.logits if weight is None else self.logits * weight
-        total = len(self.logits) if weight is None else weight.sum()
-        return [float(total), float(weighted.sum()), float(weighted @ self.logits)]
+    @cached_in_parallel
+    def moments(self) -> tuple[list[float], list[float]]:
+        """Σw, Σw·x and Σw·x²; and the same with the squared weights."""
+
+        def under(weight: Array | None) -> list[float]:
+            weighted = self.logits if weight is None else self.logits * weight
+            total = len(self.logits) if weight is None else weight.sum()
+            return [float(total), float(weighted.sum()), float(weighted @ self.logits)]
+
+        plain = under(self.weight)
+        return plain, plain if self.squares is self.weight else under(self.squares)
 
     @cached_in_parallel
     def rough(self) -> "_Points | None":
@@ -162,7 +168,7 @@ def _last_coefficient(design: Design, everyone: _Points, positives: _Points, fre
 
     With two `free` coefficients that is the slope. With one it is the intercept, at a slope of 1.
     """
-    observed = positives.moments(positives.weight)[:free]
+    observed = positives.moments[0][:free]
     with np.errstate(over="ignore"):
         start = everyone.rough and _fit(everyone.rough, observed, (0.0, 1.0))
         fit = (start and _fit(everyone, observed, start.line)) or _fit(everyone, observed, (0.0, 2.0 - free))
@@ -170,7 +176,7 @@ def _last_coefficient(design: Design, everyone: _Points, positives: _Points, fre
             return Linearised(undefined="not_converged")
         of_positives = positives.sums(*fit.summed_at)[3]
     # A negative's squared residual is p², and a positive's is greater by 1 − 2p.
-    terms = zip(fit.sums[2], positives.moments(positives.squares), of_positives, strict=True)
+    terms = zip(fit.sums[2], positives.moments[1], of_positives, strict=True)
     plain, linear, squared = (squares + ones - 2 * fitted for squares, ones, fitted in terms)
     (at_zero, rise), (first, second) = fit.summed_at, fit.last_row
 

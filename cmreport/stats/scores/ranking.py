@@ -26,6 +26,8 @@ def row_blocks(rows: int, width: int = 1) -> Iterator[slice]:
 
 
 def map_blocks(of_rows: Callable[[slice], Value], rows: int) -> list[Value]:
+    if rows <= SCORES_PER_BLOCK:  # A thousand groups make many such calls.
+        return [of_rows(slice(0, rows))]
     return map_on_cores(of_rows, row_blocks(rows), rows >= MANY_ROWS)
 
 
