@@ -45,7 +45,8 @@ def _has_merged_cells_or_hidden_sheets(path: Path) -> bool:
 
     book = CalamineWorkbook.from_path(path)
     sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-    return any(
-        each.visible != SheetVisibleEnum.Visible or book.get_sheet_by_name(each.name).merged_cell_ranges
-        for each in sheets
+    if any(each.visible != SheetVisibleEnum.Visible for each in sheets):
+        return True
+    return path.suffix.lower() != ".ods" and any(
+        book.get_sheet_by_name(each.name, load_merged_cells=True).merged_cell_ranges for each in sheets
     )

@@ -37,7 +37,7 @@ def sheet_grids(source: Source, keys: SourceKeys) -> list[Grid]:
             wanted = [each for each in names if each not in hidden]
             if keys.sheet is not None:
                 wanted = [each for each in names if folded(each) == folded(keys.sheet)]
-            grids = [_grid(book.get_sheet_by_name(each), names.index(each), archive) for each in wanted]
+            grids = [_grid(book, each, archive) for each in wanted]
     except (KeyboardInterrupt, MemoryError, CmreportError):
         raise
     except BaseException as error:  # A damaged file can make the Rust library panic, which is no Exception.
@@ -62,16 +62,19 @@ def sheet_grids(source: Source, keys: SourceKeys) -> list[Grid]:
     return grids
 
 
-def _grid(sheet: Any, place: int, archive: ZipFile | None) -> Grid:
-    rows, members = sheet.to_python(skip_empty_area=False), archive.namelist() if archive else []
-    ranges = getattr(sheet, "merged_cell_ranges", None) or ()
-    merged = [MergedRows(left, top + 1, bottom + 1) for (top, left), (bottom, _) in ranges if bottom > top]
-    uncalculated = {}
-    if archive and "content.xml" in members:
-        merged = list(_merged_in_ods(archive.read("content.xml"), place))
-    elif archive and "xl/workbook.xml" in members:
-        uncalculated = _formulas_of_zeros(_sheet_if_uncalculated(archive, sheet.name))
-    return Grid(rows, range(1, len(rows) + 1), sheet.name, merged=merged, uncalculated=uncalculated)
+def _grid(book: Any, name: str, archive: ZipFile | None) -> Grid:
+    members, uncalculated = archive.namelist() if archive else [], {}
+    is_ods = "content.xml" in members  # The library does not read its merged cells.
+    sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
+    if archive and is_ods:
+        merged = list(_merged_in_ods(archive.read("content.xml"), book.sheet_names.index(name)))
+    else:
+        ranges = sheet.merged_cell_ranges
+        merged = [MergedRows(left, top + 1, end + 1) for (top, left), (end, _) in ranges if end > top]
+    if archive and "xl/workbook.xml" in members:
+        uncalculated = _formulas_of_zeros(_sheet_if_uncalculated(archive, name))
+    rows = sheet.to_python(skip_empty_area=False)
+    return Grid(rows, range(1, len(rows) + 1), name, merged=merged, uncalculated=uncalculated)
 
 
 def _sheet_if_uncalculated(archive: ZipFile, name: str) -> bytes:
