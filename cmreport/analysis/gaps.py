@@ -207,7 +207,7 @@ class AcrossGroups:
         return next(narrowed), next(narrowed), common.sum(axis=1) * is_narrowed
 
     def _freedom(self) -> Array:
-        if not self.model.is_repeated and self.model.cases.design.cluster is None:
+        if not self.model.is_repeated and self.model.cases.design.freedom == np.inf:
             return np.full(len(self._groups), np.inf)
         sources = (self.model.measurements(group).variances.get(self.key) for group in self._groups)
         of_designs = (self.model.samples[group].design.freedom for group in self._groups)

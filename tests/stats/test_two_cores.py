@@ -7,6 +7,7 @@ import pytest
 
 from cmreport import cores
 from cmreport.stats import engine
+from cmreport.stats.design import Design
 from cmreport.stats.pair import Pair
 from cmreport.stats.scores import calibration, ranking
 from tests.stats.samples import applicable, random_models
@@ -48,3 +49,9 @@ def test_blocks_on_two_cores_give_what_one_core_does(design, monkeypatch):
     for module in (ranking, cores):
         monkeypatch.setattr(module, "MANY_ROWS", 1)
     np.testing.assert_equal(compared(*models), expected)
+
+
+def test_a_difference_has_the_same_variance_in_blocks():
+    before, after = np.random.default_rng(0).normal(size=(2, 150_000))
+    found = Design(150_000).variance_of_difference(before, after)
+    assert found == pytest.approx(((after - before) ** 2).sum(), rel=1e-12)

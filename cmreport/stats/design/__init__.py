@@ -212,6 +212,13 @@ class Design:
         # As for proportions, clusters never add certainty.
         return max(jackknife(sums, self._cluster_shares, np.ones(self.clusters)), independent)
 
+    def variance_of_difference(self, before: Array, after: Array) -> float:
+        """For plain cases a block at a time, since a third long array would be a large run's peak."""
+        if not self.is_plain or self.count is not None:
+            return self.variance(after - before)
+        blocks = (slice(start, start + _ROWS_AT_ONCE) for start in range(0, self.rows, _ROWS_AT_ONCE))
+        return float(sum(np.square(after[rows] - before[rows]).sum() for rows in blocks))
+
     def covariance(self, columns: Sequence[Array] | Array) -> Array:
         """Of the columns' weighted totals: over clusters if there are any, and within strata."""
         cases, stratum = self.per_row(0), self.stratum

@@ -19,7 +19,7 @@ from cmreport.stats.sample import Sample
 from cmreport.stats.scores import influence
 from cmreport.stats.scores.influence import Linearised, losses_by_row
 from cmreport.stats.scores.losses import Loss, LossSummary
-from cmreport.stats.scores.ranking import Ranking, map_blocks
+from cmreport.stats.scores.ranking import Ranking
 from cmreport.stats.scores.steps import Steps
 from cmreport.stats.uncertainty.differences import wald_test
 
@@ -44,20 +44,13 @@ class InfluenceTest:
         """`influences` are by row: the baseline's, then the model's. `table` is None for all classes."""
         baseline, model = pair.baseline, pair.model
         if pair.paired:
-            variance = _variance_of_difference(*influences, model.design)
+            variance = model.design.variance_of_difference(*influences)
         else:
             variance = baseline.design.variance(influences[0]) + model.design.variance(influences[1])
         variance += _variance_of_unseen(pair, influences, table)
         freedom = min(self.freedom(baseline), self.freedom(model), most_freedom)
         method = self.paired if pair.paired else self.independent
         return wald_test(value, variance + more_variance, freedom, model.context.level, pair.null, method)
-
-
-def _variance_of_difference(before: Array, after: Array, design: Design) -> float:
-    if not design.is_independent or design.powered(2) is not None:
-        return design.variance(after - before)
-    # A block at a time, since this step would otherwise be the peak of a large run's memory.
-    return float(sum(map_blocks(lambda rows: np.square(after[rows] - before[rows]).sum(), design.rows)))
 
 
 def _positives_freedom(sample: Sample) -> float:
@@ -173,9 +166,8 @@ class CaseMean(Estimator):
     scale: Loss
 
     def losses(self, sample: Sample) -> Array:
-        if (
-            sample.columns["scores"].size < MANY_ROWS
-        ):  # Quick to make, and hundreds of repeats would hold them.
+        """Few are quick to make again, and hundreds of repeats would hold them all."""
+        if sample.columns["scores"].size < MANY_ROWS:
             return self.of_cases(sample)
         return sample.memory.recall(self, lambda: self.of_cases(sample))
 
