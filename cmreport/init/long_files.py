@@ -78,7 +78,8 @@ def row_layout(
         layout.keys.check("repeated_ids", "cluster", "Ids repeat, and no column tells their rows apart.")
     elif not cases and (twice := _rows_twice(table, free)):
         layout.doubt = f"{twice:,} rows repeat another in every column, and count twice. Or give --id."
-    if any(each.cells[-1] in TOTALS and each.cells[-1] not in each.cells[:-1] for each in table.columns[:1]):
+    first_cells = table.columns[0].cells
+    if first_cells[-1] in TOTALS and first_cells[-1] not in first_cells[:-1]:
         layout.doubt += " The last row looks like totals, and counts as a case. If so, delete it."
     layout.used = [*by_model, *filter(None, [repeat, fold, split])]
     layout.models = _selections(table, by_model, split)

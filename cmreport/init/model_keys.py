@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cmreport.config.values import as_list
 from cmreport.errors import listed, quoted
 from cmreport.init.answers import ModelColumns
 from cmreport.init.class_columns import ColumnsByClass, columns_of
@@ -110,9 +109,9 @@ def _add_missing(top: Proposal, table: ResultTable, model: ModelColumns, truth: 
     gaps = {label for each in columns_of(model.score) for label in each.gaps}
     for column in columns_of(model.prediction):
         gaps |= column.labels.keys() & set(NOT_AVAILABLE) - set(truth.classes)
-    if (listing := top.get("missing_values")) and not listing.mark:  # The user has said which.
-        gaps &= set(as_list(listing.value))
-    elif listing:
+    if (told := top.told_missing()) is not None:
+        gaps &= set(told)
+    elif listing := top.get("missing_values"):
         listing.value = sorted({*listing.value, *gaps})
     elif gaps:
         why = f"{listed(sorted(gaps), 5)} may stand for no answer. If not, give --set missing_values=[]"

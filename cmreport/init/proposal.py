@@ -10,6 +10,7 @@ from typing import Any, Literal
 import yaml
 
 from cmreport.config.addresses import as_shown
+from cmreport.config.values import as_list
 from cmreport.errors import printable
 
 Mark = Literal["", "CHECK", "CHOOSE", "Optional"]
@@ -62,6 +63,11 @@ class Proposal:
 
     def get(self, key: str) -> ProposedKey | None:
         return next((each for each in self.keys if each.key == key), None)
+
+    def told_missing(self) -> list[str] | None:
+        """The `missing_values`, if the user gave them. A guess of them is always marked."""
+        listing = self.get("missing_values")
+        return as_list(listing.value) if listing and not listing.mark else None
 
     def add(self, key: str, value: Any, why: str = "", mark: Mark = "") -> None:
         if not self.get(key):

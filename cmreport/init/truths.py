@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmreport.config.values import as_list
 from cmreport.errors import FaultCode, quoted
 from cmreport.init import multilabel
 from cmreport.init.class_columns import ColumnsByClass, in_sorted_order, named_by_class
@@ -150,6 +149,8 @@ def _as_lists(top: Proposal, table: ResultTable, reading: LabelReading) -> Guess
     top.add("task", "multilabel", _MULTILABEL)
     if any(len(set(labels)) < len(labels) for labels in lists):
         top.doubt("A label repeats within a cell. If these are tags, write entities.", "task")
+    if any(re.fullmatch(r"\d{1,3}(,\d{3})+", cell) for cell in truth.labels):
+        top.doubt("If the commas only mark thousands, write multiclass.", "task")
     classes = sorted({label for labels in lists for label in labels}, key=natural_key)
     return GuessedTruth(truth, classes, is_multilabel=True, separator=separator)
 
@@ -158,8 +159,8 @@ def _as_classes(top: Proposal, table: ResultTable, reading: LabelReading) -> Gue
     labels = Counter(filter(None, reading.cells)) if reading.rule else reading.column.labels
     answered = {label for each in table.predictions for label in each.labels} - {"-100"}
     padding = [label for label in _PADDING if label in labels and label not in answered]
-    if (listing := top.get("missing_values")) and not listing.mark:  # The user has said which.
-        padding = [label for label in as_list(listing.value) if label in labels]
+    if (told := top.told_missing()) is not None:
+        padding = [label for label in told if label in labels]
     elif "-1" in padding and not {"0", "1"} <= labels.keys() & answered:
         padding.remove("-1")
     if padding:

@@ -197,3 +197,10 @@ def test_the_first_of_a_ranked_list_is_the_answer():
     records = [{"truth": "a", "pred": ["a", "b"]}, {"truth": "b", "pred": ["c", "b"]}]
     name = write_records("m.jsonl", records)
     assert counts(compared(f"{name} --set task=multiclass")) == [(1, 2)]
+
+
+def test_commas_that_may_mark_thousands_are_not_split_in_silence(capsys):
+    name = write("m.csv", 'truth,pred / "1,250","1,250" / 1,few / few,few')
+    compared(name)
+    assert "mark thousands" in capsys.readouterr().err
+    assert counts(compared(f"{name} --set task=multiclass")) == [(2, 3)]
